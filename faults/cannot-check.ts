@@ -1,0 +1,9 @@
+/** No verdict would be honest. The command prints the message and exits 2. */
+export class CannotCheck extends Error {
+  override readonly name = 'CannotCheck';
+  readonly code = 'POWERCUT_CANNOT_CHECK';
+
+  constructor(cause: string, remedy: string, options?: ErrorOptions) {
+    super(`${cause}\n${remedy}`, options);
+  }
+}

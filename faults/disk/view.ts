@@ -1,0 +1,31 @@
+/** A file's identity. It never changes, and is the same object in every boot of a history. */
+export interface Inode {
+  readonly id: number;
+  readonly kind: 'file' | 'directory' | 'symlink';
+  /** Where a symbolic link points, as a byte string. */
+  readonly target?: string | undefined;
+}
+
+/** `mode` is the permission bits alone. Times are in milliseconds. */
+export type Attribute = 'mode' | 'uid' | 'gid' | 'atime' | 'mtime' | 'ctime' | 'birthtime';
+
+/**
+ * The questions that a disk answers. Names are byte strings: one latin1 character for each byte.
+ *
+ * After a crash an answer may be a choice, and every choice multiplies the search. Ask only what the caller will see.
+ */
+export interface View {
+  lookup(directory: Inode, name: string): Inode | undefined;
+  /** Sorted, without `.` and `..`. */
+  list(directory: Inode): readonly string[];
+  size(file: Inode): number;
+  /** The range lies within the file's size. The result may be shared: copy it before the subject gets it. */
+  read(file: Inode, offset: number, length: number): Buffer;
+  attribute(inode: Inode, key: Attribute): number;
+  /** How many names a file has. This decides all of them, so ask only when the count is really used. */
+  links(file: Inode): number;
+}
+
+export const ROOT: Inode = { id: 1, kind: 'directory' };
+
+export const PAGE = 4096;

@@ -1,0 +1,76 @@
+import type * as nodeFs from 'node:fs';
+import type { Disk } from './disk/disk.ts';
+
+export type Awaitable<T> = T | Promise<T>;
+
+export interface Environment {
+  readonly dir: string;
+  readonly fs: typeof nodeFs;
+}
+
+/** The part of a scenario that runs on the machine. */
+export interface Subject {
+  setup?(environment: Environment): unknown;
+  open(environment: Environment): unknown;
+  apply(system: unknown, operation: unknown): unknown;
+  read(system: unknown): unknown;
+  close?(system: unknown): unknown;
+}
+
+/** `died` is what would end a real process: an uncaught error, `process.exit`, a signal. */
+export type StepResult =
+  | { readonly status: 'returned'; readonly value: unknown }
+  | { readonly status: 'threw' | 'died'; readonly error: unknown }
+  | { readonly status: 'hung' };
+
+/** Operations for one boot to apply, at most `concurrency` at a time. */
+export interface Batch {
+  readonly concurrency: number;
+  /** Called just before an operation begins. Nothing means that the batch is over. */
+  next(): { readonly index: number; readonly operation: unknown } | undefined;
+  /** Called the moment an operation ends, when the disk's log holds exactly the effects made so far. */
+  ended(index: number, result: StepResult): void;
+}
+
+/**
+ * One life of the subject's process. A step whose subject code is synchronous returns without a promise.
+ * After `died` or `hung` only `stop` is called. A step throws `CannotCheck` when no verdict would be honest.
+ */
+export interface Boot {
+  setup(): Awaitable<StepResult>;
+  open(): Awaitable<StepResult>;
+  read(): Awaitable<StepResult>;
+  apply(batch: Batch): Awaitable<void>;
+  /** The subject's `close`, if it opened, and then its background work. */
+  close(): Awaitable<StepResult>;
+  /** Ends the boot. Nothing that it left behind can touch a later one. */
+  stop(): void;
+}
+
+export interface BootSettings {
+  readonly disk: Disk;
+  /** 0 for `setup`, 1 for the first `open`, and one more after each crash. Gives the pid and the random streams. */
+  readonly number: number;
+  /** Picks which of several pending filesystem calls completes next. Without it: oldest first, flushes last. */
+  readonly order?: ((pending: number) => number) | undefined;
+  /** The boot number whose clock, pid and randomness an operation gets, if not this boot's own. */
+  readonly numberFor?: ((index: number) => number) | undefined;
+  /** Whether to record, on each effect, the line of the subject that made it. */
+  readonly sites?: boolean | undefined;
+  /** True for a last recovery, whose effects nobody will cut. */
+  readonly last?: boolean | undefined;
+}
+
+/** Runs a subject: in this process on the simulated disk, or in a child process on a real folder. */
+export interface Machine {
+  /** Whether each boot loads the subject's modules anew. */
+  readonly freshModules: boolean;
+  /** What the user should know, such as a write outside `dir`. Each text stands once. */
+  readonly warnings: ReadonlySet<string>;
+  /** Only one boot is alive at a time. */
+  boot(settings: BootSettings): Boot;
+  dispose(): Awaitable<void>;
+}
+
+/** The name, in the disk's root, of the folder that the subject gets as `dir`. */
+export const DIR_NAME = 'disk';
