@@ -1,0 +1,17 @@
+/** What a choice is about, so that a strategy can treat names, data and faults differently. */
+export type Topic =
+  | 'added' // whether a new name survived
+  | 'removed' // whether the removal of a name survived
+  | 'size'
+  | 'data'
+  | 'fill' // what unwritten new blocks hold
+  | 'corruption'
+  | 'fault' // whether, and how, a call fails
+  | 'order' // which pending call completes next
+  | 'cut' // where, and by what, a boot ends
+  | 'next'; // whether a recovery is the last one
+
+/** Picks one of `options`. 0 is the mildest (kept, no fault); for what survives a crash, the last is "lost". */
+export type Choose = (options: number, topic: Topic) => number;
+
+export const mildest: Choose = () => 0;

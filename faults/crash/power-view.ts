@@ -1,0 +1,92 @@
+import type { Choose } from '../choose.ts';
+import type { FileRecord } from '../disk/file-record.ts';
+import { LogView } from '../disk/log-view.ts';
+import type { Log } from '../disk/log.ts';
+import type { NameChange, SlotVersion } from '../disk/name-index.ts';
+import { lastBefore } from '../disk/versions.ts';
+import type { Inode, View } from '../disk/view.ts';
+import type { Rules } from '../profiles.ts';
+import { forked, type CrashView } from './crash-view.ts';
+import { possibleSizes } from './sizes.ts';
+import { SurvivingData } from './surviving-data.ts';
+import { survivingNames, type SurvivingNames } from './surviving-names.ts';
+
+/**
+ * The disk after a power cut. What was flushed is there. Of the rest, each name change is kept or lost; a file has any
+ * size that it has had since its last flush, or one between; and each block, whatever the size, is any version that it
+ * has had since then. The profile's guarantees take some of these outcomes away.
+ */
+export class PowerView extends LogView implements CrashView {
+  readonly #rules: Rules;
+  readonly #choose: Choose;
+  #names: SurvivingNames;
+  #sizes: Map<FileRecord, number> | undefined;
+  #data: Map<FileRecord, SurvivingData> | undefined;
+
+  constructor(base: View, log: Log, cut: number, rules: Rules, choose: Choose) {
+    super(base, log, cut);
+    this.#rules = rules;
+    this.#choose = choose;
+    this.#names = survivingNames(log.names, cut, rules);
+  }
+
+  fork(choose: Choose): PowerView {
+    const fork = new PowerView(forked(this.base, choose), this.log, this.cut, this.#rules, choose);
+    fork.#names = this.#names.copy();
+    fork.#sizes = this.#sizes && new Map(this.#sizes);
+    fork.#data = this.#data && new Map(Array.from(this.#data, ([record, data]) => [record, data.copy()]));
+    return fork;
+  }
+
+  kept(change: NameChange, side: SlotVersion['side']): boolean {
+    return this.#names.kept(change, side, this.#choose);
+  }
+
+  protected override resolve(
+    directory: Inode,
+    name: string,
+    versions: readonly SlotVersion[],
+    last: number,
+  ): Inode | undefined {
+    // A rename removes its old name only if that name holds the renamed file.
+    let movedAway: number[] | undefined;
+    let index = last;
+    for (; index >= 0; index--) {
+      const { change, side, inode } = versions[index]!;
+      if (!this.kept(change, side)) continue;
+      if (inode || !change.effect.added) break;
+      (movedAway ??= []).push(change.effect.inode.id);
+    }
+    const found = super.resolve(directory, name, versions, index);
+    return found && movedAway?.includes(found.id) ? undefined : found;
+  }
+
+  protected override sizeOf(record: FileRecord): number {
+    const flushed = lastBefore(record.sizeFlushes, this.cut)?.at ?? 0;
+    if ((lastBefore(record.sizes, this.cut)?.at ?? -1) < flushed) return record.sizeAt(this.cut);
+    let size = this.#sizes?.get(record);
+    if (size === undefined) {
+      const sizes = possibleSizes(record, this.#sizeFloor(record, flushed), this.cut, this.#rules['whole-pages']);
+      size = sizes[sizes.length > 1 ? this.#choose(sizes.length, 'size') : 0]!;
+      (this.#sizes ??= new Map()).set(record, size);
+    }
+    return size;
+  }
+
+  protected override bytesOf(record: FileRecord, offset: number, length: number): Buffer {
+    if (record.isClean(this.cut)) return super.bytesOf(record, offset, length);
+    let data = this.#data?.get(record);
+    if (!data) (this.#data ??= new Map()).set(record, (data = new SurvivingData(record, this.cut, this.#rules)));
+    return data.read(this.base, offset, length, this.#choose);
+  }
+
+  #sizeFloor(record: FileRecord, flushed: number): number {
+    if (!this.#rules['replace-keeps-size']) return flushed;
+    const replacement = this.log.names.changesOf.get(record.inode.id)?.findLast((change) => {
+      const { inode, replaced, exchanged } = change.effect;
+      const replaces = replaced && !exchanged && inode.id === record.inode.id;
+      return replaces && change.at > flushed && change.at < this.cut && this.kept(change, 'added');
+    });
+    return replacement?.at ?? flushed;
+  }
+}

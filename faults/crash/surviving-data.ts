@@ -1,0 +1,115 @@
+import type { Choose } from '../choose.ts';
+import type { FileRecord } from '../disk/file-record.ts';
+import { between, lastBefore } from '../disk/versions.ts';
+import { PAGE, type View } from '../disk/view.ts';
+import type { Rules } from '../profiles.ts';
+
+const SECTOR = 512;
+
+/** What a stale block holds. It is not valid UTF-8, and as a length it is huge. */
+export const GARBAGE = 0xa5;
+
+/** The page as it stood at one cut. */
+interface Candidate {
+  readonly cut: number;
+  readonly bytes: Buffer;
+}
+
+/** Decides which version of each block of one file is on the disk after a power cut. */
+export class SurvivingData {
+  readonly #record: FileRecord;
+  readonly #cut: number;
+  readonly #rules: Rules;
+  /** By block offset: the cuts whose version the block may still be. Reading part of a block only narrows them. */
+  #remaining = new Map<number, readonly number[]>();
+  #holdsGarbage: boolean | undefined;
+
+  constructor(record: FileRecord, cut: number, rules: Rules) {
+    this.#record = record;
+    this.#cut = cut;
+    this.#rules = rules;
+    if (rules['no-stale-blocks']) this.#holdsGarbage = false;
+  }
+
+  copy(): SurvivingData {
+    const copy = new SurvivingData(this.#record, this.#cut, this.#rules);
+    copy.#remaining = new Map(this.#remaining);
+    copy.#holdsGarbage = this.#holdsGarbage;
+    return copy;
+  }
+
+  read(base: View, offset: number, length: number, choose: Choose): Buffer {
+    const record = this.#record;
+    const block = this.#rules['whole-pages'] ? PAGE : SECTOR;
+    const result = Buffer.allocUnsafe(length);
+    for (let start = offset; start < offset + length;) {
+      const number = Math.floor(start / PAGE);
+      const end = Math.min(offset + length, (number + 1) * PAGE);
+      const candidates = this.#cutsOf(number).map((cut) => ({
+        cut,
+        bytes: record.read(base, cut, start, end - start),
+      }));
+      if (candidates.length === 1) result.set(candidates[0]!.bytes, start - offset);
+      for (let from = start; candidates.length > 1 && from < end;) {
+        const blockStart = from - (from % block);
+        const to = Math.min(end, blockStart + block);
+        const stale = this.#staleCuts(candidates, blockStart, block);
+        const { cut, bytes } = this.#decide(candidates, stale, blockStart, from - start, to - start, choose);
+        if (stale.includes(cut) && this.#fillsWithGarbage(choose)) result.fill(GARBAGE, from - offset, to - offset);
+        else bytes.copy(result, from - offset, from - start, to - start);
+        from = to;
+      }
+      start = end;
+    }
+    return result;
+  }
+
+  /** One cut for each version that the page has had since it was last written out, the newest first. */
+  #cutsOf(number: number): number[] {
+    const record = this.#record;
+    const floor = record.durableCut(number, this.#cut);
+    const changes = [
+      ...between(record.pages.get(number)?.versions ?? [], floor, this.#cut),
+      ...between(record.inherited, floor, this.#cut).filter(({ size }) => size < (number + 1) * PAGE),
+    ];
+    return [...new Set(changes.map(({ at }) => at + 1))].sort((a, b) => b - a).concat(floor);
+  }
+
+  /** The cuts at which the block lay past the end of the file, and after which something was written into it. */
+  #staleCuts(candidates: readonly Candidate[], blockStart: number, block: number): number[] {
+    const stale: number[] = [];
+    const page = this.#record.pages.get(Math.floor(blockStart / PAGE));
+    if (!page || this.#holdsGarbage === false) return stale;
+    let writtenLater = false;
+    for (const { cut } of candidates) {
+      if (writtenLater && this.#record.sizeAt(cut) <= blockStart) stale.push(cut);
+      const pieces = lastBefore(page.versions, cut)?.pieces ?? [];
+      writtenLater ||= pieces.some(({ start, end }) => start < blockStart + block && end > blockStart);
+    }
+    return stale;
+  }
+
+  /** Chooses among the versions that differ in the bytes being read. */
+  #decide(all: Candidate[], stale: number[], blockStart: number, from: number, to: number, choose: Choose): Candidate {
+    const remaining = this.#remaining.get(blockStart);
+    const groups = new Map<string, Candidate[]>();
+    for (const candidate of remaining ? all.filter(({ cut }) => remaining.includes(cut)) : all) {
+      const key = stale.includes(candidate.cut) ? '' : candidate.bytes.toString('latin1', from, to);
+      const group = groups.get(key);
+      if (group) group.push(candidate);
+      else groups.set(key, [candidate]);
+    }
+    const options = [...groups.values()];
+    if (options.length === 1) return options[0]![0]!;
+    const chosen = options[choose(options.length, 'data')]!;
+    this.#remaining.set(
+      blockStart,
+      chosen.map(({ cut }) => cut),
+    );
+    return chosen[0]!;
+  }
+
+  #fillsWithGarbage(choose: Choose): boolean {
+    return (this.#holdsGarbage ??= choose(2, 'fill') === 1);
+  }
+}

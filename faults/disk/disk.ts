@@ -1,0 +1,178 @@
+import { CannotCheck } from '../cannot-check.ts';
+import { DIR_NAME } from '../machine.ts';
+import type { Attributes, ByteRange, Effect, FlushEffect, Slot } from './effects.ts';
+import { DiskError, type FallibleCall, type Interference, type Mishap } from './interference.ts';
+import { LogView } from './log-view.ts';
+import { Log } from './log.ts';
+import { PAGE, ROOT, type Inode, type View } from './view.ts';
+
+export const MOST_EFFECTS = 1_000_000;
+export const MOST_BYTES_WRITTEN: number = 2 ** 31;
+
+// Each boot numbers its inodes from its own base, so that they do not depend on what earlier boots did.
+const IDS_PER_BOOT = 2 ** 20;
+
+const CALL_THAT_MAKES = { file: 'create', directory: 'mkdir', symlink: 'symlink' } as const;
+
+export interface NewInode {
+  readonly kind: Inode['kind'];
+  readonly mode: number;
+  readonly target?: string | undefined;
+}
+
+const OWNER = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
+
+const NOTHING: View = {
+  lookup: () => undefined,
+  list: () => [],
+  size: () => 0,
+  read: () => Buffer.alloc(0),
+  attribute: (_, key) => (key === 'mode' ? 0o755 : key === 'uid' || key === 'gid' ? OWNER[key] : 0),
+  links: () => 0,
+};
+
+/**
+ * The disk of a running boot: it answers as the page cache does, and logs each primitive effect. It checks nothing:
+ * callers apply the rules of their system call first. Each `path` is text for people, relative to `dir`.
+ */
+export class Disk extends LogView {
+  /** No time on the disk is later than this, in milliseconds. */
+  startsAfter = 0;
+  clock: () => number = () => this.startsAfter;
+  /** The subject's `file:line` for the effects that follow. */
+  site: string | undefined;
+  interference: Interference | undefined;
+  afterEffect: ((effect: Effect) => void) | undefined;
+  /** Set when a limit was passed, in case the subject swallows the error. */
+  refusal: CannotCheck | undefined;
+  #nextId: number;
+  #bytesWritten = 0;
+
+  constructor(base: View, bootNumber: number, log?: Log) {
+    const firstId = ROOT.id + 1 + bootNumber * IDS_PER_BOOT;
+    super(base, log ?? new Log(firstId), Infinity);
+    this.#nextId = firstId;
+  }
+
+  /** A disk that holds only the empty folder `dir`. */
+  static empty(): Disk {
+    const disk = new Disk(NOTHING, 0);
+    disk.create({ directory: ROOT, name: DIR_NAME }, { kind: 'directory', mode: 0o755 }, '.');
+    return disk;
+  }
+
+  /** Without a slot the file has no name, as with O_TMPFILE. */
+  create(added: Slot | undefined, { kind, mode, target }: NewInode, path: string): Inode {
+    const call = CALL_THAT_MAKES[kind];
+    this.#attempt({ call, path, grows: true });
+    const inode = { id: this.#nextId++, kind, target };
+    const time = this.clock();
+    const born = { mode, uid: OWNER.uid, gid: OWNER.gid, atime: time, mtime: time, birthtime: time };
+    this.#add({ type: 'name', call, path, time, site: this.site, inode, added, born });
+    return inode;
+  }
+
+  link(added: Slot, inode: Inode, path: string): void {
+    this.#attempt({ call: 'link', path, grows: true });
+    this.#add({ type: 'name', call: 'link', path, time: this.clock(), site: this.site, inode, added });
+  }
+
+  /** Removes a name that exists, of a file or an empty directory. */
+  unlink(removed: Slot, path: string): void {
+    const inode = this.lookup(removed.directory, removed.name)!;
+    const call = inode.kind === 'directory' ? 'rmdir' : 'unlink';
+    this.#add({ type: 'name', call, path, time: this.clock(), site: this.site, inode, removed });
+  }
+
+  /** The two names must not hold the same inode. With `exchanged` they swap. */
+  rename(removed: Slot, added: Slot, path: string, to: string, exchanged = false): void {
+    const inode = this.lookup(removed.directory, removed.name)!;
+    const replaced = this.lookup(added.directory, added.name);
+    this.#attempt({ call: 'rename', path: to, grows: !replaced });
+    const made = { call: 'rename', path, time: this.clock(), site: this.site };
+    this.#add({ type: 'name', ...made, inode, added, removed, replaced, exchanged, to });
+  }
+
+  /** Copies the bytes. Returns how many were written: fewer than given when the disk fills up. */
+  write(inode: Inode, offset: number, source: Uint8Array, path: string): number {
+    const requested = source.length;
+    if (requested === 0) return 0;
+    const sizeBefore = this.size(inode);
+    const write = { offset, length: requested, size: sizeBefore };
+    const mishap = this.#attempt({ call: 'write', path, grows: offset + requested > sizeBefore, write });
+    this.#bytesWritten += requested;
+    if (this.#bytesWritten > MOST_BYTES_WRITTEN) this.#refuse('wrote more than 2 GiB');
+    const bytes = Buffer.from(mishap?.type === 'short' ? source.subarray(0, mishap.written) : source);
+    const time = this.clock();
+    this.#add({
+      type: 'write',
+      call: 'write',
+      path,
+      time,
+      site: this.site,
+      inode,
+      offset,
+      bytes,
+      sizeBefore,
+      requested,
+    });
+    return bytes.length;
+  }
+
+  resize(inode: Inode, size: number, path: string): void {
+    const sizeBefore = this.size(inode);
+    const time = this.clock();
+    if (size === sizeBefore) this.setAttributes(inode, { mtime: time }, 'truncate', path);
+    else this.#add({ type: 'resize', call: 'truncate', path, time, site: this.site, inode, size, sizeBefore });
+  }
+
+  setAttributes(inode: Inode, values: Attributes, call: string, path: string): void {
+    this.#add({ type: 'attributes', call, path, time: this.clock(), site: this.site, inode, values });
+  }
+
+  /** fsync or fdatasync of a file or directory; with a range, a write under O_SYNC; with no inode, sync. */
+  flush(inode: Inode | undefined, call: string, path: string, range?: ByteRange): void {
+    const dirty = (this.interference && inode && this.log.files.get(inode.id)?.dirtyPages()) ?? [];
+    const mishap = this.interference?.({ call: 'fsync', path, grows: false, dirty: dirty.length > 0 });
+    const fails = mishap?.type === 'error';
+    if (fails && mishap.reverts) this.#revert(inode!, dirty, path);
+    const outcome: FlushEffect['outcome'] = fails ? 'failed' : mishap ? 'dropped' : 'done';
+    this.#add({ type: 'flush', call, path, time: this.clock(), site: this.site, inode, range, outcome });
+    if (fails) throw new DiskError(mishap.code);
+  }
+
+  /** Puts back in the page cache what the disk holds, as btrfs does when a flush fails. */
+  #revert(inode: Inode, pages: readonly number[], path: string): void {
+    const record = this.log.files.get(inode.id)!;
+    const sizeBefore = this.size(inode);
+    const made = { call: 'revert', path, time: this.clock(), site: this.site };
+    for (const number of pages) {
+      const offset = number * PAGE;
+      const requested = Math.min(PAGE, sizeBefore - offset);
+      if (requested <= 0) continue;
+      const bytes = record.read(this.base, record.durableCut(number, Infinity), offset, requested);
+      this.#add({ type: 'write', ...made, inode, offset, bytes, sizeBefore, requested });
+    }
+  }
+
+  #attempt(attempt: FallibleCall): Mishap | undefined {
+    const mishap = this.interference?.(attempt);
+    if (mishap?.type !== 'error') return mishap;
+    const { call, path } = attempt;
+    this.#add({ type: 'refusal', call, path, time: this.clock(), site: this.site, code: mishap.code });
+    throw new DiskError(mishap.code);
+  }
+
+  #add(effect: Effect): void {
+    if (this.log.effects.length >= MOST_EFFECTS) this.#refuse('made more than 1,000,000 changes');
+    this.log.add(effect);
+    this.afterEffect?.(effect);
+  }
+
+  #refuse(excess: string): never {
+    throw (this.refusal ??= new CannotCheck(
+      `The subject ${excess} in one boot, which is past the simulated disk's limit.`,
+      'Use fewer or smaller operations: crash bugs show in small histories.',
+    ));
+  }
+}

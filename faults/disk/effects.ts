@@ -1,0 +1,80 @@
+import type { Attribute, Inode } from './view.ts';
+
+/** A place for a name: one entry of one directory. */
+export interface Slot {
+  readonly directory: Inode;
+  readonly name: string;
+}
+
+interface Made {
+  /** The system call that made the effect, for people. */
+  readonly call: string;
+  /** The path that the subject used, relative to `dir`, for people. */
+  readonly path: string;
+  readonly time: number;
+  /** The subject's `file:line`, when sites are being recorded. */
+  readonly site: string | undefined;
+}
+
+export type Attributes = Readonly<Partial<Record<Attribute, number>>>;
+
+/** Creation, link, unlink or rename. */
+export interface NameEffect extends Made {
+  readonly type: 'name';
+  readonly inode: Inode;
+  readonly added?: Slot | undefined;
+  readonly removed?: Slot | undefined;
+  /** Set when the effect brings the inode into being. */
+  readonly born?: Attributes | undefined;
+  /** What `added` held before a rename. */
+  readonly replaced?: Inode | undefined;
+  /** Whether `replaced` moves to `removed`, as in RENAME_EXCHANGE. */
+  readonly exchanged?: boolean | undefined;
+  /** A rename's new path. */
+  readonly to?: string | undefined;
+}
+
+export interface WriteEffect extends Made {
+  readonly type: 'write';
+  readonly inode: Inode;
+  readonly offset: number;
+  readonly bytes: Buffer;
+  readonly sizeBefore: number;
+  /** How many bytes the subject asked to write: more than `bytes` holds after a short write. */
+  readonly requested: number;
+}
+
+export interface ResizeEffect extends Made {
+  readonly type: 'resize';
+  readonly inode: Inode;
+  readonly size: number;
+  readonly sizeBefore: number;
+}
+
+export interface ByteRange {
+  readonly start: number;
+  readonly end: number;
+}
+
+export interface FlushEffect extends Made {
+  readonly type: 'flush';
+  /** Nothing means the whole filesystem. */
+  readonly inode: Inode | undefined;
+  /** A write under O_SYNC or O_DSYNC flushes only its own bytes. */
+  readonly range: ByteRange | undefined;
+  readonly outcome: 'done' | 'failed' | 'dropped';
+}
+
+export interface AttributeEffect extends Made {
+  readonly type: 'attributes';
+  readonly inode: Inode;
+  readonly values: Attributes;
+}
+
+/** An injected error. It changes nothing, and is logged so that a history can be told. */
+export interface RefusalEffect extends Made {
+  readonly type: 'refusal';
+  readonly code: string;
+}
+
+export type Effect = NameEffect | WriteEffect | ResizeEffect | FlushEffect | AttributeEffect | RefusalEffect;

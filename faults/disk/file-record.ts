@@ -1,0 +1,151 @@
+import type { FlushEffect, WriteEffect } from './effects.ts';
+import { clip, overlay, type Piece } from './pieces.ts';
+import { indexBefore, lastBefore, type Version } from './versions.ts';
+import { PAGE, type Inode, type View } from './view.ts';
+
+interface PageVersion extends Version {
+  readonly pieces: readonly Piece[];
+}
+
+export interface Page {
+  readonly versions: PageVersion[];
+  /** The flushes that wrote this page out. */
+  readonly written: Version[];
+  /** The flushes that failed while it was dirty. Linux marks it clean all the same. */
+  readonly abandoned: Version[];
+}
+
+export interface SizeVersion extends Version {
+  readonly size: number;
+  /** Where the new bytes begin, if a write made the file grow. */
+  readonly appendedFrom?: number;
+}
+
+const NO_PIECES: readonly Piece[] = [];
+
+/** Every size and every version of each page that one file has had in one log. */
+export class FileRecord {
+  readonly inode: Inode;
+  readonly firstSize: number;
+  readonly sizes: SizeVersion[] = [];
+  /** How much of the content from before this log is left, each time a truncation takes more of it. */
+  readonly inherited: SizeVersion[] = [];
+  readonly pages: Map<number, Page> = new Map();
+  /** Successful flushes of the whole file. */
+  readonly flushes: Version[] = [];
+  /** Successful flushes that kept the size. */
+  readonly sizeFlushes: Version[] = [];
+  /** Flushes of a range that ends inside the file: the size is at least that end afterwards. */
+  readonly leastSizes: SizeVersion[] = [];
+  /** Whether any flush failed. */
+  damaged = false;
+  readonly #changes: Version[] = [];
+  readonly #dirty = new Map<number, Page>();
+
+  constructor(inode: Inode, firstSize: number) {
+    this.inode = inode;
+    this.firstSize = firstSize;
+  }
+
+  sizeAt(cut: number): number {
+    return lastBefore(this.sizes, cut)?.size ?? this.firstSize;
+  }
+
+  write(at: number, { offset, bytes, sizeBefore }: WriteEffect): void {
+    const end = offset + bytes.length;
+    this.#changes.push({ at });
+    if (end > sizeBefore) this.sizes.push({ at, size: end, appendedFrom: Math.max(offset, sizeBefore) });
+    for (let number = Math.floor(offset / PAGE); number * PAGE < end; number++) {
+      let page = this.pages.get(number);
+      if (!page) this.pages.set(number, (page = { versions: [], written: [], abandoned: [] }));
+      const start = Math.max(offset, number * PAGE);
+      const piece = { start, end: Math.min(end, (number + 1) * PAGE), bytes, origin: offset };
+      page.versions.push({ at, pieces: overlay(page.versions.at(-1)?.pieces ?? NO_PIECES, piece) });
+      this.#dirty.set(number, page);
+    }
+  }
+
+  resize(at: number, size: number): void {
+    const shrinks = size < this.sizeAt(at);
+    this.#changes.push({ at });
+    this.sizes.push({ at, size });
+    if (!shrinks) return;
+    if (size < this.#inheritedAt(at)) this.inherited.push({ at, size });
+    for (const [number, page] of this.pages) {
+      const { pieces } = page.versions.at(-1)!;
+      if ((pieces.at(-1)?.end ?? 0) <= size) continue;
+      page.versions.push({ at, pieces: clip(pieces, size) });
+      this.#dirty.set(number, page);
+    }
+  }
+
+  flush(at: number, { range, outcome }: FlushEffect): void {
+    const version = { at };
+    for (const [number, page] of this.#dirty) {
+      if (range && (number * PAGE >= range.end || (number + 1) * PAGE <= range.start)) continue;
+      (outcome === 'done' ? page.written : page.abandoned).push(version);
+      this.#dirty.delete(number);
+    }
+    if (outcome !== 'done') this.damaged = true;
+    else if (range && range.end < this.sizeAt(at)) this.leastSizes.push({ at, size: range.end });
+    else this.sizeFlushes.push(version);
+    if (outcome === 'done' && !range) this.flushes.push(version);
+  }
+
+  /** Whether all that was written before the cut is surely on the disk. */
+  isClean(cut: number): boolean {
+    return !this.damaged && (lastBefore(this.#changes, cut)?.at ?? -1) < (lastBefore(this.flushes, cut)?.at ?? 0);
+  }
+
+  dirtyPages(): number[] {
+    return [...this.#dirty.keys()];
+  }
+
+  /** The latest cut, up to `cut`, whose content of this page is surely on the disk. */
+  durableCut(number: number, cut: number): number {
+    const page = this.pages.get(number);
+    const written = (page && lastBefore(page.written, cut)?.at) ?? 0;
+    const firstUnwritten = page?.versions[indexBefore(page.versions, written) + 1]?.at ?? cut;
+    return Math.max(written, lastBefore(this.flushes, Math.min(firstUnwritten, cut))?.at ?? 0);
+  }
+
+  /** Whether, at the cut, the page looks clean although its last version was never written. */
+  isAbandoned(number: number, cut: number): boolean {
+    const page = this.pages.get(number);
+    const failure = page && lastBefore(page.abandoned, cut);
+    return failure !== undefined && lastBefore(page!.versions, cut)!.at < failure.at;
+  }
+
+  /** What the page cache held at the cut, padded with zeros. `base` supplies what this log did not write. */
+  read(base: View, cut: number, offset: number, length: number): Buffer {
+    const end = offset + length;
+    const inherited = this.#inheritedAt(cut);
+    let result: Buffer | undefined;
+    let filled = offset;
+    for (let number = Math.floor(offset / PAGE); number * PAGE < end; number++) {
+      const page = this.pages.get(number);
+      for (const piece of (page && lastBefore(page.versions, cut)?.pieces) ?? NO_PIECES) {
+        const from = Math.max(piece.start, offset);
+        const to = Math.min(piece.end, end);
+        if (from >= to) continue;
+        if (to - from === length) return piece.bytes.subarray(from - piece.origin, to - piece.origin);
+        result ??= Buffer.alloc(length);
+        this.#inherit(base, result, offset, filled, Math.min(from, inherited));
+        piece.bytes.copy(result, from - offset, from - piece.origin, to - piece.origin);
+        filled = to;
+      }
+    }
+    if (!result && end <= inherited) return base.read(this.inode, offset, length);
+    result ??= Buffer.alloc(length);
+    this.#inherit(base, result, offset, filled, Math.min(end, inherited));
+    return result;
+  }
+
+  #inherit(base: View, target: Buffer, origin: number, start: number, end: number): void {
+    if (start < end) target.set(base.read(this.inode, start, end - start), start - origin);
+  }
+
+  #inheritedAt(cut: number): number {
+    return lastBefore(this.inherited, cut)?.size ?? this.firstSize;
+  }
+}

@@ -1,0 +1,29 @@
+/** A call that could be made to fail. */
+export interface FallibleCall {
+  readonly call: 'create' | 'mkdir' | 'symlink' | 'link' | 'rename' | 'write' | 'fsync';
+  readonly path: string;
+  /** Whether the call needs space even on a filesystem that overwrites in place. */
+  readonly grows: boolean;
+  /** For a write: where, how much, and the size of the file before it. */
+  readonly write?: { readonly offset: number; readonly length: number; readonly size: number };
+  /** For a flush: whether the file has pages that a failure would abandon. */
+  readonly dirty?: boolean;
+}
+
+export type Mishap =
+  | { readonly type: 'error'; readonly code: 'ENOSPC' | 'EIO'; readonly reverts?: boolean }
+  | { readonly type: 'short'; readonly written: number }
+  | { readonly type: 'dropped' };
+
+/** Decides what, if anything, goes wrong with a call. */
+export type Interference = (call: FallibleCall) => Mishap | undefined;
+
+/** What the disk throws. The caller turns it into the error that the subject's API would give. */
+export class DiskError extends Error {
+  readonly code: 'ENOSPC' | 'EIO';
+
+  constructor(code: 'ENOSPC' | 'EIO') {
+    super(code);
+    this.code = code;
+  }
+}

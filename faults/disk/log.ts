@@ -1,0 +1,48 @@
+import { AttributeIndex } from './attribute-index.ts';
+import type { Effect, FlushEffect, ResizeEffect, WriteEffect } from './effects.ts';
+import { FileRecord } from './file-record.ts';
+import { NameIndex } from './name-index.ts';
+
+/** The effects since the disk last lost its page cache, indexed so that any cut can be read without a copy. */
+export class Log {
+  /** Inodes from this id on were made in this log, so no earlier disk knows them. */
+  readonly firstId: number;
+  readonly effects: Effect[] = [];
+  readonly names: NameIndex = new NameIndex();
+  readonly files: Map<number, FileRecord> = new Map();
+  readonly attributes: AttributeIndex = new AttributeIndex();
+
+  constructor(firstId: number) {
+    this.firstId = firstId;
+  }
+
+  add(effect: Effect): void {
+    const at = this.effects.length;
+    this.effects.push(effect);
+    this.attributes.add(at, effect);
+    if (effect.type === 'name') this.names.add(at, effect);
+    else if (effect.type === 'write') this.#file(effect).write(at, effect);
+    else if (effect.type === 'resize') this.#file(effect).resize(at, effect.size);
+    else if (effect.type === 'flush') this.#flush(at, effect);
+  }
+
+  /** A new log of the effects before the cut. A boot after a kill goes on in it, since nothing was flushed. */
+  upTo(cut: number): Log {
+    const log = new Log(this.firstId);
+    for (let at = 0; at < cut; at++) log.add(this.effects[at]!);
+    return log;
+  }
+
+  #file({ inode, sizeBefore }: WriteEffect | ResizeEffect): FileRecord {
+    let file = this.files.get(inode.id);
+    if (!file) this.files.set(inode.id, (file = new FileRecord(inode, sizeBefore)));
+    return file;
+  }
+
+  #flush(at: number, effect: FlushEffect): void {
+    if (effect.outcome === 'dropped') return;
+    if (effect.inode) this.files.get(effect.inode.id)?.flush(at, effect);
+    else for (const file of this.files.values()) file.flush(at, effect);
+    if (effect.outcome === 'done') this.names.flush(at, effect.inode);
+  }
+}

@@ -1,0 +1,27 @@
+/** Something that became true at position `at` of a log. */
+export interface Version {
+  readonly at: number;
+}
+
+/** The index of the last version made before the cut, or -1. */
+export function indexBefore(versions: readonly Version[], cut: number): number {
+  let high = versions.length - 1;
+  if (high < 0 || versions[high]!.at < cut) return high;
+  let low = -1;
+  while (high - low > 1) {
+    const middle = (low + high) >> 1;
+    if (versions[middle]!.at < cut) low = middle;
+    else high = middle;
+  }
+  return low;
+}
+
+export function lastBefore<T extends Version>(versions: readonly T[], cut: number): T | undefined {
+  const index = indexBefore(versions, cut);
+  return index < 0 ? undefined : versions[index];
+}
+
+/** The versions made at `from` or later, and before the cut. */
+export function between<T extends Version>(versions: readonly T[], from: number, cut: number): T[] {
+  return versions.slice(indexBefore(versions, from) + 1, indexBefore(versions, cut) + 1);
+}
