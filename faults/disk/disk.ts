@@ -18,6 +18,9 @@ export interface NewInode {
   readonly kind: Inode['kind'];
   readonly mode: number;
   readonly target?: string | undefined;
+  /** The owner, if not the user who started the process. */
+  readonly uid?: number | undefined;
+  readonly gid?: number | undefined;
 }
 
 const OWNER = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
@@ -62,12 +65,16 @@ export class Disk extends LogView {
   }
 
   /** Without a slot the file has no name, as with O_TMPFILE. */
-  create(added: Slot | undefined, { kind, mode, target }: NewInode, path: string): Inode {
+  create(
+    added: Slot | undefined,
+    { kind, mode, target, uid = OWNER.uid, gid = OWNER.gid }: NewInode,
+    path: string,
+  ): Inode {
     const call = CALL_THAT_MAKES[kind];
     this.#attempt({ call, path, grows: true });
     const inode = { id: this.#nextId++, kind, target };
     const time = this.clock();
-    const born = { mode, uid: OWNER.uid, gid: OWNER.gid, atime: time, mtime: time, birthtime: time };
+    const born = { mode, uid, gid, atime: time, mtime: time, birthtime: time };
     this.#add({ type: 'name', call, path, time, site: this.site, inode, added, born });
     return inode;
   }

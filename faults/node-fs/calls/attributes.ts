@@ -1,0 +1,72 @@
+import * as attributes from '../../kernel/attributes.ts';
+import { found, inodeAt, walk, type LastLink } from '../../kernel/resolve.ts';
+import { integer, modeOf, simulatedPath, smallModeOf, timeOf, type Options } from '../arguments.ts';
+import { Failure } from '../errors.ts';
+import { NODE_MAJOR } from '../real.ts';
+import { filesystemStats, statsOf } from '../stats.ts';
+import { onDescriptor, onPath, type Job, type Steps } from '../steps.ts';
+
+/** How a call finds its file: by descriptor, or by path, following a last link or not. */
+type Reach = 'descriptor' | LastLink;
+type Variant = (job: Job, target: unknown, first?: unknown, second?: unknown) => Steps<unknown>;
+
+function onInode<T>(
+  { kernel }: Job,
+  syscall: string,
+  reach: Reach,
+  target: unknown,
+  perform: (file: attributes.NamedInode) => T,
+): Steps<T> {
+  if (reach === 'descriptor') return onDescriptor(syscall, () => perform(kernel.descriptors.get(target as number)));
+  const path = simulatedPath(target);
+  return onPath(syscall, path, () => perform({ inode: inodeAt(kernel, path, reach), text: path.text }));
+}
+
+export function chmod(syscall: string, reach: Reach): Variant {
+  return function* (job, target, value) {
+    const mode = modeOf(value);
+    yield* onInode(job, syscall, reach, target, (file) => attributes.chmod(job.kernel, file, mode));
+  };
+}
+
+export function chown(syscall: string, reach: Reach): Variant {
+  return function* (job, target, user, group) {
+    const [uid, gid] = [integer(user, -1, 2 ** 32 - 1), integer(group, -1, 2 ** 32 - 1)];
+    yield* onInode(job, syscall, reach, target, (file) => attributes.chown(job.kernel, file, uid, gid));
+  };
+}
+
+export function utimes(syscall: string, reach: Reach): Variant {
+  return function* (job, target, accessed, modified) {
+    const [atime, mtime] = [timeOf(accessed), timeOf(modified)];
+    yield* onInode(job, syscall, reach, target, (file) => attributes.utimes(job.kernel, file, atime, mtime));
+  };
+}
+
+export function stat(syscall: string, lastLink: LastLink): Variant {
+  return function* (job, value, settings) {
+    const path = simulatedPath(value);
+    const options = settings as Options | undefined;
+    yield 'request';
+    const inode = found(walk(job.kernel, path, lastLink));
+    if (typeof inode !== 'string') return statsOf(job.boot, inode, options?.bigint === true);
+    const mayBeMissing =
+      options?.throwIfNoEntry === false && (job.form === 'sync' || (NODE_MAJOR >= 24 && syscall === 'stat'));
+    if (mayBeMissing && (inode === 'ENOENT' || inode === 'ENOTDIR')) return undefined;
+    throw new Failure(inode, syscall, path.given);
+  };
+}
+
+export function fstat(job: Job, fd: number, options?: Options): Steps<unknown> {
+  return onInode(job, 'fstat', 'descriptor', fd, ({ inode }) => statsOf(job.boot, inode, options?.bigint === true));
+}
+
+export function* statfs(job: Job, target: unknown, options?: Options): Steps<unknown> {
+  return yield* onInode(job, 'statfs', 'follow', target, () => filesystemStats(options?.bigint === true));
+}
+
+export function* access({ kernel }: Job, value: unknown, mode?: unknown): Steps<void> {
+  const path = simulatedPath(value);
+  const wanted = smallModeOf(mode);
+  yield* onPath('access', path, () => attributes.access(kernel, path, wanted));
+}

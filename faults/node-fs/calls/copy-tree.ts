@@ -1,0 +1,151 @@
+import type { Stats } from 'node:fs';
+import { posix } from 'node:path';
+import { isPromise } from 'node:util/types';
+import { boolean, expect, settingsOf, smallModeOf } from '../arguments.ts';
+import { codedError, systemError } from '../errors.ts';
+import { refuseCall } from '../job.ts';
+import { workingDirectory } from '../locate.ts';
+import { awaited, unless, type Job, type Steps } from '../steps.ts';
+import { copyFile } from './copy-file.ts';
+import { identify, onEitherDisk, type Identity } from './either-disk.ts';
+import { textOf } from './names.ts';
+
+const SWITCHES = {
+  dereference: false,
+  errorOnExist: false,
+  force: true,
+  preserveTimestamps: false,
+  recursive: false,
+  verbatimSymlinks: false,
+};
+
+type Copying = typeof SWITCHES & { mode?: unknown; filter?: (from: string, to: string) => unknown };
+
+interface Pair {
+  readonly from: string;
+  readonly to: string;
+  readonly source: Identity;
+  readonly target: Identity | undefined;
+}
+
+const OBJECTIONS = {
+  ERR_FS_CP_EINVAL: ['EINVAL', 'Invalid src or dest'],
+  ERR_FS_CP_EEXIST: ['EEXIST', 'Target already exists'],
+  ERR_FS_CP_DIR_TO_NON_DIR: ['EISDIR', 'Cannot overwrite non-directory with directory'],
+  ERR_FS_CP_NON_DIR_TO_DIR: ['ENOTDIR', 'Cannot overwrite directory with non-directory'],
+  ERR_FS_CP_SYMLINK_TO_SUBDIRECTORY: ['EINVAL', 'Cannot overwrite symlink in subdirectory of self'],
+  ERR_FS_EISDIR: ['EISDIR', 'Path is a directory'],
+} as const;
+
+function object(name: keyof typeof OBJECTIONS, path: string, message: string): never {
+  const [code, title] = OBJECTIONS[name];
+  throw systemError(name, title, { message, path, syscall: 'cp', code });
+}
+
+/** Either path may be on the real disk. */
+export function* cp(job: Job, source: unknown, target: unknown, settings?: unknown): Steps<void> {
+  const options = { ...SWITCHES, ...settingsOf(settings) } as Copying;
+  for (const name of Object.keys(SWITCHES)) boolean(Reflect.get(options, name) ?? null);
+  smallModeOf(options.mode);
+  expect(!(options.dereference && options.verbatimSymlinks));
+  expect(options.filter === undefined || typeof options.filter === 'function');
+  const pair = yield* examine(job, textOf(source), textOf(target), options);
+  if (!pair) return;
+  yield* checkAncestors(job, pair);
+  const parent = posix.dirname(pair.to);
+  if (!(yield* unless('ENOENT', identify(job, parent, true))))
+    yield* onEitherDisk(job, 'mkdir', parent, { recursive: true });
+  yield* copy(job, pair, options);
+}
+
+/** Nothing if the filter leaves the pair out. */
+function* examine(job: Job, from: string, to: string, { filter, dereference }: Copying): Steps<Pair | undefined> {
+  if (filter && !(yield* verdictOf(job, filter(from, to)))) return undefined;
+  const source = yield* identify(job, from, dereference);
+  const target = yield* unless('ENOENT', identify(job, to, dereference));
+  const isDirectory = source.kind === 'directory';
+  if (source.id === target?.id) object('ERR_FS_CP_EINVAL', to, 'src and dest cannot be the same');
+  if (target && isDirectory !== (target.kind === 'directory')) {
+    if (isDirectory)
+      object('ERR_FS_CP_DIR_TO_NON_DIR', to, `cannot overwrite non-directory ${to} with directory ${from}`);
+    object('ERR_FS_CP_NON_DIR_TO_DIR', to, `cannot overwrite directory ${to} with non-directory ${from}`);
+  }
+  if (isDirectory && contains(from, to)) objectToSelf(from, to, to);
+  return { from, to, source, target };
+}
+
+function* verdictOf(job: Job, answer: unknown): Steps<unknown> {
+  if (job.form !== 'sync') return yield* awaited(answer);
+  if (!isPromise(answer)) return answer;
+  const message = 'Expected boolean to be returned from the "filter" function but got an instance of Promise.';
+  throw codedError('ERR_INVALID_RETURN_VALUE', message, TypeError);
+}
+
+function* checkAncestors(job: Job, { from, to, source }: Pair): Steps<void> {
+  const sourceParent = absolute(from, '..');
+  for (
+    let below = to, above = absolute(to, '..');
+    above !== sourceParent && above !== '/';
+    below = above, above = posix.dirname(above)
+  ) {
+    const ancestor = yield* unless('ENOENT', identify(job, above, true));
+    if (!ancestor) return;
+    if (ancestor.id === source.id) objectToSelf(from, below, below);
+  }
+}
+
+function* copy(job: Job, pair: Pair, options: Copying): Steps<void> {
+  const { kind } = pair.source;
+  if (kind === 'special') refuseCall('cp of a device, socket or pipe');
+  yield* (kind === 'directory' ? copyDirectory : kind === 'file' ? copyRegular : copyLink)(job, pair, options);
+}
+
+function* copyDirectory(job: Job, { from, to, source, target }: Pair, options: Copying): Steps<void> {
+  if (!options.recursive) object('ERR_FS_EISDIR', from, `${from} is a directory (not copied)`);
+  if (!target) yield* onEitherDisk(job, 'mkdir', to);
+  for (const name of yield* onEitherDisk<string[]>(job, 'readdir', from)) {
+    const child = yield* examine(job, posix.join(from, name), posix.join(to, name), options);
+    if (child) yield* copy(job, child, options);
+  }
+  if (!target) yield* onEitherDisk(job, 'chmod', to, source.mode);
+}
+
+function* copyRegular(job: Job, { from, to, source, target }: Pair, options: Copying): Steps<void> {
+  if (target && !options.force) {
+    if (options.errorOnExist) object('ERR_FS_CP_EEXIST', to, `${to} already exists`);
+    return;
+  }
+  if (target) yield* onEitherDisk(job, 'unlink', to);
+  yield* copyFile(job, from, to, options.mode);
+  if (options.preserveTimestamps) {
+    const { atime, mtime } = yield* onEitherDisk<Stats>(job, 'stat', from);
+    yield* onEitherDisk(job, 'utimes', to, atime, mtime);
+  }
+  yield* onEitherDisk(job, 'chmod', to, source.mode);
+}
+
+function* copyLink(job: Job, { from, to, target }: Pair, { verbatimSymlinks }: Copying): Steps<void> {
+  const text = yield* onEitherDisk<string>(job, 'readlink', from);
+  const wanted = verbatimSymlinks || text.startsWith('/') ? text : absolute(from, '..', text);
+  if (target?.kind === 'symlink') {
+    const present = absolute(to, '..', yield* onEitherDisk<string>(job, 'readlink', to));
+    if (contains(wanted, present)) objectToSelf(wanted, present, to);
+    if ((yield* identify(job, from, true)).kind === 'directory' && contains(present, wanted)) {
+      object('ERR_FS_CP_SYMLINK_TO_SUBDIRECTORY', to, `cannot overwrite ${present} with ${wanted}`);
+    }
+    yield* onEitherDisk(job, 'unlink', to);
+  }
+  yield* onEitherDisk(job, 'symlink', wanted, to);
+}
+
+function objectToSelf(outer: string, inner: string, path: string): never {
+  return object('ERR_FS_CP_EINVAL', path, `cannot copy ${outer} to a subdirectory of self ${inner}`);
+}
+
+function absolute(...parts: string[]): string {
+  return posix.resolve(workingDirectory(), ...parts);
+}
+
+function contains(outer: string, inner: string): boolean {
+  return `${absolute(inner)}/`.startsWith(posix.join(absolute(outer), '/'));
+}

@@ -1,0 +1,150 @@
+import { fail } from '../../kernel/errno.ts';
+import * as files from '../../kernel/files.ts';
+import { bytesIn, expect, flagsOf, integer, modeOf, simulatedPath, type Options } from '../arguments.ts';
+import { isSystemFailure } from '../errors.ts';
+import type { Transfer } from '../forms.ts';
+import { NODE_MAJOR } from '../real.ts';
+import { onDescriptor, onPath, type Job, type Steps } from '../steps.ts';
+
+const { CURRENT } = files;
+const DEFAULT_READ = 16_384;
+
+export function* open({ kernel }: Job, value: unknown, flags?: unknown, mode?: unknown): Steps<number> {
+  const path = simulatedPath(value);
+  const [openFlags, openMode] = [flagsOf(flags), modeOf(mode, 0o666)];
+  return yield* onPath('open', path, () => files.open(kernel, path, openFlags, openMode));
+}
+
+export function close({ kernel }: Job, fd: number): Steps<void> {
+  return onDescriptor('close', () => kernel.descriptors.close(fd));
+}
+
+export function fsync({ kernel }: Job, fd: number): Steps<void> {
+  return onDescriptor('fsync', () => files.flush(kernel, fd, 'fsync'), 'flush');
+}
+
+export function fdatasync({ kernel }: Job, fd: number): Steps<void> {
+  return onDescriptor('fdatasync', () => files.flush(kernel, fd, 'fdatasync'), 'flush');
+}
+
+export function* ftruncate({ kernel }: Job, fd: number, length: unknown = 0): Steps<void> {
+  const size = Math.max(0, integer(length));
+  yield* onDescriptor('ftruncate', () => files.ftruncate(kernel, fd, size));
+}
+
+export function* truncate(job: Job, target: unknown, length: unknown = 0): Steps<void> {
+  if (typeof target === 'number') {
+    expect(NODE_MAJOR < 24);
+    return yield* ftruncate(job, target, length);
+  }
+  if (job.form === 'callback') integer(length);
+  const fd = yield* open(job, target, 'r+');
+  try {
+    yield* ftruncate(job, fd, length);
+  } finally {
+    yield* close(job, fd);
+  }
+}
+
+export function* read(job: Job, fd: number, first?: unknown, ...rest: unknown[]): Steps<Transfer> {
+  let [offset, length, position] = rest;
+  let buffer = first;
+  let options: unknown;
+  if (!ArrayBuffer.isView(first)) {
+    expect(job.form !== 'sync');
+    options = first ?? {};
+    buffer = (options as Options).buffer ?? Buffer.alloc(DEFAULT_READ);
+  } else if ((typeof offset === 'object' && offset !== null) || (rest.length <= 1 && job.form !== 'promise')) {
+    options = offset ?? {};
+  }
+  expect(ArrayBuffer.isView(buffer) && (options === undefined || typeof options === 'object'));
+  if (options) ({ offset, length, position } = options as Options);
+  const start = integer(offset ?? 0, 0);
+  const room = buffer.byteLength - start;
+  const takesRoom = job.form === 'promise' ? length == null : options !== undefined && length === undefined;
+  const count = takesRoom ? room : (length as number) | 0;
+  if (count === 0) return [0, buffer];
+  integer(count, 0, room);
+  const from = readPosition(job, position);
+  const into = bytesIn(buffer);
+  return yield* onDescriptor('read', (): Transfer => {
+    const bytes = files.read(job.kernel, fd, count, from);
+    into.set(bytes, start);
+    return [bytes.length, buffer];
+  });
+}
+
+function readPosition(job: Job, position: unknown): number {
+  // A FileHandle of Node 20 reads at the current offset when it is given a bigint.
+  if (job.form === 'promise' && NODE_MAJOR < 21) return positionOf(position);
+  if (typeof position !== 'bigint') return integer(position ?? CURRENT, CURRENT);
+  expect(position < 2n ** 63n && (position >= -1n || NODE_MAJOR < 21));
+  return Math.max(CURRENT, Number(position));
+}
+
+function positionOf(position: unknown): number {
+  return Number.isSafeInteger(position) ? Math.max(CURRENT, position as number) : CURRENT;
+}
+
+function viewsOf(buffers: unknown): Uint8Array[] {
+  expect(Array.isArray(buffers) && buffers.every((buffer) => ArrayBuffer.isView(buffer)));
+  return buffers.map(bytesIn);
+}
+
+export function* readv({ kernel }: Job, fd: number, buffers: unknown, position?: unknown): Steps<Transfer> {
+  const views = viewsOf(buffers);
+  const length = views.reduce((sum, view) => sum + view.length, 0);
+  const bytes = yield* onDescriptor('read', () =>
+    views.length === 0 ? fail('EINVAL') : files.read(kernel, fd, length, positionOf(position)),
+  );
+  let start = 0;
+  for (const view of views) view.set(bytes.subarray(start, (start += view.length)));
+  return [bytes.length, buffers];
+}
+
+export function* write(job: Job, fd: number, data: unknown, ...rest: unknown[]): Steps<Transfer> {
+  if (job.form === 'promise' && (data as ArrayBufferView | undefined)?.byteLength === 0) return [0, data];
+  if (typeof data === 'string') {
+    const encoding = Buffer.isEncoding(rest[1] as string) ? (rest[1] as BufferEncoding) : 'utf8';
+    expect(encoding !== 'hex' || data.length % 2 === 0);
+    return [yield* writeBytes(job, fd, Buffer.from(data, encoding), positionOf(rest[0])), data];
+  }
+  expect(ArrayBuffer.isView(data));
+  let [offset, length, position] = rest;
+  if (typeof offset === 'object') ({ offset, length, position } = (offset ?? {}) as Options);
+  const start = integer(offset ?? 0, 0, data.byteLength);
+  const room = data.byteLength - start;
+  const count = typeof length === 'number' ? integer(length, 0, room) : room;
+  return [yield* writeBytes(job, fd, bytesIn(data).subarray(start, start + count), positionOf(position)), data];
+}
+
+export function* writev(job: Job, fd: number, buffers: unknown, position?: unknown): Steps<Transfer> {
+  const views = viewsOf(buffers);
+  if (views.length === 0) return [0, buffers];
+  return [yield* writeBytes(job, fd, views, positionOf(position)), buffers];
+}
+
+/**
+ * One write request. libuv retries a short write, and if the retry fails it reports the short count and no error.
+ * The bytes are taken when the request runs, so a buffer that is reused too early shows.
+ */
+export function writeBytes(
+  { kernel }: Job,
+  fd: number,
+  data: Uint8Array | Uint8Array[],
+  position: number,
+): Steps<number> {
+  const perform = (): number => {
+    const bytes = Array.isArray(data) ? Buffer.concat(data) : data;
+    let total = files.write(kernel, fd, bytes, position);
+    try {
+      for (let last = total; last > 0 && total < bytes.length; total += last) {
+        last = files.write(kernel, fd, bytes.subarray(total), position === CURRENT ? CURRENT : position + total);
+      }
+    } catch (thrown) {
+      if (!isSystemFailure(thrown)) throw thrown;
+    }
+    return total;
+  };
+  return onDescriptor('write', perform, files.flushesWrites(kernel.descriptors.find(fd)) ? 'flush' : 'request');
+}

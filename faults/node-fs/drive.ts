@@ -1,0 +1,52 @@
+import type { Job, Steps, Wait } from './steps.ts';
+
+export function driveSync<T>(job: Job, steps: Steps<T>): T {
+  const { disk } = job.kernel;
+  for (;;) {
+    disk.site = job.site;
+    const step = steps.next();
+    if (step.done) return step.value;
+  }
+}
+
+/** Called with whether the call failed, and its error or result. */
+export type Settle = (failed: boolean, outcome: unknown) => void;
+
+/** Runs a call's first part at once, and the rest as the boot's loop gives it turns. Once the boot is dead, nothing runs. */
+export function driveAsync(job: Job, steps: Steps<unknown>, settle: Settle): void {
+  const { boot } = job;
+  const proceed = (): void => resume(false, undefined);
+
+  function resume(failed: boolean, outcome: unknown): void {
+    if (!boot.alive) return;
+    boot.disk.site = job.site;
+    let step: IteratorResult<Wait, unknown>;
+    try {
+      step = failed ? steps.throw(outcome) : steps.next(outcome);
+    } catch (thrown) {
+      return settle(true, thrown);
+    }
+    if (step.done) return settle(false, step.value);
+    const wait = step.value;
+    if (typeof wait === 'string') boot.submit(proceed, wait === 'flush');
+    else if (Array.isArray(wait)) driveAll(job, wait, resume);
+    else
+      wait.then(
+        (value) => resume(false, value),
+        (error: unknown) => resume(true, error),
+      );
+  }
+
+  proceed();
+}
+
+/** The first failure settles the whole, and the other branches carry on. */
+function driveAll(job: Job, branches: Steps<void>[], settle: Settle): void {
+  let running = branches.length;
+  for (const branch of branches) {
+    driveAsync(job, branch, (failed, outcome) => {
+      running = failed && running > 0 ? 0 : running - 1;
+      if (running === 0) settle(failed, outcome);
+    });
+  }
+}

@@ -1,0 +1,72 @@
+import fs from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
+import { CALLS } from './calls/table.ts';
+import { noteStream } from './job.ts';
+import type { AnyFunction } from './real.ts';
+import { refusing, routed, routedExistsSync, routedStream } from './route.ts';
+import type { Form } from './steps.ts';
+
+/** These touch no disk, or only through functions that are patched. */
+const LEFT_ALONE = /^([A-Z_]|exists$|unwatchFile$|lchmod)/;
+
+let isInstalled = false;
+
+/** Patches node:fs and node:fs/promises in place, for good. References taken before this still reach the real disk. */
+export function installFs(): void {
+  if (isInstalled) return;
+  isInstalled = true;
+  patchAll(fs.promises, () => 'promise');
+  patchAll(fs, (name) => (name.endsWith('Sync') ? 'sync' : 'callback'));
+  const native = CALLS.get('realpath.native')!;
+  patch(fs.realpath, 'native', (original) => routed(native, 'callback', original));
+  patch(fs.realpathSync, 'native', (original) => routed(native, 'sync', original));
+  noticeWriteStreams();
+  syncBuiltinESMExports();
+}
+
+function patchAll(module: object, formOf: (name: string) => Form): void {
+  for (const name of Object.keys(module)) {
+    if (LEFT_ALONE.test(name) || typeof Reflect.get(module, name) !== 'function') continue;
+    patch(module, name, (original) => replacementFor(name, formOf(name), original));
+  }
+}
+
+function replacementFor(name: string, form: Form, original: AnyFunction): AnyFunction {
+  const call = CALLS.get(name.replace(/Sync$/, ''));
+  if (call) return routed(call, form, original);
+  if (name === 'existsSync') return routedExistsSync(original);
+  if (name === 'createReadStream' || name === 'createWriteStream') return routedStream(original);
+  if (name !== 'glob' && name !== 'globSync') return refusing(name, original);
+  // Node's glob walks with the functions that node:fs had when it was first loaded.
+  const loaded = Reflect.get(process, 'moduleLoadList') as string[];
+  if (!loaded.includes('NativeModule internal/fs/glob')) return original;
+  return refusing(
+    name,
+    original,
+    'Node loaded its glob before powercut: start Node with `--import powercut/register`.',
+  );
+}
+
+/** The replacement keeps the original's name, length and what util.promisify reads from it. */
+function patch(owner: object, name: string, replace: (original: AnyFunction) => AnyFunction): void {
+  const original = Reflect.get(owner, name) as AnyFunction;
+  const replacement = replace(original);
+  if (replacement === original) return;
+  for (const key of Reflect.ownKeys(original)) {
+    const property = Object.getOwnPropertyDescriptor(original, key)!;
+    if (property.value === original) property.value = replacement;
+    if (key !== 'prototype') Reflect.defineProperty(replacement, key, property);
+  }
+  Reflect.set(owner, name, replacement);
+}
+
+/** However a stream is made, by Node or by a subclass such as graceful-fs's, its constructor sets `path`. */
+function noticeWriteStreams(): void {
+  Object.defineProperty(fs.WriteStream.prototype, 'path', {
+    configurable: true,
+    set(this: object, value: unknown): void {
+      Object.defineProperty(this, 'path', { value, writable: true, enumerable: true, configurable: true });
+      noteStream(value);
+    },
+  });
+}

@@ -1,0 +1,12 @@
+import fs from 'node:fs';
+
+/** Node's own synchronous functions, taken before they are patched. */
+export const real = Object.fromEntries(
+  Object.keys(fs)
+    .filter((name) => name.endsWith('Sync'))
+    .map((name) => [name, Reflect.get(fs, name)]),
+) as unknown as typeof fs;
+
+export const NODE_MAJOR: number = Number.parseInt(process.versions.node);
+
+export type AnyFunction = (this: unknown, ...args: unknown[]) => unknown;

@@ -1,0 +1,27 @@
+import { dirname, relative, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+
+const FAULTS = dirname(dirname(fileURLToPath(import.meta.url))) + sep;
+const RUNTIME = `${FAULTS}runtime${sep}`;
+const START = process.cwd();
+const MOST_FRAMES = 40;
+const FRAME = /(?:\(|at (?:async )?)((?:file:\/\/)?\/.*?)(?:\?[^:]*)?:(\d+):\d+\)?$/;
+
+/** The `file:line` of the nearest frame of the subject's, relative to where the process started if it lies below. */
+export function callSite(): string | undefined {
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = MOST_FRAMES;
+  // The text, unlike the structured frames, has been through the source maps of whatever loaded the subject.
+  const stack = String(new Error().stack);
+  Error.stackTraceLimit = limit;
+  for (const frame of stack.split('\n')) {
+    const [, location, line] = FRAME.exec(frame) ?? [];
+    if (!location) continue;
+    const file = location.startsWith('file:') ? fileURLToPath(location) : location;
+    // The runtime calls the subject, so whatever lies beyond it is the checker.
+    if (file.startsWith(RUNTIME)) return undefined;
+    if (file.startsWith(FAULTS) || file.includes('/node_modules/graceful-fs/')) continue;
+    return `${file.startsWith(START + sep) ? relative(START, file) : file}:${line}`;
+  }
+  return undefined;
+}
