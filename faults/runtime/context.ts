@@ -39,3 +39,8 @@ export function liveBoot(): BootContext | undefined {
 export function setLiveBoot(boot: BootContext | undefined): void {
   live = boot;
 }
+
+/** Runs the checker's own work, on the real clock and the real disk, from inside subject code. */
+export function outsideBoot<T>(work: () => T): T {
+  return bootStorage.run(undefined, work);
+}

@@ -1,0 +1,44 @@
+import fs from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { CannotCheck } from '../cannot-check.ts';
+import type { Awaitable } from '../machine.ts';
+import { EsInstance } from './es-instance.ts';
+import type { Instance } from './instance.ts';
+import { cannotLoad } from './load-error.ts';
+import { Registry, type RunHooks } from './registry.ts';
+import { Catalog } from './unit.ts';
+
+/** A module and its imports, compiled. */
+export interface Program {
+  /** Evaluates them all anew, and gives the module's default export. */
+  run(hooks?: RunHooks): Awaitable<unknown>;
+}
+
+function defaultExport(instance: Instance): unknown {
+  let value: unknown;
+  instance.watch('default', (current) => (value = current));
+  if (instance instanceof EsInstance) return value;
+  // A compiler's CommonJS has the default export one level down.
+  const compiled = value as { __esModule?: boolean; default?: unknown } | undefined;
+  return compiled?.__esModule ? compiled.default : value;
+}
+
+export async function compileProgram(url: URL, shared: readonly string[]): Promise<Program> {
+  if (url.protocol !== 'file:' || !fs.statSync(url, { throwIfNoEntry: false })?.isFile()) {
+    const name = url.protocol === 'file:' ? fileURLToPath(url) : url.href;
+    throw new CannotCheck(`There is no scenario file at ${name}.`, 'Give the path or the file: URL of its module.');
+  }
+  try {
+    const catalog = new Catalog(shared);
+    const entry = catalog.base(fileURLToPath(url)).dependency(url.href, 'import');
+    await entry.prepare();
+    return {
+      run(hooks): Awaitable<unknown> {
+        const instance = new Registry(catalog, hooks).link(entry);
+        return instance.evaluate()?.then(() => defaultExport(instance)) ?? defaultExport(instance);
+      },
+    };
+  } catch (error) {
+    throw cannotLoad(url, error);
+  }
+}

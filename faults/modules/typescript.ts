@@ -1,0 +1,49 @@
+import { createRequire } from 'node:module';
+import type { Node } from 'oxc-parser';
+import type * as Sucrase from 'sucrase';
+import { boundNames, Edits, parse, syntaxError } from './syntax.ts';
+
+const require = createRequire(import.meta.url);
+
+function holdsValues(node: Node | null | undefined): boolean {
+  if (!node || Reflect.get(node, 'declare') === true) return false;
+  if (node.type === 'ExportNamedDeclaration') return holdsValues(node.declaration);
+  if (node.type === 'TSModuleDeclaration') return node.body?.body.some(holdsValues) ?? false;
+  return node.type !== 'TSInterfaceDeclaration' && node.type !== 'TSTypeAliasDeclaration';
+}
+
+/** Sucrase drops a namespace whole, so one that holds values is first turned into the function that tsc makes of it. */
+function lowerNamespaces(statements: readonly Node[], edits: Edits, owner?: string): void {
+  const declared = new Set<string>();
+  for (const statement of statements) {
+    const node = statement.type === 'ExportNamedDeclaration' ? statement.declaration : statement;
+    if (!node || !holdsValues(node)) continue;
+    const names = boundNames(node);
+    const [name] = names;
+    if (node.type === 'TSModuleDeclaration' && node.body && name) {
+      const merges = declared.has(name);
+      if (merges && !owner) edits.replace(statement.start, node.start, '');
+      edits.replace(node.start, node.body.start, `${merges ? '' : `var ${name}`}; ((${name}) =>`);
+      lowerNamespaces(node.body.body, edits, name);
+      edits.insert(node.end, `)(${name} ?? (${name} = {}));`);
+    }
+    if (owner && node !== statement && node.type !== 'TSDeclareFunction') {
+      edits.replace(statement.start, node.start, '');
+      edits.insert(node.end, names.map((member) => `;${owner}.${member} = ${member};`).join(''));
+    }
+    for (const member of names) declared.add(member);
+  }
+}
+
+/** JavaScript with every line where it was. */
+export function stripTypes(file: string, source: string): string {
+  const edits = new Edits(source);
+  if (/\bnamespace\s+\w+\s*\{/.test(source)) lowerNamespaces(parse(file, source, { lang: 'ts' }).body, edits);
+  const { transform } = require('sucrase') as typeof Sucrase;
+  try {
+    return transform(edits.toString(), { transforms: ['typescript'], disableESTransforms: true }).code;
+  } catch (error) {
+    const { message, loc } = error as Error & { loc?: { line: number } };
+    throw syntaxError(file, loc?.line ?? 1, message.replace(/ \(\d+:\d+\)$/, ''));
+  }
+}

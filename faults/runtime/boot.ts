@@ -1,0 +1,89 @@
+import fs from 'node:fs';
+import type { Awaitable, Batch, Boot, BootSettings, Environment, StepResult, Subject } from '../machine.ts';
+import { DIR, liveBoot, setLiveBoot } from './context.ts';
+import { drive } from './drive.ts';
+import { asyncActivity } from './patches/external.ts';
+import { conclude, runBatch, runStep } from './step.ts';
+import { type Host, VirtualProcess } from './virtual-process.ts';
+
+/** Where each boot gets its subject. */
+export interface SubjectSource {
+  /** Work that is done once, outside any boot. Nothing when there is none left. */
+  prepare(): Promise<void> | undefined;
+  /** Runs inside the boot. */
+  load(process: VirtualProcess): Awaitable<Subject>;
+}
+
+const NOTHING: StepResult = { status: 'returned', value: undefined };
+
+function andThen<T, U>(value: Awaitable<T>, next: (value: T) => Awaitable<U>): Awaitable<U> {
+  return value instanceof Promise ? value.then(next) : next(value);
+}
+
+export class VirtualBoot implements Boot {
+  private readonly process: VirtualProcess;
+  private readonly source: SubjectSource;
+  private readonly numberFor: BootSettings['numberFor'];
+  private readonly activityAtStart = asyncActivity();
+  private subject: Subject | undefined;
+  private opened: { readonly value: unknown } | undefined;
+
+  constructor(host: Host, source: SubjectSource, settings: BootSettings) {
+    this.process = new VirtualProcess(host, settings);
+    this.source = source;
+    this.numberFor = settings.numberFor;
+    const { clock } = this.process;
+    settings.disk.clock = (): number => clock.wall;
+    setLiveBoot(this.process);
+  }
+
+  setup(): Awaitable<StepResult> {
+    return this.start((subject, environment) => subject.setup?.(environment));
+  }
+
+  open(): Awaitable<StepResult> {
+    return andThen(
+      this.start((subject, environment) => subject.open(environment)),
+      (result) => {
+        if (result.status === 'returned') this.opened = result;
+        return result;
+      },
+    );
+  }
+
+  read(): Awaitable<StepResult> {
+    return runStep(this.process, 'read', () => this.subject!.read(this.opened!.value));
+  }
+
+  apply(batch: Batch): Awaitable<void> {
+    const apply = (operation: unknown): unknown => this.subject!.apply(this.opened!.value, operation);
+    return runBatch(this.process, batch, apply, this.numberFor);
+  }
+
+  close(): Awaitable<StepResult> {
+    const { process, subject, opened } = this;
+    const closed = opened && subject?.close ? runStep(process, 'close', () => subject.close!(opened.value)) : NOTHING;
+    return andThen(closed, (result) => {
+      if (!this.mayHaveWork()) return conclude(process, result);
+      return drive(process).then(() => conclude(process, result));
+    });
+  }
+
+  stop(): void {
+    this.process.stop();
+    if (liveBoot() === this.process) setLiveBoot(undefined);
+  }
+
+  /** Node does not tell whether microtasks are queued, but without a new promise or tick there can be none. */
+  private mayHaveWork(): boolean {
+    const { alive, loop } = this.process;
+    if (!alive) return false;
+    return asyncActivity() !== this.activityAtStart || loop.hasReadyWork || loop.jobs > 0 || !!loop.timers.first;
+  }
+
+  private start(call: (subject: Subject, environment: Environment) => unknown): Awaitable<StepResult> {
+    const begin = (subject: Subject): unknown => call((this.subject = subject), { dir: DIR, fs });
+    const body = (): unknown => andThen(this.subject ?? this.source.load(this.process), begin);
+    return andThen(this.source.prepare(), () => runStep(this.process, 'open', body));
+  }
+}

@@ -1,0 +1,43 @@
+const EPOCH = Date.UTC(2030, 0, 1);
+const MINUTE = 60_000;
+const OPERATION_GAP = 10;
+
+/** When boot `number` starts: on a whole minute, and after everything that the disk has seen. */
+export function bootTime(number: number, diskStartsAfter: number): number {
+  return Math.max(EPOCH + number * MINUTE, (Math.floor(diskStartsAfter / MINUTE) + 1) * MINUTE);
+}
+
+/** The time of one boot, in milliseconds. It only moves forward. */
+export class Clock {
+  readonly origin: number;
+  elapsed = 0;
+  private readings = 0;
+
+  constructor(origin: number) {
+    this.origin = origin;
+  }
+
+  get wall(): number {
+    return this.origin + this.elapsed;
+  }
+
+  /** Time since boot. A reading takes a microsecond, and longer as they mount up, so that a busy-wait ends soon. */
+  read(): number {
+    this.elapsed += Math.min(1, (1 + (this.readings++ >> 10)) / 1024);
+    return this.elapsed;
+  }
+
+  readDate(): number {
+    return this.origin + Math.floor(this.read());
+  }
+
+  advanceTo(elapsed: number): void {
+    if (elapsed > this.elapsed) this.elapsed = elapsed;
+  }
+
+  /** Gives an operation a time of its own, which does not depend on how often earlier ones read the clock. */
+  beginOperation(index: number, origin: number): void {
+    this.readings = 0;
+    this.advanceTo(origin - this.origin + (index + 1) * OPERATION_GAP);
+  }
+}

@@ -1,0 +1,20 @@
+import { syncBuiltinESMExports } from 'node:module';
+import { patchExternalWork } from './patches/external.ts';
+import { patchProcess } from './patches/process.ts';
+import { patchRandomness } from './patches/randomness.ts';
+import { patchTime } from './patches/time.ts';
+import { patchTimers } from './patches/timers.ts';
+
+let installed = false;
+
+/** Patches Node so that code inside a boot gets that boot's timers, clock, randomness and process. */
+export function installRuntime(): void {
+  if (installed) return;
+  installed = true;
+  patchTimers();
+  patchTime();
+  patchRandomness();
+  patchProcess();
+  patchExternalWork();
+  syncBuiltinESMExports();
+}

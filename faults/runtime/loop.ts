@@ -1,0 +1,96 @@
+import type { Clock } from './clock.ts';
+import { Task, type Timeout, TimerQueue } from './timer.ts';
+
+/** Work that keeps making more work lets the others have one turn in this many. */
+const FAIR_TURN = 1024;
+
+/** What one boot has pending, and which of it comes next. */
+export class Loop {
+  readonly timers = new TimerQueue();
+  /** Real work that will end soon, such as hashing. Everything else waits for it. */
+  jobs = 0;
+  /** Real work that may stay, such as a child process. Timers keep to real time meanwhile. */
+  handles = 0;
+  /** Set while a step is waiting for something to do. */
+  wake: (() => void) | undefined;
+  private readonly calls: Task[] = [];
+  private readonly flushes: Task[] = [];
+  private readonly immediates: Task[] = [];
+  private readonly clock: Clock;
+  private readonly order: ((pending: number) => number) | undefined;
+  private turnsWithoutTimer = 0;
+
+  constructor(clock: Clock, order: ((pending: number) => number) | undefined) {
+    this.clock = clock;
+    this.order = order;
+  }
+
+  get hasReadyWork(): boolean {
+    return this.calls.length + this.flushes.length + this.immediates.length > 0;
+  }
+
+  submit(complete: () => void, slow: boolean): void {
+    (slow ? this.flushes : this.calls).push(new Task(complete));
+    this.wake?.();
+  }
+
+  holds(task: Task): boolean {
+    return this.immediates.includes(task);
+  }
+
+  defer(task: Task): void {
+    this.immediates.push(task);
+    this.wake?.();
+  }
+
+  schedule(timer: Timeout): void {
+    timer.due = Math.floor(this.clock.elapsed) + timer.delay;
+    this.timers.add(timer);
+    this.wake?.();
+  }
+
+  /** Counts real work until the result is called. */
+  hold(kind: 'jobs' | 'handles'): () => void {
+    let held = true;
+    this[kind]++;
+    return () => {
+      if (held) this[kind]--;
+      held = false;
+      this.wake?.();
+    };
+  }
+
+  /** The next call or immediate, or a timer that these have kept waiting. */
+  takeReady(): Task | undefined {
+    if (!this.hasReadyWork) return undefined;
+    return this.takeStarved(++this.turnsWithoutTimer) ?? this.takeCall() ?? this.immediates.shift();
+  }
+
+  /** Moves the clock to the timer's time. */
+  takeTimer(timer: Timeout): Timeout {
+    this.turnsWithoutTimer = 0;
+    this.clock.advanceTo(timer.due);
+    this.timers.remove(timer);
+    if (timer.repeats) this.schedule(timer);
+    return timer;
+  }
+
+  private takeCall(): Task | undefined {
+    const { calls, flushes } = this;
+    const pending = calls.length + flushes.length;
+    const pick = pending > 1 && this.order ? this.order(pending) : 0;
+    if (pick === 0) return calls.shift() ?? flushes.shift();
+    return (pick < calls.length ? calls.splice(pick, 1) : flushes.splice(pick - calls.length, 1))[0];
+  }
+
+  private takeStarved(turn: number): Task | undefined {
+    if (turn < FAIR_TURN) return undefined;
+    if (turn % FAIR_TURN === 1) return this.immediates.shift();
+    if (turn % FAIR_TURN === 2) return this.flushes.shift();
+    if (turn % FAIR_TURN !== 0) return undefined;
+    // The longer the streak, the more time it has taken: a minute after some 350,000 turns.
+    this.clock.advanceTo(this.clock.elapsed + turn / FAIR_TURN);
+    const timer = this.timers.first;
+    return timer && timer.due <= this.clock.elapsed ? this.takeTimer(timer) : undefined;
+  }
+}

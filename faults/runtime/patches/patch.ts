@@ -1,0 +1,43 @@
+import { callingProcess, type VirtualProcess } from '../virtual-process.ts';
+
+export type AnyFunction = (...args: unknown[]) => unknown;
+
+/** `original` is the replaced function, bound to the receiver of this call. */
+export type Virtual = (boot: VirtualProcess, args: unknown[], original: AnyFunction) => unknown;
+
+/** Replaces a method by one with the same name and properties. Does nothing if this Node lacks the method. */
+export function replace(owner: object, name: string, make: (original: AnyFunction) => AnyFunction): void {
+  const original: unknown = Reflect.get(owner, name);
+  if (typeof original !== 'function') return;
+  const { prototype: _, ...properties } = Object.getOwnPropertyDescriptors(original);
+  const value = Object.defineProperties(make(original as AnyFunction), properties as PropertyDescriptorMap);
+  Object.defineProperty(owner, name, { value, writable: true, configurable: true });
+}
+
+/** Sends calls made inside a boot to `virtual`, and leaves all others alone. */
+export function patch(owner: object, name: string, virtual: Virtual): void {
+  replace(
+    owner,
+    name,
+    (original) =>
+      function (this: unknown, ...args: unknown[]): unknown {
+        const boot = callingProcess();
+        return boot ? virtual(boot, args, original.bind(this)) : original.apply(this, args);
+      },
+  );
+}
+
+/** Gives a property another value inside a boot, where assignments to it are dropped. */
+export function patchValue(owner: object, name: string, virtual: (boot: VirtualProcess) => unknown): void {
+  let outside: unknown = Reflect.get(owner, name);
+  Object.defineProperty(owner, name, {
+    configurable: true,
+    get() {
+      const boot = callingProcess();
+      return boot ? virtual(boot) : outside;
+    },
+    set(value: unknown) {
+      if (!callingProcess()) outside = value;
+    },
+  });
+}

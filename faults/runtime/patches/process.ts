@@ -1,0 +1,103 @@
+import { EventEmitter } from 'node:events';
+import fs from 'node:fs';
+import { constants } from 'node:os';
+import path from 'node:path';
+import workerThreads from 'node:worker_threads';
+import { MOUNT } from '../context.ts';
+import { callingProcess, FIRST_PID, type VirtualProcess } from '../virtual-process.ts';
+import { type AnyFunction, patch, patchValue, type Virtual } from './patch.ts';
+
+const LISTENER_METHODS = [
+  'on',
+  'once',
+  'off',
+  'addListener',
+  'prependListener',
+  'prependOnceListener',
+  'removeListener',
+  'removeAllListeners',
+  'listeners',
+  'rawListeners',
+  'listenerCount',
+] as const;
+
+/** The process is dead from here on, so no `finally` block that this throw passes can touch the disk. */
+function die(boot: VirtualProcess, how: string): never {
+  const error = new Error(`The subject ended its process with ${how}`);
+  boot.end({ status: 'died', error });
+  throw error;
+}
+
+function systemError(code: 'ESRCH' | 'ENOTDIR', syscall: string): Error {
+  return Object.assign(new Error(`${syscall} ${code}`), { errno: -constants.errno[code], code, syscall });
+}
+
+/** The machine runs only the subject, its children, its parent and init. A pid from a lock file reaches nothing real. */
+const kill: Virtual = (boot, [target, signal = 'SIGTERM'], original) => {
+  const pid = Number(target);
+  if (pid !== (pid | 0) || boot.children?.some((child) => child.pid === Math.abs(pid))) return original(target, signal);
+  if (pid === 0 || Math.abs(pid) === boot.pid || pid === FIRST_PID + boot.number) {
+    return signal === 0 || die(boot, `process.kill(process.pid, ${JSON.stringify(signal)})`);
+  }
+  if (pid === 1 || pid === process.ppid) return true;
+  throw systemError('ESRCH', 'kill');
+};
+
+function patchDirectory(): void {
+  const realCwd = process.cwd.bind(process);
+  patch(process, 'cwd', (boot, _, original) => boot.cwd ?? original());
+  patch(process, 'chdir', (boot, [directory], original) => {
+    if (typeof directory !== 'string') return original(directory);
+    const target = path.resolve(boot.cwd ?? realCwd(), directory);
+    if (`${target}/`.startsWith(`${MOUNT}/`)) {
+      if (!fs.statSync(target).isDirectory()) throw systemError('ENOTDIR', 'chdir');
+      boot.cwd = fs.realpathSync(target);
+      return undefined;
+    }
+    const before = realCwd();
+    if (boot.alive && target !== before) {
+      original(target);
+      boot.onStop(() => original(before));
+    }
+    boot.cwd = undefined;
+    return undefined;
+  });
+}
+
+/** Node reports an uncaught error in the async context that threw it, so the runner's handlers never hear of it. */
+function emitInBoot(event: string, ...args: unknown[]): boolean {
+  const boot = callingProcess();
+  if (event === 'uncaughtException' || event === 'unhandledRejection') {
+    if (boot) {
+      boot.uncaught(args[0], event, args[1]);
+      return true;
+    }
+  } else if (boot && event !== 'warning') return boot.events.emit(event, ...args);
+  return EventEmitter.prototype.emit.call(process, event, ...args);
+}
+
+function patchEvents(): void {
+  for (const name of LISTENER_METHODS) {
+    patch(process, name, ({ events }, args) => {
+      const result = (events[name] as AnyFunction).apply(events, args);
+      return result === events ? process : result;
+    });
+  }
+  patchValue(process, 'emit', () => emitInBoot);
+  // Node leaves a microtask's context before it reports what the microtask threw.
+  patch(globalThis, 'queueMicrotask', (boot, [callback], original) =>
+    original(typeof callback === 'function' ? () => boot.guard(callback as () => void) : callback),
+  );
+}
+
+export function patchProcess(): void {
+  patchValue(process, 'pid', (boot) => boot.pid);
+  patchValue(workerThreads, 'threadId', () => 0);
+  patchValue(workerThreads, 'isMainThread', () => true);
+  for (const name of ['exit', 'reallyExit', 'abort']) {
+    patch(process, name, (boot, args) => die(boot, `process.${name}(${args.join()})`));
+  }
+  patch(process, 'kill', kill);
+  patchDirectory();
+  patchEvents();
+}

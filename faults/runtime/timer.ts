@@ -1,0 +1,117 @@
+import { AsyncResource } from 'node:async_hooks';
+import type { Loop } from './loop.ts';
+
+/** A callback for the loop. It keeps the async context in which it was made, as Node's own callbacks do. */
+export class Task extends AsyncResource {
+  callback: (() => void) | undefined;
+
+  constructor(callback: (() => void) | undefined) {
+    super('powercut', { requireManualDestroy: true });
+    this.callback = callback;
+  }
+}
+
+/** What `setImmediate` returns inside a boot. */
+export class Immediate extends Task {
+  #referenced = true;
+
+  ref(): this {
+    this.#referenced = true;
+    return this;
+  }
+
+  unref(): this {
+    this.#referenced = false;
+    return this;
+  }
+
+  hasRef(): boolean {
+    return this.#referenced;
+  }
+
+  close(): this {
+    this.callback = undefined;
+    return this;
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+}
+
+/** What `setTimeout` and `setInterval` return inside a boot. */
+export class Timeout extends Immediate {
+  readonly #loop: Loop;
+  readonly delay: number;
+  readonly repeats: boolean;
+  due = 0;
+
+  constructor(loop: Loop, callback: () => void, delay: number, repeats: boolean) {
+    super(callback);
+    this.#loop = loop;
+    this.delay = delay;
+    this.repeats = repeats;
+  }
+
+  refresh(): this {
+    this.#loop.timers.remove(this);
+    if (this.callback) this.#loop.schedule(this);
+    return this;
+  }
+
+  override close(): this {
+    this.#loop.timers.remove(this);
+    return super.close();
+  }
+
+  [Symbol.toPrimitive](): number {
+    return this.#loop.timers.idOf(this);
+  }
+}
+
+/** Far above the ids of Node's own timers, which `clearTimeout` must still tell apart. */
+const FIRST_ID = 2 ** 30;
+
+/** Timers by due time, and by age among equals. */
+export class TimerQueue {
+  private waiting: Timeout[] = [];
+  private numbered: Timeout[] | undefined;
+
+  get first(): Timeout | undefined {
+    return this.waiting[0];
+  }
+
+  add(timer: Timeout): void {
+    this.waiting.splice(this.after(timer.due), 0, timer);
+  }
+
+  remove(timer: Timeout): void {
+    if (timer === this.first) return void this.waiting.shift();
+    for (let at = this.after(timer.due) - 1; this.waiting[at]?.due === timer.due; at--) {
+      if (this.waiting[at] === timer) return void this.waiting.splice(at, 1);
+    }
+  }
+
+  dropIntervals(): void {
+    this.waiting = this.waiting.filter((timer) => !timer.repeats);
+  }
+
+  idOf(timer: Timeout): number {
+    const known = (this.numbered ??= []).lastIndexOf(timer);
+    return FIRST_ID + (known < 0 ? this.numbered.push(timer) - 1 : known);
+  }
+
+  byId(id: number): Timeout | undefined {
+    return this.numbered?.[id - FIRST_ID];
+  }
+
+  private after(due: number): number {
+    let low = 0;
+    for (let high = this.waiting.length; low < high; ) {
+      const middle = (low + high) >> 1;
+      if (this.waiting[middle]!.due <= due) low = middle + 1;
+      else high = middle;
+    }
+    return low;
+  }
+}
