@@ -72,7 +72,8 @@ function compileCode({ file, declaredEsm }: Resolved, text: string): CompiledMod
     return compileScript(file, code);
   } catch (error) {
     // As in Node, what is not valid CommonJS is tried as an ES module. Its parser also names the line of a mistake.
-    if (file.endsWith('.cjs')) throw new SyntaxError(`${(error as Error).message} (${(error as Error).stack?.split('\n')[0]})`);
+    if (file.endsWith('.cjs'))
+      throw new SyntaxError(`${(error as Error).message} (${(error as Error).stack?.split('\n')[0]})`);
     return compileModule(file, code, typed);
   }
 }
@@ -83,7 +84,8 @@ export function compile(resolved: Resolved, source: string): Compiled {
   const known = cache.get(key);
   if (known?.source === source) return known;
   const code = compileCode(resolved, source.replace(/^\uFEFF/, '').replace(/^#!/, '//'));
-  const intrusive = !resolved.file.endsWith('.json') && (resolved.file.includes('node_modules') || INTRUSION.test(source));
+  const intrusive =
+    !resolved.file.endsWith('.json') && (resolved.file.includes('node_modules') || INTRUSION.test(source));
   const compiled = { ...code, source, intrusive };
   cache.set(key, compiled);
   return compiled;

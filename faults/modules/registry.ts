@@ -65,7 +65,9 @@ export class Registry {
   requireFor(parent: Unit, module?: ScriptModule): unknown {
     const require = (specifier: string): unknown => this.require(parent.dependency(specifier, 'require'), module);
     const resolve = (specifier: string, options?: { paths?: string[] }): string =>
-      options?.paths ? createRequire(parent.file).resolve(specifier, options) : parent.dependency(specifier, 'require').file;
+      options?.paths
+        ? createRequire(parent.file).resolve(specifier, options)
+        : parent.dependency(specifier, 'require').file;
     resolve.paths = (specifier: string): string[] | null => createRequire(parent.file).resolve.paths(specifier);
     require.resolve = resolve;
     require.cache = this.scripts ??= Object.create(null) as Record<string, ScriptModule>;
@@ -152,7 +154,8 @@ export class Registry {
     }
     const { namespace } = instance;
     if ('module.exports' in namespace) return namespace['module.exports'];
-    if ('default' in namespace && !('__esModule' in namespace)) Object.defineProperty(namespace, '__esModule', { value: true });
+    if ('default' in namespace && !('__esModule' in namespace))
+      Object.defineProperty(namespace, '__esModule', { value: true });
     return namespace;
   }
 

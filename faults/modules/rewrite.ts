@@ -44,7 +44,15 @@ function rewriteDefault(statement: ExportDefaultDeclaration, source: string, edi
 }
 
 function readShape(body: readonly Node[], source: string, edits: Edits): Shape {
-  const shape: Shape = { requests: [], imports: [], locals: [], exports: new Map(), stars: [], hoisted: [], awaits: false };
+  const shape: Shape = {
+    requests: [],
+    imports: [],
+    locals: [],
+    exports: new Map(),
+    stars: [],
+    hoisted: [],
+    awaits: false,
+  };
   const exportedLocals: [exported: string, local: string][] = [];
   for (const node of body) {
     if (node.type === 'ExportDefaultDeclaration') {
@@ -56,7 +64,12 @@ function readShape(body: readonly Node[], source: string, edits: Edits): Shape {
       edits.replace(node.start, node.declaration.start, ';');
       continue;
     }
-    if (node.type !== 'ImportDeclaration' && node.type !== 'ExportAllDeclaration' && node.type !== 'ExportNamedDeclaration') continue;
+    if (
+      node.type !== 'ImportDeclaration' &&
+      node.type !== 'ExportAllDeclaration' &&
+      node.type !== 'ExportNamedDeclaration'
+    )
+      continue;
     edits.replace(node.start, node.end, ';');
     const request = node.source ? indexIn(shape.requests, node.source.value) : -1;
     if (node.type === 'ImportDeclaration') {
@@ -74,7 +87,8 @@ function readShape(body: readonly Node[], source: string, edits: Edits): Shape {
     else shape.stars.push(request);
   }
   const imported = new Map(shape.imports.map((entry) => [entry.local, entry]));
-  for (const [name, local] of exportedLocals) shape.exports.set(name, imported.get(local) ?? indexIn(shape.locals, local));
+  for (const [name, local] of exportedLocals)
+    shape.exports.set(name, imported.get(local) ?? indexIn(shape.locals, local));
   return shape;
 }
 
@@ -98,14 +112,16 @@ export function rewriteModule(file: string, source: string): { shape: Shape; hea
     const declared = slotsOf(isDefault && names.length === 0 ? [DEFAULT] : names);
     if (declaration.type === 'FunctionDeclaration') shape.hoisted.push(...declared);
     walk(declaration, visit);
-    if (declared.length > 0) edits.insert(statement.end, `;${declared.map((slot) => `$pc.changed(0,${slot});`).join('')}`);
+    if (declared.length > 0)
+      edits.insert(statement.end, `;${declared.map((slot) => `$pc.changed(0,${slot});`).join('')}`);
   }
 
   function visit(node: Node, inFunction: boolean): void {
     rewriteImportCall(node, edits);
     if (node.type === 'MetaProperty' && node.meta.name === 'import') edits.replace(node.start, node.end, '$pc.meta');
     const awaits = node.type === 'AwaitExpression' || (node.type === 'ForOfStatement' && node.await);
-    if (!inFunction && (awaits || (node.type === 'VariableDeclaration' && node.kind === 'await using'))) shape.awaits = true;
+    if (!inFunction && (awaits || (node.type === 'VariableDeclaration' && node.kind === 'await using')))
+      shape.awaits = true;
     const target = node.type === 'AssignmentExpression' ? node.left : node.type === 'UpdateExpression' && node.argument;
     for (const slot of target ? slotsOf(boundNames(target)) : []) {
       edits.insert(node.start, ' $pc.changed(');

@@ -20,7 +20,9 @@ function readMap(file: string): Located | undefined {
     if (!reference) return undefined;
     const inline = /^data:.*;base64,(.*)/.exec(reference)?.[1];
     const url = new URL(inline ? '' : reference, pathToFileURL(file));
-    const payload = JSON.parse(String(inline ? Buffer.from(inline, 'base64') : fs.readFileSync(url))) as SourceMapPayload;
+    const payload = JSON.parse(
+      String(inline ? Buffer.from(inline, 'base64') : fs.readFileSync(url)),
+    ) as SourceMapPayload;
     return { map: new SourceMap(payload), base: new URL(payload.sourceRoot?.replace(/(?<=[^/])$/, '/') ?? '', url) };
   } catch {
     // Packages often point to a map that they do not ship.
@@ -31,7 +33,11 @@ function readMap(file: string): Located | undefined {
 /** The frame's place in the original source if its file has a source map, and otherwise the frame, with a path. */
 export function originalFrame(frame: Frame): Frame {
   const file = frame.file.startsWith('file:') ? fileURLToPath(frame.file) : frame.file;
-  if (!maps.has(file)) maps.set(file, outsideBoot(() => readMap(file)));
+  if (!maps.has(file))
+    maps.set(
+      file,
+      outsideBoot(() => readMap(file)),
+    );
   const located = maps.get(file);
   const entry = located?.map.findEntry(frame.line - 1, frame.column - 1);
   if (!located || !entry || !('originalSource' in entry) || !entry.originalSource) return { ...frame, file };

@@ -74,7 +74,7 @@ export class Unit {
     });
   }
 
-  private staticDependencies(): Unit[] {
+  staticDependencies(): Unit[] {
     if (!this.isReloaded) return [];
     const { compiled } = this;
     const specifiers =
@@ -105,7 +105,8 @@ export class Catalog {
 
   /** A place to resolve from, as given to `createRequire`. It need not exist. */
   base(file: string): Unit {
-    if (!this.bases.has(file)) this.bases.set(file, new Unit(this, { file, query: '', origin: 'fresh', declaredEsm: false }));
+    if (!this.bases.has(file))
+      this.bases.set(file, new Unit(this, { file, query: '', origin: 'fresh', declaredEsm: false }));
     return this.bases.get(file)!;
   }
 }

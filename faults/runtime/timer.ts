@@ -107,7 +107,7 @@ export class TimerQueue {
 
   private after(due: number): number {
     let low = 0;
-    for (let high = this.waiting.length; low < high; ) {
+    for (let high = this.waiting.length; low < high;) {
       const middle = (low + high) >> 1;
       if (this.waiting[middle]!.due <= due) low = middle + 1;
       else high = middle;

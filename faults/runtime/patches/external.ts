@@ -13,7 +13,9 @@ import { compressInLoop } from './zlib.ts';
 const CRYPTO_JOBS = 'argon2 checkPrime generateKey generateKeyPair generatePrime hkdf pbkdf2 scrypt sign verify';
 const NODE_RESOURCES = new Set([
   ...Object.keys(Reflect.get(asyncHooks, 'asyncWrapProviders') as object),
-  ...['TickObject', 'Timeout', 'Immediate'],
+  'TickObject',
+  'Timeout',
+  'Immediate',
 ]);
 
 /** Starts a real job. Its result is handed over in the order in which jobs began, however they raced. */
@@ -96,7 +98,9 @@ export function watchAsyncWork(): () => void {
 }
 
 function warnOfEscape(boot: VirtualProcess, what: string): void {
-  boot.warn(`The subject started ${what}, which cannot reach the simulated disk. To check its writes, set native: true.`);
+  boot.warn(
+    `The subject started ${what}, which cannot reach the simulated disk. To check its writes, set native: true.`,
+  );
 }
 
 function onCreated<T extends EventEmitter>(

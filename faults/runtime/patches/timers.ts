@@ -10,7 +10,12 @@ type Options = { signal?: AbortSignal } | undefined;
 
 function startTimer(boot: VirtualProcess, callback: () => void, delay: unknown, repeats = false): Timeout {
   const wanted = Number(delay);
-  const timer = new Timeout(boot.loop, callback, wanted >= 1 && wanted <= LONGEST_DELAY ? Math.trunc(wanted) : 1, repeats);
+  const timer = new Timeout(
+    boot.loop,
+    callback,
+    wanted >= 1 && wanted <= LONGEST_DELAY ? Math.trunc(wanted) : 1,
+    repeats,
+  );
   if (boot.alive) boot.loop.schedule(timer);
   return timer;
 }

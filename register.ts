@@ -1,0 +1,3 @@
+import { installRuntime } from './faults/runtime/install.ts';
+
+installRuntime();

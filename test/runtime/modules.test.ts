@@ -1,0 +1,167 @@
+import { execFileSync } from 'node:child_process';
+import fs from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { describe, expect, test } from 'vitest';
+import { loadDefault } from '../../faults/modules/load.ts';
+import { loadPlain } from '../../faults/modules/load-plain.ts';
+import { originalFrame } from '../../faults/modules/source-map.ts';
+import { machineOf, openOnce, project, valueOf } from './harness.ts';
+
+const manifest = (fields: object) => JSON.stringify(fields);
+
+/** Each is run by Node too, and must give the same default export. */
+const PROGRAMS: Record<string, Record<string, string>> = {
+  'live bindings': {
+    'main.mjs': `import { n, bump, pair, shadow } from './star.mjs'; import * as all from './star.mjs';
+      const seen = [n]; bump(); seen.push(n, all.n, all.inner.n); pair(); shadow(); seen.push(n, Object.keys(all).sort());
+      export default seen`,
+    'star.mjs': `export * from './n.mjs'; export * as inner from './n.mjs'; export { default as x, n as 'a b' } from './n.mjs'`,
+    'n.mjs': `export let n = 1, m; export function bump() { return n++ }
+      export const pair = () => { [n, { m = 2 }] = [n + 10, {}] }
+      export function shadow() { let n = 0; n = 99 }
+      export default class {}
+      [1].map(String)`,
+  },
+  cycles: {
+    'main.mjs': `import { early, late } from './b.mjs'; export function hoisted() { return 'hoisted' }
+      export const value = 'declared'; export default [early, late()]`,
+    'b.mjs': `import { hoisted, value } from './main.mjs'; import anonymous from './c.mjs';
+      export const early = hoisted() + anonymous(), late = () => value`,
+    'c.mjs': `import './b.mjs'; export default function () { return typeof this }`,
+  },
+  'top-level await and order': {
+    'main.mjs': `log.push('main'); import './slow.mjs'; import './quick.mjs'; import log from './log.mjs';
+      for await (const x of [1]) log.push(x); export default (log)`,
+    'slow.mjs': `import log from './log.mjs'; await (new Promise((r) => setTimeout(r, 5))); log.push('slow')`,
+    'quick.mjs': `import log from './log.mjs'; log.push('quick')`,
+    'log.mjs': `export default []`,
+  },
+  interop: {
+    'main.mjs': `import whole, { named } from './a.cjs'; import { named as again } from './wrap.mjs';
+      import data from './data.json' with { type: 'json' }; import { createRequire } from 'node:module';
+      import { sep } from 'path'; const require = createRequire(import.meta.url);
+      export default [whole.default, named, again, data, sep, require('./a.cjs') === whole, require('./e.mjs').default,
+        require('./e.mjs').__esModule, (await whole.later()).default, whole.cycle, typeof __dirname]`,
+    'a.cjs': `exports.__esModule = true; exports.default = 1; exports.named = 2; exports.cycle = require('./b');
+      exports.later = () => import('./e.mjs'); return`,
+    'b.js': `module.exports = [require('./a.cjs').named, require.main === module, this === exports]`,
+    'wrap.mjs': `export * from './a.cjs'`,
+    'e.mjs': `export default 'esm'`,
+    'data.json': '\uFEFF{"a":1}',
+  },
+  packages: {
+    'main.js': `import a from 'dual'; import b from '#own'; import c from 'dual/sub/x'; import d from './d.cjs';
+      const missing = await import('absent').catch((error) => error.code);
+      export default [a, b, c, d, missing, import.meta.resolve('dual'), import.meta.dirname]`,
+    'package.json': manifest({ type: 'module', imports: { '#own': { node: './own.js' } } }),
+    'own.js': `export default 'own'`,
+    'd.cjs': `try { require('absent') } catch (error) { module.exports = [require('dual'), error.code] }`,
+    'node_modules/dual/package.json': manifest({
+      exports: { '.': { browser: './no.js', import: './i.mjs', require: './r.js' }, './sub/*': './lib/*.js' },
+    }),
+    'node_modules/dual/i.mjs': `export default 'import'`,
+    'node_modules/dual/r.js': `module.exports = 'require'`,
+    'node_modules/dual/lib/x.js': `module.exports = 'pattern'`,
+  },
+  'files as people save them': {
+    'main 100%.mjs': `\uFEFFimport {\r\n  a,\r\n} from './é b.cjs';\r\nimport b from './bang.mjs?v=1';\r\nexport default ['😀', a, b, new Error().stack.split('\\n')[1].split(':').at(-2)] // end`,
+    'é b.cjs': '#!/usr/bin/env node\r\nexports.a = 1',
+    'bang.mjs': '#!/usr/bin/env node\nexport default import.meta.url',
+  },
+};
+
+test.each(Object.entries(PROGRAMS))('as in Node: %s', async (_, files) => {
+  const url = project(files);
+  const script = 'console.log(JSON.stringify((await import(process.argv[1])).default))';
+  const printed = execFileSync(process.execPath, ['--no-warnings', '--input-type=module', '-e', script, url.href]);
+  expect(await loadDefault(url)).toEqual(JSON.parse(String(printed)));
+  expect(await loadPlain(url)).toEqual(JSON.parse(String(printed)));
+});
+
+test('TypeScript runs, and keeps its lines', async () => {
+  const url = project({
+    'main.ts': `import { type Shape, Box } from './box.js'; import { Only } from './types'; import c from '~/c.cjs';
+      interface Gone {
+        a: Only;
+      }
+      enum Color { Red = 3 }
+      namespace Outer { export const a: number = 1; export namespace Inner { export function f() { return a } } }
+      export default [new Box(Color.Red).size, Outer.Inner.f(), c, new Error().stack!.split('\\n')[1]] satisfies Shape[];`,
+    'box.ts': `export type Shape = unknown; export class Box { constructor(readonly size: number) {} }`,
+    'lib/c.cts': `import path = require('path'); export = path.sep as string`,
+    'tsconfig.json': manifest({ compilerOptions: { paths: { '~/*': ['./lib/*'] } } }),
+  });
+  expect(await loadDefault(url)).toEqual([3, 1, '/', expect.stringContaining('main.ts:7:')]);
+});
+
+test.each<[Record<string, string>, RegExp]>([
+  [{ 'a.mjs': `import './b.mjs'`, 'b.mjs': '\nconst = 1' }, /SyntaxError.*b\.mjs:2/],
+  [{ 'a.cjs': '\n\nlet let' }, /SyntaxError.*a\.cjs:3/],
+  [{ 'a.ts': '\nconst a: = 1' }, /SyntaxError.*a\.ts:2/],
+  [{ 'a.mjs': `import 'absent'` }, /Cannot find module 'absent' imported from .*a\.mjs\nInstall/],
+  [{ 'a.mjs': `import { nope } from 'node:fs'` }, /no export named 'nope'/],
+  [{ 'a.mjs': `import { nope } from './a.mjs'` }, /no export named 'nope'/],
+  [{ 'a.mjs': 'process.exit(3)' }, /a\.mjs.*process\.exit\(3\)/],
+])('a module that cannot load is refused: %j', async (files, message) => {
+  await expect(loadDefault(project(files))).rejects.toMatchObject({
+    name: 'CannotCheck',
+    message: expect.stringMatching(message),
+  });
+});
+
+describe('a reboot', () => {
+  async function twice(files: Record<string, string>, shared: string[] = []) {
+    const machine = machineOf(project(files), { shared });
+    return [valueOf(await openOnce(machine)), valueOf(await openOnce(machine))];
+  }
+
+  const counters = {
+    'main.mjs': `import a from 'a'; import b from 'b'; export default { open: () => [++a.n, ++b.n] }`,
+    'node_modules/a/index.js': 'exports.n = 0',
+    'node_modules/b/package.json': manifest({ type: 'module', exports: './b.js' }),
+    'node_modules/b/b.js': 'export default { n: 0 }',
+  };
+
+  test('forgets module state, but for shared packages', async () => {
+    expect((await twice(counters))[1]).toEqual([1, 1]);
+    expect((await twice(counters, ['b']))[1]).toEqual([1, 2]);
+  });
+
+  test('undoes what was put on global objects', async () => {
+    const { close } = fs;
+    const seen = await twice({
+      'main.cjs': `const fs = require('fs'), key = Symbol.for('left behind');
+        const found = [globalThis.left, globalThis[key], process.left, process.env.LEFT, fs.close.left];
+        globalThis.left = process.left = process.env.LEFT = 'x';
+        Object.defineProperty(globalThis, key, { value: 1 });
+        fs.close = Object.assign(() => {}, { left: 1 });
+        module.exports = { open: () => found.filter(Boolean) }`,
+    });
+    expect(seen).toEqual([[], []]);
+    expect(fs.close).toBe(close);
+  });
+
+  test('reloads graceful-fs and signal-exit without piling them up', async () => {
+    const state = () => [
+      Reflect.get(process, 'emit'),
+      Reflect.get(process, 'cwd'),
+      fs.close,
+      process.listenerCount('SIGTERM'),
+      Reflect.ownKeys(globalThis),
+    ];
+    const machine = machineOf(new URL('fixtures/hooks.mjs', import.meta.url));
+    await openOnce(machine);
+    const before = state();
+    for (let boots = 0; boots < 20; boots++) expect(valueOf(await openOnce(machine))).toBe(1);
+    expect(state()).toEqual(before);
+  });
+});
+
+test("a frame is mapped through its file's source map", () => {
+  const url = project({
+    'dist/a.js': 'x;\ny;\n//# sourceMappingURL=a.js.map',
+    'dist/a.js.map': manifest({ version: 3, sources: ['../src/a.ts'], names: [], mappings: 'AAAA;AAIA' }),
+  });
+  const file = fileURLToPath(new URL('../src/a.ts', url));
+  expect(originalFrame({ file: url.href, line: 2, column: 1 })).toEqual({ file, line: 5, column: 1 });
+});
