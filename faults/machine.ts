@@ -1,5 +1,6 @@
 import type * as nodeFs from 'node:fs';
 import type { Disk } from './disk/disk.ts';
+import type { View } from './disk/view.ts';
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -59,6 +60,8 @@ export interface BootSettings {
   readonly sites?: boolean | undefined;
   /** True for a last recovery, whose effects nobody will cut. */
   readonly last?: boolean | undefined;
+  /** A copy of the disk as the boot found it, which keeps the decisions made so far and guesses the rest. */
+  readonly peek?: (() => View) | undefined;
 }
 
 /** Runs a subject: in this process on the simulated disk, or in a child process on a real folder. */
@@ -67,6 +70,8 @@ export interface Machine {
   readonly freshModules: boolean;
   /** What the user should know, such as a write outside `dir`. Each text stands once. */
   readonly warnings: ReadonlySet<string>;
+  /** The fault classes that this machine cannot inject. */
+  readonly unsupported?: readonly string[];
   /** Only one boot is alive at a time. */
   boot(settings: BootSettings): Boot;
   dispose(): Awaitable<void>;
