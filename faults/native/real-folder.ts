@@ -2,11 +2,15 @@ import * as fs from 'node:fs';
 import type { Inode, View } from '../disk/view.ts';
 
 const CHUNK = 64 * 1024;
-const scratchChunk = Buffer.allocUnsafe(CHUNK);
+const sharedChunk = Buffer.allocUnsafe(CHUNK);
 
 /** A byte string in the form that `node:fs` takes without re-encoding it. */
-export function realPath(byteString: string): Buffer {
-  return Buffer.from(byteString, 'latin1');
+export function realPath(path: string): Buffer {
+  return Buffer.from(path, 'latin1');
+}
+
+export function byteString(path: string): string {
+  return Buffer.from(path).toString('latin1');
 }
 
 export function entriesOf(path: string): string[] {
@@ -25,8 +29,8 @@ export function holdsSameBytes(view: View, file: Inode, real: Buffer): boolean {
   const descriptor = fs.openSync(real, 'r');
   try {
     for (const { offset, bytes } of chunksOf(view, file)) {
-      const length = fs.readSync(descriptor, scratchChunk, 0, bytes.length, offset);
-      if (!bytes.equals(scratchChunk.subarray(0, length))) return false;
+      const length = fs.readSync(descriptor, sharedChunk, 0, bytes.length, offset);
+      if (!bytes.equals(sharedChunk.subarray(0, length))) return false;
     }
     return true;
   } finally {

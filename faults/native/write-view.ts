@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { CannotCheck } from '../cannot-check.ts';
 import { ROOT, type Inode, type View } from '../disk/view.ts';
 import { DIR_NAME } from '../machine.ts';
-import { chunksOf, entriesOf, holdsSameBytes, realPath } from './real-folder.ts';
+import { byteString, chunksOf, entriesOf, holdsSameBytes, realPath } from './real-folder.ts';
 
 /** Writes what the view holds under `dir` into a real folder, which must be empty or missing. */
 export function writeView(view: View, folder: string): void {
@@ -16,7 +16,7 @@ export function writeView(view: View, folder: string): void {
 
 /** Makes a real folder equal to a directory of the view. It removes what is extra and leaves what is right already. */
 export function mirror(view: View, directory: Inode, folder: string): void {
-  new Mirror(view).directory(directory, Buffer.from(folder).toString('latin1'), fs.statSync(folder), []);
+  new Mirror(view).directory(directory, byteString(folder), fs.statSync(folder), []);
 }
 
 class Mirror {

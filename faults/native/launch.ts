@@ -1,0 +1,63 @@
+import { spawn, spawnSync, type ChildProcess } from 'node:child_process';
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { extname } from 'node:path';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { threadId } from 'node:worker_threads';
+import { CannotCheck } from '../cannot-check.ts';
+import { READS } from './trace/data-calls.ts';
+import { TRACED_CALLS } from './trace/interpreter.ts';
+import { MOST_BYTES_PER_CALL } from './trace/parser.ts';
+import { UMASK } from './trace/tasks.ts';
+
+const EXTENSION = extname(fileURLToPath(import.meta.url));
+const CHILD = fileURLToPath(new URL(`child${EXTENSION}`, import.meta.url));
+const WITH_STRUCTURES = ['clone3', 'openat2', 'writev', 'pwritev', 'pwritev2', 'utimensat'];
+const WITH_OFFSETS = ['copy_file_range', 'splice', 'sendfile'];
+
+// A traced call is four context switches, which cost far less when strace and its tracees share a core.
+const START = `umask ${UMASK.toString(8)}; ulimit -c 0; taskset -cp "$0" $$ >/dev/null 2>&1; exec "$@"`;
+
+export function requireStrace(): void {
+  if (process.platform !== 'linux') {
+    throw new CannotCheck(
+      `A native scenario is recorded with strace, which needs Linux. This is ${process.platform}.`,
+      'Run the check in a Linux container or virtual machine that has strace.',
+    );
+  }
+  if (spawnSync('strace', ['-V']).error) {
+    throw new CannotCheck(
+      'A native scenario is recorded with strace, which is not on the PATH.',
+      'Install it: sudo apt-get install strace, or sudo dnf install strace.',
+    );
+  }
+}
+
+/** Starts the child under strace, in a process group of their own. The trace goes to `output`. */
+export function launch(source: URL, dir: string, output: string): ChildProcess {
+  // A question mark lets strace pass over a call that this architecture lacks.
+  const set = (calls: readonly string[]): string => calls.map((call) => `?${call}`).join();
+  const strace = [
+    ...['strace', '-f', '--seccomp-bpf', '-q', '-xx', '-a0', `-s${MOST_BYTES_PER_CALL}`, '-o', output],
+    ...['-e', `trace=${set(TRACED_CALLS)}`, '-e', `raw=${set(READS)}`],
+    ...['-e', `verbose=${set([...WITH_STRUCTURES, ...WITH_OFFSETS])}`],
+  ];
+  const loader = EXTENSION === '.ts' ? ['--import', pathToFileURL(createRequire(CHILD).resolve('tsx')).href] : [];
+  const node = [process.execPath, '--expose-gc', ...loader, CHILD, source.href, dir];
+  return spawn('sh', ['-c', START, String(ownCore()), ...strace, ...node], {
+    detached: true,
+    stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    serialization: 'advanced',
+    env: { ...process.env, UV_USE_IO_URING: '0' },
+  });
+}
+
+/** Neighbouring workers get different cores. */
+function ownCore(): number {
+  const allowed = /^Cpus_allowed_list:\s*(.*)$/m.exec(readFileSync('/proc/self/status', 'utf8'))?.[1] ?? '0';
+  const cores = allowed.split(',').flatMap((range) => {
+    const [first = 0, last = first] = range.split('-').map(Number);
+    return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  });
+  return cores[(process.pid + threadId) % cores.length]!;
+}

@@ -1,0 +1,25 @@
+import type { StepResult } from '../machine.ts';
+
+/** `release` ends what a boot left in the child. `collect` finalizes the handles that nothing refers to any more. */
+export type Step =
+  | { readonly name: 'load' | 'setup' | 'open' | 'read' | 'collect' }
+  | { readonly name: 'apply'; readonly operation: unknown }
+  | { readonly name: 'close'; readonly waitsForTimers: boolean }
+  | { readonly name: 'release'; readonly closes: boolean };
+
+export interface Request {
+  readonly id: number;
+  readonly step: Step;
+}
+
+export interface Reply {
+  readonly id: number;
+  readonly result: StepResult | { readonly status: 'unsendable'; readonly reason: string };
+  /** An error's own fields, such as `code`, which serialization drops. */
+  readonly fields?: object;
+  /** Whether timers, sockets or calls of the subject are left. */
+  readonly busy: boolean;
+}
+
+/** The child looks this path up just before each reply, which marks the end of the step in the trace. */
+export const MARK = '/sys/powercut/mark';

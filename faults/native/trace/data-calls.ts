@@ -1,0 +1,146 @@
+import * as fs from 'node:fs';
+import { realPath } from '../real-folder.ts';
+import { unseenWrite, type Invocation, type Meaning, type RecordedFile } from './invocation.ts';
+import { bytesOf, tooLarge } from './parser.ts';
+import type { Place } from './paths.ts';
+import type { OpenFile } from './tasks.ts';
+
+/** An offset argument: `4096`, `[4096]` or `[4096] => [8192]`. NULL and -1 mean the descriptor's own. */
+function offsetOf(argument: string | undefined): number | undefined {
+  const offset = Number(/^\[?(\w+)/.exec(argument ?? '')?.[1]);
+  return Number.isSafeInteger(offset) ? offset : undefined;
+}
+
+export function resize(it: Invocation, place: Place, size: number): void {
+  if (place.inode?.kind !== 'file') return;
+  it.around.changing(place.inode);
+  it.disk.resize(place.inode, size, it.text(place));
+}
+
+/** Asks the disk for the bytes that the call was given. */
+function read(it: Invocation, { open, inode }: RecordedFile, given: number | undefined): Buffer {
+  const offset = given ?? open.offset;
+  const count = Math.max(0, it.call.result);
+  if (given === undefined) open.offset += count;
+  return it.disk.read(inode, offset, Math.max(0, Math.min(count, it.disk.size(inode) - offset)));
+}
+
+/** The bytes of a file that is not recorded, as it is now. The self-check notices if it has changed since. */
+function readOutside(it: Invocation, open: OpenFile | undefined, given: number | undefined): Buffer | undefined {
+  const path = open && realPath(it.around.paths.absolute(open.place));
+  if (!path || !fs.statSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
+  const bytes = Buffer.alloc(it.call.result);
+  const descriptor = fs.openSync(path, 'r');
+  fs.readSync(descriptor, bytes, 0, bytes.length, given ?? open.offset);
+  fs.closeSync(descriptor);
+  if (given === undefined) open.offset += bytes.length;
+  return bytes;
+}
+
+function write(it: Invocation, file: RecordedFile, bytes: Buffer, given: number | undefined, flags = ''): void {
+  const { open, inode } = file;
+  if (bytes.length === 0) return;
+  // On Linux O_APPEND wins even over a given offset.
+  const appends = (open.appends && !flags.includes('RWF_NOAPPEND')) || flags.includes('RWF_APPEND');
+  const start = appends ? it.disk.size(inode) : (given ?? open.offset);
+  const end = start + bytes.length;
+  const path = it.text(open.place);
+  it.around.changing(inode);
+  it.disk.write(inode, start, bytes, path);
+  if (given === undefined) open.offset = end;
+  const syncs = open.syncs ?? /RWF_D?SYNC/.exec(flags)?.[0];
+  if (syncs) it.disk.flush(inode, syncs, path, { start, end });
+}
+
+function reading(offsetAt?: number): Meaning {
+  return (it) => {
+    const file = it.file(0);
+    const open = it.descriptor(0);
+    const given = offsetAt === undefined ? undefined : offsetOf(it.args[offsetAt]);
+    if (file) read(it, file, given);
+    else if (open && given === undefined) open.offset += it.call.result;
+  };
+}
+
+function writing(it: Invocation): void {
+  const file = it.file(0);
+  if (!file) return;
+  const bytes = bytesOf(it.args[1]!);
+  if (bytes.length < it.call.result) throw tooLarge();
+  write(it, file, it.call.injected ? bytes : bytes.subarray(0, it.call.result), offsetOf(it.args[3]), it.args[4]);
+}
+
+/** The kernel moves the bytes itself, so the trace does not hold them. */
+function copying(from: number, fromOffset: number, to: number, toOffset?: number): Meaning {
+  return (it) => {
+    const [source, target] = [it.file(from), it.file(to)];
+    const given = offsetOf(it.args[fromOffset]);
+    const bytes = source ? read(it, source, given) : undefined;
+    if (!target || it.call.result <= 0) return;
+    const copied = bytes ?? readOutside(it, it.descriptor(from), given);
+    if (!copied)
+      throw unseenWrite(it.text(target.open.place), `${it.call.name} from a pipe, a socket or a file that is gone`);
+    write(it, target, copied, toOffset === undefined ? undefined : offsetOf(it.args[toOffset]));
+  };
+}
+
+export function flush(it: Invocation): void {
+  const { name } = it.call;
+  const place = it.descriptor(0)?.place;
+  if (name === 'sync' || (name === 'syncfs' && place?.mounted)) it.disk.flush(undefined, name, '.');
+  else if (name !== 'syncfs' && place?.inode) it.disk.flush(place.inode, name, it.text(place));
+}
+
+export const FLUSHES: readonly string[] = ['fsync', 'fdatasync', 'sync', 'syncfs'];
+
+/** Their buffers are of no use to us, so strace prints their arguments as bare numbers. */
+export const READS: readonly string[] = ['read', 'readv', 'pread64', 'preadv', 'preadv2'];
+
+/** Calls that take a descriptor, when they succeed. */
+export const DATA_CALLS: Record<string, Meaning> = {
+  read: reading(),
+  readv: reading(),
+  pread64: reading(3),
+  preadv: reading(3),
+  preadv2: reading(3),
+  write: writing,
+  writev: writing,
+  pwrite64: writing,
+  pwritev: writing,
+  pwritev2: writing,
+  copy_file_range: copying(0, 1, 2, 3),
+  splice: copying(0, 1, 2, 3),
+  sendfile: copying(1, 2, 0),
+  ...Object.fromEntries(FLUSHES.map((name) => [name, flush])),
+  lseek(it) {
+    const open = it.descriptor(0);
+    const inode = it.file(0)?.inode;
+    if (inode && it.has(2, 'SEEK_END')) it.disk.size(inode);
+    if (it.has(2, 'SEEK_DATA') || it.has(2, 'SEEK_HOLE')) it.readWhole(inode);
+    if (open && it.ok) open.offset = it.call.result;
+  },
+  ftruncate(it) {
+    const place = it.descriptor(0)?.place;
+    if (place) resize(it, place, Number(it.args[1]));
+  },
+  fallocate(it) {
+    const file = it.file(0);
+    if (!file) return;
+    const { place } = file.open;
+    const [start, end] = [Number(it.args[2]), Number(it.args[2]) + Number(it.args[3])];
+    const size = it.disk.size(file.inode);
+    if ((it.has(1, 'PUNCH_HOLE') || it.has(1, 'ZERO_RANGE')) && start < size) {
+      it.around.changing(file.inode);
+      it.disk.write(file.inode, start, Buffer.alloc(Math.min(end, size) - start), it.text(place));
+    }
+    if (end > size && !it.has(1, 'KEEP_SIZE')) resize(it, place, end);
+  },
+  mmap(it) {
+    const file = it.has(3, 'MAP_ANONYMOUS') ? undefined : it.file(4);
+    if (file && it.has(2, 'PROT_WRITE') && it.has(3, 'MAP_SHARED')) {
+      throw unseenWrite(it.text(file.open.place), 'a writable shared mapping');
+    }
+    // The mapping may be read anywhere, and may grow.
+    it.readWhole(file?.inode);
+  },
+};

@@ -1,0 +1,51 @@
+import * as fs from 'node:fs';
+import { TraceParser, type TraceEvent } from './parser.ts';
+
+const CAPACITY = 64 * 1024;
+
+/**
+ * The reading end of strace's output. It is polled, since waking up for every line would cost more than the traced
+ * calls do. A full pipe makes strace wait, so memory stays bounded.
+ */
+export class TracePipe {
+  /** When the pipe was last found nearly full. */
+  crowdedAt = 0;
+  readonly #descriptor: number;
+  readonly #chunk = Buffer.allocUnsafe(CAPACITY);
+  readonly #parser = new TraceParser((event) => this.#events.push(event));
+  #events: TraceEvent[] = [];
+  #position = 0;
+
+  constructor(path: string) {
+    this.#descriptor = fs.openSync(path, fs.constants.O_RDWR | fs.constants.O_NONBLOCK);
+  }
+
+  /** The next event, if strace has written one. It stays until `advance`. */
+  peek(): TraceEvent | undefined {
+    while (this.#position === this.#events.length) {
+      const length = this.#read();
+      if (length === 0) return undefined;
+      if (length > CAPACITY / 2) this.crowdedAt = performance.now();
+      [this.#events, this.#position] = [[], 0];
+      this.#parser.push(this.#chunk.subarray(0, length));
+    }
+    return this.#events[this.#position];
+  }
+
+  advance(): void {
+    this.#position++;
+  }
+
+  close(): void {
+    fs.closeSync(this.#descriptor);
+  }
+
+  #read(): number {
+    try {
+      return fs.readSync(this.#descriptor, this.#chunk);
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code === 'EAGAIN') return 0;
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,79 @@
+import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
+import * as fs from 'node:fs';
+import type { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { DIR_NAME } from '../machine.ts';
+import { byteString } from './real-folder.ts';
+import { remove } from './write-view.ts';
+
+const MEMORY_FOLDER = '/dev/shm';
+const ENOUGH_MEMORY = 2 ** 30;
+
+// Its input ends when this process does, however that happens. The last line lists what is to be killed.
+const WATCHDOG = `
+while read -r line; do pids=$line; done
+[ -z "$pids" ] || kill -s KILL -- $pids
+for try in 1 2 3; do chmod -R u+rwX "$0"; rm -rf "$0" && break; sleep 1; done`;
+
+/** The temporary folder of one native machine. Neither it nor the processes that it is told of outlive this process. */
+export class Workspace {
+  /** Stands for the root of the simulated disk. */
+  readonly mount: string;
+  readonly dir: string;
+  readonly #root: string;
+  readonly #watchdog: ChildProcess;
+  readonly #atExit = (): void => this.dispose();
+  #pids: readonly number[] = [];
+  #pipes = 0;
+
+  constructor() {
+    this.#root = fs.realpathSync(fs.mkdtempSync(`${temporaryFolder()}/powercut-`));
+    this.#watchdog = spawn('sh', ['-c', WATCHDOG, this.#root], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+    this.#watchdog.unref();
+    (this.#watchdog.stdin as Socket).on('error', () => {}).unref();
+    process.on('exit', this.#atExit);
+    this.mount = `${this.#root}/mount`;
+    this.dir = `${this.mount}/${DIR_NAME}`;
+    fs.mkdirSync(this.mount);
+  }
+
+  newPipe(): string {
+    const path = `${this.#root}/trace-${this.#pipes++}`;
+    execFileSync('mkfifo', [path]);
+    return path;
+  }
+
+  /** Replaces the list of processes, and of process groups as negative numbers, that end with the workspace. */
+  watch(pids: readonly number[]): void {
+    if (pids.join() === this.#pids.join()) return;
+    this.#pids = pids;
+    this.#watchdog.stdin!.write(`${pids.join(' ')}\n`);
+  }
+
+  dispose(): void {
+    process.off('exit', this.#atExit);
+    this.#pids.forEach(kill);
+    this.watch([]);
+    try {
+      remove(byteString(this.#root));
+    } catch {
+      // A dying process was still writing. The watchdog tries again.
+    }
+    this.#watchdog.stdin!.end();
+  }
+}
+
+export function kill(pid: number): void {
+  try {
+    process.kill(pid, 'SIGKILL');
+  } catch {
+    // It has ended already.
+  }
+}
+
+function temporaryFolder(): string {
+  if (process.env.POWERCUT_TMPDIR) return process.env.POWERCUT_TMPDIR;
+  if (!fs.existsSync(MEMORY_FOLDER)) return tmpdir();
+  const { bavail, bsize } = fs.statfsSync(MEMORY_FOLDER);
+  return bavail * bsize >= ENOUGH_MEMORY ? MEMORY_FOLDER : tmpdir();
+}

@@ -1,0 +1,137 @@
+import fc from 'fast-check';
+import { expect, test } from 'vitest';
+import { Disk } from '../../faults/disk/disk.ts';
+import { Interpreter } from '../../faults/native/trace/interpreter.ts';
+import { bytesOf, TraceParser, type TraceEvent } from '../../faults/native/trace/parser.ts';
+import { Paths } from '../../faults/native/trace/paths.ts';
+import { filesOf } from './puppet.ts';
+
+const SEEDED = { seed: 7, numRuns: 300 };
+const quoted = (bytes: Uint8Array | string) => `"${Buffer.from(bytes).toString('hex').replace(/../g, '\\x$&')}"`;
+
+function parse(text: string, sizes = [Infinity]) {
+  const events: TraceEvent[] = [];
+  const parser = new TraceParser((event) => events.push(event));
+  const bytes = Buffer.from(text, 'latin1');
+  for (let at = 0, turn = 0; at < bytes.length;) parser.push(bytes.subarray(at, (at += sizes[turn++ % sizes.length]!)));
+  return events;
+}
+
+const argument = fc.oneof(
+  fc.uint8Array().map(quoted),
+  fc.integer().map(String),
+  fc.constantFrom('O_RDWR|O_CREAT', 'NULL', '[4] => [9]', '{flags=CLONE_VM, stack=0x7f} => {parent_tid=[12]}'),
+  fc.array(fc.uint8Array()).map((parts) => `[${parts.map((it) => `{iov_base=${quoted(it)}, iov_len=1}`).join(', ')}]`),
+);
+const outcome = fc.oneof(
+  fc.nat().map((result) => ({ text: String(result), result })),
+  fc.nat().map((result) => ({ text: `0x${result.toString(16)} (flags O_RDONLY)`, result })),
+  fc.constantFrom(
+    { text: '-1 ENOENT (No such file or directory)', result: -1, error: 'ENOENT' },
+    { text: '-1 EIO (Input/output error) (INJECTED)', result: -1, error: 'EIO', injected: true },
+    { text: '? ERESTARTSYS (To be restarted if SA_RESTART is set)', result: NaN },
+  ),
+);
+const call = fc.record({
+  name: fc.constantFrom('write', 'pwrite64', 'clone3'),
+  args: fc.array(argument, { maxLength: 5 }),
+  outcome,
+  brokenAfter: fc.option(fc.nat(5)),
+});
+
+test('gives back every call, however threads interleave and chunks fall', () => {
+  const threads = fc.array(fc.array(call, { maxLength: 6 }), { minLength: 1, maxLength: 4 });
+  const sizes = fc.array(fc.integer({ min: 1, max: 200 }), { minLength: 1 });
+  const property = fc.property(threads, fc.infiniteStream(fc.nat()), sizes, (calls, turns, chunks) => {
+    const lines = calls.map((own, pid) =>
+      own.flatMap(({ name, args, outcome: { text }, brokenAfter }) => {
+        const whole = args.join(', ');
+        if (brokenAfter === null) return [`${pid}  ${name}(${whole}) = ${text}`, `${pid} --- SIGCHLD {si_pid=1} ---`];
+        const head = whole.slice(0, args.slice(0, brokenAfter).join(', ').length + (brokenAfter ? 2 : 0));
+        const tail = whole.slice(head.length);
+        return [`${pid} ${name}(${head} <unfinished ...>`, `${pid} <... ${name} resumed>${tail})   = ${text}`];
+      }),
+    );
+    let text = '';
+    for (let left = lines; (left = left.filter((own) => own.length > 0)).length > 0;) {
+      text += `${left[turns.next().value % left.length]!.shift()}\n`;
+    }
+    const events = parse(text, chunks);
+    for (const [pid, own] of calls.entries()) {
+      expect(events.filter((event) => event.type === 'call' && event.pid === pid)).toEqual(
+        own.map(({ name, args, outcome: { text: _, ...rest }, brokenAfter }) => {
+          return { type: 'call', pid, name, args, injected: false, resumed: brokenAfter !== null, ...rest };
+        }),
+      );
+    }
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('decodes any bytes, alone or as a vector', () => {
+  const property = fc.property(fc.array(fc.uint8Array()), (parts) => {
+    const vector = parts.map((part) => `{iov_base=${quoted(part)}, iov_len=${part.length}}`).join(', ');
+    expect(bytesOf(`[${vector}]`)).toEqual(Buffer.concat(parts));
+  });
+  fc.assert(property, SEEDED);
+});
+
+test('a damaged line does not spoil the next', () => {
+  const junk = fc.array(fc.oneof(fc.string(), fc.constantFrom('1 write(', '"', ' = ', '<... x resumed>', '[', '\n')));
+  const property = fc.property(junk, (pieces) => {
+    expect(parse(`${pieces.join('')}\n2 close(3) = 0\n`).at(-1)).toMatchObject({ pid: 2, args: ['3'], result: 0 });
+  });
+  fc.assert(property, SEEDED);
+});
+
+function interpret(...lines: string[]) {
+  const interpreter = new Interpreter(new Paths('/m', () => false));
+  interpreter.recordOn(new Disk(Disk.empty(), 1));
+  const start = ['1 open("/m/disk/f", O_RDWR|O_CREAT, 0666) = 3', '1 clone(flags=CLONE_FILES|CLONE_THREAD) = 2'];
+  const text = [...start, ...lines, ''].join('\n').replace(/"(.*?)"/g, (_, inner: string) => quoted(inner));
+  for (const event of parse(text)) interpreter.accept(event);
+  return interpreter.disk;
+}
+
+test('a descriptor is free as soon as close begins', () => {
+  const disk = interpret(
+    '1 close(3 <unfinished ...>',
+    '2 creat("/m/disk/g", 0666) = 3',
+    '1 <... close resumed>) = 0',
+    '2 write(3, "x", 1) = 1',
+  );
+  expect(filesOf(disk)).toEqual({ f: '', g: 'x' });
+});
+
+test('a child may write before its parent has seen it born', () => {
+  expect(
+    filesOf(interpret('1 vfork( <unfinished ...>', '9 write(3, "xy", 2) = 1', '1 <... vfork resumed>) = 9')),
+  ).toEqual({ f: 'x' });
+});
+
+test('execve from a thread closes what is marked, and the process lives on', () => {
+  const disk = interpret(
+    '1 dup3(3, 4, O_CLOEXEC) = 4',
+    '2 execve("/bin/x", 0x1, 0x2 <pid changed to 1 ...>',
+    '1 +++ superseded by execve in pid 2 +++',
+    '1 <... execve resumed>) = 0',
+    '1 write(4, "socket", 6) = 6',
+    '1 write(3, "x", 1) = 1',
+  );
+  expect(filesOf(disk)).toEqual({ f: 'x' });
+});
+
+test.for([
+  [
+    ['1 fsync(3 <unfinished ...>', '2 write(3, "x", 1) = 1', '1 <... fsync resumed>) = 0'],
+    ['fsync', 'write'],
+  ],
+  [
+    ['1 fsync(3 <unfinished ...>', '2 mkdir("/m/disk/d", 0777) = 0', '1 <... fsync resumed>) = 0'],
+    ['mkdir', 'fsync'],
+  ],
+  [['1 fsync(3 <unfinished ...>'], []],
+  [['1 sync() = 0'], ['sync']],
+])('a flush counts once it ends, and only for what came before it began: %j', ([lines, calls]) => {
+  expect(interpret(...lines!).log.effects.map(({ call: name }) => name)).toEqual(['create', ...calls!]);
+});

@@ -1,0 +1,36 @@
+import { afterAll } from 'vitest';
+import { Disk } from '../../faults/disk/disk.ts';
+import { walk } from '../../faults/disk/tree.ts';
+import type { View } from '../../faults/disk/view.ts';
+import type { BootSettings, Machine, StepResult } from '../../faults/machine.ts';
+import { createNativeMachine } from '../../faults/native/machine.ts';
+
+/** Runs pieces of code as the operations of one boot, on a machine that the whole test file shares. */
+export function puppet() {
+  let machine: Machine | undefined;
+  afterAll(() => machine?.dispose());
+  return async (code: string | string[], settings: Partial<BootSettings> = {}) => {
+    machine ??= createNativeMachine(new URL('fixtures/puppet.mjs', import.meta.url));
+    const disk = settings.disk ?? new Disk(Disk.empty(), 1);
+    const boot = machine.boot({ number: 1, ...settings, disk });
+    const operations = [code].flat().map((operation, index) => ({ operation, index }));
+    const ends: { index: number; result: StepResult; effects: number }[] = [];
+    try {
+      await boot.open();
+      await boot.apply({
+        concurrency: operations.length,
+        next: () => operations.shift(),
+        ended: (index, result) => ends.push({ index, result, effects: disk.log.effects.length }),
+      });
+      const { result } = ends.at(-1)!;
+      return { disk, ends, result: result.status === 'returned' ? await boot.read() : result };
+    } finally {
+      boot.stop();
+    }
+  };
+}
+
+export function filesOf(view: View) {
+  const files = [...walk(view)].filter(({ inode }) => inode.kind === 'file');
+  return Object.fromEntries(files.map(({ path, inode }) => [path, view.read(inode, 0, view.size(inode)).toString()]));
+}
