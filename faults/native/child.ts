@@ -21,7 +21,9 @@ let opened: { system: unknown } | undefined;
 let resourcesAtRest = Infinity;
 const timers = new Set<NodeJS.Timeout>();
 const timerHook = createHook({
-  init: (_id, type, _trigger, resource) => void (type === 'Timeout' && timers.add(resource as NodeJS.Timeout)),
+  init(_id, type, _trigger, resource) {
+    if (type === 'Timeout') timers.add(resource as NodeJS.Timeout);
+  },
 });
 
 function hasResources(): boolean {
@@ -44,7 +46,7 @@ async function perform(step: Step): Promise<unknown> {
     case 'load':
       subject = ((await import(source)) as { default: Subject }).default;
       // Node makes this handle on first use, and it would then pass for the subject's.
-      void process.stderr;
+      process.stderr.on('error', () => {});
       await nextTurn();
       resourcesAtRest = process.getActiveResourcesInfo().length;
       timerHook.enable();
@@ -58,7 +60,8 @@ async function perform(step: Step): Promise<unknown> {
       opened = { system: await subject.open({ dir, fs }) };
       return;
     case 'apply':
-      return void (await subject.apply(opened!.system, step.operation));
+      await subject.apply(opened!.system, step.operation);
+      return;
     case 'read':
       return subject.read(opened!.system);
     case 'close': {

@@ -12,8 +12,17 @@ import { UMASK } from './trace/tasks.ts';
 
 const EXTENSION = extname(fileURLToPath(import.meta.url));
 const CHILD = fileURLToPath(new URL(`child${EXTENSION}`, import.meta.url));
-const WITH_STRUCTURES = ['clone3', 'openat2', 'writev', 'pwritev', 'pwritev2', 'utimensat'];
-const WITH_OFFSETS = ['copy_file_range', 'splice', 'sendfile'];
+const WITH_STRUCTURES = [
+  'clone3',
+  'openat2',
+  'writev',
+  'pwritev',
+  'pwritev2',
+  'utimensat',
+  'copy_file_range',
+  'splice',
+  'sendfile',
+];
 
 // A traced call is four context switches, which cost far less when strace and its tracees share a core.
 const START = `umask ${UMASK.toString(8)}; ulimit -c 0; taskset -cp "$0" $$ >/dev/null 2>&1; exec "$@"`;
@@ -37,11 +46,9 @@ export function requireStrace(): void {
 export function launch(source: URL, dir: string, output: string): ChildProcess {
   // A question mark lets strace pass over a call that this architecture lacks.
   const set = (calls: readonly string[]): string => calls.map((call) => `?${call}`).join();
-  const strace = [
-    ...['strace', '-f', '--seccomp-bpf', '-q', '-xx', '-a0', `-s${MOST_BYTES_PER_CALL}`, '-o', output],
-    ...['-e', `trace=${set(TRACED_CALLS)}`, '-e', `raw=${set(READS)}`],
-    ...['-e', `verbose=${set([...WITH_STRUCTURES, ...WITH_OFFSETS])}`],
-  ];
+  const format = ['-q', '-xx', '-a0', `-s${MOST_BYTES_PER_CALL}`, '-o', output];
+  const calls = [`trace=${set(TRACED_CALLS)}`, `raw=${set(READS)}`, `verbose=${set(WITH_STRUCTURES)}`];
+  const strace = ['strace', '-f', '--seccomp-bpf', ...format, ...calls.flatMap((option) => ['-e', option])];
   const loader = EXTENSION === '.ts' ? ['--import', pathToFileURL(createRequire(CHILD).resolve('tsx')).href] : [];
   const node = [process.execPath, '--expose-gc', ...loader, CHILD, source.href, dir];
   return spawn('sh', ['-c', START, String(ownCore()), ...strace, ...node], {
