@@ -59,7 +59,8 @@ test('gives back every call, however threads interleave and chunks fall', () => 
     const events = parse(text, chunks);
     for (const [pid, own] of calls.entries()) {
       expect(events.filter((event) => event.type === 'call' && event.pid === pid)).toEqual(
-        own.map(({ name, args, outcome: { text: _, ...rest }, brokenAfter }) => {
+        own.map(({ name, args, outcome: printed, brokenAfter }) => {
+          const { text: _text, ...rest } = printed;
           return { type: 'call', pid, name, args, injected: false, resumed: brokenAfter !== null, ...rest };
         }),
       );
