@@ -1,0 +1,139 @@
+import { once } from 'node:events';
+import { resolve } from 'node:path';
+import { openStore, StoreError } from '../../storage/index.ts';
+import type { Store, StoreOptions } from '../../storage/index.ts';
+import { dumpChunks } from './dump.ts';
+import { exitStatus } from './exit-status.ts';
+import { parseSwitches, UsageError } from './flags.ts';
+import { readTransaction } from './input.ts';
+
+const HELP = `Usage: powercut store COMMAND DIR ...
+
+  init DIR                      Create a store. One that is already there is left as it is.
+  commit DIR FILE [--bulk]      Commit the transaction in FILE, or in standard input for -, and print its receipt.
+                                --bulk takes the full-Parquet path.
+  dump DIR [CHECKPOINT]         Print the nodes, edges and participants.
+  verify DIR                    Check every byte and row of the store and its checkpoints.
+  compact DIR                   Fold the delta runs into the Parquet base.
+  gc DIR                        Remove the generations that nothing reaches.
+  checkpoint DIR                List the checkpoints.
+  checkpoint DIR NAME [--drop]  Keep the current state under a name, or drop that name.
+
+  --waive-durability            Write even where "powercut preflight" finds that flushes promise nothing.
+  --json                        Changes nothing: the output is always JSON.
+
+A transaction:
+  {"id": "import-1", "mutations": [
+    {"op": "createNode", "id": "0b5f1c1e-7c1b-4f0e-9a43-2f6f5d1c8a01", "labels": ["Person"],
+     "properties": {"name": "Ada", "born": {"$int64": "1815"}}}]}
+
+Mutations, by op:
+  createNode {id, labels?, properties?}    createEdge {id, from, to, type, properties?}
+  setProperty {id, key, value}             removeProperty {id, key}
+  addLabel {id, label}                     removeLabel {id, label}
+  deleteEdge {id}                          deleteNode {id, detach?}
+  setParticipant {name, bytes}             removeParticipant {name}
+
+A plain number is a float64. The other types are tagged:
+  {"$int64": "42"}  {"$bytes": "AAEC"}  {"$uuid": "..."}  {"$timestamp": "2024-01-31T12:00:00.000Z"}
+  {"$float64": "NaN"}  {"$map": {"$only": "key begins with $"}}
+
+Exit status: 0 done, 1 an error of the store, printed with its code, 2 a bad command line.
+`;
+
+interface Call {
+  readonly argument: string | undefined;
+  readonly on: ReadonlySet<string>;
+  /** Opens the store, which is closed when the command ends. */
+  readonly open: (options?: StoreOptions) => Promise<Store>;
+}
+
+interface Command {
+  /** The operands. One in brackets may be left out. */
+  readonly operands: string;
+  readonly switches?: readonly string[];
+  /** Gives what to print. */
+  run(call: Call): Promise<unknown>;
+}
+
+const READ: StoreOptions = { readOnly: true };
+
+const COMMANDS: Record<string, Command> = {
+  init: {
+    operands: 'DIR',
+    async run({ open }) {
+      const { generation, sequence } = (await open({ create: true })).snapshot();
+      return { generation, sequence };
+    },
+  },
+  commit: {
+    operands: 'DIR FILE',
+    switches: ['bulk'],
+    async run({ open, argument, on }) {
+      // The input is read first, so that a slow pipe does not hold the writer's lock.
+      const transaction = await readTransaction(argument!);
+      return (await open()).commit(transaction, { bulk: on.has('bulk') });
+    },
+  },
+  dump: {
+    operands: 'DIR [CHECKPOINT]',
+    async run({ open, argument }) {
+      for (const chunk of dumpChunks((await open(READ)).snapshot({ checkpoint: argument }))) {
+        if (!process.stdout.write(chunk)) await once(process.stdout, 'drain');
+      }
+    },
+  },
+  verify: { operands: 'DIR', run: async ({ open }) => (await open(READ)).verify() },
+  compact: { operands: 'DIR', run: async ({ open }) => (await open()).compact() },
+  gc: { operands: 'DIR', run: async ({ open }) => (await open()).gc() },
+  checkpoint: {
+    operands: 'DIR [NAME]',
+    switches: ['drop'],
+    async run({ open, argument: name, on }) {
+      if (name === undefined && on.has('drop')) throw new UsageError('--drop needs the name of a checkpoint');
+      if (name === undefined) return (await open(READ)).checkpoints();
+      if (!on.has('drop')) return (await open()).checkpoint(name);
+      if (await (await open()).dropCheckpoint(name)) return { dropped: name };
+      throw new StoreError('NOT_FOUND', 'no checkpoint has this name');
+    },
+  },
+};
+
+async function run([name = '', ...args]: string[]): Promise<number> {
+  const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
+  if (!command && !['--help', '-h', 'help'].includes(name)) {
+    throw new UsageError(
+      `${name ? `unknown command ${name}` : 'no command'}; the commands are ${Object.keys(COMMANDS).join(', ')}`,
+    );
+  }
+  const { on, positionals } = parseSwitches(args, [...(command?.switches ?? []), 'waive-durability', 'json']);
+  if (!command || on.has('help')) {
+    process.stdout.write(HELP);
+    return 0;
+  }
+  const operands = command.operands.split(' ');
+  const required = operands.filter((operand) => !operand.startsWith('['));
+  const [dir, argument] = positionals;
+  if (!dir || positionals.length < required.length || positionals.length > operands.length) {
+    throw new UsageError(`expected: powercut store ${name} ${command.operands}`);
+  }
+  let store: Store | undefined;
+  const defaults = { create: false, waiveDurability: on.has('waive-durability') };
+  const open = async (options?: StoreOptions): Promise<Store> =>
+    (store = await openStore(resolve(dir), { ...defaults, ...options }));
+  try {
+    const result = await command.run({ argument, on, open });
+    if (result !== undefined) process.stdout.write(`${JSON.stringify(result)}\n`);
+    return 0;
+  } catch (error) {
+    // Whoever read the dump, such as head, has seen enough.
+    if ((error as { code?: string }).code === 'EPIPE') return 0;
+    throw error;
+  } finally {
+    await store?.close();
+  }
+}
+
+export function storeCommand(args: string[]): Promise<number> {
+  return exitStatus('store', () => run(args));
+}

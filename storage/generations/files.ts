@@ -1,0 +1,109 @@
+import { hash } from 'node:crypto';
+import { constants } from 'node:fs';
+import type * as nodeFs from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { ignoring, StoreError } from '../errors.ts';
+
+/** The part of `node:fs` that the store calls. */
+export type FileSystem = Pick<
+  typeof nodeFs,
+  | 'closeSync'
+  | 'fstatSync'
+  | 'fsyncSync'
+  | 'linkSync'
+  | 'lstatSync'
+  | 'mkdirSync'
+  | 'openSync'
+  | 'readdirSync'
+  | 'readSync'
+  | 'renameSync'
+  | 'rmdirSync'
+  | 'statSync'
+  | 'unlinkSync'
+  | 'writeSync'
+>;
+
+/** A link cannot lead a read out of its generation, and a FIFO cannot hold it for ever. */
+const READ = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+export const ABSENT = ['ENOENT', 'ENOTDIR', 'ELOOP'];
+
+export function sha256(bytes: Uint8Array | string): string {
+  return hash('sha256', bytes, 'hex');
+}
+
+export function absolutePath(dir: string | URL): string {
+  if (dir instanceof URL) return resolve(fileURLToPath(dir));
+  if (typeof dir === 'string' && dir !== '' && !dir.includes('\0')) return resolve(dir);
+  throw new StoreError('INVALID_ARGUMENT', 'dir must be a path or a file URL');
+}
+
+export function withFile<T>(fs: FileSystem, path: string, flags: string | number, work: (fd: number) => T): T {
+  const fd = fs.openSync(path, flags);
+  try {
+    return work(fd);
+  } finally {
+    fs.closeSync(fd);
+  }
+}
+
+/** The bytes of a regular file, or nothing if there is none. `checkSize` may refuse before memory is taken. */
+export function readFile(fs: FileSystem, path: string, checkSize: (size: number) => void): Buffer | undefined {
+  return ignoring(ABSENT, () =>
+    withFile(fs, path, READ, (fd) => {
+      const stats = fs.fstatSync(fd);
+      if (!stats.isFile()) return undefined;
+      checkSize(stats.size);
+      const bytes = Buffer.allocUnsafe(stats.size);
+      for (let done = 0; done < bytes.length;) {
+        const count = fs.readSync(fd, bytes, done, Math.min(bytes.length - done, 2 ** 30), done);
+        if (count === 0) return bytes.subarray(0, done);
+        done += count;
+      }
+      return bytes;
+    }),
+  );
+}
+
+/** Creates a file that must not exist, and flushes it. A full disk first shows as a short count. */
+export function writeFlushed(fs: FileSystem, path: string, bytes: Uint8Array): void {
+  withFile(fs, path, 'wx', (fd) => {
+    for (let done = 0; done < bytes.length;) {
+      const count = fs.writeSync(fd, bytes, done, Math.min(bytes.length - done, 2 ** 30));
+      if (count === 0) throw Object.assign(new Error(`ENOSPC: nothing was written to '${path}'`), { code: 'ENOSPC' });
+      done += count;
+    }
+    fs.fsyncSync(fd);
+  });
+}
+
+export function flushDirectory(fs: FileSystem, path: string): void {
+  withFile(fs, path, 'r', (fd) => fs.fsyncSync(fd));
+}
+
+export function nearestExisting(fs: FileSystem, path: string): string {
+  const found = ignoring(['ENOENT', 'ENOTDIR'], () => fs.statSync(path, { throwIfNoEntry: false }));
+  return found || dirname(path) === path ? path : nearestExisting(fs, dirname(path));
+}
+
+/**
+ * Makes a directory and keeps its name. Every ancestor on its filesystem is flushed, since an attempt
+ * that was killed may have made any of them.
+ */
+export function makeDurableDirectory(fs: FileSystem, path: string): void {
+  const made = fs.mkdirSync(path, { recursive: true }) !== undefined;
+  try {
+    const { dev } = fs.statSync(path);
+    for (
+      let child = path;
+      dirname(child) !== child && fs.statSync(dirname(child)).dev === dev;
+      child = dirname(child)
+    ) {
+      ignoring(['EACCES', 'EPERM', 'EINVAL', 'EROFS'], () => flushDirectory(fs, dirname(child)));
+    }
+  } catch (error) {
+    // A second flush of the same name would succeed and keep nothing, so the next attempt must make it anew.
+    if (made) ignoring('any', () => fs.rmdirSync(path));
+    throw error;
+  }
+}

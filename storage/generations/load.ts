@@ -1,0 +1,179 @@
+import { ignoring, StoreError, typed } from '../errors.ts';
+import { Graph } from '../graph/graph.ts';
+import type { Base } from '../graph/graph.ts';
+import { decodeTable } from '../graph/parquet.ts';
+import type { TableName } from '../graph/rows.ts';
+import { Table } from '../graph/table.ts';
+import type { Contents } from '../graph/view.ts';
+import { Receipts } from '../journal/receipts.ts';
+import { checkChain, parseRun, replayRun } from '../journal/replay.ts';
+import type { Run } from '../journal/replay.ts';
+import { enforce } from '../limits.ts';
+import { reportReplay } from '../statistics.ts';
+import { ABSENT, readFile, sha256 } from './files.ts';
+import {
+  baseDigest,
+  chargeOf,
+  checkBudget,
+  filesOf,
+  PARTICIPANT_PREFIX,
+  parseManifest,
+  totalBytes,
+} from './manifest.ts';
+import type { FileEntry, Manifest, Pointer } from './manifest.ts';
+import { generationName, generationPath, MANIFEST } from './site.ts';
+import type { Site } from './site.ts';
+
+/** A generation in memory. Nothing in it is read from disk again. */
+export interface Generation extends Contents {
+  readonly pointer: Pointer;
+  readonly manifest: Manifest;
+  readonly receipts: Receipts;
+}
+
+export function memoryOf({ graph, manifest }: Pick<Generation, 'graph' | 'manifest'>): number {
+  const held = totalBytes([manifest.base.receipts, ...manifest.participants]);
+  return graph.base.nodes.bytes + graph.base.edges.bytes + held + chargeOf(manifest);
+}
+
+/** Reads the files of one generation, each checked against what names it. */
+class Reader {
+  readonly #site: Site;
+  readonly #pointer: Pointer;
+
+  constructor(site: Site, pointer: Pointer) {
+    this.#site = site;
+    this.#pointer = pointer;
+  }
+
+  manifest(): Manifest {
+    const { fs, limits } = this.#site;
+    const { generation, manifest } = this.#pointer;
+    if (!ignoring(ABSENT, () => fs.lstatSync(generationPath(this.#site, generation)))?.isDirectory()) {
+      throw new StoreError('FILE_MISSING', `${generationName(generation)} is missing, or is not a directory`);
+    }
+    const bytes = this.#read(MANIFEST, 'FILE_MISSING', (size) => enforce(limits, 'maxManifestBytes', size, MANIFEST));
+    this.#checkDigest(MANIFEST, bytes, manifest);
+    return parseManifest(bytes, generation);
+  }
+
+  file(entry: FileEntry): Buffer {
+    const bytes = this.#read(entry.path, 'FILE_MISSING', (size) => this.#checkLength(entry, size));
+    this.#checkDigest(entry.path, bytes, entry.sha256);
+    return bytes;
+  }
+
+  /** The frames are looked at before the digest, because they can say what the damage is. */
+  run(entry: FileEntry): { run: Run; verify: () => void } {
+    const { limits } = this.#site;
+    const name = this.#name(entry.path);
+    const bytes = this.#read(entry.path, 'RUN_MISSING', (size) => enforce(limits, 'maxRunBytes', size, name));
+    const run = parseRun(bytes, name, limits);
+    const verify = (): void => {
+      this.#checkLength(entry, bytes.length);
+      this.#checkDigest(entry.path, bytes, entry.sha256);
+      if (run.header.records !== entry.rows)
+        throw new StoreError('RUN_INVALID', `${name} does not hold ${entry.rows} records`);
+    };
+    return { run, verify };
+  }
+
+  #name(path: string): string {
+    return `${generationName(this.#pointer.generation)}/${path}`;
+  }
+
+  #read(path: string, code: 'FILE_MISSING' | 'RUN_MISSING', checkSize: (size: number) => void): Buffer {
+    const bytes = readFile(this.#site.fs, `${this.#site.dir}/${this.#name(path)}`, checkSize);
+    if (bytes) return bytes;
+    throw new StoreError(code, `${this.#name(path)} is missing, or is not a regular file`);
+  }
+
+  #checkLength({ path, bytes }: FileEntry, size: number): void {
+    if (size !== bytes) throw new StoreError('LENGTH_MISMATCH', `${this.#name(path)} has ${size} bytes, not ${bytes}`);
+  }
+
+  #checkDigest(path: string, bytes: Buffer, expected: string): void {
+    if (sha256(bytes) !== expected) throw new StoreError('DIGEST_MISMATCH', `${this.#name(path)} fails its SHA-256`);
+  }
+}
+
+function readRuns(site: Site, reader: Reader, manifest: Manifest): Run[] {
+  let bytesRead = 0;
+  const read = manifest.runs.map((entry) => {
+    const found = reader.run(entry);
+    // The files may be larger than the manifest says.
+    bytesRead += found.run.bytes;
+    enforce(site.limits, 'maxReplayBytes', bytesRead, 'bytes in the runs');
+    return found;
+  });
+  const runs = read.map(({ run }) => run);
+  checkChain(
+    runs,
+    baseDigest(manifest),
+    manifest.runs.map((entry) => entry.sha256),
+  );
+  for (const { verify } of read) verify();
+  return runs;
+}
+
+function readBase(site: Site, reader: Reader, manifest: Manifest, { known, thorough }: LoadOptions): Base {
+  const table = (name: TableName): Table => {
+    const entry = manifest.base[name];
+    const bytes = reader.file(entry);
+    if (known?.manifest.base[name].sha256 === entry.sha256) return known.graph.base[name];
+    // No row is smaller than its id, surrogate and timestamp.
+    enforce(site.limits, 'maxTableBytes', entry.rows * 32, `bytes in the ${name} table`);
+    const decoded = entry.rows === 0 && !thorough ? Table.of(name, []) : decodeTable(name, bytes, entry.rows);
+    enforce(site.limits, 'maxTableBytes', decoded.bytes, `bytes in the ${name} table`);
+    return decoded;
+  };
+  return { nodes: table('nodes'), edges: table('edges') };
+}
+
+export interface LoadOptions {
+  /** A generation whose tables need no second decoding. */
+  readonly known?: Generation | undefined;
+  /** Decodes even the tables that the manifest says are empty. */
+  readonly thorough?: boolean;
+}
+
+function assemble(site: Site, reader: Reader, manifest: Manifest, options: LoadOptions): Omit<Generation, 'pointer'> {
+  checkBudget(manifest, site.limits);
+  const runs = readRuns(site, reader, manifest);
+  const receipts = new Receipts(reader.file(manifest.base.receipts));
+  if (receipts.count !== manifest.base.receipts.rows) {
+    throw new StoreError('BASE_INVALID', `receipts.bin does not hold ${manifest.base.receipts.rows} receipts`);
+  }
+  const participants = new Map(
+    manifest.participants.map((entry) => [entry.path.slice(PARTICIPANT_PREFIX.length), reader.file(entry)]),
+  );
+  const graph = new Graph(readBase(site, reader, manifest, options), manifest.nextSurrogate).draft();
+  for (const run of runs) replayRun(run, graph, receipts);
+  if (receipts.count !== manifest.sequence) {
+    const code = receipts.count < manifest.sequence ? 'RUN_MISSING' : 'MANIFEST_INVALID';
+    throw new StoreError(code, `the generation holds ${receipts.count} transactions, not ${manifest.sequence}`);
+  }
+  return { manifest, graph, receipts, participants };
+}
+
+/** Reads what `pointer` reaches and nothing else. It returns only once all of that has been verified. */
+export function loadGeneration(site: Site, pointer: Pointer, options: LoadOptions = {}): Generation {
+  const reader = new Reader(site, pointer);
+  let manifest: Manifest | undefined;
+  const progress = (): { path: 'base' | 'delta'; runs: number } => {
+    const runs = manifest?.runs.length ?? 0;
+    return { path: runs > 0 ? 'delta' : 'base', runs };
+  };
+  try {
+    manifest = reader.manifest();
+    const generation = { pointer, ...assemble(site, reader, manifest, options) };
+    const rows = manifest.runs.reduce((sum, run) => sum + run.rows, 0);
+    const peakMemoryBytes = memoryOf(generation) + Math.max(manifest.base.nodes.bytes, manifest.base.edges.bytes);
+    reportReplay({ outcome: 'opened', ...progress(), rows, bytes: totalBytes(filesOf(manifest)), peakMemoryBytes });
+    return generation;
+  } catch (thrown) {
+    const error = typed(thrown) as StoreError;
+    reportReplay({ outcome: 'refused', code: error.code, ...progress(), rows: 0, bytes: 0, peakMemoryBytes: 0 });
+    throw error;
+  }
+}

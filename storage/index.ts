@@ -1,0 +1,20 @@
+export { preflight } from './admission/preflight.ts';
+export { StoreError } from './errors.ts';
+export { Uuid } from './graph/uuid.ts';
+export { openStore } from './open.ts';
+
+export type { Locks } from './admission/locks.ts';
+export type { PreflightOptions, PreflightReport } from './admission/preflight.ts';
+export type { Refusal } from './admission/refusals.ts';
+export type { StoreErrorCode } from './errors.ts';
+export type { FileSystem } from './generations/files.ts';
+export type { Mutation } from './graph/mutations.ts';
+export type { Properties, Value } from './graph/values.ts';
+export type { Edge, NeighbourOptions, Node, View } from './graph/view.ts';
+export type { Receipt } from './journal/receipts.ts';
+export type { Limits } from './limits.ts';
+export type { StoreOptions } from './open.ts';
+export type { Snapshot } from './snapshot.ts';
+export type { CommitStatistics, ReplayStatistics } from './statistics.ts';
+export type { Checkpoint, Store, Summary } from './store.ts';
+export type { CommitOptions, Transaction } from './transaction.ts';

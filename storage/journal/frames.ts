@@ -1,0 +1,66 @@
+import { crc32 } from 'node:zlib';
+import { StoreError } from '../errors.ts';
+import { enforce } from '../limits.ts';
+import type { Limits } from '../limits.ts';
+
+export const RUN_VERSION = 1;
+
+// A frame is: checksum of the rest of the head, version, order, payload length, checksum of the payload, payload.
+// The head has its own checksum so that a damaged length is never mistaken for a torn tail.
+const AT = { version: 4, order: 8, length: 12, checksum: 16 } as const;
+export const FRAME_HEAD_BYTES = 20;
+
+export interface Frame {
+  readonly order: number;
+  readonly payload: Buffer;
+}
+
+export function encodeFrame(order: number, payload: Uint8Array): Buffer {
+  const frame = Buffer.allocUnsafe(FRAME_HEAD_BYTES + payload.length);
+  frame.writeUInt32LE(RUN_VERSION, AT.version);
+  frame.writeUInt32LE(order, AT.order);
+  frame.writeUInt32LE(payload.length, AT.length);
+  frame.writeUInt32LE(crc32(payload), AT.checksum);
+  frame.writeUInt32LE(crc32(frame.subarray(AT.version, FRAME_HEAD_BYTES)), 0);
+  frame.set(payload, FRAME_HEAD_BYTES);
+  return frame;
+}
+
+export function* decodeFrames(bytes: Buffer, path: string, limits: Limits): Generator<Frame> {
+  for (let start = 0; start < bytes.length;) {
+    const where = `${path}, the frame at byte ${start}`;
+    const body = start + FRAME_HEAD_BYTES;
+    if (body > bytes.length) throw new StoreError('RUN_TORN', `${where}: its head is cut short`);
+    if (crc32(bytes.subarray(start + AT.version, body)) !== bytes.readUInt32LE(start)) {
+      const zeroed = bytes.subarray(start).every((byte) => byte === 0);
+      if (zeroed) throw new StoreError('RUN_TORN', `${where}: only zeros follow`);
+      throw new StoreError('RUN_CHECKSUM', `${where}: its head fails its checksum`);
+    }
+    const version = bytes.readUInt32LE(start + AT.version);
+    if (version !== RUN_VERSION) {
+      throw new StoreError(
+        'UNSUPPORTED_VERSION',
+        `${where}: it has version ${version}; this release reads ${RUN_VERSION}`,
+      );
+    }
+    const length = bytes.readUInt32LE(start + AT.length);
+    if (start > 0) enforce(limits, 'maxRecordBytes', FRAME_HEAD_BYTES + length, where);
+    if (body + length > bytes.length) throw new StoreError('RUN_TORN', `${where}: its payload is cut short`);
+    const payload = bytes.subarray(body, body + length);
+    if (crc32(payload) !== bytes.readUInt32LE(start + AT.checksum)) {
+      throw new StoreError('RUN_CHECKSUM', `${where}: its payload fails its checksum`);
+    }
+    yield { order: bytes.readUInt32LE(start + AT.order), payload };
+    start = body + length;
+  }
+}
+
+/** Requires `orders` to count up from `first`, and says how they fail to. */
+export function checkOrder(orders: readonly number[], first: number, what: string): void {
+  const wrong = orders.findIndex((order, at) => order !== first + at);
+  if (wrong < 0) return;
+  const expected = first + wrong;
+  if (new Set(orders).size < orders.length) throw new StoreError('RUN_DUPLICATED', `${what}: one stands twice`);
+  if (orders.includes(expected)) throw new StoreError('RUN_REORDERED', `${what}: number ${expected} is out of place`);
+  throw new StoreError('RUN_MISSING', `${what}: number ${expected} is missing`);
+}
