@@ -44,7 +44,7 @@ describe('commits', () => {
     const { open } = volume();
     let store = await open();
     const first = await store.commit(tx('t', node(1, { a: 1, b: 2 })));
-    for (const step of [() => {}, () => store.compact(), () => store.apply(node(2)), () => store.gc()]) {
+    for (const step of [async () => {}, () => store.compact(), () => store.apply(node(2)), () => store.gc()]) {
       await step();
       for (let handle = 0; handle < 2; handle++) {
         expect(await store.commit(tx('t', node(1, { b: 2, a: 1 })))).toEqual(first);

@@ -1,0 +1,128 @@
+// npx tsx bench/store.ts [EDGES] [DIR]. What is compared is measured in turns, so that noise falls on both sides.
+import { hash, randomUUID } from 'node:crypto';
+import { subscribe } from 'node:diagnostics_channel';
+import fs from 'node:fs';
+import { createRequire } from 'node:module';
+import { tmpdir } from 'node:os';
+import { openStore, preflight } from '../storage/index.ts';
+import type { CommitStatistics, Mutation, Store } from '../storage/index.ts';
+import { bareCommitter, sqliteCommitter } from './store-baselines.ts';
+
+const EDGES = Number(process.argv[2] ?? 1_000_000);
+const root = fs.mkdtempSync(`${process.argv[3] ?? tmpdir()}/powercut-bench-`);
+const require = createRequire(import.meta.url);
+
+interface Subject {
+  readonly store: Store;
+  readonly edge: () => Mutation;
+}
+
+const median = (times: number[]): number => times.toSorted((a, b) => a - b)[times.length >> 1]!;
+const mean = (times: number[]): number => times.reduce((a, b) => a + b) / times.length;
+
+async function inTurns<Name extends string>(
+  rounds: number,
+  work: Record<Name, () => unknown>,
+): Promise<Record<Name, number[]>> {
+  const names = Object.keys(work) as Name[];
+  const times = Object.fromEntries(names.map((name) => [name, [] as number[]])) as Record<Name, number[]>;
+  for (let round = 0; round < rounds; round++) {
+    for (const name of round % 2 === 0 ? names : names.toReversed()) {
+      const start = performance.now();
+      await work[name]();
+      times[name].push(performance.now() - start);
+    }
+  }
+  return times;
+}
+
+async function build(name: string, edges: number): Promise<Subject> {
+  const store = await openStore(`${root}/${name}`);
+  const nodes = Array.from({ length: edges / 10 }, () => randomUUID());
+  const pick = (): string => nodes[Math.floor(Math.random() * nodes.length)]!;
+  const edge = (): Mutation => ({
+    op: 'createEdge',
+    id: randomUUID(),
+    from: pick(),
+    to: pick(),
+    type: 'KNOWS',
+    properties: { weight: Math.random() },
+  });
+  const created = nodes.map((id): Mutation => ({ op: 'createNode', id, labels: ['Person'] }));
+  await store.commit({ id: 'load', mutations: created.concat(Array.from({ length: edges }, edge)) }, { bulk: true });
+  return { store, edge };
+}
+
+function hashAndDecode(dir: string): void {
+  const { generation } = JSON.parse(fs.readFileSync(`${dir}/CURRENT`, 'utf8')) as { generation: string };
+  for (const name of ['nodes', 'edges']) {
+    const bytes = fs.readFileSync(`${dir}/${generation}/${name}.parquet`);
+    hash('sha256', bytes);
+    require('apache-arrow').tableFromIPC(require('parquet-wasm/node').readParquet(bytes).intoIPCStream());
+  }
+}
+
+function figure(what: string, value: number, unit: string): void {
+  console.log(`  ${what.padEnd(58)} ${value.toFixed(2).padStart(10)} ${unit}`);
+}
+
+function target(what: string, value: number, bound: '<=' | '>=', limit: number): void {
+  const met = bound === '<=' ? value <= limit : value >= limit;
+  console.log(`${met ? '✓' : '✗'} ${what.padEnd(58)} ${value.toFixed(2).padStart(10)} (${bound} ${limit})`);
+  if (!met) process.exitCode = 1;
+}
+
+try {
+  console.log(`${EDGES} edges, ${(await preflight(root)).filesystem}, Node ${process.versions.node}`);
+  const [large, small] = [await build('large', EDGES), await build('small', 1000)];
+  const one = ({ store, edge }: Subject): Promise<unknown> => store.apply(edge());
+  const [journal, wal] = [sqliteCommitter(`${root}/journal.db`, 'delete'), sqliteCommitter(`${root}/wal.db`, 'wal')];
+  let mostBytes = 0;
+  subscribe('powercut:store:commit', (message) => {
+    const { path, bytes, transactions } = message as CommitStatistics;
+    if (path === 'delta' && transactions === 1) mostBytes = Math.max(mostBytes, bytes);
+  });
+
+  // Whole cycles of 64 deltas and the commit that folds them, then 64 more, so that opening has the most runs.
+  const single = await inTurns(65 * 5 + 64, {
+    large: () => one(large),
+    small: () => one(small),
+    bare: bareCommitter(`${root}/bare`),
+  });
+  const opening = await inTurns(7, {
+    store: async () => (await openStore(`${root}/large`, { readOnly: true })).close(),
+    bare: () => hashAndDecode(`${root}/large`),
+  });
+  const { full } = await inTurns(5, {
+    full: () => large.store.commit({ id: randomUUID(), mutations: [large.edge()] }, { bulk: true }),
+  });
+  const callers = (subject: Subject) => (): Promise<unknown> =>
+    Promise.all(Array.from({ length: 64 }, () => one(subject)));
+  const sixtyFour = (commit: () => void) => (): void => Array.from({ length: 64 }).forEach(commit);
+  const batches = await inTurns(65 * 3, { large: callers(large), small: callers(small), wal: sixtyFour(wal) });
+  const sqlite = await inTurns(300, { journal, wal });
+
+  const delta = median(single.large);
+  const rate = (times: number[]): number => 64_000 / mean(times);
+  figure('one-edge commit, median', delta, 'ms');
+  figure('one-edge commit, mean with compaction', mean(single.large.slice(0, 65 * 5)), 'ms');
+  figure('one-edge commit on 1,000 edges, median', median(single.small), 'ms');
+  figure('its bare system calls, median', median(single.bare), 'ms');
+  figure('one-edge commit through Parquet, median', median(full), 'ms');
+  figure('opening with 64 runs, median', median(opening.store), 'ms');
+  figure('hashing and decoding its Parquet, median', median(opening.bare), 'ms');
+  figure('SQLite one-row commit, rollback journal, median', median(sqlite.journal), 'ms');
+  figure('SQLite one-row commit, WAL, median', median(sqlite.wal), 'ms');
+  figure('SQLite one-row commits, WAL', rate(batches.wal), '/s');
+  figure('64 callers from 1,000 edges, with compaction', rate(batches.small), '/s');
+  figure('64 callers, with compaction', rate(batches.large), '/s');
+  target('commit / commit on 1,000 edges', delta / median(single.small), '<=', 1.5);
+  target('commit / its bare system calls', delta / median(single.bare), '<=', 1.5);
+  target('most KiB written by one delta', mostBytes / 1024, '<=', 32);
+  target('commit through Parquet / commit', median(full) / delta, '>=', 50);
+  target('opening / hashing and decoding', median(opening.store) / median(opening.bare), '<=', 2);
+  target('64 callers / SQLite WAL, by medians', median(batches.wal) / median(batches.large), '>=', 3);
+  await Promise.all([large.store.close(), small.store.close()]);
+} finally {
+  fs.rmSync(root, { recursive: true });
+}
