@@ -22,10 +22,10 @@ export function auditTable(graph: Graph, name: TableName): number {
     const row = table.rowAt(index);
     const faults = {
       'is out of order': row.id <= previous,
-      'has an id of the other table': name === 'nodes' && other.get(row.id) !== undefined,
+      'has an id of the other table': name === 'nodes' && other.has(row.id),
       'has a surrogate out of range': row.surrogate < 1 || row.surrogate >= graph.nextSurrogate,
       'has unreadable properties': !hasReadableProperties(row),
-      'lacks an endpoint': row.table === 'edges' && !(other.get(row.from) && other.get(row.to)),
+      'lacks an endpoint': row.table === 'edges' && !(other.has(row.from) && other.has(row.to)),
     };
     const fault = Object.entries(faults).find(([, found]) => found)?.[0];
     if (fault) throw new StoreError('BASE_INVALID', `${name}.parquet: row ${index} ${fault}`);

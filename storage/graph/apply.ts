@@ -9,20 +9,21 @@ import type { TaggedMap } from './values.ts';
 /** Hears of each row that a change affects. A detaching delete is heard as its edges' deletes, then the node's. */
 export type Affected = (change: GraphChange, row: Row) => void;
 
-function find(draft: Graph, id: string, table?: TableName, field = 'id'): Row {
+function find(draft: Graph, id: string, table?: TableName): Row {
   const row = draft.get(id);
   if (row && (table === undefined || row.table === table)) return row;
-  throw new StoreError('NOT_FOUND', `${field} names no ${table?.slice(0, -1) ?? 'node or edge'}`);
+  throw new StoreError('NOT_FOUND', `id names no ${table?.slice(0, -1) ?? 'node or edge'}`);
 }
 
 function create(draft: Graph, change: Extract<GraphChange, { properties: string }>, timestamp: number): Row {
   const { id, properties } = change;
-  if (draft.get(id)) throw new StoreError('ALREADY_EXISTS', 'a node or edge already has this id');
+  if (draft.tableOf(id)) throw new StoreError('ALREADY_EXISTS', 'a node or edge already has this id');
   const surrogate = draft.nextSurrogate++;
   if (change.op === 'createNode')
     return { table: 'nodes', id, surrogate, timestamp, labels: change.labels, properties };
-  const from = find(draft, change.from, 'nodes', 'from').id;
-  const to = find(draft, change.to, 'nodes', 'to').id;
+  const { from, to } = change;
+  const missing = draft.tableOf(from) !== 'nodes' ? 'from' : draft.tableOf(to) !== 'nodes' ? 'to' : undefined;
+  if (missing) throw new StoreError('NOT_FOUND', `${missing} names no node`);
   return { table: 'edges', id, surrogate, timestamp, from, to, type: change.type, properties };
 }
 

@@ -1,5 +1,5 @@
 // Columns in Arrow's memory layout, so that opening and compacting move whole ranges and build no rows.
-import { UUID_BYTES, uuidAt } from './uuid.ts';
+import { UUID_BYTES, uuidAt, writeUuid } from './uuid.ts';
 
 export interface FixedColumn {
   readonly width: number;
@@ -42,9 +42,7 @@ function fixedColumn<T>(
 export function buildColumn(kind: ColumnKind, values: readonly unknown[]): Column {
   switch (kind) {
     case 'uuid':
-      return fixedColumn(values as string[], UUID_BYTES, (bytes, id, at) =>
-        bytes.write(id.replaceAll('-', ''), at, 'hex'),
-      );
+      return fixedColumn(values as string[], UUID_BYTES, writeUuid);
     case 'int64':
     case 'timestamp':
       return fixedColumn(values as number[], 8, (bytes, value, at) => bytes.writeBigInt64LE(BigInt(value), at));

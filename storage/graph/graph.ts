@@ -64,11 +64,16 @@ export class Graph {
   }
 
   get(id: string): Row | undefined {
-    for (const layer of this.#layers) {
-      const row = layer.rows.get(id);
-      if (row !== undefined) return row ?? undefined;
-    }
+    const changed = this.#changed(id);
+    if (changed !== undefined) return changed ?? undefined;
     return this.base.nodes.get(id) ?? this.base.edges.get(id);
+  }
+
+  /** Where `get` would find a row, without the cost of building it. */
+  tableOf(id: string): TableName | undefined {
+    const changed = this.#changed(id);
+    if (changed !== undefined) return changed?.table;
+    return this.base.nodes.has(id) ? 'nodes' : this.base.edges.has(id) ? 'edges' : undefined;
   }
 
   set(id: string, row: Row | null): void {
@@ -119,6 +124,14 @@ export class Graph {
     const changes = this.#changes();
     const base = { nodes: this.base.nodes.merge(changes), edges: this.base.edges.merge(changes) };
     return new Graph(base, this.nextSurrogate);
+  }
+
+  #changed(id: string): Row | null | undefined {
+    for (const layer of this.#layers) {
+      const row = layer.rows.get(id);
+      if (row !== undefined) return row;
+    }
+    return undefined;
   }
 
   #changes(): [string, Row | null][] {

@@ -58,14 +58,14 @@ export class Table {
     return this.columns.reduce((sum, column) => sum + columnBytes(column), 0);
   }
 
-  idAt(index: number): string {
-    return uuidAt(this.#ids, index * UUID_BYTES);
-  }
-
   rowAt(index: number): Row {
     const row: Record<string, unknown> = { table: this.name };
     SCHEMAS[this.name].forEach(({ kind, field }, at) => (row[field] = cellAt(kind, this.columns[at]!, index)));
     return row as unknown as Row;
+  }
+
+  has(id: string): boolean {
+    return this.#search(id) >= 0;
   }
 
   get(id: string): Row | undefined {
@@ -79,7 +79,7 @@ export class Table {
       .filter((_, at) => at > 0 && SCHEMAS[this.name][at]!.kind === 'uuid')
       .map((column) => new KeyIndex((column as FixedColumn).bytes, UUID_BYTES));
     const key = uuidToBytes(node);
-    return this.#endpoints.flatMap((index) => index.find(key)).map((index) => this.idAt(index));
+    return this.#endpoints.flatMap((index) => index.find(key)).map((index) => uuidAt(this.#ids, index * UUID_BYTES));
   }
 
   /** This table with `changes`, sorted by id, folded in. It is this same table if none concerns it. */

@@ -28,8 +28,18 @@ export function canonicalUuid(given: unknown): string | undefined {
   return typeof text === 'string' && UUID.test(text) ? text.toLowerCase() : undefined;
 }
 
+/** Takes a canonical UUID. Every lookup comes through here, and Buffer's own hex decoding is several times slower. */
+export function writeUuid(bytes: Buffer, uuid: string, offset: number): Buffer {
+  const digit = (at: number): number => (uuid.charCodeAt(at) & 15) + 9 * (uuid.charCodeAt(at) >> 6);
+  for (let at = 0, end = offset; at < uuid.length; at += 2) {
+    if (uuid[at] === '-') at++;
+    bytes[end++] = 16 * digit(at) + digit(at + 1);
+  }
+  return bytes;
+}
+
 export function uuidToBytes(uuid: string): Buffer {
-  return Buffer.from(uuid.replaceAll('-', ''), 'hex');
+  return writeUuid(Buffer.allocUnsafe(UUID_BYTES), uuid, 0);
 }
 
 export function uuidAt(bytes: Buffer, offset: number): string {

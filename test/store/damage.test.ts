@@ -124,22 +124,22 @@ describe.each(['as published', 'resealed'])('with the manifest %s', (manifest) =
 
 describe('a resealed generation', () => {
   test.each<[string, string, ManifestEdit]>([
-    ['omits its last run', 'RUN_MISSING', (manifest) => void manifest.runs.pop()],
-    ['omits its first run', 'RUN_MISSING', (manifest) => void manifest.runs.shift()],
-    ['lists a run twice', 'RUN_DUPLICATED', (manifest) => void manifest.runs.push(manifest.runs[2])],
-    ['lists its runs backwards', 'RUN_REORDERED', (manifest) => void manifest.runs.reverse()],
-    ['has a later format', 'UNSUPPORTED_VERSION', (manifest) => void (manifest.format = 2)],
-    ['has another number', 'MANIFEST_INVALID', (manifest) => void manifest.generation++],
-    ['names a file above it', 'MANIFEST_INVALID', (manifest) => void (manifest.participants[0].path = '../CURRENT')],
+    ['omits its last run', 'RUN_MISSING', (manifest) => manifest.runs.pop()],
+    ['omits its first run', 'RUN_MISSING', (manifest) => manifest.runs.shift()],
+    ['lists a run twice', 'RUN_DUPLICATED', (manifest) => manifest.runs.push(manifest.runs[2])],
+    ['lists its runs backwards', 'RUN_REORDERED', (manifest) => manifest.runs.reverse()],
+    ['has a later format', 'UNSUPPORTED_VERSION', (manifest) => (manifest.format = 2)],
+    ['has another number', 'MANIFEST_INVALID', (manifest) => manifest.generation++],
+    ['names a file above it', 'MANIFEST_INVALID', (manifest) => (manifest.participants[0].path = '../CURRENT')],
     [
       'names a file above it by a detour',
       'MANIFEST_INVALID',
-      (manifest) => void (manifest.runs[0].path = 'run-000001.delta/../../x'),
+      (manifest) => (manifest.runs[0].path = 'run-000001.delta/../../x'),
     ],
-    ['names an absolute path', 'MANIFEST_INVALID', (manifest) => void (manifest.base.nodes.path = '/s/CURRENT')],
-    ['claims other surrogates', 'RUN_INVALID', (manifest) => void manifest.nextSurrogate++],
-    ['claims other rows', 'BASE_INVALID', (manifest) => void manifest.base.nodes.rows++],
-    ['claims a trillion rows', 'LIMIT_EXCEEDED maxTableBytes', (manifest) => void (manifest.base.nodes.rows = 1e12)],
+    ['names an absolute path', 'MANIFEST_INVALID', (manifest) => (manifest.base.nodes.path = '/s/CURRENT')],
+    ['claims other surrogates', 'RUN_INVALID', (manifest) => manifest.nextSurrogate++],
+    ['claims other rows', 'BASE_INVALID', (manifest) => manifest.base.nodes.rows++],
+    ['claims a trillion rows', 'LIMIT_EXCEEDED maxTableBytes', (manifest) => (manifest.base.nodes.rows = 1e12)],
   ])('that %s is %s', async (_, code, edit) => {
     const { open, disk } = await small();
     reseal(disk, '/s', edit);

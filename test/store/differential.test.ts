@@ -120,7 +120,7 @@ const routes: Record<string, () => Promise<Route>> = {
 async function trace(route: Route, program: Step[]) {
   const seen = [];
   for (const step of program) {
-    const result = typeof step === 'string' ? void (await route[step]()) : await route.commit(step);
+    const result = typeof step === 'string' ? await route[step]().then(() => step) : await route.commit(step);
     seen.push({ result, state: await route.state() });
   }
   return seen;
