@@ -60,6 +60,8 @@ export interface BootSettings {
   readonly sites?: boolean | undefined;
   /** True for a last recovery, whose effects nobody will cut. */
   readonly last?: boolean | undefined;
+  /** For a first boot that only opens, applies one by one and closes: the operations that it will be given. */
+  readonly operations?: readonly unknown[] | undefined;
   /** A copy of the disk as the boot found it, which keeps the decisions made so far and guesses the rest. */
   readonly peek?: (() => View) | undefined;
 }
@@ -70,8 +72,6 @@ export interface Machine {
   readonly freshModules: boolean;
   /** What the user should know, such as a write outside `dir`. Each text stands once. */
   readonly warnings: ReadonlySet<string>;
-  /** The fault classes that this machine cannot inject. */
-  readonly unsupported?: readonly string[];
   /** Only one boot is alive at a time. */
   boot(settings: BootSettings): Boot;
   dispose(): Awaitable<void>;

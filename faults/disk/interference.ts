@@ -8,6 +8,8 @@ export interface FallibleCall {
   readonly write?: { readonly offset: number; readonly length: number; readonly size: number };
   /** For a flush: whether the file has pages that a failure would abandon. */
   readonly dirty?: boolean;
+  /** Set where a real program makes the call: whether it can be given a plain error, once, or none at all. */
+  readonly reach?: 'error' | 'none';
 }
 
 export type Mishap =

@@ -8,9 +8,9 @@ export class Log {
   /** Inodes from this id on were made in this log, so no earlier disk knows them. */
   readonly firstId: number;
   readonly effects: Effect[] = [];
-  readonly names: NameIndex = new NameIndex();
+  names: NameIndex = new NameIndex();
   readonly files: Map<number, FileRecord> = new Map();
-  readonly attributes: AttributeIndex = new AttributeIndex();
+  attributes: AttributeIndex = new AttributeIndex();
 
   constructor(firstId: number) {
     this.firstId = firstId;
@@ -31,6 +31,14 @@ export class Log {
     const log = new Log(this.firstId);
     for (let at = 0; at < cut; at++) log.add(this.effects[at]!);
     return log;
+  }
+
+  /** Puts another effect in the place of each. No view may have been made of this log yet. */
+  rewrite(replacement: (effect: Effect) => Effect): void {
+    const effects = this.effects.splice(0);
+    [this.names, this.attributes] = [new NameIndex(), new AttributeIndex()];
+    this.files.clear();
+    for (const effect of effects) this.add(replacement(effect));
   }
 
   #file({ inode, sizeBefore }: WriteEffect | ResizeEffect): FileRecord {

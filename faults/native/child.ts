@@ -1,14 +1,17 @@
 // The long-lived process that runs a native scenario's steps under strace.
 import { createHook } from 'node:async_hooks';
 import * as fs from 'node:fs';
+import { createRequire } from 'node:module';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import type { Subject } from '../machine.ts';
 import { MARK, type Reply, type Request, type Step } from './protocol.ts';
 
 const BACKGROUND_MS = 2000;
 const RELEASE_MS = 100;
 
-const [source, dir] = process.argv.splice(2) as [string, string];
+const [source, dir] = process.argv.splice(-2) as [string, string];
+process.execArgv = [];
 const send = process.send!.bind(process);
 // A subject that finds `send` takes itself for a cluster worker.
 delete process.send;
@@ -35,6 +38,17 @@ async function waitWhile(condition: () => boolean, milliseconds: number): Promis
   while (condition() && performance.now() < end) await nextTurn();
 }
 
+/** Our own loader, which costs time and memory, takes what Node cannot: TypeScript, top-level await. */
+async function load(): Promise<Subject> {
+  try {
+    const loaded = createRequire(source)(fileURLToPath(source)) as Subject & { default?: Subject };
+    return loaded.default ?? loaded;
+  } catch {
+    const { loadPlain } = await import('../modules/load-plain.ts');
+    return (await loadPlain(new URL(source))) as Subject;
+  }
+}
+
 async function close(): Promise<void> {
   const closing = opened;
   opened = undefined;
@@ -44,7 +58,7 @@ async function close(): Promise<void> {
 async function perform(step: Step): Promise<unknown> {
   switch (step.name) {
     case 'load':
-      subject = ((await import(source)) as { default: Subject }).default;
+      subject = await load();
       // Node makes this handle on first use, and it would then pass for the subject's.
       process.stderr.on('error', () => {});
       await nextTurn();
@@ -54,7 +68,7 @@ async function perform(step: Step): Promise<unknown> {
     case 'setup':
       opened = undefined;
       await subject.setup?.({ dir, fs });
-      return perform({ name: 'close', waitsForTimers: false });
+      return;
     case 'open':
       opened = undefined;
       opened = { system: await subject.open({ dir, fs }) };

@@ -4,7 +4,7 @@ import { CannotCheck } from '../cannot-check.ts';
 import { Disk } from '../disk/disk.ts';
 import { ROOT, type View } from '../disk/view.ts';
 import type { StepResult } from '../machine.ts';
-import { launch } from './launch.ts';
+import { launch, type Special } from './launch.ts';
 import type { Step } from './protocol.ts';
 import { byteString } from './real-folder.ts';
 import { firstDifference } from './self-check.ts';
@@ -29,8 +29,8 @@ export class Host {
   readonly #workspace = new Workspace();
   readonly #mount = byteString(this.#workspace.mount);
   #child: TracedChild | undefined;
-  /** The processes that loading the scenario started. They serve every boot. */
-  #residents = new Set<number>();
+  /** The usual child, while one that was started for a single boot runs. */
+  #parked: { readonly child: TracedChild | undefined } | undefined;
   #scratch: picomatch.Matcher[] = [];
   #longestStep = 0;
   #sawHang = false;
@@ -40,12 +40,12 @@ export class Host {
   }
 
   /** Makes the folder hold the view, and records what the steps do from now on on the disk. */
-  async begin(view: View, disk: Disk): Promise<void> {
+  async begin(view: View, disk: Disk, special?: Special): Promise<void> {
     await this.#tidy();
-    this.#child ??= await this.#start();
+    if (special) [this.#parked, this.#child] = [{ child: this.#child }, undefined];
+    this.#child ??= await this.#start(special);
     mirror(view, ROOT, this.#workspace.mount);
-    let last = disk.startsAfter;
-    disk.clock = () => (last = Math.max(last, Date.now()));
+    disk.clock = () => performance.timeOrigin + performance.now();
     this.#child.interpreter.recordOn(disk);
   }
 
@@ -58,7 +58,7 @@ export class Host {
     const measured = (result: StepResult): void => {
       if (result.status === 'hung') this.#sawHang = true;
       else this.#longestStep = Math.max(this.#longestStep, performance.now() - began);
-      this.#workspace.watch([child.group, ...child.interpreter.processes()]);
+      this.#guard();
       ended(result);
     };
     child.send(step, timeout, measured, refused);
@@ -83,6 +83,10 @@ export class Host {
 
   /** Stops recording, and kills the processes that the boot left. The next `begin` tidies the rest. */
   end(): void {
+    if (this.#parked) {
+      this.#retire();
+      [this.#child, this.#parked] = [this.#parked.child, undefined];
+    }
     if (!this.#child) return;
     this.#child.interpreter.recordOn(Disk.empty());
     if (this.#child.fate) this.#retire();
@@ -90,6 +94,7 @@ export class Host {
   }
 
   dispose(): void {
+    this.end();
     this.#retire();
     this.#workspace.dispose();
   }
@@ -98,13 +103,14 @@ export class Host {
     return this.#scratch.some((matches) => matches(path));
   }
 
-  async #start(): Promise<TracedChild> {
+  async #start(special: Special | undefined): Promise<TracedChild> {
     const output = this.#workspace.newPipe();
     const interpreter = new Interpreter(new Paths(this.#mount, (path) => this.#isScratch(path)));
+    interpreter.watch = special?.watch;
     const pipe = new TracePipe(output);
-    const child = new TracedChild(launch(this.#source, this.#workspace.dir, output), pipe, interpreter);
+    const child = new TracedChild(launch(this.#source, this.#workspace.dir, output, special), pipe, interpreter);
     this.#child = child;
-    this.#workspace.watch([child.group]);
+    this.#guard();
     const loaded = await child.run({ name: 'load' }, FAULT_FREE_TIMEOUT_MS);
     if (loaded.status !== 'returned') {
       this.#retire();
@@ -115,19 +121,19 @@ export class Host {
     }
     const patterns = [...ALWAYS_SCRATCH, ...(loaded.value as string[])];
     this.#scratch = patterns.map((pattern) => picomatch(pattern, { dot: true, basename: !pattern.includes('/') }));
-    this.#residents = interpreter.processes();
+    child.residents = interpreter.processes();
     return child;
   }
 
   /** Returns whether there were any. */
   #killStrays(child: TracedChild): boolean {
     child.catchUp();
-    const strays = [...child.interpreter.processes()].filter((pid) => !this.#residents.has(pid));
+    const strays = [...child.interpreter.processes()].filter((pid) => !child.residents.has(pid));
     strays.forEach(kill);
     return strays.length > 0;
   }
 
-  /** Leaves a child with nothing of the last boot in it, or none. Starting a new one costs as much as 100 boots. */
+  /** Leaves a child with nothing of the last boot in it, or none. Starting a new one costs as much as dozens of boots. */
   async #tidy(): Promise<void> {
     this.end();
     const child = this.#child;
@@ -143,6 +149,11 @@ export class Host {
   #retire(): void {
     this.#child?.end();
     this.#child = undefined;
-    this.#workspace.watch([]);
+    this.#guard();
+  }
+
+  #guard(): void {
+    const children = [this.#child, this.#parked?.child];
+    this.#workspace.watch(children.flatMap((child) => (child ? [child.group, ...child.interpreter.processes()] : [])));
   }
 }

@@ -6,7 +6,7 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { threadId } from 'node:worker_threads';
 import { CannotCheck } from '../cannot-check.ts';
 import { READS } from './trace/data-calls.ts';
-import { TRACED_CALLS } from './trace/interpreter.ts';
+import { TRACED_CALLS, type Watch } from './trace/interpreter.ts';
 import { MOST_BYTES_PER_CALL } from './trace/parser.ts';
 import { UMASK } from './trace/tasks.ts';
 
@@ -27,6 +27,27 @@ const WITH_STRUCTURES = [
 // A traced call is four context switches, which cost far less when strace and its tracees share a core.
 const START = `umask ${UMASK.toString(8)}; ulimit -c 0; taskset -cp "$0" $$ >/dev/null 2>&1; exec "$@"`;
 
+/** One call, as strace's `when` counts: the nth of its name in each thread. */
+export interface Aim {
+  readonly call: string;
+  readonly nth: number;
+  readonly inMainThread: boolean;
+}
+
+export interface Injection extends Aim {
+  readonly code: 'ENOSPC' | 'EIO';
+}
+
+/** A child for one boot, whose calls are watched from its start. */
+export interface Special {
+  readonly watch: Watch;
+  readonly injection: Injection | undefined;
+}
+
+/** Node's main thread makes these as it starts. To spare it an error meant for another, a shell uses up the count. */
+export const BURNT_CALLS: readonly string[] = ['openat', 'write'];
+const BURN = 'n=0; while [ $n -le "$0" ]; do echo 2>&- >/dev/null; n=$((n + 1)); done; exec "$@"';
+
 export function requireStrace(): void {
   if (process.platform !== 'linux') {
     throw new CannotCheck(
@@ -43,15 +64,24 @@ export function requireStrace(): void {
 }
 
 /** Starts the child under strace, in a process group of their own. The trace goes to `output`. */
-export function launch(source: URL, dir: string, output: string): ChildProcess {
+export function launch(source: URL, dir: string, output: string, special?: Special): ChildProcess {
   // A question mark lets strace pass over a call that this architecture lacks.
   const set = (calls: readonly string[]): string => calls.map((call) => `?${call}`).join();
   const format = ['-q', '-xx', '-a0', `-s${MOST_BYTES_PER_CALL}`, '-o', output];
   const calls = [`trace=${set(TRACED_CALLS)}`, `raw=${set(READS)}`, `verbose=${set(WITH_STRUCTURES)}`];
+  const injection = special?.injection;
+  if (injection) calls.push(`inject=${injection.call}:error=${injection.code}:when=${injection.nth}`);
+  const burns = injection && !injection.inMainThread && BURNT_CALLS.includes(injection.call);
+  const burn = burns ? ['sh', '-c', BURN, String(injection.nth)] : [];
   const strace = ['strace', '-f', '--seccomp-bpf', ...format, ...calls.flatMap((option) => ['-e', option])];
-  const loader = EXTENSION === '.ts' ? ['--import', pathToFileURL(createRequire(CHILD).resolve('tsx')).href] : [];
-  const node = [process.execPath, '--expose-gc', ...loader, CHILD, source.href, dir];
-  return spawn('sh', ['-c', START, String(ownCore()), ...strace, ...node], {
+  // Node's other threads make writes of their own, which an injected error could hit. `require` leaves them idle.
+  const flags = ['--expose-gc', ...(special ? ['--single-threaded'] : [])];
+  const entry =
+    EXTENSION === '.ts'
+      ? ['--import', pathToFileURL(createRequire(CHILD).resolve('tsx')).href]
+      : ['--eval', 'require(process.argv[1])'];
+  const node = [process.execPath, ...flags, ...entry, CHILD, source.href, dir];
+  return spawn('sh', ['-c', START, String(ownCore()), ...strace, ...burn, ...node], {
     detached: true,
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     serialization: 'advanced',

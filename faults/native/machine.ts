@@ -1,22 +1,27 @@
 import type { Boot, BootSettings, Machine } from '../machine.ts';
 import { Host } from './host.ts';
 import { requireStrace } from './launch.ts';
+import { PlayedBoot, Repertoire } from './played-boot.ts';
 import { RecordedBoot } from './recorded-boot.ts';
 import { RecoveryBoot, RunMemory } from './recovery-boot.ts';
 
 /** A machine that runs the scenario at `source` in a child process, on a real folder, under strace. */
-export function createNativeMachine(source: URL, _options?: { readonly seed: number }): Machine {
+export function createNativeMachine(source: URL): Machine {
   requireStrace();
   const host = new Host(source);
+  const warnings = new Set<string>();
   const memory = new RunMemory();
-  return {
-    freshModules: false,
-    warnings: new Set(),
-    unsupported: ['enospc', 'eio', 'lost-flush'],
-    boot: (settings: BootSettings): Boot =>
-      settings.last && settings.peek
-        ? new RecoveryBoot(host, memory, settings, settings.peek)
-        : new RecordedBoot(host, settings),
-    dispose: () => host.dispose(),
-  };
+  const repertoire = new Repertoire(host, warnings);
+
+  function boot(settings: BootSettings): Boot {
+    const { disk, last, peek, operations } = settings;
+    if (last && peek) return new RecoveryBoot(host, memory, settings, peek);
+    if (operations) return new PlayedBoot(repertoire, disk, operations);
+    const { interference } = disk;
+    // A flush can still be dropped, since the program never learns of that.
+    if (interference) disk.interference = (call) => interference({ ...call, reach: 'none' });
+    return new RecordedBoot(host, settings);
+  }
+
+  return { freshModules: false, warnings, boot, dispose: () => host.dispose() };
 }

@@ -1,3 +1,4 @@
+import { CannotCheck } from '../cannot-check.ts';
 import type { StepResult } from '../machine.ts';
 
 /** `release` ends what a boot left in the child. `collect` finalizes the handles that nothing refers to any more. */
@@ -23,3 +24,7 @@ export interface Reply {
 
 /** The child looks this path up just before each reply, which marks the end of the step in the trace. */
 export const MARK = '/sys/powercut/mark';
+
+export function unsendable(what: string, direction: 'to' | 'from', reason: string): CannotCheck {
+  return new CannotCheck(`${what} cannot be sent ${direction} the child process: ${reason}`, 'Use plain data.');
+}

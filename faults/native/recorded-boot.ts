@@ -1,6 +1,7 @@
 import type { Batch, Boot, BootSettings, StepResult } from '../machine.ts';
 import type { Host } from './host.ts';
 import type { Step } from './protocol.ts';
+import { isFatal } from './steps.ts';
 
 /** A boot whose log will be cut. It runs once, so it settles the whole disk first and logs each effect as it comes. */
 export class RecordedBoot implements Boot {
@@ -16,7 +17,7 @@ export class RecordedBoot implements Boot {
   }
 
   setup(): Promise<StepResult> {
-    return this.#checked({ name: 'setup' });
+    return this.#run({ name: 'setup' });
   }
 
   open(): Promise<StepResult> {
@@ -38,7 +39,7 @@ export class RecordedBoot implements Boot {
           running++;
           const ended = (result: StepResult): void => {
             running--;
-            over ||= result.status === 'died' || result.status === 'hung';
+            over ||= isFatal(result);
             batch.ended(next.index, result);
             fill();
           };
@@ -51,8 +52,10 @@ export class RecordedBoot implements Boot {
     await this.#host.selfCheck();
   }
 
-  close(): Promise<StepResult> {
-    return this.#checked({ name: 'close', waitsForTimers: !this.#settings.last });
+  async close(): Promise<StepResult> {
+    const result = await this.#run({ name: 'close', waitsForTimers: !this.#settings.last });
+    await this.#host.selfCheck();
+    return result;
   }
 
   stop(): void {
@@ -66,11 +69,5 @@ export class RecordedBoot implements Boot {
   async #run(step: Step): Promise<StepResult> {
     await this.#begin();
     return this.#host.run(step, this.#afterFault);
-  }
-
-  async #checked(step: Step): Promise<StepResult> {
-    const result = await this.#run(step);
-    await this.#host.selfCheck();
-    return result;
   }
 }

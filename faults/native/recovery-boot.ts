@@ -6,6 +6,7 @@ import type { Batch, Boot, BootSettings, StepResult } from '../machine.ts';
 import type { Host } from './host.ts';
 import type { Step } from './protocol.ts';
 import { answerOf, NotingView, type Question } from './questions.ts';
+import { allowsMore, applyInTurn } from './steps.ts';
 
 /** What one step did on a real folder. It stands for every disk that answers its questions alike. */
 interface Run {
@@ -75,12 +76,8 @@ export class RecoveryBoot implements Boot {
     return this.#take({ name: 'read' });
   }
 
-  async apply(batch: Batch): Promise<void> {
-    for (let next = batch.next(); next; next = batch.next()) {
-      const result = await this.#take({ name: 'apply', operation: next.operation });
-      batch.ended(next.index, result);
-      if (result.status === 'died' || result.status === 'hung') return;
-    }
+  apply(batch: Batch): Promise<void> {
+    return applyInTurn(batch, (operation) => this.#take({ name: 'apply', operation }));
   }
 
   close(): Promise<StepResult> {
@@ -117,9 +114,8 @@ export class RecoveryBoot implements Boot {
   }
 
   async #run(): Promise<Run> {
-    // The child can go on only from its own last run, and only while no answer has contradicted its guess.
-    const goesOn = this.#live?.run === this.#last && this.#last?.next.size === 0;
-    if (!goesOn || !this.#live) {
+    // The child can go on only if its own last run stood the test.
+    if (!this.#live || !this.#last || this.#live.run !== this.#last) {
       const view = this.#peek();
       const guess = new NotingView(view);
       this.#live = { guess, disk: new Disk(guess, this.#settings.number) };
@@ -129,7 +125,7 @@ export class RecoveryBoot implements Boot {
     let result: StepResult | undefined;
     for (const step of live.run ? this.#steps.slice(-1) : this.#steps) {
       result = await this.#host.run(step, true);
-      if (result.status !== 'returned' && !(result.status === 'threw' && step.name === 'apply')) break;
+      if (!allowsMore(step, result)) break;
     }
     const questions = live.guess.take().filter(({ key }) => !this.#asked.has(key));
     live.run = { questions, instead: new Map(), next: new Map(), result: result!, effects: [...live.disk.log.effects] };

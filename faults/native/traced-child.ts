@@ -1,8 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
-import { CannotCheck } from '../cannot-check.ts';
 import type { StepResult } from '../machine.ts';
-import { MARK, type Reply, type Step } from './protocol.ts';
+import { MARK, unsendable, type Reply, type Step } from './protocol.ts';
 import type { Interpreter } from './trace/interpreter.ts';
 import type { TraceEvent } from './trace/parser.ts';
 import type { TracePipe } from './trace/pipe.ts';
@@ -22,8 +21,8 @@ interface Pending {
 /** One child under strace. It sends steps there, and feeds the trace to the interpreter in step with the replies. */
 export class TracedChild {
   readonly interpreter: Interpreter;
-  /** The child's own pid, once the trace has begun. */
-  pid: number | undefined;
+  /** The processes that loading the scenario started. They serve every boot. */
+  residents: ReadonlySet<number> = new Set();
   /** Whether the last reply told of timers, sockets or calls that are left. */
   busy = false;
   /** Set when the child is of no more use. */
@@ -58,7 +57,11 @@ export class TracedChild {
 
   send(step: Step, timeout: number, ended: Pending['ended'], refused: Pending['refused']): void {
     if (this.fate) return ended(this.fate);
-    this.#strace.send({ id: ++this.#lastId, step });
+    try {
+      this.#strace.send({ id: ++this.#lastId, step });
+    } catch (error) {
+      return refused(unsendable('An operation', 'to', (error as Error).message));
+    }
     this.#pending.set(this.#lastId, { deadline: performance.now() + timeout, ended, refused });
     if (!this.#polling) this.#schedule();
   }
@@ -109,28 +112,22 @@ export class TracedChild {
   #step(): boolean {
     const event = this.#pipe.peek();
     if (!event) return false;
-    this.pid ??= event.pid;
     const isMark = this.#isMark(event);
     if (isMark && this.#replies.length === 0) return false;
     this.#pipe.advance();
     if (isMark) this.#deliver(this.#replies.shift()!);
     else this.interpreter.accept(event);
-    if (event.type === 'exit' && event.pid === this.pid) this.#died(event.how);
+    if (event.type === 'exit' && event.pid === this.interpreter.root) this.#died(event.how);
     return true;
   }
 
   #isMark(event: TraceEvent): boolean {
-    return event.type === 'call' && event.pid === this.pid && event.args.includes(TRACED_MARK);
+    return event.type === 'call' && event.pid === this.interpreter.root && event.args.includes(TRACED_MARK);
   }
 
   #deliver({ id, result, fields, busy }: Reply): void {
     this.busy = busy;
-    if (result.status === 'unsendable') {
-      throw new CannotCheck(
-        `The state that read returned cannot be sent from the child process: ${result.reason}`,
-        'Have read return plain data.',
-      );
-    }
+    if (result.status === 'unsendable') throw unsendable('The state that read returned', 'from', result.reason);
     if ('error' in result && result.error instanceof Error) Object.assign(result.error, fields);
     if (result.status === 'died') return this.#settleAll(result);
     const pending = this.#pending.get(id)!;

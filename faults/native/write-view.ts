@@ -52,7 +52,7 @@ class Mirror {
     if (inode.kind !== 'directory' && !first) this.#placed.set(inode.id, real);
     if (inode.kind === 'file' && !first && found && this.#canKeep(inode, real, found)) {
       this.#keptRealInodes.add(found.ino);
-      if (Math.abs(found.mtimeMs - this.#view.attribute(inode, 'mtime')) >= 1) this.#setTimes(inode, real);
+      if (Math.abs(found.mtimeMs - this.#view.attribute(inode, 'mtime')) > 0.01) this.#setTimes(inode, real);
       return;
     }
     if (found) remove(path, found);

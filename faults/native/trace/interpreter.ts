@@ -19,18 +19,24 @@ export const TRACED_CALLS: readonly string[] = [
   ...[TASK_CALLS, OLDER_FORMS, NAME_CALLS, DATA_CALLS].flatMap((calls) => Object.keys(calls)),
 ];
 
+/** The first process's main thread, another of its threads, or one of another process. */
+export type Thread = 'main' | 'helper' | 'foreign';
+
+/** Stands around the interpretation of each finished call. */
+export type Watch = (call: Call, thread: Thread, interpret: () => void) => void;
+
 /** Turns the system calls of a tree of processes into questions to a disk and effects on it. */
 export class Interpreter implements Surroundings {
   readonly paths: Paths;
   readonly tasks: Map<number, Task> = new Map();
   disk: Disk = Disk.empty();
-  /** Wraps the interpretation of each finished call. */
-  wrap: ((call: Call, interpret: () => void) => void) | undefined;
+  watch: Watch | undefined;
+  /** The first process, once the trace has begun. */
+  root: number | undefined;
   /** A new thread can be seen at work before its parent's clone returns. Its events wait for that. */
   readonly #early = new Map<number, TraceEvent[]>();
   /** By thread: flushes that are under way. `logged` is set once a change has overtaken one. */
   readonly #flushing = new Map<number, { readonly flush: Invocation; logged: boolean }>();
-  #started = false;
 
   constructor(paths: Paths) {
     this.paths = paths;
@@ -45,8 +51,7 @@ export class Interpreter implements Surroundings {
 
   accept(event: TraceEvent): void {
     const { pid } = event;
-    if (!this.#started) this.tasks.set(pid, firstTask(pid));
-    this.#started = true;
+    if (this.root === undefined) this.tasks.set((this.root = pid), firstTask(pid));
     const task = this.tasks.get(pid);
     if (!task) {
       if (!this.#early.get(pid)?.push(event)) this.#early.set(pid, [event]);
@@ -57,7 +62,7 @@ export class Interpreter implements Surroundings {
       // The number is free at once: another thread can be given it before close returns.
       if (event.type === 'entered' || !event.resumed) task.descriptors.delete(Number(event.args[0]));
     } else if (event.type === 'entered') this.#enter(task, event);
-    else if (this.wrap) this.wrap(event, () => this.#finish(task, event));
+    else if (this.watch) this.watch(event, this.#threadOf(pid, task), () => this.#finish(task, event));
     else this.#finish(task, event);
   }
 
@@ -80,6 +85,10 @@ export class Interpreter implements Surroundings {
   holdsFiles(): boolean {
     const tables = new Set(Array.from(this.tasks.values(), (task) => task.descriptors));
     return [...tables].some((table) => [...table.values()].some(({ file }) => file.place.mounted));
+  }
+
+  #threadOf(pid: number, task: Task): Thread {
+    return pid === this.root ? 'main' : task.process === this.root ? 'helper' : 'foreign';
   }
 
   #enter(task: Task, event: Entered): void {
