@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import vm from 'node:vm';
-import { type Resolved, TYPESCRIPT } from './resolver.ts';
+import type { Resolved } from './resolver.ts';
 import { rewriteModule, rewriteScript, type Shape } from './rewrite.ts';
 import { stripTypes } from './typescript.ts';
 
@@ -29,27 +29,34 @@ const SCRIPT_SCOPE = ['exports', 'require', 'module', '__filename', '__dirname',
 const INTRUSION =
   /\bglobal(This)?\b|\b(Object\.(assign|defineProp)|Reflect\.|mock\.)|\b(process|\w*fs\w*|promises)(\.\w+)*\s*(\[|(?<=\.\w+\s*)(\?\?|\|\|)?=[^=>])/i;
 
-/** Covers an `import()` that hides in `eval` or `new Function`. */
-const dynamicImports = { importModuleDynamically: vm.constants.USE_MAIN_CONTEXT_DEFAULT_LOADER };
 const cache = new Map<string, Compiled>();
+
+function compileFunction(text: string, scope: string[], filename: string, lineOffset = 0): unknown {
+  // Node's loader takes the `import()` that hides in `eval` or `new Function`.
+  const options = { filename, lineOffset, importModuleDynamically: vm.constants.USE_MAIN_CONTEXT_DEFAULT_LOADER };
+  try {
+    return vm.compileFunction(text, scope, options);
+  } catch (error) {
+    const { message, stack } = error as Error;
+    throw new SyntaxError(`${message} (${stack?.split('\n')[0]})`);
+  }
+}
 
 function compileModule(file: string, code: string, wantsRequire: boolean): CompiledModule {
   const { shape, header, body } = rewriteModule(file, code);
   const wrapped = `return ${shape.awaits ? 'async ' : ''}function* ($pc) { ${header}\n${body}\n}`;
   const scope = wantsRequire ? ['require', '__filename', '__dirname'] : [];
-  const options = { filename: pathToFileURL(file).href, lineOffset: -1, ...dynamicImports };
-  const bind = vm.compileFunction(wrapped, scope, options) as CompiledModule['bind'];
+  const bind = compileFunction(wrapped, scope, pathToFileURL(file).href, -1) as CompiledModule['bind'];
   // One generator function serves every boot, where it can: each new one costs V8 a prototype and a map.
   const once = wantsRequire ? undefined : bind();
   return { format: 'module', shape, wantsRequire, bind: once ? () => once : bind };
 }
 
 function compileScript(file: string, code: string): CompiledScript {
-  const compileText = (text: string): CompiledScript['run'] =>
-    vm.compileFunction(text, SCRIPT_SCOPE, { filename: file, ...dynamicImports }) as CompiledScript['run'];
-  const plain = compileText(code);
-  const rewritten = rewriteScript(file, code);
-  return { format: 'script', run: rewritten === code ? plain : compileText(rewritten) };
+  return {
+    format: 'script',
+    run: compileFunction(rewriteScript(file, code), SCRIPT_SCOPE, file) as CompiledScript['run'],
+  };
 }
 
 function compileJson(file: string, text: string): CompiledScript {
@@ -65,15 +72,14 @@ function compileJson(file: string, text: string): CompiledScript {
 
 function compileCode({ file, declaredEsm }: Resolved, text: string): CompiledModule | CompiledScript {
   if (file.endsWith('.json')) return compileJson(file, text);
-  const typed = TYPESCRIPT.test(file);
+  const typed = /\.[cm]?ts$/.test(file);
   const code = typed ? stripTypes(file, text) : text;
   if (declaredEsm) return compileModule(file, code, false);
   try {
     return compileScript(file, code);
   } catch (error) {
-    // As in Node, what is not valid CommonJS is tried as an ES module. Its parser also names the line of a mistake.
-    if (file.endsWith('.cjs'))
-      throw new SyntaxError(`${(error as Error).message} (${(error as Error).stack?.split('\n')[0]})`);
+    // As in Node, what is not valid CommonJS is tried as an ES module.
+    if (file.endsWith('.cjs')) throw error;
     return compileModule(file, code, typed);
   }
 }

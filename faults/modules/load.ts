@@ -1,7 +1,7 @@
 import { installRuntime } from '../runtime/install.ts';
 import { moduleSource } from '../runtime/module-source.ts';
-import { watchAsyncWork } from '../runtime/patches/external.ts';
 import { Patience } from '../runtime/patience.ts';
+import { watchResources } from '../runtime/resources.ts';
 import { runStep } from '../runtime/step.ts';
 import { VirtualProcess } from '../runtime/virtual-process.ts';
 import { cannotLoad } from './load-error.ts';
@@ -19,7 +19,7 @@ export async function loadDefault(url: URL, options: LoadOptions = {}): Promise<
   await source.prepare();
   const host = { seed: options.seed ?? 0, freshModules: true, patience: new Patience(), warnings: new Set<string>() };
   const process = new VirtualProcess(host, undefined);
-  const unwatch = watchAsyncWork();
+  const unwatch = watchResources();
   try {
     const result = await runStep(process, 'open', () => source.load(process));
     if (result.status === 'returned') return result.value;

@@ -1,10 +1,13 @@
 import fs from 'node:fs';
-import { isBuiltin } from 'node:module';
+import { createRequire, isBuiltin } from 'node:module';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { type NapiResolveOptions, ResolverFactory, type ResolveResult } from 'oxc-resolver';
+import type { NapiResolveOptions, ResolverFactory, ResolveResult } from 'oxc-resolver';
 import { MOUNT } from '../runtime/context.ts';
 import { ownEntry, ownFile } from './own.ts';
+
+// An import would first have Node scan the package for its exports, which doubles the time it takes to load.
+const oxc = createRequire(import.meta.url)('oxc-resolver') as { ResolverFactory: typeof ResolverFactory };
 
 export type Style = 'import' | 'require';
 
@@ -22,14 +25,16 @@ export interface Resolved {
 /** These hold nothing of the subject's, and the runner must be the one that is running. */
 const ALWAYS_SHARED = ['fast-check', 'vitest'];
 const PACKAGE_NAME = /^(?:@[^/]+\/)?[^/]+/;
-export const TYPESCRIPT = /\.[cm]?ts$/;
+const AS_TYPESCRIPT: NapiResolveOptions = {
+  tsconfig: 'auto',
+  extensionAlias: { '.js': ['.js', '.ts'], '.mjs': ['.mjs', '.mts'], '.cjs': ['.cjs', '.cts'] },
+};
 
 function options(style: Style): NapiResolveOptions {
   const requiresEsm = Reflect.get(process.features, 'require_module') === true;
   return {
     conditionNames: ['node', 'node-addons', style, ...(requiresEsm ? ['module-sync'] : [])],
     extensions: ['.js', '.json', '.node', '.ts'],
-    extensionAlias: { '.js': ['.js', '.ts'], '.mjs': ['.mjs', '.mts'], '.cjs': ['.cjs', '.cts'] },
     moduleType: true,
   };
 }
@@ -51,7 +56,7 @@ export class Resolver {
 
   constructor(shared: readonly string[]) {
     this.shared = new Set([...ALWAYS_SHARED, ...shared]);
-    const imports = new ResolverFactory(options('import'));
+    const imports = new oxc.ResolverFactory(options('import'));
     this.factories = { import: imports, require: imports.cloneWithOptions(options('require')) };
   }
 
@@ -86,8 +91,8 @@ export class Resolver {
     const found = factory.sync(path.dirname(parent), request);
     if (found.path) return found;
     if (request === 'fast-check') return factory.sync(path.dirname(fileURLToPath(import.meta.url)), request);
-    if (!TYPESCRIPT.test(parent)) return found;
-    const mapped = factory.cloneWithOptions({ ...options(style), tsconfig: 'auto' }).resolveFileSync(parent, request);
+    if (parent.includes('node_modules')) return found;
+    const mapped = factory.cloneWithOptions({ ...options(style), ...AS_TYPESCRIPT }).resolveFileSync(parent, request);
     return mapped.path ? mapped : found;
   }
 

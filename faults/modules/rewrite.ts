@@ -1,4 +1,4 @@
-import type { ExportDefaultDeclaration, ModuleExportName, Node } from 'oxc-parser';
+import type { ExportDefaultDeclaration, ModuleExportName, Node, Span } from 'oxc-parser';
 import { boundNames, Edits, parse, walk } from './syntax.ts';
 
 /** Something taken from the module at `requests[request]`: one export, or with no name its namespace. */
@@ -29,8 +29,8 @@ function indexIn(list: string[], item: string): number {
   return index < 0 ? list.push(item) - 1 : index;
 }
 
-function rewriteImportCall(node: Node, edits: Edits): void {
-  if (node.type === 'ImportExpression') edits.replace(node.start, node.start + 'import'.length, '$pcImp');
+function rewriteImportCall({ start }: Span, edits: Edits): void {
+  edits.replace(start, start + 'import'.length, '$pcImp');
 }
 
 /** Returns the variable that holds the default export. */
@@ -98,7 +98,7 @@ function readShape(body: readonly Node[], source: string, edits: Edits): Shape {
  * Announcing a variable that only shadows one is harmless, so no scopes need be tracked.
  */
 export function rewriteModule(file: string, source: string): { shape: Shape; header: string; body: string } {
-  const program = parse(file, source, { sourceType: 'module' });
+  const { program } = parse(file, source, { sourceType: 'module' });
   const edits = new Edits(source);
   const shape = readShape(program.body, source, edits);
   const slots = new Map(shape.locals.map((name, slot) => [name, slot]));
@@ -117,7 +117,7 @@ export function rewriteModule(file: string, source: string): { shape: Shape; hea
   }
 
   function visit(node: Node, inFunction: boolean): void {
-    rewriteImportCall(node, edits);
+    if (node.type === 'ImportExpression') rewriteImportCall(node, edits);
     if (node.type === 'MetaProperty' && node.meta.name === 'import') edits.replace(node.start, node.end, '$pc.meta');
     const awaits = node.type === 'AwaitExpression' || (node.type === 'ForOfStatement' && node.await);
     if (!inFunction && (awaits || (node.type === 'VariableDeclaration' && node.kind === 'await using')))
@@ -145,6 +145,7 @@ export function rewriteModule(file: string, source: string): { shape: Shape; hea
 export function rewriteScript(file: string, source: string): string {
   if (!/\bimport\s*\(/.test(source)) return source;
   const edits = new Edits(source);
-  walk(parse(file, source, { sourceType: 'commonjs' }), (node) => rewriteImportCall(node, edits));
+  for (const call of parse(file, source, { sourceType: 'commonjs' }).module.dynamicImports)
+    rewriteImportCall(call, edits);
   return edits.toString();
 }

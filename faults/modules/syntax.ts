@@ -1,14 +1,14 @@
-import { type Node, type ParserOptions, parseSync, type Program, visitorKeys } from 'oxc-parser';
+import { type Node, type ParserOptions, type ParseResult, parseSync, visitorKeys } from 'oxc-parser';
 
 export function syntaxError(file: string, line: number, message: string): SyntaxError {
   return new SyntaxError(`${message} (${file}:${line})`);
 }
 
-export function parse(file: string, source: string, options: ParserOptions): Program {
-  const { program, errors } = parseSync(file, source, { lang: 'js', ...options });
-  const error = errors.find(({ severity }) => (severity as string) === 'Error');
+export function parse(file: string, source: string, options: ParserOptions): ParseResult {
+  const result = parseSync(file, source, { lang: 'js', ...options });
+  const error = result.errors.find(({ severity }) => (severity as string) === 'Error');
   if (error) throw syntaxError(file, source.slice(0, error.labels.at(-1)?.start).split('\n').length, error.message);
-  return program;
+  return result;
 }
 
 /** Visits children before their parent, and says whether each node lies inside a function. */

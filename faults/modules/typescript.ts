@@ -38,7 +38,7 @@ function lowerNamespaces(statements: readonly Node[], edits: Edits, owner?: stri
 /** JavaScript with every line where it was. */
 export function stripTypes(file: string, source: string): string {
   const edits = new Edits(source);
-  if (/\bnamespace\s+\w+\s*\{/.test(source)) lowerNamespaces(parse(file, source, { lang: 'ts' }).body, edits);
+  if (/\bnamespace\s+\w+\s*\{/.test(source)) lowerNamespaces(parse(file, source, { lang: 'ts' }).program.body, edits);
   const { transform } = require('sucrase') as typeof Sucrase;
   try {
     return transform(edits.toString(), { transforms: ['typescript'], disableESTransforms: true }).code;

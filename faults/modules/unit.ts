@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { outsideBoot } from '../runtime/context.ts';
+import { keepingGlobals } from '../runtime/globals.ts';
 import { compile, type Compiled } from './compile.ts';
 import { ownEntry } from './own.ts';
 import { type Resolved, Resolver, type Style } from './resolver.ts';
@@ -21,6 +22,7 @@ export class Unit {
   readonly url: string;
   private readonly catalog: Catalog;
   private readonly found: Record<Style, Map<string, Unit>> = { import: new Map(), require: new Map() };
+  private required: unknown;
   private code: Compiled | undefined;
 
   constructor(catalog: Catalog, resolved: Resolved) {
@@ -37,7 +39,9 @@ export class Unit {
   }
 
   get compiled(): Compiled {
-    return (this.code ??= compile(this.resolved, fs.readFileSync(this.file, 'utf8')));
+    if (this.code) return this.code;
+    const source = fs.readFileSync(this.file, 'utf8');
+    return (this.code = outsideBoot(() => compile(this.resolved, source)));
   }
 
   /** The namespace that Node gave for a shared module, if it has been imported. */
@@ -50,7 +54,7 @@ export class Unit {
     if (this.resolved.origin === 'builtin') return process.getBuiltinModule(this.file);
     // Node 20 cannot require powercut's own TypeScript.
     if (this.file.endsWith('.ts') && this.namespace) return this.namespace;
-    return outsideBoot(() => require(this.file) as unknown);
+    return (this.required ??= keepingGlobals(() => outsideBoot(() => require(this.file) as unknown)));
   }
 
   dependency(specifier: string, style: Style): Unit {

@@ -2,7 +2,6 @@ import fs from 'node:fs';
 import type { Awaitable, Batch, Boot, BootSettings, Environment, StepResult, Subject } from '../machine.ts';
 import { DIR, liveBoot, setLiveBoot } from './context.ts';
 import { drive } from './drive.ts';
-import { asyncActivity } from './patches/external.ts';
 import { conclude, runBatch, runStep } from './step.ts';
 import { type Host, VirtualProcess } from './virtual-process.ts';
 
@@ -24,7 +23,6 @@ export class VirtualBoot implements Boot {
   private readonly process: VirtualProcess;
   private readonly source: SubjectSource;
   private readonly numberFor: BootSettings['numberFor'];
-  private readonly activityAtStart = asyncActivity();
   private subject: Subject | undefined;
   private opened: { readonly value: unknown } | undefined;
 
@@ -74,11 +72,9 @@ export class VirtualBoot implements Boot {
     if (liveBoot() === this.process) setLiveBoot(undefined);
   }
 
-  /** Node does not tell whether microtasks are queued, but without a new promise or tick there can be none. */
   private mayHaveWork(): boolean {
-    const { alive, loop } = this.process;
-    if (!alive) return false;
-    return asyncActivity() !== this.activityAtStart || loop.hasReadyWork || loop.jobs > 0 || !!loop.timers.first;
+    const { alive, loop, madeAsyncResources } = this.process;
+    return alive && (madeAsyncResources || loop.hasReadyWork || loop.jobs > 0 || loop.timers.first !== undefined);
   }
 
   private start(call: (subject: Subject, environment: Environment) => unknown): Awaitable<StepResult> {

@@ -6,6 +6,10 @@ import type { VirtualProcess } from './virtual-process.ts';
 
 /** Real milliseconds for which a job holds everything else up. Past that it may be waiting for the rest. */
 const JOB_PRIORITY = 2000;
+/** Not all real work says when it ends. */
+const POLL = 10;
+const LONG_WAIT = 600_000;
+const QUICK_FIRINGS = 10_000;
 const BACKGROUND = { milliseconds: 60_000, firings: 32, turns: 20_000 };
 
 /** Runs a boot's pending work, one piece in each turn of the real event loop, so that microtasks drain in between. */
@@ -14,12 +18,14 @@ class Driver {
   private readonly patience: Patience;
   /** Nothing for background work, which goes on until there is none. */
   private readonly isDone: (() => boolean) | undefined;
+  private readonly began: number;
   private readonly horizon: number;
   private readonly resolve: () => void;
   private readonly reject: (error: unknown) => void;
   private turns = 0;
   private firings = 0;
-  private waitingSince: number | undefined;
+  private busyTime = 0;
+  private waitingSince = 0;
   private waitingOn: Allowance | undefined;
   private jobsAreSlow = false;
 
@@ -32,7 +38,8 @@ class Driver {
     this.process = process;
     this.patience = process.host.patience;
     this.isDone = isDone;
-    this.horizon = isDone ? Infinity : process.clock.elapsed + BACKGROUND.milliseconds;
+    this.began = process.clock.elapsed;
+    this.horizon = isDone ? Infinity : this.began + BACKGROUND.milliseconds;
     this.resolve = resolve;
     this.reject = reject;
   }
@@ -51,39 +58,49 @@ class Driver {
     if (!this.process.alive || this.process.refusal) return false;
     if (this.isDone?.()) {
       this.endWait();
+      this.patience.busy.sufficed(this.busyTime);
       this.patience.turns.sufficed(this.turns);
       this.patience.firings.sufficed(this.firings);
       return false;
     }
     if (loop.jobs === 0) this.jobsAreSlow = false;
     else if (!this.jobsAreSlow) {
-      if (this.waited() < JOB_PRIORITY) return this.wait(JOB_PRIORITY, this.patience.busy);
+      if (this.waited(this.patience.busy) < JOB_PRIORITY) return this.wait(POLL);
       this.jobsAreSlow = true;
     }
     if (!this.isWithinBounds()) return false;
     const ready = loop.takeReady();
     if (ready) return this.run(ready);
 
-    const timer = loop.timers.first;
-    const busy = loop.jobs > 0 || (loop.handles > 0 && this.isDone !== undefined);
-    if (timer && timer.due <= this.horizon) {
-      const delay = timer.due - this.process.clock.elapsed;
-      if (busy && this.waited() < delay) return this.waitOrHang(this.patience.busy, delay);
-      return this.run(loop.takeTimer(timer));
+    const { busy, idle } = this.patience;
+    const first = loop.timers.first;
+    const timer = first && first.due <= this.horizon ? first : undefined;
+    const isBusy = loop.jobs > 0 || (this.isDone !== undefined && loop.hasOpenHandles);
+    if (isBusy && !busy.isSpent(this.busyTime + this.waited(busy))) {
+      // Beside real work that may never end, timers keep to real time.
+      const delay = timer ? timer.due - this.process.clock.elapsed : Infinity;
+      if (this.waited(busy) < delay) return this.wait(Math.min(delay - this.waited(busy), POLL));
     }
-    if (busy) return this.waitOrHang(this.patience.busy, Infinity);
-    return this.isDone !== undefined && this.waitOrHang(this.patience.idle, Infinity);
+    if (timer) return this.run(loop.takeTimer(timer));
+    if (!this.isDone) return false;
+    return isBusy || idle.isSpent(this.waited(idle)) ? this.hang() : this.wait(idle.limit - this.waited(idle));
   }
 
   private isWithinBounds(): boolean {
     if (this.isDone) {
-      const hung = this.patience.turns.isSpent(this.turns) || this.patience.firings.isSpent(this.firings);
-      if (hung) this.process.end({ status: 'hung' });
-      return !hung;
+      const { turns, firings } = this.patience;
+      // Quick polling may need many firings to outwait a lock, so it is cut short later than slow retries are.
+      const isEarly = this.process.clock.elapsed - this.began < LONG_WAIT && this.firings < QUICK_FIRINGS;
+      return turns.isSpent(this.turns) || (!isEarly && firings.isSpent(this.firings)) ? this.hang() : true;
     }
     // A quick interval must not use up the turn of a debounced write.
     if (this.firings >= BACKGROUND.firings) this.process.loop.timers.dropIntervals();
     return this.firings < 2 * BACKGROUND.firings && this.turns < BACKGROUND.turns;
+  }
+
+  private hang(): false {
+    this.process.end({ status: 'hung' });
+    return false;
   }
 
   private run(task: Task): true {
@@ -95,34 +112,33 @@ class Driver {
     return true;
   }
 
-  private waited(): number {
-    const now = real.now();
-    return now - (this.waitingSince ??= now);
+  /** Real milliseconds since the wait of this kind began. */
+  private waited(allowance: Allowance): number {
+    if (this.waitingOn !== allowance) {
+      this.endWait();
+      this.waitingOn = allowance;
+      this.waitingSince = real.now();
+    }
+    return real.now() - this.waitingSince;
   }
 
   private endWait(): void {
-    if (this.waitingSince === undefined) return;
-    this.waitingOn?.sufficed(this.waited());
-    this.waitingSince = this.waitingOn = undefined;
+    if (!this.waitingOn) return;
+    const waited = real.now() - this.waitingSince;
+    if (this.waitingOn === this.patience.busy) this.busyTime += waited;
+    else this.waitingOn.sufficed(waited);
+    this.waitingOn = undefined;
   }
 
-  private waitOrHang(allowance: Allowance, until: number): boolean {
-    if (this.waitingOn && this.waitingOn !== allowance) this.endWait();
-    if (!allowance.isSpent(this.waited())) return this.wait(Math.min(until, allowance.limit), allowance);
-    if (this.isDone) this.process.end({ status: 'hung' });
-    return false;
-  }
-
-  /** Sleeps until something happens, or until the wait has lasted `until` real milliseconds in all. */
-  private wait(until: number, allowance: Allowance): true {
+  /** Sleeps until something happens, or for so many real milliseconds. */
+  private wait(milliseconds: number): true {
     const { loop } = this.process;
     const wake = (): void => {
       loop.wake = undefined;
       real.clearTimeout(alarm);
       outsideBoot(() => real.setImmediate(this.turn));
     };
-    const alarm = real.setTimeout(wake, Math.ceil(until - this.waited()));
-    this.waitingOn = allowance;
+    const alarm = real.setTimeout(wake, Math.max(1, milliseconds));
     loop.wake = wake;
     return true;
   }

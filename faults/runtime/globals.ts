@@ -3,6 +3,11 @@ import { callingBoot } from './context.ts';
 
 type Bag = Record<PropertyKey, unknown>;
 
+/** Node's own, which must last: the listeners of `process`, and what it defines when `fetch` is first touched. */
+function isNodes(key: PropertyKey): boolean {
+  return /^(_events|Symbol\((undici|nodejs)\.)/.test(String(key));
+}
+
 /** The own properties of an object, in a form that is quick to compare. Getters are never called. */
 class Snapshot {
   private readonly target: Bag;
@@ -12,32 +17,36 @@ class Snapshot {
 
   constructor(target: object) {
     this.target = target as Bag;
-    for (const key of Reflect.ownKeys(target)) {
-      const descriptor = Reflect.getOwnPropertyDescriptor(target, key)!;
-      this.descriptors.set(key, descriptor);
-      if (!('value' in descriptor) || !(descriptor.writable || descriptor.configurable)) continue;
-      this.dataKeys.push(key);
-      this.values.push(descriptor.value);
-    }
+    for (const key of Reflect.ownKeys(target)) this.accept(key);
   }
 
-  /** This snapshot, or a new one if the object has changed. */
-  current(): Snapshot {
-    const { target, values } = this;
-    const same =
-      Reflect.ownKeys(target).length === this.descriptors.size &&
-      this.dataKeys.every((key, at) => Object.is(target[key], values[at]));
-    return same ? this : new Snapshot(target);
+  /** The keys that have been added or given another value. */
+  changes(): PropertyKey[] {
+    const { target, descriptors, values } = this;
+    const changed = this.dataKeys.filter((key, at) => !Object.is(target[key], values[at]));
+    const keys = Reflect.ownKeys(target);
+    if (changed.length === 0 && keys.length === descriptors.size) return changed;
+    return [...changed, ...keys.filter((key) => !descriptors.has(key))];
+  }
+
+  /** Takes a property as it is now to be the right one. */
+  accept(key: PropertyKey): void {
+    const known = this.descriptors.delete(key) ? this.dataKeys.indexOf(key) : -1;
+    if (known >= 0) for (const list of [this.dataKeys, this.values]) list.splice(known, 1);
+    const descriptor = Reflect.getOwnPropertyDescriptor(this.target, key);
+    if (!descriptor) return;
+    this.descriptors.set(key, descriptor);
+    if (!('value' in descriptor) || !(descriptor.writable || descriptor.configurable) || isNodes(key)) return;
+    this.dataKeys.push(key);
+    this.values.push(descriptor.value);
   }
 
   restore(): void {
-    const { target, descriptors, values } = this;
-    this.dataKeys.forEach((key, at) => {
-      if (!Object.is(target[key], values[at])) Reflect.defineProperty(target, key, descriptors.get(key)!);
-    });
-    const keys = Reflect.ownKeys(target);
-    if (keys.length === descriptors.size) return;
-    for (const key of keys) if (!descriptors.has(key)) Reflect.deleteProperty(target, key);
+    for (const key of this.changes()) {
+      const descriptor = this.descriptors.get(key);
+      if (descriptor) Reflect.defineProperty(this.target, key, descriptor);
+      else if (!isNodes(key)) Reflect.deleteProperty(this.target, key);
+    }
   }
 }
 
@@ -65,11 +74,25 @@ function journaled(environment: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
   });
 }
 
+function takeSnapshots(): Snapshot[] {
+  return PROTECTED.map((target) => new Snapshot(target));
+}
+
+/** Lets what `load` puts on the global objects outlast the boot, as the module that it loads will. */
+export function keepingGlobals<T>(load: () => T): T {
+  if (users === 0) return load();
+  const before = takeSnapshots();
+  const loaded = load();
+  before.forEach((snapshot, at) => snapshot.changes().forEach((key) => snapshots![at]!.accept(key)));
+  return loaded;
+}
+
 /** Calling the result undoes whatever has been put on `globalThis`, `process` and `node:fs` since. */
 export function protectGlobals(): () => void {
   if (users++ === 0) {
     const { exitCode } = process;
-    snapshots = snapshots?.map((snapshot) => snapshot.current()) ?? PROTECTED.map((target) => new Snapshot(target));
+    snapshots ??= takeSnapshots();
+    for (const snapshot of snapshots) for (const key of snapshot.changes()) snapshot.accept(key);
     undo = [() => (process.exitCode = exitCode)];
     Object.defineProperty = defineRemovable;
     process.env = journaled(process.env);

@@ -4,6 +4,7 @@ import { patchProcess } from './patches/process.ts';
 import { patchRandomness } from './patches/randomness.ts';
 import { patchTime } from './patches/time.ts';
 import { patchTimers } from './patches/timers.ts';
+import './real.ts';
 
 let installed = false;
 

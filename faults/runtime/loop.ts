@@ -4,6 +4,12 @@ import { Task, type Timeout, TimerQueue } from './timer.ts';
 /** Work that keeps making more work lets the others have one turn in this many. */
 const FAIR_TURN = 1024;
 
+/** A timer of Node's own, from a `setTimeout` that was captured before the patch. */
+export interface RealTimer {
+  readonly _destroyed: boolean;
+  hasRef(): boolean;
+}
+
 /** What one boot has pending, and which of it comes next. */
 export class Loop {
   readonly timers = new TimerQueue();
@@ -18,6 +24,7 @@ export class Loop {
   private readonly immediates: Task[] = [];
   private readonly clock: Clock;
   private readonly order: ((pending: number) => number) | undefined;
+  private realTimers: RealTimer[] | undefined;
   private turnsWithoutTimer = 0;
 
   constructor(clock: Clock, order: ((pending: number) => number) | undefined) {
@@ -27,6 +34,15 @@ export class Loop {
 
   get hasReadyWork(): boolean {
     return this.calls.length + this.flushes.length + this.immediates.length > 0;
+  }
+
+  get hasOpenHandles(): boolean {
+    this.realTimers &&= this.realTimers.filter((timer) => !timer._destroyed);
+    return this.handles > 0 || (this.realTimers?.some((timer) => timer.hasRef()) ?? false);
+  }
+
+  noteRealTimer(timer: RealTimer): void {
+    (this.realTimers ??= []).push(timer);
   }
 
   submit(complete: () => void, slow: boolean): void {

@@ -3,8 +3,8 @@ import { isOwnModule } from '../modules/own.ts';
 import { VirtualBoot } from './boot.ts';
 import { installRuntime } from './install.ts';
 import { moduleSource } from './module-source.ts';
-import { watchAsyncWork } from './patches/external.ts';
 import { Patience } from './patience.ts';
+import { watchResources } from './resources.ts';
 import type { Host } from './virtual-process.ts';
 
 export interface MachineOptions {
@@ -26,6 +26,6 @@ export function createMachine(source: Subject | URL, options: MachineOptions): M
     freshModules,
     warnings: host.warnings,
     boot: (settings: BootSettings): Boot => new VirtualBoot(host, subjects, settings),
-    dispose: watchAsyncWork(),
+    dispose: watchResources(),
   };
 }

@@ -31,8 +31,8 @@ export class Allowance {
 export class Patience {
   /** Real milliseconds with nothing pending. */
   readonly idle = new Allowance(2000, 10);
-  /** Real milliseconds with only real work pending. */
-  readonly busy = new Allowance(30_000, 2000);
+  /** Real milliseconds that one step spends waiting for real work. */
+  readonly busy = new Allowance(60_000, 2000);
   readonly firings = new Allowance(100_000, 1000);
-  readonly turns = new Allowance(2_000_000, 20_000);
+  readonly turns = new Allowance(2_000_000, 50_000);
 }

@@ -1,7 +1,9 @@
+import timers from 'node:timers';
+
 /** Node's own functions, taken before any patch. */
 export const real = {
-  setImmediate: globalThis.setImmediate,
-  setTimeout: globalThis.setTimeout,
-  clearTimeout: globalThis.clearTimeout,
+  setImmediate: timers.setImmediate,
+  setTimeout: timers.setTimeout,
+  clearTimeout: timers.clearTimeout,
   now: performance.now.bind(performance),
 };

@@ -3,6 +3,7 @@ import type { Awaitable, Batch, StepResult } from '../machine.ts';
 import { bootTime } from './clock.ts';
 import { bootStorage } from './context.ts';
 import { drive } from './drive.ts';
+import { resourcesMade } from './resources.ts';
 import { type Identity, operationStorage, type VirtualProcess } from './virtual-process.ts';
 
 const HUNG: StepResult = { status: 'hung' };
@@ -14,12 +15,15 @@ function isThenable(value: unknown): value is PromiseLike<unknown> {
 /** Calls subject code. A promise in the result is the subject's own, so that nobody hears of its end before we do. */
 function enter(process: VirtualProcess, body: () => unknown): StepResult | Promise<unknown> {
   if (!process.alive) return HUNG;
+  const resources = resourcesMade();
   try {
     const value = bootStorage.run(process, body);
     if (!isThenable(value)) return { status: 'returned', value };
     return value instanceof Promise ? value : bootStorage.run(process, () => Promise.resolve(value));
   } catch (error) {
     return { status: 'threw', error };
+  } finally {
+    if (resourcesMade() !== resources) process.madeAsyncResources = true;
   }
 }
 

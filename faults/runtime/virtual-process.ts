@@ -44,6 +44,8 @@ export class VirtualProcess implements BootContext {
   /** Why the process ended before it was stopped. */
   ending: StepResult | undefined;
   refusal: CannotCheck | undefined;
+  /** Node does not tell whether microtasks are queued, but without a promise or a tick there can be none. */
+  madeAsyncResources = false;
   /** The real processes that it started. */
   children: { readonly pid?: number | undefined }[] | undefined;
   private readonly ownDisk: Disk | undefined;

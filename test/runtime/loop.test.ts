@@ -1,7 +1,9 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { execFile } from 'node:child_process';
 import crypto from 'node:crypto';
+import { once } from 'node:events';
 import { promisify } from 'node:util';
+import { Worker } from 'node:worker_threads';
 import zlib from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { CannotCheck } from '../../faults/cannot-check.ts';
@@ -150,6 +152,8 @@ describe('real async work', () => {
     ['subtle', () => crypto.subtle.digest('SHA-256', text)],
     ['WebAssembly', () => Reflect.get(globalThis, 'WebAssembly').instantiate(emptyWasm)],
     ['Blob', () => new Blob([text]).text()],
+    ['a timer captured before the patch', () => new Promise((resolve) => realSetTimeout(resolve, 20))],
+    ['a worker', () => once(new Worker('', { eval: true }), 'exit')],
     ['a child process', () => promisify(execFile)('sleep', ['0.05'])],
   ])('%s beats a virtual timeout', async (_, work) => {
     expect(await inBoot(() => Promise.race([work().then(() => 'done'), sleep(20_000)]))).toBe('done');

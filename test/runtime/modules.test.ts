@@ -5,6 +5,8 @@ import { describe, expect, test } from 'vitest';
 import { loadDefault } from '../../faults/modules/load.ts';
 import { loadPlain } from '../../faults/modules/load-plain.ts';
 import { originalFrame } from '../../faults/modules/source-map.ts';
+import { callingBoot } from '../../faults/runtime/context.ts';
+import '../../register.ts';
 import { machineOf, openOnce, project, valueOf } from './harness.ts';
 
 const manifest = (fields: object) => JSON.stringify(fields);
@@ -64,7 +66,7 @@ const PROGRAMS: Record<string, Record<string, string>> = {
     'node_modules/dual/lib/x.js': `module.exports = 'pattern'`,
   },
   'files as people save them': {
-    'main 100%.mjs': `\uFEFFimport {\r\n  a,\r\n} from './é b.cjs';\r\nimport b from './bang.mjs?v=1';\r\nexport default ['😀', a, b, new Error().stack.split('\\n')[1].split(':').at(-2)] // end`,
+    'main #100%.mjs': `\uFEFFimport {\r\n  a,\r\n} from './é b.cjs';\r\nimport b from './bang.mjs?v=1';\r\nexport default ['😀', a, b, new Error().stack.split('\\n')[1].split(':').at(-2)] // end`,
     'é b.cjs': '#!/usr/bin/env node\r\nexports.a = 1',
     'bang.mjs': '#!/usr/bin/env node\nexport default import.meta.url',
   },
@@ -101,6 +103,8 @@ test.each<[Record<string, string>, RegExp]>([
   [{ 'a.mjs': `import 'absent'` }, /Cannot find module 'absent' imported from .*a\.mjs\nInstall/],
   [{ 'a.mjs': `import { nope } from 'node:fs'` }, /no export named 'nope'/],
   [{ 'a.mjs': `import { nope } from './a.mjs'` }, /no export named 'nope'/],
+  [{ 'a.mjs': 'let a;\nlet a' }, /SyntaxError.*a\.mjs:2/],
+  [{ 'a.ts': '\nnope()' }, /ReferenceError.*a\.ts:2/],
   [{ 'a.mjs': 'process.exit(3)' }, /a\.mjs.*process\.exit\(3\)/],
 ])('a module that cannot load is refused: %j', async (files, message) => {
   await expect(loadDefault(project(files))).rejects.toMatchObject({
@@ -139,6 +143,36 @@ describe('a reboot', () => {
     });
     expect(seen).toEqual([[], []]);
     expect(fs.close).toBe(close);
+  });
+
+  test('keeps the globals of a shared package, which will not run again', async () => {
+    const files = {
+      'main.cjs': `require('polyfill'); module.exports = { open: () => globalThis.polyfilled }`,
+      'node_modules/polyfill/index.js': 'globalThis.polyfilled = true',
+    };
+    expect(await twice(files, ['polyfill'])).toEqual([true, true]);
+    Reflect.deleteProperty(globalThis, 'polyfilled');
+  });
+
+  test('loads modules from the simulated disk, where the subject may also work', async () => {
+    const seen = await twice({
+      'main.cjs': `exports.open = async ({ dir, fs }) => {
+        const before = process.cwd();
+        process.chdir(dir);
+        fs.writeFileSync('a.json', '1');
+        fs.writeFileSync('b.mjs', 'export default 2');
+        return [before, require(require('path').resolve('a')), (await import(dir + '/b.mjs')).default];
+      }`,
+    });
+    expect(seen[1]).toEqual([process.cwd(), 1, 2]);
+  });
+
+  test("does not reload powercut's own files", async () => {
+    const context = new URL('../../faults/runtime/context.ts', import.meta.url);
+    const [first] = await twice({
+      'main.mjs': `import { callingBoot } from '${context.href}'; export default { open: () => callingBoot }`,
+    });
+    expect(first).toBe(callingBoot);
   });
 
   test('reloads graceful-fs and signal-exit without piling them up', async () => {

@@ -1,4 +1,3 @@
-import asyncHooks, { AsyncResource, createHook } from 'node:async_hooks';
 import childProcess, { type ChildProcess } from 'node:child_process';
 import crypto from 'node:crypto';
 import { subscribe } from 'node:diagnostics_channel';
@@ -8,15 +7,8 @@ import { Task } from '../timer.ts';
 import { callingProcess, type VirtualProcess } from '../virtual-process.ts';
 import { patch, type Virtual } from './patch.ts';
 import { startImmediate } from './timers.ts';
-import { compressInLoop } from './zlib.ts';
 
 const CRYPTO_JOBS = 'argon2 checkPrime generateKey generateKeyPair generatePrime hkdf pbkdf2 scrypt sign verify';
-const NODE_RESOURCES = new Set([
-  ...Object.keys(Reflect.get(asyncHooks, 'asyncWrapProviders') as object),
-  'TickObject',
-  'Timeout',
-  'Immediate',
-]);
 
 /** Starts a real job. Its result is handed over in the order in which jobs began, however they raced. */
 function beginJob(boot: VirtualProcess): (deliver: () => void) => void {
@@ -43,59 +35,21 @@ const promiseJob: Virtual = (boot, args, original) => {
   const promise = original(...args);
   if (!(promise instanceof Promise)) return promise;
   const finish = beginJob(boot);
-  return new Promise((resolve, reject) => {
-    promise.then(
-      (value) => finish(() => resolve(value)),
-      (error: unknown) => finish(() => reject(error)),
-    );
+  return new Promise((resolve) => {
+    const deliver = (): void => resolve(promise);
+    const settled = (): void => {
+      // A module that outlives the boot may have kept the promise, as it does for compiled WebAssembly.
+      if (!boot.alive) return deliver();
+      boot.onStop(deliver);
+      finish(deliver);
+    };
+    promise.then(settled, settled);
   });
 };
 
 /** For work that may itself wait for the subject, such as a request with a streamed body. */
 const promiseHandle: Virtual = (boot, args, original) =>
   Promise.resolve(original(...args)).finally(boot.loop.hold('handles'));
-
-const addonWork = new Map<number, () => void>();
-const addonHook = createHook({ after: (id) => addonWork.get(id)?.() });
-
-function awaitAddon(boot: VirtualProcess, id: number): void {
-  const release = boot.loop.hold('handles');
-  const finish = (): void => {
-    release();
-    if (addonWork.delete(id) && addonWork.size === 0) addonHook.disable();
-  };
-  addonWork.set(id, finish);
-  addonHook.enable();
-  boot.onStop(finish);
-}
-
-let activity = 0;
-let watchers = 0;
-const resourceHook = createHook({
-  init(id: number, type: string, _: number, resource: object): void {
-    activity++;
-    if (type === 'PROMISE' || resource instanceof AsyncResource) return;
-    const boot = callingProcess();
-    if (!boot?.alive) return;
-    if (type === 'ZLIB') compressInLoop(boot, resource);
-    else if (!NODE_RESOURCES.has(type)) awaitAddon(boot, id);
-  },
-});
-
-/** Grows with every promise, tick and other async resource made while someone watches. */
-export function asyncActivity(): number {
-  return activity;
-}
-
-/** Watching slows every promise in the process a little, so it lasts only until the result is called. */
-export function watchAsyncWork(): () => void {
-  let watching = true;
-  if (watchers++ === 0) resourceHook.enable();
-  return () => {
-    if (watching && --watchers === 0) resourceHook.disable();
-    watching = false;
-  };
-}
 
 function warnOfEscape(boot: VirtualProcess, what: string): void {
   boot.warn(

@@ -29,15 +29,18 @@ export function patch(owner: object, name: string, virtual: Virtual): void {
 
 /** Gives a property another value inside a boot, where assignments to it are dropped. */
 export function patchValue(owner: object, name: string, virtual: (boot: VirtualProcess) => unknown): void {
-  let outside: unknown = Reflect.get(owner, name);
+  // An inherited value may change later, as `emit` does when node:domain loads.
+  const outside = Object.create(Object.getPrototypeOf(owner) as object | null) as object;
+  const own = Object.getOwnPropertyDescriptor(owner, name);
+  if (own) Object.defineProperty(outside, name, own);
   Object.defineProperty(owner, name, {
     configurable: true,
     get() {
       const boot = callingProcess();
-      return boot ? virtual(boot) : outside;
+      return boot ? virtual(boot) : (Reflect.get(outside, name, owner) as unknown);
     },
     set(value: unknown) {
-      if (!callingProcess()) outside = value;
+      if (!callingProcess()) Reflect.set(outside, name, value);
     },
   });
 }

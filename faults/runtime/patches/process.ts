@@ -64,17 +64,24 @@ function patchDirectory(): void {
   });
 }
 
+const printedWarnings = new Set<string>();
+
 /** Node reports an uncaught error in the async context that threw it, so the runner's handlers never hear of it. */
 function emitInBoot(event: string, ...args: unknown[]): boolean {
   const boot = callingProcess();
-  if (event === 'uncaughtException' || event === 'unhandledRejection') {
-    if (boot) {
-      boot.uncaught(args[0], event, args[1]);
-      return true;
-    }
-  } else if (boot && event !== 'warning') return boot.events.emit(event, ...args);
-  return EventEmitter.prototype.emit.call(process, event, ...args);
+  if (!boot) return EventEmitter.prototype.emit.call(process, event, ...args);
+  if (event === 'uncaughtException' || event === 'unhandledRejection') boot.uncaught(args[0], event, args[1]);
+  else if (event === 'warning' && !printedWarnings.has(String(args[0]))) {
+    // Fresh modules would give the same warning at every boot.
+    printedWarnings.add(String(args[0]));
+    EventEmitter.prototype.emit.call(process, event, ...args);
+  } else return boot.events.emit(event, ...args) || event === 'rejectionHandled';
+  return true;
 }
+
+/** Node may leave the context of a microtask or a tick before it reports what that threw. */
+const guarded: Virtual = (boot, [callback, ...rest], original) =>
+  original(typeof callback === 'function' ? () => boot.guard(() => callback(...rest)) : callback);
 
 function patchEvents(): void {
   for (const name of LISTENER_METHODS) {
@@ -84,10 +91,8 @@ function patchEvents(): void {
     });
   }
   patchValue(process, 'emit', () => emitInBoot);
-  // Node leaves a microtask's context before it reports what the microtask threw.
-  patch(globalThis, 'queueMicrotask', (boot, [callback], original) =>
-    original(typeof callback === 'function' ? () => boot.guard(callback as () => void) : callback),
-  );
+  patch(globalThis, 'queueMicrotask', guarded);
+  patch(process, 'nextTick', guarded);
 }
 
 export function patchProcess(): void {
