@@ -2,7 +2,7 @@ import type { Inode } from '../disk/view.ts';
 import { fail } from './errno.ts';
 import type { Kernel } from './kernel.ts';
 import type { KernelPath } from './path.ts';
-import { Permissions, SET_GID, SET_UID } from './permissions.ts';
+import { SET_GID, SET_UID } from './permissions.ts';
 import { existing, walk } from './resolve.ts';
 
 /** A file, reached by a path or a descriptor. */
@@ -14,10 +14,8 @@ export interface NamedInode {
 const GROUP_EXECUTE = 0o010;
 const UNCHANGED_ID = 2 ** 32 - 1;
 
-/** Unlike every other call, this one goes by the real user and not the effective one. */
 export function access(kernel: Kernel, path: KernelPath, wanted: number): void {
-  const user = new Permissions(kernel.disk, process.getuid?.() ?? 0);
-  user.require(existing(walk(kernel, path, 'follow', user)), wanted);
+  kernel.realUser.require(existing(walk(kernel, path, 'follow', kernel.realUser)), wanted);
 }
 
 export function chmod({ disk, user }: Kernel, { inode, text }: NamedInode, mode: number): void {
@@ -38,8 +36,14 @@ export function chown(kernel: Kernel, { inode, text }: NamedInode, newUid: numbe
 }
 
 /** Times are in milliseconds. */
-export function utimes({ disk, user }: Kernel, { inode, text }: NamedInode, atime: number, mtime: number): void {
+export function utimes(
+  { disk, user, readAt }: Kernel,
+  { inode, text }: NamedInode,
+  atime: number,
+  mtime: number,
+): void {
   if (!user.owns(inode)) fail('EPERM');
+  readAt.delete(inode.id);
   disk.setAttributes(inode, { atime, mtime }, 'utimes', text);
 }
 

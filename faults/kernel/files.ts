@@ -67,6 +67,7 @@ export function read(kernel: Kernel, fd: number, length: number, position: numbe
   if (!isOpenFor(file, O_RDONLY)) fail('EBADF');
   if (file.inode.kind === 'directory') fail('EISDIR');
   if (length === 0) return NO_BYTES;
+  kernel.readAt.set(file.inode.id, kernel.disk.clock());
   const start = position === CURRENT ? file.offset : position;
   const count = Math.min(length, kernel.disk.size(file.inode) - start);
   if (count <= 0) return NO_BYTES;

@@ -7,12 +7,17 @@ import { Permissions } from './permissions.ts';
 export class Kernel {
   readonly disk: Disk;
   readonly user: Permissions;
+  /** The real user, which only access goes by. */
+  readonly realUser: Permissions;
+  /** When each file was last read, by inode. No crash keeps this, as if the access time were never flushed. */
+  readonly readAt: Map<number, number> = new Map();
   readonly descriptors: Descriptors = new Descriptors();
   readonly refuse: (error: CannotCheck) => never;
 
   constructor(disk: Disk, refuse: (error: CannotCheck) => never) {
     this.disk = disk;
     this.user = new Permissions(disk, process.geteuid?.() ?? 0);
+    this.realUser = new Permissions(disk, process.getuid?.() ?? 0);
     this.refuse = refuse;
   }
 }

@@ -1,7 +1,8 @@
 import { constants } from 'node:fs';
-import type { Disk } from '../disk/disk.ts';
+
 import { LogView } from '../disk/log-view.ts';
 import { PAGE, ROOT, type Inode, type View } from '../disk/view.ts';
+import type { Kernel } from './kernel.ts';
 
 /** Major 0 is for filesystems with no device of their own; this minor is the last that Linux would hand out. */
 export const DEVICE = 0xfff000ff;
@@ -37,7 +38,7 @@ export const FILESYSTEM_STATUS: Readonly<Record<string, number>> = {
   ffree: 60_397_977,
 };
 
-export function statusOf(disk: Disk, inode: Inode): Status {
+export function statusOf({ disk, readAt }: Kernel, inode: Inode): Status {
   const { kind } = inode;
   const size = kind === 'file' ? disk.size(inode) : kind === 'directory' ? PAGE : inode.target!.length;
   const cut = disk.log.effects.length;
@@ -48,7 +49,7 @@ export function statusOf(disk: Disk, inode: Inode): Status {
     ino: inode.id,
     size,
     blocks: kind === 'symlink' && size <= LONGEST_LINK_IN_INODE ? 0 : Math.ceil(size / PAGE) * (PAGE / SECTOR),
-    atime: disk.attribute(inode, 'atime'),
+    atime: readAt.get(inode.id) ?? disk.attribute(inode, 'atime'),
     mtime: disk.attribute(inode, 'mtime'),
     ctime: disk.attribute(inode, 'ctime'),
     birthtime: disk.attribute(inode, 'birthtime'),

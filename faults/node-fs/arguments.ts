@@ -1,6 +1,7 @@
 import { constants } from 'node:fs';
 import { isDate } from 'node:util/types';
 import { locate, type NameEncoding, type SimulatedPath } from './locate.ts';
+import { NANOSECONDS_IN_A_TICK } from './quirks.ts';
 
 /** Thrown for arguments that Node rejects. The caller then asks Node for its own error, which differs by version. */
 export const REJECTED: unique symbol = Symbol('rejected arguments');
@@ -93,13 +94,14 @@ export function boolean(value: unknown, otherwise = false): boolean {
   return value ?? otherwise;
 }
 
-/** In milliseconds, from seconds or a date. libuv keeps whole microseconds. */
+/** In milliseconds, from seconds or a date. libuv drops what is finer than its tick. */
 export function timeOf(value: unknown): number {
   expect(isDate(value) || Number.isFinite(value) || (typeof value === 'string' && !Number.isNaN(Number(value))));
   const isNow = typeof value === 'number' && value < 0;
   const seconds = isNow ? Date.now() / 1000 : isDate(value) ? value.getTime() / 1000 : Number(value);
   const whole = Math.trunc(seconds);
-  return whole * 1000 + Math.trunc(((seconds - whole) * 1e9) / 1000) / 1000;
+  const nanoseconds = Math.trunc((seconds - whole) * 1e9);
+  return whole * 1000 + (nanoseconds - (nanoseconds % NANOSECONDS_IN_A_TICK)) / 1e6;
 }
 
 export function bytesIn(view: ArrayBufferView): Uint8Array {

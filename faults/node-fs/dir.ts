@@ -7,7 +7,8 @@ import { direntsOf } from './calls/directories.ts';
 import { codedError } from './errors.ts';
 import { callSync, callWithPromise, type Call } from './forms.ts';
 import { pathOf } from './locate.ts';
-import { onPath, type Job, type Steps } from './steps.ts';
+import { DIR_IS_DISPOSABLE, OPENDIR_SYNC_NAMES_PATH } from './quirks.ts';
+import { request, type Job, type Steps } from './steps.ts';
 
 type Done = (error: unknown, entry?: unknown) => void;
 
@@ -16,9 +17,11 @@ interface Unread {
   readonly inode: Inode;
 }
 
-function* openUnread({ kernel }: Job, value: unknown): Steps<Unread> {
+function* openUnread({ kernel, form }: Job, value: unknown): Steps<Unread> {
   const path = simulatedPath(value);
-  return { path: pathOf(value) as string, inode: yield* onPath('opendir', path, () => openDirectory(kernel, path)) };
+  const named = form === 'sync' && !OPENDIR_SYNC_NAMES_PATH ? undefined : path.given;
+  const inode = yield* request('opendir', named, undefined, () => openDirectory(kernel, path));
+  return { path: pathOf(value) as string, inode };
 }
 
 export function* opendir(job: Job, value: unknown, settings?: unknown): Steps<Dir> {
@@ -131,3 +134,5 @@ class Dir {
 }
 
 Object.setPrototypeOf(Dir.prototype, fs.Dir.prototype);
+if (!DIR_IS_DISPOSABLE)
+  for (const key of [Symbol.dispose, Symbol.asyncDispose]) Reflect.deleteProperty(Dir.prototype, key);

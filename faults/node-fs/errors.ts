@@ -44,7 +44,7 @@ export function isSystemFailure(thrown: unknown): thrown is Errno | DiskError {
 export function codeOf(thrown: unknown): string {
   if (thrown instanceof Failure || isSystemFailure(thrown)) return thrown.code;
   const { code, syscall } = thrown as NodeJS.ErrnoException;
-  if (code && syscall) return code;
+  if (code !== undefined && syscall) return code;
   throw thrown;
 }
 

@@ -7,6 +7,4 @@ export const real = Object.fromEntries(
     .map((name) => [name, Reflect.get(fs, name)]),
 ) as unknown as typeof fs;
 
-export const NODE_MAJOR: number = Number.parseInt(process.versions.node);
-
 export type AnyFunction = (this: unknown, ...args: unknown[]) => unknown;

@@ -52,7 +52,8 @@ export function routedExistsSync(original: AnyFunction): AnyFunction {
   return function (value) {
     const path = locate(value);
     if (!path) return original.call(this, forRealDisk(value, callingBoot()?.cwd));
-    return typeof found(walk(kernelOf(bootFor('existsSync')), path, 'follow')) !== 'string';
+    const kernel = kernelOf(bootFor('existsSync'));
+    return typeof found(walk(kernel, path, 'follow', kernel.realUser)) !== 'string';
   };
 }
 

@@ -1,7 +1,7 @@
 import { PAGE, type Inode } from '../disk/view.ts';
 import { DEVICE, FILESYSTEM_STATUS, statusOf } from '../kernel/status.ts';
-import type { BootContext } from '../runtime/context.ts';
 import { real } from './real.ts';
+import type { Job } from './steps.ts';
 
 const TIMES = ['atime', 'mtime', 'ctime', 'birthtime'] as const;
 
@@ -27,8 +27,8 @@ const LAZY_NLINK: PropertyDescriptor & ThisType<Fields> = {
   },
 };
 
-export function statsOf(boot: BootContext, inode: Inode, bigint: boolean): unknown {
-  const status = statusOf(boot.disk, inode);
+export function statsOf({ boot, kernel }: Job, inode: Inode, bigint: boolean): unknown {
+  const status = statusOf(kernel, inode);
   const number = bigint ? BigInt : Number;
   const stats: Fields = Object.create(bigint ? BIGINT_STATS : STATS);
   let links: number | undefined;
@@ -49,7 +49,7 @@ export function statsOf(boot: BootContext, inode: Inode, bigint: boolean): unkno
   stats.mtimeMs = milliseconds(status.mtime);
   stats.ctimeMs = milliseconds(status.ctime);
   stats.birthtimeMs = milliseconds(status.birthtime);
-  if (bigint) for (const time of TIMES) stats[`${time}Ns`] = BigInt(Math.round(status[time] * 1000)) * 1000n;
+  if (bigint) for (const time of TIMES) stats[`${time}Ns`] = nanosecondsOf(status[time]);
   if (HAS_OWN_DATES) {
     stats.atime = dateOf(stats.atimeMs);
     stats.mtime = dateOf(stats.mtimeMs);
@@ -57,6 +57,11 @@ export function statsOf(boot: BootContext, inode: Inode, bigint: boolean): unkno
     stats.birthtime = dateOf(stats.birthtimeMs);
   }
   return stats;
+}
+
+function nanosecondsOf(milliseconds: number): bigint {
+  const whole = Math.floor(milliseconds);
+  return BigInt(whole) * 1_000_000n + BigInt(Math.round((milliseconds - whole) * 1e6));
 }
 
 function dateOf(milliseconds: unknown): Date {

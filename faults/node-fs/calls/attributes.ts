@@ -1,8 +1,8 @@
 import * as attributes from '../../kernel/attributes.ts';
 import { found, inodeAt, walk, type LastLink } from '../../kernel/resolve.ts';
 import { integer, modeOf, simulatedPath, smallModeOf, timeOf, type Options } from '../arguments.ts';
-import { Failure } from '../errors.ts';
-import { NODE_MAJOR } from '../real.ts';
+import { Failure, throwIfAborted } from '../errors.ts';
+import { ASYNC_STAT_HAS_OPTIONS, FORGIVES_ENOTDIR } from '../quirks.ts';
 import { filesystemStats, statsOf } from '../stats.ts';
 import { onDescriptor, onPath, type Job, type Steps } from '../steps.ts';
 
@@ -47,18 +47,19 @@ export function stat(syscall: string, lastLink: LastLink): Variant {
   return function* (job, value, settings) {
     const path = simulatedPath(value);
     const options = settings as Options | undefined;
+    if (ASYNC_STAT_HAS_OPTIONS && syscall === 'stat' && job.form === 'callback') throwIfAborted(options?.signal);
     yield 'request';
     const inode = found(walk(job.kernel, path, lastLink));
-    if (typeof inode !== 'string') return statsOf(job.boot, inode, options?.bigint === true);
+    if (typeof inode !== 'string') return statsOf(job, inode, options?.bigint === true);
     const mayBeMissing =
-      options?.throwIfNoEntry === false && (job.form === 'sync' || (NODE_MAJOR >= 24 && syscall === 'stat'));
-    if (mayBeMissing && (inode === 'ENOENT' || inode === 'ENOTDIR')) return undefined;
+      options?.throwIfNoEntry === false && (job.form === 'sync' || (ASYNC_STAT_HAS_OPTIONS && syscall === 'stat'));
+    if (mayBeMissing && (inode === 'ENOENT' || (inode === 'ENOTDIR' && FORGIVES_ENOTDIR[syscall]))) return undefined;
     throw new Failure(inode, syscall, path.given);
   };
 }
 
 export function fstat(job: Job, fd: number, options?: Options): Steps<unknown> {
-  return onInode(job, 'fstat', 'descriptor', fd, ({ inode }) => statsOf(job.boot, inode, options?.bigint === true));
+  return onInode(job, 'fstat', 'descriptor', fd, ({ inode }) => statsOf(job, inode, options?.bigint === true));
 }
 
 export function* statfs(job: Job, target: unknown, options?: Options): Steps<unknown> {

@@ -1,22 +1,23 @@
 import { constants } from 'node:fs';
-import { chmod } from '../../kernel/attributes.ts';
-import { fail } from '../../kernel/errno.ts';
+import type { Inode } from '../../disk/view.ts';
+import { chmod, chown, utimes } from '../../kernel/attributes.ts';
+import { fail, type ErrnoCode } from '../../kernel/errno.ts';
 import * as files from '../../kernel/files.ts';
 import { unlink } from '../../kernel/names.ts';
 import { smallModeOf } from '../arguments.ts';
 import { codeOf } from '../errors.ts';
 import { forRealDisk, locate, type SimulatedPath } from '../locate.ts';
+import { COPY_KEEPS_OWNER_AND_TIMES } from '../quirks.ts';
 import { real } from '../real.ts';
 import { request, type Job, type Steps } from '../steps.ts';
 import { textOf } from './names.ts';
-import type { Inode } from '../../disk/view.ts';
-import type { ErrnoCode } from '../../kernel/errno.ts';
 
 const { COPYFILE_EXCL, COPYFILE_FICLONE_FORCE, O_CREAT, O_EXCL, O_RDONLY, O_WRONLY } = constants;
 
 interface Source {
   readonly inode?: Inode;
   readonly mode: number;
+  readonly attribute: (key: 'uid' | 'gid' | 'atime' | 'mtime') => number;
   readonly read: () => Buffer;
 }
 
@@ -39,12 +40,17 @@ function simulatedSource({ kernel }: Job, path: SimulatedPath): Source {
   const { inode } = descriptors.get(fd);
   descriptors.close(fd);
   const read = (): Buffer => (inode.kind === 'file' ? disk.read(inode, 0, disk.size(inode)) : fail('EISDIR'));
-  return { inode, mode: disk.attribute(inode, 'mode'), read };
+  return { inode, mode: disk.attribute(inode, 'mode'), attribute: (key) => disk.attribute(inode, key), read };
 }
 
 function realSource(path: string): Source {
   onRealDisk(() => real.accessSync(path, constants.R_OK));
-  return { mode: onRealDisk(() => real.statSync(path).mode), read: () => onRealDisk(() => real.readFileSync(path)) };
+  const stats = onRealDisk(() => real.statSync(path));
+  return {
+    mode: stats.mode,
+    attribute: (key) => stats[key === 'uid' || key === 'gid' ? key : (`${key}Ms` as const)],
+    read: () => onRealDisk(() => real.readFileSync(path)),
+  };
 }
 
 function copyIn({ kernel }: Job, source: Source, path: SimulatedPath, bits: number): void {
@@ -53,9 +59,14 @@ function copyIn({ kernel }: Job, source: Source, path: SimulatedPath, bits: numb
   try {
     if (file.inode.id === source.inode?.id) return;
     files.ftruncate(kernel, fd, 0);
+    if (COPY_KEEPS_OWNER_AND_TIMES && kernel.user.isRoot)
+      chown(kernel, file, source.attribute('uid'), source.attribute('gid'));
     chmod(kernel, file, source.mode);
     if (bits & COPYFILE_FICLONE_FORCE) fail(source.inode ? 'ENOTSUP' : 'EXDEV');
     const bytes = source.read();
+    // libuv sets the times before it writes, so they show only if there is nothing to write.
+    if (COPY_KEEPS_OWNER_AND_TIMES && bytes.length === 0)
+      utimes(kernel, file, source.attribute('atime'), source.attribute('mtime'));
     for (let done = 0; done < bytes.length;) done += files.write(kernel, fd, bytes.subarray(done), files.CURRENT);
   } catch (thrown) {
     // libuv removes the target of a failed copy, even one that was there before.

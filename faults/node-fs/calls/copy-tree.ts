@@ -1,10 +1,12 @@
 import type { Stats } from 'node:fs';
+import { constants } from 'node:os';
 import { posix } from 'node:path';
 import { isPromise } from 'node:util/types';
 import { boolean, expect, settingsOf, smallModeOf } from '../arguments.ts';
 import { codedError, systemError } from '../errors.ts';
 import { refuseCall } from '../job.ts';
 import { workingDirectory } from '../locate.ts';
+import { CP_SYNC_IS_NATIVE } from '../quirks.ts';
 import { awaited, unless, type Job, type Steps } from '../steps.ts';
 import { copyFile } from './copy-file.ts';
 import { identify, onEitherDisk, type Identity } from './either-disk.ts';
@@ -19,7 +21,12 @@ const SWITCHES = {
   verbatimSymlinks: false,
 };
 
-type Copying = typeof SWITCHES & { mode?: unknown; filter?: (from: string, to: string) => unknown };
+type Copying = typeof SWITCHES & {
+  /** Node's C++ copy of a tree overwrites files where they are, and leaves new directories their default mode. */
+  inPlace?: boolean;
+  mode?: unknown;
+  filter?: (from: string, to: string) => unknown;
+};
 
 interface Pair {
   readonly from: string;
@@ -37,9 +44,9 @@ const OBJECTIONS = {
   ERR_FS_EISDIR: ['EISDIR', 'Path is a directory'],
 } as const;
 
-function object(name: keyof typeof OBJECTIONS, path: string, message: string): never {
+function objection(name: keyof typeof OBJECTIONS, path: string, message: string): Error {
   const [code, title] = OBJECTIONS[name];
-  throw systemError(name, title, { message, path, syscall: 'cp', code });
+  return systemError(name, title, { message, path, syscall: 'cp', code });
 }
 
 /** Either path may be on the real disk. */
@@ -51,6 +58,7 @@ export function* cp(job: Job, source: unknown, target: unknown, settings?: unkno
   expect(options.filter === undefined || typeof options.filter === 'function');
   const pair = yield* examine(job, textOf(source), textOf(target), options);
   if (!pair) return;
+  if (job.form === 'sync' && CP_SYNC_IS_NATIVE) yield* checkAsNative(job, pair, options);
   yield* checkAncestors(job, pair);
   const parent = posix.dirname(pair.to);
   if (!(yield* unless('ENOENT', identify(job, parent, true))))
@@ -64,11 +72,11 @@ function* examine(job: Job, from: string, to: string, { filter, dereference }: C
   const source = yield* identify(job, from, dereference);
   const target = yield* unless('ENOENT', identify(job, to, dereference));
   const isDirectory = source.kind === 'directory';
-  if (source.id === target?.id) object('ERR_FS_CP_EINVAL', to, 'src and dest cannot be the same');
+  if (source.id === target?.id) throw objection('ERR_FS_CP_EINVAL', to, 'src and dest cannot be the same');
   if (target && isDirectory !== (target.kind === 'directory')) {
     if (isDirectory)
-      object('ERR_FS_CP_DIR_TO_NON_DIR', to, `cannot overwrite non-directory ${to} with directory ${from}`);
-    object('ERR_FS_CP_NON_DIR_TO_DIR', to, `cannot overwrite directory ${to} with non-directory ${from}`);
+      throw objection('ERR_FS_CP_DIR_TO_NON_DIR', to, `cannot overwrite non-directory ${to} with directory ${from}`);
+    throw objection('ERR_FS_CP_NON_DIR_TO_DIR', to, `cannot overwrite directory ${to} with non-directory ${from}`);
   }
   if (isDirectory && contains(from, to)) objectToSelf(from, to, to);
   return { from, to, source, target };
@@ -79,6 +87,17 @@ function* verdictOf(job: Job, answer: unknown): Steps<unknown> {
   if (!isPromise(answer)) return answer;
   const message = 'Expected boolean to be returned from the "filter" function but got an instance of Promise.';
   throw codedError('ERR_INVALID_RETURN_VALUE', message, TypeError);
+}
+
+/** Node's C++ follows a link exactly when it was told not to, and takes one that it did not follow for a directory. */
+function* checkAsNative(job: Job, { from }: Pair, { dereference, recursive }: Copying): Steps<void> {
+  const { kind } = yield* identify(job, from, !dereference);
+  if (kind !== 'file' && !recursive) objectToDirectory(job, from);
+}
+
+function objectToDirectory({ form }: Job, path: string): never {
+  const error = objection('ERR_FS_EISDIR', path, `${path} is a directory (not copied)`);
+  throw form === 'sync' ? Object.assign(error, { errno: constants.errno.EINVAL }) : error;
 }
 
 function* checkAncestors(job: Job, { from, to, source }: Pair): Steps<void> {
@@ -101,21 +120,22 @@ function* copy(job: Job, pair: Pair, options: Copying): Steps<void> {
 }
 
 function* copyDirectory(job: Job, { from, to, source, target }: Pair, options: Copying): Steps<void> {
-  if (!options.recursive) object('ERR_FS_EISDIR', from, `${from} is a directory (not copied)`);
+  if (!options.recursive) objectToDirectory(job, from);
+  const inPlace = job.form === 'sync' && CP_SYNC_IS_NATIVE && !options.filter;
   if (!target) yield* onEitherDisk(job, 'mkdir', to);
   for (const name of yield* onEitherDisk<string[]>(job, 'readdir', from)) {
     const child = yield* examine(job, posix.join(from, name), posix.join(to, name), options);
-    if (child) yield* copy(job, child, options);
+    if (child) yield* copy(job, child, { ...options, inPlace });
   }
-  if (!target) yield* onEitherDisk(job, 'chmod', to, source.mode);
+  if (!target && !inPlace) yield* onEitherDisk(job, 'chmod', to, source.mode);
 }
 
 function* copyRegular(job: Job, { from, to, source, target }: Pair, options: Copying): Steps<void> {
   if (target && !options.force) {
-    if (options.errorOnExist) object('ERR_FS_CP_EEXIST', to, `${to} already exists`);
+    if (options.errorOnExist) throw objection('ERR_FS_CP_EEXIST', to, `${to} already exists`);
     return;
   }
-  if (target) yield* onEitherDisk(job, 'unlink', to);
+  if (target && !options.inPlace) yield* onEitherDisk(job, 'unlink', to);
   yield* copyFile(job, from, to, options.mode);
   if (options.preserveTimestamps) {
     const { atime, mtime } = yield* onEitherDisk<Stats>(job, 'stat', from);
@@ -131,7 +151,7 @@ function* copyLink(job: Job, { from, to, target }: Pair, { verbatimSymlinks }: C
     const present = absolute(to, '..', yield* onEitherDisk<string>(job, 'readlink', to));
     if (contains(wanted, present)) objectToSelf(wanted, present, to);
     if ((yield* identify(job, from, true)).kind === 'directory' && contains(present, wanted)) {
-      object('ERR_FS_CP_SYMLINK_TO_SUBDIRECTORY', to, `cannot overwrite ${present} with ${wanted}`);
+      throw objection('ERR_FS_CP_SYMLINK_TO_SUBDIRECTORY', to, `cannot overwrite ${present} with ${wanted}`);
     }
     yield* onEitherDisk(job, 'unlink', to);
   }
@@ -139,7 +159,7 @@ function* copyLink(job: Job, { from, to, target }: Pair, { verbatimSymlinks }: C
 }
 
 function objectToSelf(outer: string, inner: string, path: string): never {
-  return object('ERR_FS_CP_EINVAL', path, `cannot copy ${outer} to a subdirectory of self ${inner}`);
+  throw objection('ERR_FS_CP_EINVAL', path, `cannot copy ${outer} to a subdirectory of self ${inner}`);
 }
 
 function absolute(...parts: string[]): string {

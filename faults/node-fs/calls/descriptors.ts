@@ -3,7 +3,7 @@ import * as files from '../../kernel/files.ts';
 import { bytesIn, expect, flagsOf, integer, modeOf, simulatedPath, type Options } from '../arguments.ts';
 import { isSystemFailure } from '../errors.ts';
 import type { Transfer } from '../forms.ts';
-import { NODE_MAJOR } from '../real.ts';
+import { HANDLE_READS_AT_BIGINT, TRUNCATE_TAKES_DESCRIPTOR } from '../quirks.ts';
 import { onDescriptor, onPath, type Job, type Steps } from '../steps.ts';
 
 const { CURRENT } = files;
@@ -34,7 +34,7 @@ export function* ftruncate({ kernel }: Job, fd: number, length: unknown = 0): St
 
 export function* truncate(job: Job, target: unknown, length: unknown = 0): Steps<void> {
   if (typeof target === 'number') {
-    expect(NODE_MAJOR < 24);
+    expect(TRUNCATE_TAKES_DESCRIPTOR);
     return yield* ftruncate(job, target, length);
   }
   if (job.form === 'callback') integer(length);
@@ -75,10 +75,9 @@ export function* read(job: Job, fd: number, first?: unknown, ...rest: unknown[])
 }
 
 function readPosition(job: Job, position: unknown): number {
-  // A FileHandle of Node 20 reads at the current offset when it is given a bigint.
-  if (job.form === 'promise' && NODE_MAJOR < 21) return positionOf(position);
+  if (job.form === 'promise' && !HANDLE_READS_AT_BIGINT) return positionOf(position);
   if (typeof position !== 'bigint') return integer(position ?? CURRENT, CURRENT);
-  expect(position < 2n ** 63n && (position >= -1n || NODE_MAJOR < 21));
+  expect(position < 2n ** 63n && (position >= -1n || !HANDLE_READS_AT_BIGINT));
   return Math.max(CURRENT, Number(position));
 }
 

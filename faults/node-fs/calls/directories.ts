@@ -7,7 +7,7 @@ import { found, walk } from '../../kernel/resolve.ts';
 import { boolean, modeOf, optionsOf, simulatedPath, type Options } from '../arguments.ts';
 import { codeOf, Failure } from '../errors.ts';
 import { bytesOf, encodeName, pathOf, type NameEncoding, type SimulatedPath } from '../locate.ts';
-import { NODE_MAJOR } from '../real.ts';
+import { TYPED_LISTING_FOLLOWS_LINKS } from '../quirks.ts';
 import { onPath, request, type Job, type Steps } from '../steps.ts';
 
 const DIRENT_TYPES = { file: 1, directory: 2, symlink: 3 };
@@ -105,7 +105,7 @@ export function* readdir(job: Job, value: unknown, settings?: unknown): Steps<un
       const dirent = entry instanceof Dirent ? entry : undefined;
       const path = posix.join(parent, dirent?.name ?? (entry as string));
       entries.push(dirent ?? posix.relative(top, path));
-      const followsLinks = !dirent || (NODE_MAJOR > 20 && job.form !== 'promise');
+      const followsLinks = !dirent || (TYPED_LISTING_FOLLOWS_LINKS && job.form !== 'promise');
       if (followsLinks ? leadsToDirectory(job, path) : dirent.isDirectory()) waiting.push(path);
     }
   }

@@ -2,13 +2,17 @@ import { posix } from 'node:path';
 import type { Inode } from '../../disk/view.ts';
 import { textOfName } from '../../disk/tree.ts';
 import * as names from '../../kernel/names.ts';
-import { inodeAt } from '../../kernel/resolve.ts';
+import { found, inodeAt, walk } from '../../kernel/resolve.ts';
 import { boolean, integer, settingsOf, simulatedPath } from '../arguments.ts';
-import { codeOf, systemError } from '../errors.ts';
+import { codedError, codeOf, systemError } from '../errors.ts';
 import type { SimulatedPath } from '../locate.ts';
+import { RM_SYNC_IS_NATIVE } from '../quirks.ts';
 import { awaited, onPath, unless, type Job, type Steps } from '../steps.ts';
 
 const RETRIED = new Set(['EBUSY', 'EMFILE', 'ENOTEMPTY', 'EPERM']);
+
+/** The only failures to which Node's C++ rmSync gives a code. */
+const NATIVELY_NAMED = new Set(['EACCES', 'ENOTDIR', 'ENOTEMPTY', 'EPERM']);
 
 interface Removal {
   readonly recursive: boolean;
@@ -38,7 +42,8 @@ function removeEmpty({ kernel }: Job, path: SimulatedPath): Steps<void> {
 export function* rm(job: Job, value: unknown, settings?: unknown): Steps<void> {
   const path = simulatedPath(value);
   const removal = removalOf(settings);
-  const inode = yield* removal.force ? unless('ENOENT', lstat(job, path)) : lstat(job, path);
+  const isChecked = job.form !== 'sync' || !removal.force || !removal.recursive;
+  const inode = !isChecked ? undefined : yield* removal.force ? unless('ENOENT', lstat(job, path)) : lstat(job, path);
   if (inode?.kind === 'directory' && !removal.recursive) {
     const info = { code: 'EISDIR', message: 'is a directory', path: path.given, syscall: 'rm' } as const;
     throw systemError('ERR_FS_EISDIR', 'Path is a directory', info);
@@ -62,6 +67,12 @@ function* removeWithRetries(job: Job, path: SimulatedPath, removal: Removal): St
     try {
       return yield* unless('ENOENT', removeTree(job, path, removal));
     } catch (thrown) {
+      if (job.form === 'sync' && RM_SYNC_IS_NATIVE && !NATIVELY_NAMED.has(codeOf(thrown))) {
+        throw Object.assign(codedError('', `Unknown error: ${codeOf(thrown)} '${path.given}'`), {
+          path: path.given,
+          syscall: 'rm',
+        });
+      }
       // Nothing else runs during a sync call, so waiting could change nothing.
       if (!RETRIED.has(codeOf(thrown)) || retries > removal.maxRetries || job.form === 'sync') throw thrown;
       yield* awaited(new Promise((resolve) => setTimeout(resolve, retries * removal.retryDelay)));
@@ -71,10 +82,14 @@ function* removeWithRetries(job: Job, path: SimulatedPath, removal: Removal): St
 
 function* removeTree(job: Job, path: SimulatedPath, removal: Removal): Steps<void> {
   const { kernel } = job;
-  const { kind } = yield* lstat(job, path);
-  if (kind !== 'directory') return yield* onPath('unlink', path, () => names.unlink(kernel, path));
+  yield 'request';
+  const inode = found(walk(kernel, path, 'keep'));
+  const isNative = job.form === 'sync' && RM_SYNC_IS_NATIVE;
+  if (inode === 'ENOENT' || (inode === 'ENOTDIR' && isNative)) return;
+  if (typeof inode === 'string' || inode.kind !== 'directory')
+    return yield* onPath('unlink', path, () => names.unlink(kernel, path));
   try {
-    return yield* removeEmpty(job, path);
+    if (!isNative) return yield* removeEmpty(job, path);
   } catch (thrown) {
     const code = codeOf(thrown);
     if (code === 'ENOTDIR' && job.form !== 'sync') return;

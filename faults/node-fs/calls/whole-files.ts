@@ -1,25 +1,13 @@
-import { FIRST_DESCRIPTOR } from '../../kernel/descriptors.ts';
 import * as files from '../../kernel/files.ts';
 import { boolean, bytesIn, expect, optionsOf, type Options } from '../arguments.ts';
 import { codedError, throwIfAborted } from '../errors.ts';
-import { real } from '../real.ts';
+import { FORGETS_FLUSH } from '../quirks.ts';
 import { awaited, onDescriptor, type Job, type Steps } from '../steps.ts';
 import { close, fsync, open, writeBytes } from './descriptors.ts';
 
 /** The most that Node's readFile, and the promise form of its writeFile, move in one request. */
 const CHUNK = 512 * 1024;
 const LARGEST_READ = 2 ** 31 - 1;
-
-/** Whether this Node's writeFileSync forgets `flush` for a string with the encoding spelled out as UTF-8. */
-const FORGETS_FLUSH = ((): boolean => {
-  try {
-    // Nothing is written, so only an fsync can notice that the descriptor is not open.
-    real.writeFileSync(FIRST_DESCRIPTOR, '', { encoding: 'utf8', flush: true });
-    return true;
-  } catch {
-    return false;
-  }
-})();
 
 export function* readFile(job: Job, target: unknown, settings?: unknown): Steps<Buffer | string> {
   const options = optionsOf(settings);

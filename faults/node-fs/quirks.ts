@@ -1,0 +1,44 @@
+// Where versions of Node differ. A harmless real call finds out where one can; otherwise the version says.
+import { FIRST_DESCRIPTOR } from '../kernel/descriptors.ts';
+import { real } from './real.ts';
+
+const UNDER_A_FILE = '/dev/null/x';
+
+function errorOf(probe: () => unknown): NodeJS.ErrnoException | undefined {
+  try {
+    probe();
+    return undefined;
+  } catch (error) {
+    return error as NodeJS.ErrnoException;
+  }
+}
+
+function since(part: 'node' | 'uv', version: string): boolean {
+  return process.versions[part].localeCompare(version, 'en', { numeric: true }) >= 0;
+}
+
+/** writeFileSync drops `flush` for a string whose encoding is spelled out as UTF-8. Only an fsync could fail here. */
+export const FORGETS_FLUSH: boolean = !errorOf(() =>
+  real.writeFileSync(FIRST_DESCRIPTOR, '', { encoding: 'utf8', flush: true }),
+);
+
+/** Whether `throwIfNoEntry: false` covers ENOTDIR too. */
+export const FORGIVES_ENOTDIR: Readonly<Record<string, boolean>> = {
+  stat: !errorOf(() => real.statSync(UNDER_A_FILE, { throwIfNoEntry: false })),
+  lstat: !errorOf(() => real.lstatSync(UNDER_A_FILE, { throwIfNoEntry: false })),
+};
+
+export const OPENDIR_SYNC_NAMES_PATH: boolean = errorOf(() => real.opendirSync(UNDER_A_FILE))?.path !== undefined;
+export const TRUNCATE_TAKES_DESCRIPTOR: boolean =
+  errorOf(() => real.truncateSync(FIRST_DESCRIPTOR as never))?.code === 'EBADF';
+export const RM_SYNC_IS_NATIVE: boolean = String(real.rmSync).includes('binding.rmSync');
+
+/** The async forms of stat take `throwIfNoEntry`, and its callback form a signal. */
+export const ASYNC_STAT_HAS_OPTIONS: boolean = since('node', '24.14');
+export const HANDLE_READS_AT_BIGINT: boolean = since('node', '21');
+export const TYPED_LISTING_FOLLOWS_LINKS: boolean = since('node', '22');
+export const DIR_IS_DISPOSABLE: boolean = since('node', '22.17');
+/** cpSync checks its paths in C++, and copies a tree there unless it has a filter. */
+export const CP_SYNC_IS_NATIVE: boolean = since('node', '22.17');
+export const COPY_KEEPS_OWNER_AND_TIMES: boolean = since('uv', '1.49');
+export const NANOSECONDS_IN_A_TICK: number = since('uv', '1.51') ? 1 : 1000;
