@@ -5,6 +5,7 @@ import { CALLS } from './calls/table.ts';
 import { codedError } from './errors.ts';
 import { callWithPromise, type Transfer } from './forms.ts';
 
+type Stream = fs.ReadStream | fs.WriteStream;
 type Done = (error: unknown, ...results: unknown[]) => void;
 type Read = { bytesRead: number } & Record<string, unknown>;
 type Written = { bytesWritten: number } & Record<string, unknown>;
@@ -105,11 +106,11 @@ export class FileHandle extends EventEmitter {
   }
 
   createReadStream(options?: object): fs.ReadStream {
-    return this.stream((settings) => fs.createReadStream('', settings), options);
+    return this.#stream((settings) => fs.createReadStream('', settings), options);
   }
 
   createWriteStream(options?: object): fs.WriteStream {
-    return this.stream((settings) => fs.createWriteStream('', settings), options);
+    return this.#stream((settings) => fs.createWriteStream('', settings), options);
   }
 
   readLines(options?: object): Interface {
@@ -137,8 +138,12 @@ export class FileHandle extends EventEmitter {
     });
   }
 
+  static streamOf<T extends Stream>(handle: FileHandle, make: (options: object) => T, options: object): T {
+    return handle.#stream(make, options);
+  }
+
   /** Node's streams know only Node's own handles, so they get the descriptor and functions that use this one. */
-  stream<T extends fs.ReadStream | fs.WriteStream>(make: (options: object) => T, options: object | undefined): T {
+  #stream<T extends Stream>(make: (options: object) => T, options: object | undefined): T {
     const answer = (promise: Promise<unknown>, done: Done): void => {
       promise.then((result) => done(null, ...Object.values(result ?? {})), done);
     };

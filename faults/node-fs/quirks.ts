@@ -29,8 +29,7 @@ export const FORGIVES_ENOTDIR: Readonly<Record<string, boolean>> = {
 };
 
 export const OPENDIR_SYNC_NAMES_PATH: boolean = errorOf(() => real.opendirSync(UNDER_A_FILE))?.path !== undefined;
-export const TRUNCATE_TAKES_DESCRIPTOR: boolean =
-  errorOf(() => real.truncateSync(FIRST_DESCRIPTOR as never))?.code === 'EBADF';
+export const TRUNCATE_TAKES_DESCRIPTOR: boolean = String(real.truncateSync).includes("typeof path === 'number'");
 export const RM_SYNC_IS_NATIVE: boolean = String(real.rmSync).includes('binding.rmSync');
 
 /** The async forms of stat take `throwIfNoEntry`, and its callback form a signal. */

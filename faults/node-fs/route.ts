@@ -61,7 +61,7 @@ export function routedStream(original: AnyFunction): AnyFunction {
   return function (...args) {
     const options = args[1] as { fd?: unknown } | undefined;
     if (!(options?.fd instanceof FileHandle)) return original.apply(this, args);
-    return options.fd.stream((settings) => original.call(this, args[0], settings) as never, options);
+    return FileHandle.streamOf(options.fd, (settings) => original.call(this, args[0], settings) as never, options);
   };
 }
 
