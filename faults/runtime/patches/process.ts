@@ -5,7 +5,7 @@ import path from 'node:path';
 import workerThreads from 'node:worker_threads';
 import { MOUNT } from '../context.ts';
 import { callingProcess, FIRST_PID, type VirtualProcess } from '../virtual-process.ts';
-import { type AnyFunction, patch, patchValue, type Virtual } from './patch.ts';
+import { type AnyFunction, patch, patchValue, replace, type Virtual } from './patch.ts';
 
 const LISTENER_METHODS = [
   'on',
@@ -79,10 +79,6 @@ function emitInBoot(event: string, ...args: unknown[]): boolean {
   return true;
 }
 
-/** Node may leave the context of a microtask or a tick before it reports what that threw. */
-const guarded: Virtual = (boot, [callback, ...rest], original) =>
-  original(typeof callback === 'function' ? () => boot.guard(() => callback(...rest)) : callback);
-
 function patchEvents(): void {
   for (const name of LISTENER_METHODS) {
     patch(process, name, ({ events }, args) => {
@@ -91,8 +87,17 @@ function patchEvents(): void {
     });
   }
   patchValue(process, 'emit', () => emitInBoot);
-  patch(globalThis, 'queueMicrotask', guarded);
-  patch(process, 'nextTick', guarded);
+  // Node leaves a microtask's context before it reports what the microtask threw.
+  patch(globalThis, 'queueMicrotask', (boot, [callback], original) =>
+    original(typeof callback === 'function' ? () => boot.guard(callback as () => void) : callback),
+  );
+  // In a worker, Node 22 may report an error a second time, and then without its context.
+  let reported: { error: unknown } | undefined;
+  replace(process, '_fatalException', (original) => (error, ...rest) => {
+    const isEcho = reported !== undefined && reported.error === error && !callingProcess();
+    reported = callingProcess() && { error };
+    return isEcho || original.call(process, error, ...rest);
+  });
 }
 
 export function patchProcess(): void {
