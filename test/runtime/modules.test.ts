@@ -2,7 +2,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
-import { loadDefault } from '../../faults/modules/load.ts';
+import { loadDefault } from '../../faults/modules/load-default.ts';
 import { loadPlain } from '../../faults/modules/load-plain.ts';
 import { originalFrame } from '../../faults/modules/source-map.ts';
 import { callingBoot } from '../../faults/runtime/context.ts';
