@@ -32,6 +32,14 @@ export function commonJsExports(exports: unknown): Exports {
   return { default: exports, named: Object(exports) as Record<string, unknown> };
 }
 
+/** Compilers define some exports, such as `__esModule`, as values that are not enumerable. */
+function exportNames(exports: object): string[] {
+  return Object.getOwnPropertyNames(exports).filter((name) => {
+    const { enumerable, get } = Object.getOwnPropertyDescriptor(exports, name)!;
+    return enumerable || (!get && !/^(name|length|prototype|arguments|caller)$/.test(name));
+  });
+}
+
 /** CommonJS, JSON, a builtin or a shared module: its exports are known only once it has run, and are read then. */
 export class OpaqueInstance extends Instance {
   private readonly load: () => Exports;
@@ -61,7 +69,7 @@ export class OpaqueInstance extends Instance {
 
   watchAll(listener: NamedListener): void {
     this.whenLoaded((exports) => {
-      for (const name of Object.keys(exports.named)) listener(name, exports.named[name]);
+      for (const name of exportNames(exports.named)) listener(name, exports.named[name]);
       if (exports.default !== undefined) listener('default', exports.default);
     });
   }
