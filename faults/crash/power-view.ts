@@ -1,4 +1,4 @@
-import type { Choose } from '../choose.ts';
+import type { Choose, Topic } from '../choose.ts';
 import type { FileRecord } from '../disk/file-record.ts';
 import { LogView } from '../disk/log-view.ts';
 import type { Log } from '../disk/log.ts';
@@ -17,6 +17,8 @@ import { survivingNames, type SurvivingNames } from './surviving-names.ts';
  * has had since then. The profile's guarantees take some of these outcomes away.
  */
 export class PowerView extends LogView implements CrashView {
+  /** The name changes and files of which something was decided to be lost. */
+  losses: Set<NameChange | FileRecord> | undefined;
   readonly #rules: Rules;
   readonly #choose: Choose;
   #names: SurvivingNames;
@@ -32,6 +34,7 @@ export class PowerView extends LogView implements CrashView {
 
   fork(choose: Choose): PowerView {
     const fork = new PowerView(forked(this.base, choose), this.log, this.cut, this.#rules, choose);
+    fork.losses = this.losses && new Set(this.losses);
     fork.#names = this.#names.copy();
     fork.#sizes = this.#sizes && new Map(this.#sizes);
     fork.#data = this.#data && new Map(Array.from(this.#data, ([record, data]) => [record, data.copy()]));
@@ -39,7 +42,9 @@ export class PowerView extends LogView implements CrashView {
   }
 
   kept(change: NameChange, side: SlotVersion['side']): boolean {
-    return this.#names.kept(change, side, this.#choose);
+    const kept = this.#names.kept(change, side, this.#choose);
+    if (!kept) (this.losses ??= new Set()).add(change);
+    return kept;
   }
 
   protected override resolve(
@@ -67,7 +72,7 @@ export class PowerView extends LogView implements CrashView {
     let size = this.#sizes?.get(record);
     if (size === undefined) {
       const sizes = possibleSizes(record, this.#sizeFloor(record, flushed), this.cut, this.#rules['whole-pages']);
-      size = sizes[sizes.length > 1 ? this.#choose(sizes.length, 'size') : 0]!;
+      size = sizes[sizes.length > 1 ? this.#chooseFor(record, sizes.length, 'size') : 0]!;
       (this.#sizes ??= new Map()).set(record, size);
     }
     return size;
@@ -77,7 +82,13 @@ export class PowerView extends LogView implements CrashView {
     if (record.isClean(this.cut)) return super.bytesOf(record, offset, length);
     let data = this.#data?.get(record);
     if (!data) (this.#data ??= new Map()).set(record, (data = new SurvivingData(record, this.cut, this.#rules)));
-    return data.read(this.base, offset, length, this.#choose);
+    return data.read(this.base, offset, length, (options, topic) => this.#chooseFor(record, options, topic));
+  }
+
+  #chooseFor(record: FileRecord, options: number, topic: Topic): number {
+    const choice = this.#choose(options, topic);
+    if (choice > 0) (this.losses ??= new Set()).add(record);
+    return choice;
   }
 
   #sizeFloor(record: FileRecord, flushed: number): number {

@@ -1,0 +1,83 @@
+import type { Choose } from '../choose.ts';
+import { PAGE, type Attribute, type Inode, type View } from '../disk/view.ts';
+import { randomStream } from '../random.ts';
+import { forked, type CrashView } from './crash-view.ts';
+
+export interface Corruption {
+  readonly file: Inode;
+  readonly offset: number;
+  /** The bits that flip. */
+  readonly mask: number;
+}
+
+const PLACES_PER_PAGE = 24;
+
+/** A disk on which one stored byte, among those that are read, has changed. */
+export class CorruptView implements CrashView {
+  readonly base: View;
+  corruption: Corruption | undefined;
+  readonly #seed: number;
+  readonly #choose: Choose;
+  #spared = new Set<string>();
+
+  constructor(base: View, seed: number, choose: Choose) {
+    this.base = base;
+    this.#seed = seed;
+    this.#choose = choose;
+  }
+
+  fork(choose: Choose): CorruptView {
+    const fork = new CorruptView(forked(this.base, choose), this.#seed, choose);
+    fork.corruption = this.corruption;
+    fork.#spared = new Set(this.#spared);
+    return fork;
+  }
+
+  read(file: Inode, offset: number, length: number): Buffer {
+    const bytes = this.base.read(file, offset, length);
+    for (let page = Math.floor(offset / PAGE); !this.corruption && page * PAGE < offset + length; page++) {
+      this.#offer(file, page);
+    }
+    const { corruption } = this;
+    if (corruption?.file.id !== file.id || corruption.offset < offset || corruption.offset >= offset + length) return bytes;
+    const changed = Buffer.from(bytes);
+    changed[corruption.offset - offset]! ^= corruption.mask;
+    return changed;
+  }
+
+  /** Every byte of a short page; of a longer one the first, the last, and some drawn from the seed. */
+  #offer(file: Inode, page: number): void {
+    const key = `${file.id}/${page}`;
+    if (this.#spared.has(key)) return;
+    const length = Math.min(PAGE, this.base.size(file) - page * PAGE);
+    const places = Math.min(length, PLACES_PER_PAGE);
+    const place = this.#choose(1 + places, 'corruption') - 1;
+    if (place < 0) return void this.#spared.add(key);
+    const random = randomStream(this.#seed, 'corruption', key, place);
+    const isDrawn = places < length && place > 0 && place < places - 1;
+    const within = isDrawn ? Math.floor(random() * length) : place === places - 1 ? length - 1 : place;
+    // The lowest bit turns a digit or letter into another, which no parser notices.
+    const mask = place % 2 === 0 ? 1 : 1 << Math.floor(random() * 8);
+    this.corruption = { file, offset: page * PAGE + within, mask };
+  }
+
+  lookup(directory: Inode, name: string): Inode | undefined {
+    return this.base.lookup(directory, name);
+  }
+
+  list(directory: Inode): readonly string[] {
+    return this.base.list(directory);
+  }
+
+  size(file: Inode): number {
+    return this.base.size(file);
+  }
+
+  attribute(inode: Inode, key: Attribute): number {
+    return this.base.attribute(inode, key);
+  }
+
+  links(file: Inode): number {
+    return this.base.links(file);
+  }
+}

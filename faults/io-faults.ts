@@ -1,0 +1,96 @@
+import { tearPoints } from './crash/sizes.ts';
+import type { FallibleCall, Mishap } from './disk/interference.ts';
+import { PAGE } from './disk/view.ts';
+import { sights, type AimedFault } from './fault-classes.ts';
+import type { Rules } from './profiles.ts';
+
+/** One way for one call to go wrong. */
+export interface IoFault {
+  readonly fault: 'enospc' | 'eio' | 'lost-flush';
+  /** How many bytes a short write takes. */
+  readonly written?: number;
+  /** How long the disk stays full: for this call, until the next operation, or until the reopen. */
+  readonly lasts?: 'call' | 'operation' | 'boot';
+  /** Whether a failed flush throws the new bytes out of the page cache at once. */
+  readonly reverts?: boolean;
+}
+
+const DURATIONS = ['boot', 'operation', 'call'] as const;
+
+/** A full disk frees up after this many refusals, so that a subject which retries for ever gets through. */
+const MOST_REFUSALS = 1000;
+
+/** Offers each call of one boot its possible faults, until one is picked. */
+export class IoFaults {
+  readonly #rules: Rules;
+  readonly #pick: (options: readonly IoFault[], call: FallibleCall) => IoFault | undefined;
+  readonly #inSights: Record<IoFault['fault'], (call: string, path: string) => boolean>;
+  #struck: IoFault | undefined;
+  #refusalsLeft = 0;
+
+  constructor(
+    faults: readonly AimedFault[],
+    rules: Rules,
+    pick: (options: readonly IoFault[], call: FallibleCall) => IoFault | undefined,
+  ) {
+    this.#rules = rules;
+    this.#pick = pick;
+    this.#inSights = {
+      enospc: sights(faults, 'enospc'),
+      eio: sights(faults, 'eio'),
+      'lost-flush': sights(faults, 'lost-flush'),
+    };
+  }
+
+  operationBegins(): void {
+    if (this.#struck?.lasts === 'operation') this.#refusalsLeft = 0;
+  }
+
+  interfere(call: FallibleCall): Mishap | undefined {
+    if (this.#struck) {
+      return this.#needsSpace(call) && this.#refusalsLeft-- > 0 ? { type: 'error', code: 'ENOSPC' } : undefined;
+    }
+    const options = this.#optionsFor(call);
+    this.#struck = options.length > 0 ? this.#pick(options, call) : undefined;
+    if (!this.#struck) return undefined;
+
+    const { fault, written, lasts, reverts } = this.#struck;
+    if (fault === 'lost-flush') return { type: 'dropped' };
+    if (fault === 'eio') return { type: 'error', code: 'EIO', reverts };
+    if (lasts !== 'call') this.#refusalsLeft = MOST_REFUSALS;
+    return written === undefined ? { type: 'error', code: 'ENOSPC' } : { type: 'short', written };
+  }
+
+  #optionsFor(attempt: FallibleCall): IoFault[] {
+    const { call, path } = attempt;
+    const options: IoFault[] = [];
+    if (this.#inSights.enospc(call, path) && this.#needsSpace(attempt)) {
+      for (const lasts of DURATIONS) {
+        options.push({ fault: 'enospc', lasts });
+        for (const written of this.#shortLengths(attempt)) options.push({ fault: 'enospc', lasts, written });
+      }
+    }
+    if (this.#inSights.eio(call, path) && (call === 'write' || call === 'rename' || call === 'fsync')) {
+      if (!attempt.dirty || !this.#rules['failed-fsync-reverts']) options.push({ fault: 'eio' });
+      if (attempt.dirty && !this.#rules['failed-fsync-keeps-cache']) options.push({ fault: 'eio', reverts: true });
+    }
+    if (this.#inSights['lost-flush'](call, path) && call === 'fsync') options.push({ fault: 'lost-flush' });
+    return options;
+  }
+
+  #needsSpace({ call, grows }: FallibleCall): boolean {
+    return call !== 'fsync' && (grows || !this.#rules['overwrites-need-no-space']);
+  }
+
+  /** A write stops at its first or last page boundary or, in new bytes under `posix`, at a tear point. */
+  #shortLengths({ write }: FallibleCall): number[] {
+    if (!write) return [];
+    const { offset, length, size } = write;
+    const end = offset + length;
+    const newFrom = Math.max(offset, size);
+    const from = this.#rules['overwrites-need-no-space'] ? Math.max(offset + 1, size) : offset + 1;
+    const stops = [Math.ceil(from / PAGE) * PAGE, Math.floor((end - 1) / PAGE) * PAGE];
+    if (!this.#rules['whole-pages']) stops.push(...tearPoints(newFrom, end));
+    return [...new Set(stops)].filter((stop) => stop >= from && stop < end).map((stop) => stop - offset);
+  }
+}

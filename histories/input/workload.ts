@@ -1,0 +1,41 @@
+import type { Arbitrary } from 'fast-check';
+import { CannotCheck } from '../../faults/cannot-check.ts';
+import { randomStream } from '../../faults/random.ts';
+import type { Scenario } from './options.ts';
+import { MOST_OPERATIONS } from './source.ts';
+import { invalid } from './validate.ts';
+
+/** The operations of one history. */
+export interface Workload {
+  /** Which generated list this is, or 0. */
+  readonly number: number;
+  readonly operations: readonly unknown[];
+  /** Each operation's place in the list as first given. Shrinking keeps these, and so each one's random numbers. */
+  readonly ids: readonly number[];
+}
+
+export function isGenerated({ operations }: Scenario): boolean {
+  return !Array.isArray(operations);
+}
+
+export async function workloadOf(scenario: Scenario, seed: number, number: number): Promise<Workload> {
+  let operations: unknown = scenario.operations;
+  if (isGenerated(scenario)) {
+    const { sample } = await import('fast-check');
+    const listSeed = Math.floor(randomStream(seed, 'workload', number)() * 2 ** 31);
+    [operations] = sample(operations as Arbitrary<unknown>, { seed: listSeed, numRuns: 1, unbiased: true });
+  }
+  if (!Array.isArray(operations)) throw invalid('generated operations', operations, 'a list, as from fc.array(...)');
+  if (operations.length > MOST_OPERATIONS) {
+    throw new CannotCheck(
+      `The scenario has ${operations.length} operations, past the limit of ${MOST_OPERATIONS}.`,
+      'Use fewer: crash bugs show in short histories.',
+    );
+  }
+  return { number, operations, ids: [...operations.keys()] };
+}
+
+export function withOnly({ number, operations, ids }: Workload, kept: readonly number[]): Workload {
+  const byId = new Map(ids.map((id, place) => [id, operations[place]]));
+  return { number, operations: kept.map((id) => byId.get(id)), ids: kept };
+}

@@ -1,0 +1,100 @@
+import { hash } from 'node:crypto';
+import { inspect } from 'node:util';
+import { CannotCheck } from '../../faults/cannot-check.ts';
+import type { Effect } from '../../faults/disk/effects.ts';
+import { Oracle } from '../../model/oracle.ts';
+import type { Sequence } from '../../model/sequence.ts';
+import { firstBoot } from './boot.ts';
+import { cleanEnd } from './cuts.ts';
+import { lastRecovery } from './last-recovery.ts';
+import { Memo } from './memo.ts';
+import { isTrouble, nondeterministic, type Observation } from './observation.ts';
+import { NO_FAULT } from './plan.ts';
+import type { Stage } from './stage.ts';
+import { learn, type Trial } from './trial.ts';
+
+/** The calls of a boot, with names numbered by first use, so that temporary names do not count. */
+export function callsOf({ disk, start, marks }: Stage): string[] {
+  const numbers = new Map<string, number>();
+  const numbered = (path: string): number => numbers.get(path) ?? numbers.set(path, numbers.size).size - 1;
+  const describe = (effect: Effect): string =>
+    `${effect.call} ${numbered(effect.path)} ${effect.type === 'name' && effect.to ? numbered(effect.to) : ''}`;
+  return [...disk.log.effects.slice(start).map(describe), ...marks.map(({ type, at }) => `${type} ${at}`)];
+}
+
+export function digestOf(text: string): string {
+  return hash('sha256', text, 'hex').slice(0, 16);
+}
+
+function wholeSequence({ workload, expectations }: Trial): Sequence {
+  return workload.ids.reduce((sequence, _, place) => sequence.plus(place, 1), expectations.empty);
+}
+
+/** Holds the expected states against the live system. */
+export async function checkModel(trial: Trial): Promise<void> {
+  const { lab, workload, expectations, settings } = trial;
+  const whole = wholeSequence(trial);
+  const expected = (await expectations.after(whole))!;
+  if (!lab.source.scenario.model) {
+    expectations.dependsOnBoot = lab.strict && (await learn(lab, workload, whole, 2))!.key !== expected.key;
+    return;
+  }
+  // Overlapping operations may take effect in any order, but here they run one by one.
+  const actual = (await learn(lab, workload, whole))!;
+  const oracle = await Oracle.of(expectations, settings.promise, { sequences: [whole], weak: false });
+  if (await oracle.accepts(actual)) return;
+  throw new CannotCheck(
+    `With no fault, after the last operation, read gives ${brief(actual.value)} but the model gives ${brief(expected.value)}.`,
+    'Correct the model or the subject. Without `model`, the expected states are learned from `read`.',
+  );
+}
+
+/** Refuses a subject on which a verdict would mean nothing. */
+export async function checkBaseline(trial: Trial, stage: Stage): Promise<void> {
+  if (trial.lab.strict) await checkDeterminism(trial, stage);
+  if (trial.observe) return;
+  const verdict = await lastRecovery(trial, { stage, cut: cleanEnd(stage) }, NO_FAULT);
+  if (typeof verdict === 'string') return;
+  const { observation } = verdict;
+  const mayCrash = trial.settings.faults.some(({ fault }) => fault === 'power' || fault === 'kill');
+  // A wrong state after a clean end also shows after a crash there, and is reported as that.
+  if (!isTrouble(observation) && mayCrash) return;
+  throw new CannotCheck(
+    `With no fault, on reopening after the last operation, ${told(observation)}`,
+    'Make the scenario pass with no fault first. If the subject needs a clean shutdown, give the scenario a `close`.',
+  );
+}
+
+async function checkDeterminism(trial: Trial, stage: Stage): Promise<void> {
+  const again = await firstBoot(trial, NO_FAULT);
+  const [first, second] = [callsOf(stage), callsOf(again)];
+  const place = Array.from({ length: Math.max(first.length, second.length) }).findIndex((_, at) => first[at] !== second[at]);
+  if (place >= 0) {
+    const [a, b] = [stage, again].map(({ disk }) => disk.log.effects[place]).map((it) => (it ? `${it.call} ${it.path}` : 'nothing'));
+    throw nondeterministic(`two runs with no fault made different calls (call ${place + 1} was ${a}, then ${b})`);
+  }
+  const seen: Observation[] = [];
+  for (const run of [stage, again]) {
+    const watching = { ...trial, memo: new Memo(), count: { recoveries: 0 }, observe: (_: number, it: Observation) => seen.push(it) };
+    await lastRecovery(watching, { stage: run, cut: cleanEnd(run) }, NO_FAULT);
+  }
+  const [a, b] = seen as [Observation, Observation];
+  if (isTrouble(a) ? !isTrouble(b) : isTrouble(b) || a.key !== b.key) {
+    throw nondeterministic(`after two runs with no fault, first ${told(a)} and then ${told(b)}`);
+  }
+}
+
+export function wroteNothing(): CannotCheck {
+  return new CannotCheck(
+    'The subject wrote nothing to the simulated disk.',
+    'Have it store its data under `dir`. If it writes through an addon, a worker or a child process, set `native: true`.',
+  );
+}
+
+function told(observation: Observation): string {
+  return isTrouble(observation) ? observation.text : `read gave ${brief(observation.value)}`;
+}
+
+function brief(value: unknown): string {
+  return inspect(value, { depth: 4, breakLength: Infinity, maxArrayLength: 20, maxStringLength: 80 }).slice(0, 400);
+}

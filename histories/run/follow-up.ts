@@ -1,0 +1,58 @@
+import type { Choose } from '../../faults/choose.ts';
+import { Oracle } from '../../model/oracle.ts';
+import type { Sequence } from '../../model/sequence.ts';
+import type { State } from '../../model/state.ts';
+import { retriesAfter } from './boot.ts';
+import { isWeak, type Crash } from './stage.ts';
+import type { Trial } from './trial.ts';
+
+/** What to apply after a good recovery, to see that the system is usable. */
+export interface FollowUp {
+  readonly retries: readonly number[];
+  /** The retries, and then perhaps the first operation that the recovered state lacks. */
+  readonly places: readonly number[];
+  /** The sequences that give the recovered state. */
+  readonly shown: readonly Sequence[];
+}
+
+const kept: Choose = () => 0;
+const lost: Choose = (options, topic) => (topic === 'corruption' || topic === 'fill' ? 0 : options - 1);
+const leftoversTorn: Choose = (options, topic) => (topic === 'removed' || topic === 'size' ? Math.floor(options / 2) : 0);
+const leftoversEmpty: Choose = (options, topic) => (topic === 'added' || topic === 'removed' ? 0 : lost(options, topic));
+const leftoversBlank: Choose = (options, topic) => (topic === 'data' ? options - 1 : 0);
+
+/** A follow-up touches leftovers, and branching on them would be exponential. It settles open choices in these ways. */
+export const WAYS: readonly Choose[] = [kept, lost, leftoversTorn, leftoversEmpty, leftoversBlank];
+
+/** One follow-up for each reading of the state. Only if all of them fail is the system unusable. */
+export function followUpsOf(trial: Trial, crash: Crash, oracle: Oracle, state: State): FollowUp[] {
+  const isCustom = typeof trial.settings.promise === 'function';
+  if (isCustom && !trial.lab.source.scenario.idempotent) return [];
+  const matches = oracle.shown(state);
+  const shown = isCustom && matches.length === 0 ? oracle.sequences : matches;
+  const followUps = new Map<string, FollowUp>();
+  for (const sequence of shown) {
+    const retries = retriesAfter(trial, crash, oracle, sequence);
+    const writes = retries.some((place) => !sequence.has(place));
+    const hasNext = !writes && !isCustom && sequence.firstLacking < trial.workload.ids.length;
+    const places = hasNext ? [...retries, sequence.firstLacking] : retries;
+    // Under this reading nothing is left to do, so nothing can be held against the subject.
+    if (places.length === 0) return [];
+    followUps.set(places.join(), { retries, places, shown });
+  }
+  return [...followUps.values()];
+}
+
+/** What may show after the follow-up and a clean reopen. A retried operation counts exactly once. */
+export function oracleAfter(trial: Trial, crash: Crash, before: Oracle, { retries, places, shown }: FollowUp): Promise<Oracle> {
+  const { expectations, settings } = trial;
+  const boot = crash.stage.number + 1;
+  const complete = retries.length === 0 ? [] : before.sequences.filter((one) => retries.every((place) => one.has(place)));
+  const sequences = [...shown, ...complete].map((from) =>
+    places.reduce(
+      (sequence, place) => (retries.includes(place) && sequence.has(place) ? sequence : expectations.extend(sequence, place, boot)),
+      from,
+    ),
+  );
+  return Oracle.of(expectations, settings.promise, { sequences: [...new Set(sequences)], weak: isWeak(crash) });
+}

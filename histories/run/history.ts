@@ -1,0 +1,43 @@
+import { firstBoot, nextBoot } from './boot.ts';
+import { cutsOf } from './cuts.ts';
+import { lastRecovery, type Verdict } from './last-recovery.ts';
+import type { Chooser } from './plan.ts';
+import type { Crash, Cut, Stage } from './stage.ts';
+import type { Trial } from './trial.ts';
+
+export interface History {
+  readonly verdict: Verdict;
+  /** Its last crash, unless it is void. */
+  readonly crash?: Crash;
+}
+
+/** Told of each boot that has run to its end, so that a search can start other histories from it. */
+export type OnStage = (stage: Stage, cuts: readonly Cut[]) => void;
+
+/** Runs one history from the start. */
+export async function wholeHistory(trial: Trial, chooser: Chooser): Promise<History> {
+  const stage = await firstBoot(trial, chooser);
+  return historyFrom(trial, stage, cutsOf(trial, stage), chooser);
+}
+
+/** Picks how a boot ends, and runs the rest of the history. */
+export function historyFrom(trial: Trial, stage: Stage, cuts: readonly Cut[], chooser: Chooser, onStage?: OnStage): Promise<History> {
+  const cut = cuts.length > 0 ? chooser.ending(cuts) : undefined;
+  if (!cut) return Promise.resolve({ verdict: 'void' });
+  const crash = { stage, cut };
+  return historyAfter(trial, crash, mayContinue(trial, crash) && chooser.continues(), chooser, onStage);
+}
+
+export async function historyAfter(trial: Trial, crash: Crash, continues: boolean, chooser: Chooser, onStage?: OnStage): Promise<History> {
+  if (!continues) return { verdict: await lastRecovery(trial, crash, chooser), crash };
+  const next = await nextBoot(trial, crash, chooser);
+  if (next === 'refused') return { verdict: 'passed', crash };
+  if ('kind' in next) return { verdict: next, crash };
+  const cuts = cutsOf(trial, next);
+  onStage?.(next, cuts);
+  return historyFrom(trial, next, cuts, chooser, onStage);
+}
+
+export function mayContinue({ settings }: Trial, { stage, cut }: Crash): boolean {
+  return stage.number < settings.depth && (cut.crash === 'power' || cut.crash === 'kill');
+}

@@ -1,0 +1,85 @@
+import { CannotCheck } from '../../faults/cannot-check.ts';
+import { Disk } from '../../faults/disk/disk.ts';
+import type { Machine, Subject } from '../../faults/machine.ts';
+import { installFs } from '../../faults/node-fs/install.ts';
+import { createMachine } from '../../faults/runtime/machine.ts';
+import { ModelFailed } from '../../model/expectations.ts';
+import { NotComparable } from '../../model/fingerprint.ts';
+import { MOST_ORDERS, TooManyOrders } from '../../model/standing.ts';
+import type { Source } from '../input/source.ts';
+import { Memo } from './memo.ts';
+import { failsWithNoFault } from './observation.ts';
+
+/** A scenario, ready to run: its machine, and the disk as `setup` left it. */
+export interface Lab {
+  readonly source: Source;
+  readonly machine: Machine;
+  readonly prepared: Disk;
+  readonly memo: Memo;
+  /** Whether the same answers must give the same calls. Native recordings are exempt. */
+  readonly strict: boolean;
+  readonly warnings: Set<string>;
+}
+
+// There is one simulated `dir`, so the checks of one process take turns.
+let turn: Promise<unknown> = Promise.resolve();
+
+export function withLab<Result>(source: Source, seed: number, work: (lab: Lab) => Promise<Result>): Promise<Result> {
+  const result = turn.then(async () => {
+    const machine = await machineFor(source, seed);
+    try {
+      const prepared = await prepare(machine);
+      return await work({ source, machine, prepared, memo: new Memo(), strict: !source.scenario.native, warnings: new Set() });
+    } catch (error) {
+      throw explained(error);
+    } finally {
+      await machine.dispose();
+    }
+  });
+  turn = result.catch(() => {});
+  return result;
+}
+
+async function machineFor({ scenario, url }: Source, seed: number): Promise<Machine> {
+  installFs();
+  return createMachine(url ?? (scenario as Subject), { seed, shared: scenario.shared });
+}
+
+async function prepare(machine: Machine): Promise<Disk> {
+  const disk = Disk.empty();
+  const boot = machine.boot({ disk, number: 0 });
+  try {
+    const result = await boot.setup();
+    const closed = result.status === 'returned' ? await boot.close() : result;
+    if (disk.refusal) throw disk.refusal;
+    if (closed.status !== 'returned') throw failsWithNoFault('setup', closed);
+  } finally {
+    boot.stop();
+  }
+  return disk;
+}
+
+const TIME_STEP = 30_000;
+
+/** When the next boot may start. It is rounded up, so that recoveries of different runs see the same clock. */
+export function timeAfter(disk: Disk): number {
+  const latest = Math.max(disk.startsAfter, disk.log.effects.at(-1)?.time ?? 0);
+  return Math.ceil(latest / TIME_STEP) * TIME_STEP;
+}
+
+function explained(error: unknown): unknown {
+  if (error instanceof NotComparable) {
+    return new CannotCheck(`A state holds ${error.message}.`, 'Have `read` and the model return plain data, fully awaited.');
+  }
+  if (error instanceof ModelFailed) {
+    const detail = error.cause instanceof Error ? `: ${error.cause.message}` : '.';
+    return new CannotCheck(error.message + detail, 'Have `step` return the next state.', { cause: error.cause });
+  }
+  if (error instanceof TooManyOrders) {
+    return new CannotCheck(
+      `The overlapping operations allow more than ${MOST_ORDERS} different orders.`,
+      'Use fewer operations, lower `concurrency`, or have `read` sort what has no order.',
+    );
+  }
+  return error;
+}

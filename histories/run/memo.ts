@@ -1,0 +1,108 @@
+import { hash } from 'node:crypto';
+import type { Attribute, Inode, View } from '../../faults/disk/view.ts';
+import { weightOf } from '../../model/fingerprint.ts';
+import { isTrouble, type Observation } from './observation.ts';
+
+export type Question = keyof View;
+export type Answer = ReturnType<View[Question]>;
+type Key = number | string | Buffer;
+
+const KIND_CODES = { file: 1, directory: 2 };
+const BYTES_PER_NODE = 120;
+const MOST_BYTES = 48 * 2 ** 20;
+
+/** A point in a recovery: the question that it asks next, or what it came to. Each answer leads to a node of its own. */
+export class MemoNode {
+  question: Question | undefined;
+  inode: Inode | undefined;
+  /** A name, an attribute or an offset. */
+  detail: string | number | undefined;
+  length = 0;
+  result: Observation | undefined;
+  /** Where the questions go on when the recovery is followed by these operations. */
+  followUps: Map<string, MemoNode> | undefined;
+  // Nearly every question has only ever had one answer.
+  #firstKey: Key | undefined;
+  #first: MemoNode | undefined;
+  #others: Map<number | string, MemoNode> | undefined;
+
+  ask(view: View): Answer {
+    const inode = this.inode!;
+    switch (this.question!) {
+      case 'lookup':
+        return view.lookup(inode, this.detail as string);
+      case 'read':
+        return view.read(inode, this.detail as number, this.length);
+      case 'attribute':
+        return view.attribute(inode, this.detail as Attribute);
+      case 'size':
+        return view.size(inode);
+      case 'list':
+        return view.list(inode);
+      case 'links':
+        return view.links(inode);
+    }
+  }
+
+  after(key: Key): MemoNode | undefined {
+    const first = this.#firstKey;
+    if (key === first || (typeof key === 'object' && typeof first === 'object' && key.equals(first))) return this.#first;
+    return this.#others?.get(mapKey(key));
+  }
+
+  add(key: Key): MemoNode {
+    const next = new MemoNode();
+    if (this.#first) (this.#others ??= new Map()).set(mapKey(key), next);
+    else [this.#firstKey, this.#first] = [key, next];
+    return next;
+  }
+}
+
+export function keyOf(answer: Answer): Key {
+  if (typeof answer !== 'object') return answer ?? 0;
+  if ('kind' in answer) return answer.kind === 'symlink' ? `${answer.id}/${answer.target}` : answer.id * 4 + KIND_CODES[answer.kind];
+  return 'byteLength' in answer ? answer : answer.join('/');
+}
+
+function mapKey(key: Key): number | string {
+  return typeof key === 'object' ? hash('sha1', key, 'base64') : key;
+}
+
+/** Recovery is a function of the answers that it gets, so the same answers need no second run. */
+export class Memo {
+  readonly #roots = new Map<number, MemoNode>();
+  #bytes = 0;
+
+  /** The start of every recovery with this boot number and starting time. */
+  root(boot: number, time: number): MemoNode {
+    if (this.#bytes > MOST_BYTES) {
+      // Forgetting costs only repeated runs, and keeps memory flat.
+      this.#roots.clear();
+      this.#bytes = 0;
+    }
+    const key = time * 128 + boot;
+    let root = this.#roots.get(key);
+    if (!root) this.#roots.set(key, (root = new MemoNode()));
+    return root;
+  }
+
+  follow(node: MemoNode, answer: Answer): MemoNode {
+    const key = keyOf(answer);
+    const known = node.after(key);
+    if (known) return known;
+    this.#bytes += BYTES_PER_NODE + (typeof key === 'number' ? 0 : key.length);
+    return node.add(key);
+  }
+
+  conclude(node: MemoNode, result: Observation): void {
+    node.result = result;
+    this.#bytes += BYTES_PER_NODE + 4 * (isTrouble(result) ? result.text.length : weightOf(result.key));
+  }
+}
+
+/** Puts a known recovery's questions to a view. Gives where it ends, or nothing if an answer is new. */
+export function recall(from: MemoNode, view: View): MemoNode | undefined {
+  let node: MemoNode | undefined = from;
+  while (node?.question) node = node.after(keyOf(node.ask(view)));
+  return node?.result && node;
+}

@@ -1,0 +1,46 @@
+import { posix } from 'node:path';
+import type { Disk } from '../../faults/disk/disk.ts';
+import type { Effect } from '../../faults/disk/effects.ts';
+
+/** A flush to make after every effect with this key. */
+export interface Insertion {
+  readonly key: string;
+  /** The file that was written, or the directory that gained or lost the name. */
+  readonly target: 'file' | 'added' | 'removed';
+}
+
+/** Changes to the subject's flushes, tried without touching its code. */
+export interface Patch {
+  readonly insertions: readonly Insertion[];
+  /** The keys of flushes that do nothing. */
+  readonly skipped: readonly string[];
+}
+
+/** A path without what varies between temporary or numbered names. */
+export function shapeOf(path: string): string {
+  return path.replaceAll(/[0-9a-f]*[0-9][0-9a-f]*(?:-[0-9a-f]{4,})*|[a-f]{8,}/gi, '#');
+}
+
+/** The same for all effects that one line of the subject makes. */
+export function keyOfCall({ call, path, site }: Pick<Effect, 'call' | 'path' | 'site'>): string {
+  return `${call} ${site ?? ''} ${site && call !== 'fsync' ? '' : shapeOf(path)}`;
+}
+
+export function flushedPath(effect: Effect, target: Insertion['target']): string {
+  if (target === 'file') return effect.path;
+  return posix.dirname(target === 'added' && effect.type === 'name' ? (effect.to ?? effect.path) : effect.path);
+}
+
+export function applyPatch(disk: Disk, { insertions, skipped }: Patch): void {
+  disk.afterEffect = (effect) => {
+    for (const { key, target } of insertions) {
+      if (effect.type === 'refusal' || key !== keyOfCall(effect)) continue;
+      const inode = target === 'file' ? effect.inode : effect.type === 'name' ? effect[target]?.directory : undefined;
+      if (inode) disk.flush(inode, 'inserted fsync', flushedPath(effect, target));
+    }
+  };
+  if (skipped.length === 0) return;
+  const { interference } = disk;
+  disk.interference = (attempt) =>
+    skipped.includes(keyOfCall({ ...attempt, site: disk.site })) ? { type: 'dropped' } : interference?.(attempt);
+}

@@ -1,0 +1,93 @@
+import { Disk } from '../../faults/disk/disk.ts';
+import type { Awaitable, Boot, StepResult } from '../../faults/machine.ts';
+import { rulesOf, type Rules } from '../../faults/profiles.ts';
+import { Expectations, fromModel } from '../../model/expectations.ts';
+import type { Sequence } from '../../model/sequence.ts';
+import { copyOf, stateOf, type State } from '../../model/state.ts';
+import type { Settings } from '../input/settings.ts';
+import type { Workload } from '../input/workload.ts';
+import { timeAfter, type Lab } from './lab.ts';
+import type { Memo } from './memo.ts';
+import { failsWithNoFault, type Observation, type StepName, type Unreturned } from './observation.ts';
+import type { Patch } from './patch.ts';
+
+/** One workload under one set of options: all that running its histories needs. */
+export interface Trial {
+  readonly lab: Lab;
+  readonly workload: Workload;
+  readonly settings: Settings;
+  readonly rules: Rules;
+  readonly expectations: Expectations;
+  readonly memo: Memo;
+  /** How often `open` and `read` really ran after a crash. */
+  readonly count: { recoveries: number };
+  /** Whether effects record the subject's file and line. */
+  readonly sites?: boolean;
+  readonly patch?: Patch | undefined;
+  /** Set to collect what recoveries show, instead of judging them. */
+  readonly observe?: ((acknowledged: number, observation: Observation) => void) | undefined;
+}
+
+export function trialOf(lab: Lab, workload: Workload, settings: Settings): Trial {
+  const { model } = lab.source.scenario;
+  const derive = model ? fromModel(model, workload.operations) : (sequence: Sequence) => learn(lab, workload, sequence);
+  const rules = rulesOf(settings.profile);
+  return { lab, workload, settings, rules, expectations: new Expectations(derive), memo: lab.memo, count: { recoveries: 0 } };
+}
+
+export function withSettings(trial: Trial, changes: Partial<Settings>): Trial {
+  const settings = { ...trial.settings, ...changes };
+  return { ...trial, settings, rules: rulesOf(settings.profile), count: { recoveries: 0 } };
+}
+
+export function firstDisk({ prepared }: Lab, bootNumber = 1): Disk {
+  const disk = new Disk(prepared, bootNumber);
+  disk.startsAfter = timeAfter(prepared);
+  return disk;
+}
+
+/** Applies the operations at these places one by one. Gives the first result that is not a return, if any. */
+export async function applyEach(boot: Boot, workload: Workload, places: readonly number[]): Promise<Unreturned | undefined> {
+  let started = 0;
+  let failure: Unreturned | undefined;
+  await boot.apply({
+    concurrency: 1,
+    next: () => (failure || started === places.length ? undefined : entry(workload, places[started++]!)),
+    ended: (_, result) => {
+      if (result.status !== 'returned') failure = result;
+    },
+  });
+  return failure;
+}
+
+/** The subject gets a copy, so that it cannot change an operation for later boots. */
+export function entry({ ids, operations }: Workload, place: number): { index: number; operation: unknown } {
+  return { index: ids[place]!, operation: copyOf(operations[place]) };
+}
+
+/** What `read` gives on the live system after a sequence, with no fault. */
+export async function learn(lab: Lab, workload: Workload, sequence: Sequence, bootNumber = 1): Promise<State | undefined> {
+  const steps = sequence.steps();
+  const boots = new Map(steps.map(({ operation, boot }) => [workload.ids[operation]!, boot + bootNumber - 1]));
+  const disk = firstDisk(lab, bootNumber);
+  const boot = lab.machine.boot({ disk, number: bootNumber, numberFor: (id) => boots.get(id) ?? bootNumber });
+  const when = sequence.length === 0 ? ' and before any operation' : '';
+  const must = async (step: StepName, running: Awaitable<StepResult>): Promise<unknown> => {
+    const result = await running;
+    if (result.status !== 'returned') throw disk.refusal ?? failsWithNoFault(step, result, when);
+    return result.value;
+  };
+  try {
+    await must('open', boot.open());
+    const places = steps.map(({ operation }) => operation);
+    const failure = await applyEach(boot, workload, places);
+    if (failure && sequence.isStraight) await must('apply', failure);
+    const result = failure ?? (await boot.read());
+    // Leaving an operation out can make a later one invalid. Such a sequence simply cannot happen.
+    const state = result.status === 'returned' || sequence.isStraight ? stateOf(await must('read', result)) : undefined;
+    if (result.status === 'returned' || result.status === 'threw') await boot.close();
+    return state;
+  } finally {
+    boot.stop();
+  }
+}

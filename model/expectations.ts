@@ -1,0 +1,74 @@
+import type { Model } from './scenario.ts';
+import { Sequence } from './sequence.ts';
+import { copyOf, stateOf, type State } from './state.ts';
+
+/** The state after a sequence, or nothing if the sequence cannot happen because one of its operations throws. */
+export type Derive = (sequence: Sequence, known: Expectations) => Promise<State | undefined>;
+
+/** The expected state of each sequence of one workload, derived once. */
+export class Expectations {
+  readonly empty: Sequence = new Sequence();
+  /** Whether states hold times or random values, and so depend on which boot applied an operation. */
+  dependsOnBoot = false;
+  readonly #derive: Derive;
+  readonly #states = new Map<Sequence, State | undefined>();
+  readonly #straightByKey = new Map<string, Sequence[]>();
+  #indexed: Sequence | undefined;
+
+  constructor(derive: Derive) {
+    this.#derive = derive;
+  }
+
+  extend(sequence: Sequence, operation: number, boot: number): Sequence {
+    return sequence.plus(operation, this.dependsOnBoot ? boot : 1);
+  }
+
+  knows(sequence: Sequence): boolean {
+    return this.#states.has(sequence);
+  }
+
+  async after(sequence: Sequence): Promise<State | undefined> {
+    if (!this.#states.has(sequence)) this.#states.set(sequence, await this.#derive(sequence, this));
+    return this.#states.get(sequence);
+  }
+
+  /** Makes `straightWith` complete up to this length. */
+  async indexStraight(length: number): Promise<void> {
+    while ((this.#indexed?.length ?? -1) < length) {
+      const next = this.#indexed?.plus(this.#indexed.length, 1) ?? this.empty;
+      const key = (await this.after(next))?.key;
+      const same = key === undefined ? [] : this.#straightByKey.get(key);
+      if (same) same.push(next);
+      else this.#straightByKey.set(key!, [next]);
+      this.#indexed = next;
+    }
+  }
+
+  /** The straight sequences that give a state, the shortest first. */
+  straightWith(key: string): readonly Sequence[] {
+    return this.#straightByKey.get(key) ?? [];
+  }
+}
+
+/** The model's `step` failed on the workload as given. */
+export class ModelFailed extends Error {}
+
+export function fromModel(model: Model<unknown, unknown>, operations: readonly unknown[]): Derive {
+  return async (sequence, known) => {
+    if (!sequence.parent) return stateOf(model.initial);
+    // Oldest first, so that a long sequence does not recurse.
+    if (!known.knows(sequence.parent)) for (const step of sequence.parent.steps()) await known.after(step);
+    const before = await known.after(sequence.parent);
+    let value: unknown;
+    try {
+      if (!before) return undefined;
+      value = await model.step(copyOf(before.value), copyOf(operations[sequence.operation]));
+    } catch (error) {
+      if (sequence.isStraight) throw new ModelFailed(`model.step threw on operation ${sequence.length}`, { cause: error });
+      return undefined;
+    }
+    const state = stateOf(value);
+    if (value === before.value && state.key !== before.key) throw new ModelFailed('model.step changed a class instance in place');
+    return state;
+  };
+}
