@@ -4,6 +4,11 @@ import type { View } from './disk/view.ts';
 
 export type Awaitable<T> = T | Promise<T>;
 
+/** Like `then`, but a value that is no promise costs no turn. */
+export function andThen<T, U>(value: Awaitable<T>, next: (value: T) => Awaitable<U>): Awaitable<U> {
+  return value instanceof Promise ? value.then(next) : next(value);
+}
+
 export interface Environment {
   readonly dir: string;
   readonly fs: typeof nodeFs;

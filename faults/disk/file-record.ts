@@ -27,6 +27,8 @@ const NO_PIECES: readonly Piece[] = [];
 export class FileRecord {
   readonly inode: Inode;
   readonly firstSize: number;
+  /** Every write and truncation. */
+  readonly changes: Version[] = [];
   readonly sizes: SizeVersion[] = [];
   /** How much of the content from before this log is left, each time a truncation takes more of it. */
   readonly inherited: SizeVersion[] = [];
@@ -39,7 +41,7 @@ export class FileRecord {
   readonly leastSizes: SizeVersion[] = [];
   /** Whether any flush failed. */
   damaged = false;
-  readonly #changes: Version[] = [];
+
   readonly #dirty = new Map<number, Page>();
 
   constructor(inode: Inode, firstSize: number) {
@@ -53,7 +55,7 @@ export class FileRecord {
 
   write(at: number, { offset, bytes, sizeBefore }: WriteEffect): void {
     const end = offset + bytes.length;
-    this.#changes.push({ at });
+    this.changes.push({ at });
     if (end > sizeBefore) this.sizes.push({ at, size: end, appendedFrom: Math.max(offset, sizeBefore) });
     for (let number = Math.floor(offset / PAGE); number * PAGE < end; number++) {
       let page = this.pages.get(number);
@@ -67,7 +69,7 @@ export class FileRecord {
 
   resize(at: number, size: number): void {
     const shrinks = size < this.sizeAt(at);
-    this.#changes.push({ at });
+    this.changes.push({ at });
     this.sizes.push({ at, size });
     if (!shrinks) return;
     if (size < this.#inheritedAt(at)) this.inherited.push({ at, size });
@@ -94,7 +96,7 @@ export class FileRecord {
 
   /** Whether all that was written before the cut is surely on the disk. */
   isClean(cut: number): boolean {
-    return !this.damaged && (lastBefore(this.#changes, cut)?.at ?? -1) < (lastBefore(this.flushes, cut)?.at ?? 0);
+    return !this.damaged && (lastBefore(this.changes, cut)?.at ?? -1) < (lastBefore(this.flushes, cut)?.at ?? 0);
   }
 
   dirtyPages(): number[] {

@@ -3,7 +3,7 @@ import { basename, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { closest, distance } from 'fastest-levenshtein';
 import { CannotCheck } from '../../faults/cannot-check.ts';
-import { loadDefault } from '../../faults/modules/load-default.ts';
+import { loadDefault } from '../../faults/modules/load.ts';
 import type { Behaviour } from '../../model/scenario.ts';
 import type { Scenario } from './options.ts';
 import { SEARCH_OPTIONS } from './settings.ts';

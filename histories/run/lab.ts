@@ -1,7 +1,6 @@
 import { CannotCheck } from '../../faults/cannot-check.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Machine, Subject } from '../../faults/machine.ts';
-import { installFs } from '../../faults/node-fs/install.ts';
 import { createMachine } from '../../faults/runtime/machine.ts';
 import { ModelFailed } from '../../model/expectations.ts';
 import { NotComparable } from '../../model/fingerprint.ts';
@@ -18,7 +17,6 @@ export interface Lab {
   readonly memo: Memo;
   /** Whether the same answers must give the same calls. Native recordings are exempt. */
   readonly strict: boolean;
-  readonly warnings: Set<string>;
 }
 
 // There is one simulated `dir`, so the checks of one process take turns.
@@ -29,7 +27,7 @@ export function withLab<Result>(source: Source, seed: number, work: (lab: Lab) =
     const machine = await machineFor(source, seed);
     try {
       const prepared = await prepare(machine);
-      return await work({ source, machine, prepared, memo: new Memo(), strict: !source.scenario.native, warnings: new Set() });
+      return await work({ source, machine, prepared, memo: new Memo(), strict: !source.scenario.native });
     } catch (error) {
       throw explained(error);
     } finally {
@@ -41,7 +39,6 @@ export function withLab<Result>(source: Source, seed: number, work: (lab: Lab) =
 }
 
 async function machineFor({ scenario, url }: Source, seed: number): Promise<Machine> {
-  installFs();
   return createMachine(url ?? (scenario as Subject), { seed, shared: scenario.shared });
 }
 

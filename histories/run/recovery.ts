@@ -3,7 +3,7 @@ import type { CrashView } from '../../faults/crash/crash-view.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import { LogView } from '../../faults/disk/log-view.ts';
 import type { View } from '../../faults/disk/view.ts';
-import type { Awaitable, Boot, StepResult } from '../../faults/machine.ts';
+import { andThen, type Awaitable, type Boot, type StepResult } from '../../faults/machine.ts';
 import { stateOf } from '../../model/state.ts';
 import { Interview } from './interview.ts';
 import { timeAfter } from './lab.ts';
@@ -86,8 +86,4 @@ export class Recovery {
     const observation: Observation = result.status === 'returned' ? stateOf(result.value) : troubleOf(step, result);
     return this.#interview.conclude(observation);
   }
-}
-
-function andThen<A, B>(value: Awaitable<A>, next: (value: A) => Awaitable<B>): Awaitable<B> {
-  return value instanceof Promise ? value.then(next) : next(value);
 }

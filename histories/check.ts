@@ -1,0 +1,78 @@
+import { explain, type Explained } from './explain/explain.ts';
+import { spareFlushesOf } from './explain/flushes.ts';
+import { crashedDisk } from './explain/symptoms.ts';
+import type { Options } from './input/options.ts';
+import { settingsOf, type Settings } from './input/settings.ts';
+import { loadSource } from './input/source.ts';
+import { workloadOf } from './input/workload.ts';
+import { replayOf, writeReplays } from './replay-file.ts';
+import type { LiveFinding, Report } from './report.ts';
+import { checkModel, wroteNothing } from './run/baseline.ts';
+import { withLab, type Lab } from './run/lab.ts';
+import { trialOf } from './run/trial.ts';
+import { Pace } from './search/pace.ts';
+import { DEFAULT_BUDGET, search } from './search/search.ts';
+import type { Tally } from './search/tally.ts';
+import { volumeOf } from './volume.ts';
+
+export async function check(given: unknown, options: Options = {}): Promise<Report<LiveFinding>> {
+  const source = await loadSource(given);
+  const settings = settingsOf(source.scenario, options);
+  return withLab(source, settings.seed, async (lab) => conclude(lab, settings, await search(lab, settings, options), options.signal));
+}
+
+/** Explains what a search found, and writes its replay files. */
+export async function conclude(lab: Lab, settings: Settings, tally: Tally, signal?: AbortSignal): Promise<Report<LiveFinding>> {
+  if (!tally.wrote) throw wroteNothing();
+  const explained = await explain(lab, settings, tally.suspects, signal);
+  const { index, count } = settings.shard;
+  const paths = settings.out ? writeReplays(explained.map(replayOf), settings.out, count > 1 ? `-shard${index + 1}` : '') : [];
+  const findings = explained.map((one, place) => liveFinding(one, paths[place] ?? null));
+  const report = reportOf(lab, settings, tally, findings);
+  if (!settings.spareFlushes || findings.length > 0) return report;
+
+  const trial = trialOf(lab, await workloadOf(lab.source.scenario, settings.seed, 0), settings);
+  await checkModel(trial);
+  const deadline = { pace: new Pace(), seconds: 6 * (settings.budget ?? DEFAULT_BUDGET), signal };
+  return { ...report, spareFlushes: await spareFlushesOf(trial, deadline) };
+}
+
+export function liveFinding({ finding, failure }: Explained, replay: string | null): LiveFinding {
+  // Not enumerable, so that a finding stays plain data to compare and to print.
+  const volume = { value: () => volumeOf(crashedDisk(failure)) };
+  return Object.defineProperty({ ...finding, replay }, 'volume', volume) as LiveFinding;
+}
+
+export function reportOf(lab: Lab, settings: Settings, tally: Tally, findings: LiveFinding[]): Report<LiveFinding> {
+  const { source, machine } = lab;
+  const { profile, depth, promise, seed } = settings;
+  const classes = [...new Set(settings.faults.map(({ fault }) => fault))];
+  const unsupported = classes.filter((fault) => machine.unsupported?.includes(fault));
+  const unused = classes.filter((fault) => !tally.injected[fault] && !unsupported.includes(fault));
+  const reason = tally.stopped ?? (classes.includes('corrupt') ? 'corrupt' : unsupported.length > 0 ? 'unsupported' : undefined);
+  const departures = tally.departures === undefined || tally.departures < 0 ? null : tally.departures;
+  return {
+    scenario: source.name,
+    verdict: findings.length > 0 ? 'fail' : 'pass',
+    exhaustive: reason === undefined,
+    bound: reason ? { reason, departures } : null,
+    states: tally.states,
+    recoveries: tally.recoveries,
+    failingStates: tally.failing,
+    workloads: tally.workloads,
+    operations: tally.operations,
+    injected: Object.fromEntries(classes.map((fault) => [fault, tally.injected[fault] ?? 0])),
+    fs: profile.name,
+    depth,
+    promise: typeof promise === 'function' ? 'custom' : promise,
+    seed,
+    freshModules: machine.freshModules,
+    warnings: [
+      ...source.strangeFields.map((field) => `The scenario's field "${field}" means nothing to powercut.`),
+      ...unsupported.map((fault) => `${fault} did not run: it cannot be injected into this native program.`),
+      ...unused.map((fault) => `${fault} never applied: ${tally.stopped ? 'the search ended first, or ' : ''}the subject made no call that it could strike.`),
+      ...new Set([...tally.warnings, ...machine.warnings]),
+    ],
+    findings,
+  };
+}

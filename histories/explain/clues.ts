@@ -1,0 +1,71 @@
+import { posix } from 'node:path';
+import { CorruptView } from '../../faults/crash/corrupt-view.ts';
+import { PowerView } from '../../faults/crash/power-view.ts';
+import type { Effect } from '../../faults/disk/effects.ts';
+import type { FileRecord } from '../../faults/disk/file-record.ts';
+import { LogView } from '../../faults/disk/log-view.ts';
+import { lastBefore } from '../../faults/disk/versions.ts';
+import type { Inode, View } from '../../faults/disk/view.ts';
+import { shapeOf } from '../run/patch.ts';
+import { crashesUpTo, strikeBefore, type Failure } from '../run/stage.ts';
+import type { Trial } from '../run/trial.ts';
+
+/** Something that a power cut took back: a name change, or some of a file's data. */
+export interface Loss {
+  readonly clue: string;
+  /** The name change, or the file's last change before the cut. */
+  readonly effect: Effect;
+  readonly view: PowerView;
+}
+
+/** The power cuts behind a disk, the earliest first. */
+export function powerViewsOf(top: View): PowerView[] {
+  const views: PowerView[] = [];
+  for (let view = top; view instanceof LogView || view instanceof CorruptView; view = view.base) {
+    if (view instanceof PowerView) views.unshift(view);
+  }
+  return views;
+}
+
+export function lossesOf({ view: top }: Failure): Loss[] {
+  return powerViewsOf(top).flatMap((view) =>
+    Array.from(view.losses ?? [], (loss): Loss => {
+      const effect = 'effect' in loss ? loss.effect : lastChangeOf(loss, view);
+      const clue = effect.type === 'name' ? `names in ${shapeOf(posix.dirname(effect.to ?? effect.path))}` : `data of ${shapeOf(effect.path)}`;
+      return { clue, effect, view };
+    }),
+  );
+}
+
+function lastChangeOf(record: FileRecord, { log, cut }: PowerView): Effect {
+  return log.effects[lastBefore(record.changes, cut)!.at]!;
+}
+
+const STOP = 'stop at ';
+
+/** What went wrong in a history, without what varies between two showings of one cause. */
+export function cluesOf(trial: Trial, failure: Failure): string[] {
+  const { crash, within, view } = failure;
+  const clues = lossesOf(failure).map(({ clue }) => clue);
+  if (view instanceof CorruptView && view.corruption) {
+    clues.push(`corruption of ${shapeOf(pathOf(trial, failure, view.corruption.file))}`);
+  } else if (clues.length === 0 && crash.cut.crash !== 'none') {
+    const last = crash.stage.disk.log.effects[crash.cut.effects - 1];
+    clues.push(STOP + shapeOf(last?.path ?? ''));
+  }
+  const strike = within?.strike ?? strikeBefore(crash);
+  if (strike) clues.push(`${strike.fault} on ${strike.written === undefined ? '' : 'short '}${strike.call} of ${shapeOf(strike.path)}`);
+  return [...new Set(clues)].sort();
+}
+
+/** Where a history merely stopped is no part of what it needed. */
+export function isNeeded(clue: string): boolean {
+  return !clue.startsWith(STOP);
+}
+
+/** The last name that a file got. */
+export function pathOf({ lab }: Trial, { crash }: Failure, file: Inode): string {
+  const logs = [lab.prepared.log.effects, ...crashesUpTo(crash).map(({ stage, cut }) => stage.disk.log.effects.slice(0, cut.effects))];
+  const named = logs.flat().findLast((effect) => effect.type === 'name' && effect.added && effect.inode.id === file.id);
+  return (named?.type === 'name' ? (named.to ?? named.path) : undefined) ?? 'a file';
+}

@@ -1,0 +1,84 @@
+import { CannotCheck } from '../../faults/cannot-check.ts';
+import type { Settings } from '../input/settings.ts';
+import { workloadOf } from '../input/workload.ts';
+import type { Finding } from '../report.ts';
+import { checkModel } from '../run/baseline.ts';
+import type { Lab } from '../run/lab.ts';
+import { nondeterministic } from '../run/observation.ts';
+import { planOf } from '../run/stage.ts';
+import { trialOf, type Trial } from '../run/trial.ts';
+import { find, isPast, type Deadline } from '../search/find.ts';
+import { Pace } from '../search/pace.ts';
+import { DEFAULT_BUDGET } from '../search/search.ts';
+import { isSubset, type Suspect } from '../search/suspects.ts';
+import { cluesOf, isNeeded, lossesOf } from './clues.ts';
+import { causeOf, findingOf, profilesOf } from './finding.ts';
+import { flushesFor } from './flushes.ts';
+import { runPlan, shrink, type Case } from './shrink.ts';
+
+const MOST_OF_A_KIND = 12;
+
+export interface Explained extends Case {
+  readonly finding: Omit<Finding, 'replay'>;
+}
+
+/** Turns suspects into findings, one for each cause: shrinks them, tries flushes, and asks the real profiles. */
+export async function explain(lab: Lab, settings: Settings, suspects: readonly Suspect[], signal?: AbortSignal): Promise<Explained[]> {
+  const pace = new Pace();
+  const seconds = Math.max(DEFAULT_BUDGET, settings.budget ?? 0) / 2;
+  const until = (share: number): Deadline => ({ pace, seconds: seconds * share, signal });
+  const wholes = new Map<number, Trial>();
+
+  const cases: (Case & { clues: string[] })[] = [];
+  for (const suspect of inTurns(suspects)) {
+    const ofKind = cases.filter(({ failure }) => failure.kind === suspect.kind);
+    const isCovered = (clues: readonly string[]): boolean => ofKind.some((other) => isSubset(other.clues, clues));
+    if (isCovered(suspect.clues) || ofKind.length === MOST_OF_A_KIND || (ofKind.length > 0 && isPast(until(0.6)))) continue;
+    if (!wholes.has(suspect.workload)) {
+      const trial = trialOf(lab, await workloadOf(lab.source.scenario, settings.seed, suspect.workload), settings);
+      await checkModel(trial);
+      wholes.set(suspect.workload, trial);
+    }
+    const shrunk = await shrink(await reproduce(wholes.get(suspect.workload)!, suspect, pace), until(0.6));
+    const clues = cluesOf(shrunk.trial, shrunk.failure);
+    if (!isCovered(clues)) cases.push({ ...(await withSites(shrunk)), clues });
+  }
+
+  const explained: Explained[] = [];
+  const known = new Set<string | undefined>();
+  // Of two showings of one cause the simpler is told, and a history that loses nothing is the simplest.
+  for (const shrunk of cases.sort((a, b) => a.clues.filter(isNeeded).length - b.clues.filter(isNeeded).length)) {
+    const mayTry = lossesOf(shrunk.failure).length > 0 && !isPast(until(1));
+    const proof = mayTry ? await flushesFor(shrunk, wholes.get(shrunk.trial.workload.number)!, until(1)) : undefined;
+    const cause = causeOf(shrunk, proof, mayTry && !isPast(until(1)));
+    if (known.has(cause.key) || (cause.place && known.has(cause.place))) continue;
+    known.add(cause.key).add(cause.place);
+    explained.push({ ...shrunk, finding: findingOf(shrunk, cause, await profilesOf(shrunk, until(1.2))) });
+  }
+  const isReal = ({ finding }: Explained): number => Number(Object.values(finding.profiles).includes(true));
+  return explained.sort((a, b) => isReal(b) - isReal(a));
+}
+
+/** The first suspect of each kind, then the second of each, so that no kind is left out if time runs short. */
+function inTurns(suspects: readonly Suspect[]): Suspect[] {
+  const turn = (suspect: Suspect): number => suspects.filter(({ kind }) => kind === suspect.kind).indexOf(suspect);
+  return suspects
+    .map((suspect) => ({ suspect, turn: turn(suspect) }))
+    .sort((a, b) => a.turn - b.turn)
+    .map(({ suspect }) => suspect);
+}
+
+async function reproduce(trial: Trial, { plan, kind }: Suspect, pace: Pace): Promise<Case> {
+  let failure = await runPlan(trial, plan);
+  if (failure?.kind !== kind && trial.lab.strict) throw nondeterministic('a history that failed did not fail in the same way again');
+  // A native program's names and sizes vary, so the same choices can lead elsewhere.
+  if (failure?.kind !== kind) failure = (await find(trial, (it) => it.kind === kind, Infinity, { pace, seconds: pace.seconds + 30 })).failure ?? failure;
+  if (failure) return { trial, failure };
+  throw new CannotCheck(`A history failed (${kind}), but no such failure could be found again.`, 'Check again, with a larger `budget`.');
+}
+
+/** Stacks are slow to gather, so only a failure that will be told gets them. */
+export async function withSites({ trial, failure }: Case): Promise<Case> {
+  const traced = { ...trial, sites: true };
+  return { trial: traced, failure: (trial.lab.strict && (await runPlan(traced, planOf(failure)))) || failure };
+}

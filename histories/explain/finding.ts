@@ -1,0 +1,125 @@
+import type { FaultClass } from '../../faults/fault-classes.ts';
+import { PROFILES, REAL_PROFILES } from '../../faults/profiles.ts';
+import type { FindingKind } from '../../model/scenario.ts';
+import type { CallStep, Finding, Flush } from '../report.ts';
+import { digestOf } from '../run/baseline.ts';
+import { isTrouble } from '../run/observation.ts';
+import { shapeOf } from '../run/patch.ts';
+import { faultsOf, type Failure } from '../run/stage.ts';
+import { withSettings } from '../run/trial.ts';
+import { find, isPast, type Deadline } from '../search/find.ts';
+import { cluesOf, isNeeded, lossesOf } from './clues.ts';
+import type { Proof } from './flushes.ts';
+import { diagnose, REMEDIES } from './patterns.ts';
+import { differenceOf, show } from './show.ts';
+import { narrowed, type Case } from './shrink.ts';
+import { entriesOf, stepOf, storyOf } from './story.ts';
+import { crashedDisk, symptomsOf } from './symptoms.ts';
+
+const STATES_PER_PROFILE = 1000;
+const MOST_EXPECTED = 6;
+
+const WHAT: Readonly<Record<FindingKind, string>> = {
+  lost: 'an acknowledged write is lost',
+  partial: 'a state shows that no operations give',
+  duplicated: 'an operation counts twice',
+  unrecoverable: 'the data cannot be read',
+};
+
+const AFTER: Readonly<Record<FaultClass, string>> = {
+  power: 'a power cut',
+  kill: 'a kill',
+  enospc: 'a full disk',
+  eio: 'an I/O error',
+  'lost-flush': 'a dropped flush',
+  corrupt: 'a changed byte',
+};
+
+/** What is wrong and what to do. `key` and `place` each tell one cause from another. */
+export interface Cause extends Pick<Finding, 'pattern' | 'fix' | 'flushes'> {
+  readonly key: string;
+  readonly place: string | undefined;
+}
+
+export function causeOf({ trial, failure }: Case, proof: Proof | undefined, wasTried: boolean): Cause {
+  const { kind } = failure;
+  if (proof || (!wasTried && lossesOf(failure).length > 0 && kind === 'lost')) {
+    const flushes = proof?.flushes ?? [];
+    const key = `${kind} ${cluesOf(trial, failure).filter(isNeeded).join()}`;
+    const sites = flushes.map(({ after, target }) => after.site && `${target} ${after.call} ${after.site}`);
+    const place = sites.length > 0 && sites.every(Boolean) ? `${kind} ${sites.sort().join()}` : undefined;
+    const fix = proof ? `${flushes.map(tellFlush).join(', and ')}. ${tellProof(proof)}` : 'flush what was lost before acknowledging. There was no time to prove where.';
+    return { pattern: 'missing flush', fix, flushes, key, place };
+  }
+  const { pattern, effect } = diagnose(failure);
+  const at = effect ? `, at the ${tellCall(stepOf(effect))}` : '';
+  const fix = `${wasTried || lossesOf(failure).length === 0 ? 'no flush helps' : 'no flush was tried'}: ${pattern}${at}. ${REMEDIES[pattern as keyof typeof REMEDIES]}`;
+  // An ignored error is its own bug for each call; the other patterns show at several calls on one file.
+  const call = pattern === 'error ignored' ? effect?.call : '';
+  const place = effect?.site && `${kind} ${pattern} ${call} ${effect.site}`;
+  return { pattern, fix, flushes: [], key: `${kind} ${pattern} ${call} ${shapeOf(effect?.path ?? '')}`, place };
+}
+
+function tellCall({ call, path, to, site }: CallStep): string {
+  return `${call} ${to ? `to ${to}` : `of ${path}`}${site ? ` (${site})` : ''}`;
+}
+
+function tellFlush({ target, path, after }: Flush): string {
+  return `fsync the ${target}${target === 'directory' && path !== '.' ? ` ${path}` : ''} after the ${tellCall(after)}`;
+}
+
+function tellProof({ flushes, recoveries, isComplete, sawOthers }: Proof): string {
+  const [them, count] = [flushes.length === 1 ? 'it' : 'them', `${isComplete ? 'all' : 'the first'} ${recoveries} recoveries`];
+  return sawOthers ? `With ${them}, this finding is gone from ${count}; others remain.` : `With ${them}, ${count} pass.`;
+}
+
+/** Which real filesystems can do this, by a short search of the shrunk workload on each. */
+export async function profilesOf(shrunk: Case, deadline: Deadline): Promise<Finding['profiles']> {
+  const { trial, failure } = shrunk;
+  const clues = cluesOf(trial, failure).filter(isNeeded);
+  const isSame = (other: Failure): boolean =>
+    other.kind === failure.kind && (clues.length === 0 || cluesOf(trial, other).some((clue) => clues.includes(clue)));
+  const profiles: Record<string, boolean | null> = {};
+  for (const name of REAL_PROFILES) {
+    // With nothing lost and no I/O fault, the filesystem plays no part.
+    if (clues.length === 0 || trial.settings.profile === PROFILES[name]) profiles[name] = true;
+    else if (isPast(deadline)) profiles[name] = null;
+    else {
+      const onProfile = { ...withSettings(narrowed(shrunk), { profile: PROFILES[name] }), sites: false };
+      const found = await find(onProfile, isSame, STATES_PER_PROFILE, deadline);
+      profiles[name] = found.failure ? true : found.isComplete ? false : null;
+    }
+  }
+  return profiles;
+}
+
+export function findingOf(shrunk: Case, cause: Cause, profiles: Finding['profiles']): Omit<Finding, 'replay'> {
+  const { failure } = shrunk;
+  const { kind, observation, oracle } = failure;
+  const faults = faultsOf(failure.crash, failure.within);
+  const isCrash = (fault: FaultClass): boolean => fault === 'power' || fault === 'kill';
+  const fault = faults.find((it) => !isCrash(it)) ?? (faults.includes('power') ? 'power' : 'kill');
+  const expected = oracle.states.slice(-MOST_EXPECTED);
+  const threw = isTrouble(observation);
+  let what = WHAT[kind];
+  if (threw && (observation.step === 'apply' || observation.step === 'close')) what = 'the next write fails';
+  else if (threw && observation.hung) what = 'recovery hangs';
+  return {
+    id: digestOf(cause.key).slice(0, 10),
+    kind,
+    fault,
+    faults,
+    summary: `${what} after ${faults.map((it) => AFTER[it]).join(' and ')}`,
+    history: storyOf(shrunk),
+    expected: expected.map(({ value }) => show(value)),
+    actual: threw ? observation.text : show(observation.value),
+    threw,
+    difference: threw || expected.length === 0 ? null : differenceOf(expected.at(-1)!.value, observation.value),
+    symptoms: symptomsOf(failure),
+    disk: entriesOf(crashedDisk(failure)),
+    profiles,
+    pattern: cause.pattern,
+    fix: cause.fix,
+    flushes: cause.flushes,
+  };
+}

@@ -1,0 +1,94 @@
+import type { Effect } from '../../faults/disk/effects.ts';
+import type { CallStep, Flush } from '../report.ts';
+import { firstBoot } from '../run/boot.ts';
+import { Memo } from '../run/memo.ts';
+import { flushedPath, keyOfCall, type Insertion } from '../run/patch.ts';
+import { NO_FAULT } from '../run/plan.ts';
+import type { Failure } from '../run/stage.ts';
+import { withSettings, type Trial } from '../run/trial.ts';
+import { find, isPast, type Deadline, type Found } from '../search/find.ts';
+import { lossesOf, type Loss } from './clues.ts';
+import { narrowed, type Case } from './shrink.ts';
+import { stepOf } from './story.ts';
+
+const MOST_INSERTIONS = 6;
+const STATES_IN_PROOF = 3000;
+
+interface Candidate extends Insertion {
+  readonly effect: Effect;
+}
+
+export interface Proof extends Omit<Found, 'failure'> {
+  readonly flushes: readonly Flush[];
+  readonly recoveries: number;
+}
+
+/** The fewest flushes with which the whole workload no longer shows a failure's cause, if any do that. */
+export async function flushesFor(shrunk: Case, whole: Trial, deadline: Deadline): Promise<Proof | undefined> {
+  const { kind } = shrunk.failure;
+  const clues = new Set(lossesOf(shrunk.failure).map(({ clue }) => clue));
+  const culprits = (failure: Failure): Loss[] => lossesOf(failure).filter(({ clue }) => clues.has(clue));
+  const { faults, depth } = narrowed(shrunk).settings;
+  const check = async (insertions: readonly Insertion[]): Promise<Found & { recoveries: number }> => {
+    const trial = { ...withSettings(whole, { faults, depth }), sites: true, memo: new Memo(), patch: { insertions, skipped: [] } };
+    const found = await find(trial, (it) => it.kind === kind && culprits(it).length > 0, STATES_IN_PROOF, deadline);
+    return { ...found, recoveries: trial.count.recoveries };
+  };
+  const holds = (found: Found): boolean => !found.failure && (found.isComplete || !isPast(deadline) || found.states >= 100);
+
+  let chosen: Candidate[] = [];
+  let proof: Awaited<ReturnType<typeof check>> | undefined;
+  for (let failure: Failure | undefined = shrunk.failure; failure; failure = proof.failure) {
+    const next = culprits(failure)
+      .flatMap(candidatesFor)
+      .find(({ key, target }) => !chosen.some((other) => other.key === key && other.target === target));
+    if (!next || chosen.length === MOST_INSERTIONS) return undefined;
+    chosen.push(next);
+    proof = await check(chosen);
+  }
+  if (!proof || !holds(proof)) return undefined;
+  // The last one was needed, but it may have made earlier ones spare.
+  for (const candidate of chosen.slice(0, -1)) {
+    const fewer = chosen.filter((other) => other !== candidate);
+    const found = await check(fewer);
+    if (holds(found)) [chosen, proof] = [fewer, found];
+  }
+  const flushes = chosen.map(({ effect, target }): Flush => {
+    return { target: target === 'file' ? 'file' : 'directory', path: flushedPath(effect, target), after: stepOf(effect) };
+  });
+  return { ...proof, flushes };
+}
+
+/** Where to flush what was lost: as late as can be, so that one flush covers most, or else right away. */
+function candidatesFor({ effect, view }: Loss): Candidate[] {
+  const candidate = (after: Effect, target: Insertion['target']): Candidate => ({ key: keyOfCall(after), target, effect: after });
+  const effects = view.log.effects.slice(0, view.cut).filter(({ call }) => call !== 'revert');
+  if (effect.type !== 'name') {
+    const isChange = (it: Effect): boolean => (it.type === 'write' || it.type === 'resize') && 'inode' in effect && it.inode === effect.inode;
+    return effects.filter(isChange).slice(-3).reverse().map((it) => candidate(it, 'file'));
+  }
+  return (['added', 'removed'] as const).flatMap((side) => {
+    const directory = effect[side]?.directory;
+    if (!directory || (side === 'removed' && directory === effect.added?.directory)) return [];
+    // A rename is usually the commit point, and a flush after it is too late for what came before.
+    const later = effects.slice(effects.indexOf(effect) + 1);
+    const commit = later.findIndex((it) => it.type === 'name' && it.to !== undefined && it.added && it.removed);
+    const sibling = (effect.removed && effect.added ? [] : later.slice(0, commit < 0 ? undefined : commit)).findLast(
+      (it) => it.type === 'name' && it[side]?.directory === directory,
+    );
+    return [...(sibling ? [candidate(sibling, side)] : []), candidate(effect, side)];
+  });
+}
+
+/** The flushes that can all be left out, with the workload still passing exhaustively. */
+export async function spareFlushesOf(trial: Trial, deadline: Deadline): Promise<CallStep[]> {
+  const { disk } = await firstBoot({ ...trial, sites: true }, NO_FAULT);
+  const flushes = new Map(disk.log.effects.filter(({ type }) => type === 'flush').map((it) => [keyOfCall({ ...it, call: 'fsync' }), it]));
+  const spare = new Map<string, Effect>();
+  for (const [key, effect] of flushes) {
+    const patch = { insertions: [], skipped: [...spare.keys(), key] };
+    const { failure, isComplete } = await find({ ...trial, sites: true, patch }, () => true, Infinity, deadline);
+    if (!failure && isComplete) spare.set(key, effect);
+  }
+  return Array.from(spare.values(), (effect) => stepOf(effect));
+}

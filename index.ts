@@ -1,0 +1,54 @@
+import './register.ts';
+import { check as checkAny } from './histories/check.ts';
+import type { Options, Scenario } from './histories/input/options.ts';
+import { outcomes as outcomesOfAny, type OutcomeOptions } from './histories/outcomes.ts';
+import { replay as replayAny, type ReplayOptions, type ReplayReport } from './histories/replay.ts';
+import type { LiveFinding, Outcome, Report } from './histories/report.ts';
+import { reportText } from './reports/text.ts';
+
+export type { Profile } from './faults/profiles.ts';
+export type { Options, Scenario } from './histories/input/options.ts';
+export type { Finding, Outcome, Report } from './histories/report.ts';
+
+/** A scenario, or the URL or path of its module. Only a module can be loaded afresh at each reboot. */
+type Given<System, Operation, State> = Scenario<System, Operation, State> | URL | string;
+
+/** Returns its argument. It only helps type inference. */
+export function scenario<System, Operation, State>(given: Scenario<System, Operation, State>): Scenario<System, Operation, State> {
+  return given;
+}
+
+/** Goes through the states that faults can leave. Throws only when no verdict would be honest. */
+export function check<System, Operation, State>(
+  given: Given<System, Operation, State>,
+  options?: Options<NoInfer<State>>,
+): Promise<Report<LiveFinding>> {
+  return checkAny(given, options);
+}
+
+/** Like `check`, but throws the readable report if it has findings. The error's `report` is the report itself. */
+export async function assert<System, Operation, State>(
+  given: Given<System, Operation, State>,
+  options?: Options<NoInfer<State>>,
+): Promise<Report<LiveFinding>> {
+  const report = await checkAny(given, options);
+  if (report.verdict === 'pass') return report;
+  throw Object.defineProperty(new Error(reportText(report)), 'report', { value: report });
+}
+
+/** Each distinct thing that `read` can return after a fault. */
+export function outcomes<System, Operation, State>(
+  given: Given<System, Operation, State>,
+  options?: OutcomeOptions<NoInfer<State>>,
+): Promise<Outcome<State>[]> {
+  return outcomesOfAny(given, options) as Promise<Outcome<State>[]>;
+}
+
+/** Runs a finding's history again, in this thread. Without `given`, the scenario is the module that the file names. */
+export function replay<System, Operation, State>(
+  file: string | URL,
+  given?: Given<System, Operation, State>,
+  options?: ReplayOptions,
+): Promise<ReplayReport> {
+  return replayAny(file, given, options);
+}
