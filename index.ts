@@ -14,7 +14,9 @@ export type { Finding, Outcome, Report } from './histories/report.ts';
 type Given<System, Operation, State> = Scenario<System, Operation, State> | URL | string;
 
 /** Returns its argument. It only helps type inference. */
-export function scenario<System, Operation, State>(given: Scenario<System, Operation, State>): Scenario<System, Operation, State> {
+export function scenario<System, Operation, State>(
+  given: Scenario<System, Operation, State>,
+): Scenario<System, Operation, State> {
   return given;
 }
 

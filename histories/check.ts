@@ -18,15 +18,24 @@ import { volumeOf } from './volume.ts';
 export async function check(given: unknown, options: Options = {}): Promise<Report<LiveFinding>> {
   const source = await loadSource(given);
   const settings = settingsOf(source.scenario, options);
-  return withLab(source, settings.seed, async (lab) => conclude(lab, settings, await search(lab, settings, options), options.signal));
+  return withLab(source, settings.seed, async (lab) =>
+    conclude(lab, settings, await search(lab, settings, options), options.signal),
+  );
 }
 
 /** Explains what a search found, and writes its replay files. */
-export async function conclude(lab: Lab, settings: Settings, tally: Tally, signal?: AbortSignal): Promise<Report<LiveFinding>> {
+export async function conclude(
+  lab: Lab,
+  settings: Settings,
+  tally: Tally,
+  signal?: AbortSignal,
+): Promise<Report<LiveFinding>> {
   if (!tally.wrote) throw wroteNothing();
   const explained = await explain(lab, settings, tally.suspects, signal);
   const { index, count } = settings.shard;
-  const paths = settings.out ? writeReplays(explained.map(replayOf), settings.out, count > 1 ? `-shard${index + 1}` : '') : [];
+  const paths = settings.out
+    ? writeReplays(explained.map(replayOf), settings.out, count > 1 ? `-shard${index + 1}` : '')
+    : [];
   const findings = explained.map((one, place) => liveFinding(one, paths[place] ?? null));
   const report = reportOf(lab, settings, tally, findings);
   if (!settings.spareFlushes || findings.length > 0) return report;
@@ -47,9 +56,8 @@ export function reportOf(lab: Lab, settings: Settings, tally: Tally, findings: L
   const { source, machine } = lab;
   const { profile, depth, promise, seed } = settings;
   const classes = [...new Set(settings.faults.map(({ fault }) => fault))];
-  const unsupported = classes.filter((fault) => machine.unsupported?.includes(fault));
-  const unused = classes.filter((fault) => !tally.injected[fault] && !unsupported.includes(fault));
-  const reason = tally.stopped ?? (classes.includes('corrupt') ? 'corrupt' : unsupported.length > 0 ? 'unsupported' : undefined);
+  const unused = classes.filter((fault) => !tally.injected[fault]);
+  const reason = tally.stopped ?? (classes.includes('corrupt') ? 'corrupt' : undefined);
   const departures = tally.departures === undefined || tally.departures < 0 ? null : tally.departures;
   return {
     scenario: source.name,
@@ -69,8 +77,10 @@ export function reportOf(lab: Lab, settings: Settings, tally: Tally, findings: L
     freshModules: machine.freshModules,
     warnings: [
       ...source.strangeFields.map((field) => `The scenario's field "${field}" means nothing to powercut.`),
-      ...unsupported.map((fault) => `${fault} did not run: it cannot be injected into this native program.`),
-      ...unused.map((fault) => `${fault} never applied: ${tally.stopped ? 'the search ended first, or ' : ''}the subject made no call that it could strike.`),
+      ...unused.map(
+        (fault) =>
+          `${fault} never applied: ${tally.stopped ? 'the search ended first, or ' : ''}the subject made no call that it could strike.`,
+      ),
       ...new Set([...tally.warnings, ...machine.warnings]),
     ],
     findings,

@@ -20,12 +20,18 @@ export async function outcomes(given: unknown, { partial, ...options }: OutcomeO
   const source = await loadSource(given);
   let settings = settingsOf(source.scenario, options);
   // Giving up early is of no use to a caller who needs all of them.
-  if (!mayBePartial && settings.states === undefined) settings = { ...settings, budget: settings.budget ?? DEFAULT_BUDGET };
+  if (!mayBePartial && settings.states === undefined)
+    settings = { ...settings, budget: settings.budget ?? DEFAULT_BUDGET };
   const seen = new Map<string, Outcome>();
   const observe = (acknowledged: number, observation: Observation): void => {
     const key = `${acknowledged} ${isTrouble(observation) ? `! ${observation.text}` : observation.key}`;
     if (seen.has(key)) return;
-    seen.set(key, isTrouble(observation) ? { acknowledged, state: undefined, error: observation.text } : { acknowledged, state: observation.value });
+    seen.set(
+      key,
+      isTrouble(observation)
+        ? { acknowledged, state: undefined, error: observation.text }
+        : { acknowledged, state: observation.value },
+    );
   };
 
   await withLab(source, settings.seed, async (lab) => {

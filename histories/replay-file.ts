@@ -33,7 +33,12 @@ export interface Replay {
     readonly promise: 'durable' | 'atomic' | 'custom';
     readonly seed: number;
   };
-  readonly workload: { readonly number: number; readonly ids: readonly number[]; readonly digest: string; readonly values?: unknown[] };
+  readonly workload: {
+    readonly number: number;
+    readonly ids: readonly number[];
+    readonly digest: string;
+    readonly values?: unknown[];
+  };
   readonly calls: string;
   readonly boots: Plan;
 }
@@ -43,7 +48,11 @@ export function digestOfOperations(operations: readonly unknown[]): string {
 }
 
 export function digestOfCalls({ crash }: Failure): string {
-  return digestOf(crashesUpTo(crash).flatMap(({ stage }) => callsOf(stage)).join());
+  return digestOf(
+    crashesUpTo(crash)
+      .flatMap(({ stage }) => callsOf(stage))
+      .join(),
+  );
 }
 
 export function replayOf(explained: Explained): Replay {
@@ -63,14 +72,21 @@ export function replayOf(explained: Explained): Replay {
       seed,
     },
     // Another release of fast-check may draw other values from the same seed.
-    workload: { number, ids, digest: digestOfOperations(operations), values: isGenerated(source.scenario) ? asJson(operations) : undefined },
+    workload: {
+      number,
+      ids,
+      digest: digestOfOperations(operations),
+      values: isGenerated(source.scenario) ? asJson(operations) : undefined,
+    },
     calls: digestOfCalls(failure),
     boots: planOf(failure),
   };
 }
 
 function asJson(operations: readonly unknown[]): unknown[] | undefined {
-  const copy: unknown[] = JSON.parse(JSON.stringify(operations, (_, value) => (typeof value === 'bigint' ? null : value)));
+  const copy: unknown[] = JSON.parse(
+    JSON.stringify(operations, (_, value) => (typeof value === 'bigint' ? null : value)),
+  );
   return fingerprint(copy) === fingerprint(operations, true) ? copy : undefined;
 }
 
@@ -82,7 +98,8 @@ function portable(url: URL): string {
 
 /** Finds the scenario's module from the working directory, from the replay file, or from a folder above either. */
 export function moduleOf({ scenario: { module } }: Replay, file: string): URL {
-  const remedy = 'Run this where the check was run, or name the scenario: `--scenario FILE`, or `replay(file, scenario)`.';
+  const remedy =
+    'Run this where the check was run, or name the scenario: `--scenario FILE`, or `replay(file, scenario)`.';
   if (module === null) throw new CannotCheck(`${file} was made from a scenario object, which has no file.`, remedy);
   if (module.startsWith(OWN)) return new URL(module.slice(OWN.length).replace(/(?=[?#])|$/, EXTENSION), CODE_ROOT);
   for (const start of [process.cwd(), dirname(resolve(file))]) {
@@ -101,7 +118,10 @@ export function writeReplays(replays: readonly Replay[], folder: string, suffix 
     const content = { format: FORMAT, version: VERSION, ...JSON.parse(JSON.stringify(replay)) };
     const checksum = digestOf(fingerprint(content));
     const { name } = replay.scenario;
-    let stem = `${name.replaceAll(/[^\p{L}\p{N}_.-]+/gu, '-').replace(/^[.-]+/, '').slice(0, 50)}${suffix}-${replay.finding.kind}`;
+    let stem = `${name
+      .replaceAll(/[^\p{L}\p{N}_.-]+/gu, '-')
+      .replace(/^[.-]+/, '')
+      .slice(0, 50)}${suffix}-${replay.finding.kind}`;
     if (name === UNNAMED) stem += `-${checksum.slice(0, 8)}`;
     else if (taken.has(stem)) stem += `-${replay.finding.id}`;
     taken.add(stem);
@@ -118,7 +138,9 @@ export function writeWhole(path: string, text: string): void {
     writeFileSync(`${path}.${process.pid}.tmp`, text);
     renameSync(`${path}.${process.pid}.tmp`, path);
   } catch (error) {
-    throw new CannotCheck(`Could not write ${path}: ${(error as Error).message}`, 'Give a path that can be written.', { cause: error });
+    throw new CannotCheck(`Could not write ${path}: ${(error as Error).message}`, 'Give a path that can be written.', {
+      cause: error,
+    });
   }
 }
 
@@ -130,13 +152,21 @@ export function readReplay(file: string): Replay {
   } catch (error) {
     const { message } = error as Error;
     if (error instanceof SyntaxError) throw new CannotCheck(`The replay file ${file} is damaged: ${message}.`, again);
-    throw new CannotCheck(`Could not read the replay file ${file}: ${message}`, 'Give the path that the finding names.');
+    throw new CannotCheck(
+      `Could not read the replay file ${file}: ${message}`,
+      'Give the path that the finding names.',
+    );
   }
-  if (!isRecord(content) || content.format !== FORMAT) throw new CannotCheck(`${file} is damaged, or is not a replay file.`, again);
+  if (!isRecord(content) || content.format !== FORMAT)
+    throw new CannotCheck(`${file} is damaged, or is not a replay file.`, again);
   if (content.version !== VERSION) {
-    throw new CannotCheck(`${file} has replay format version ${String(content.version)}; this release reads ${VERSION}.`, 'Upgrade powercut.');
+    throw new CannotCheck(
+      `${file} has replay format version ${String(content.version)}; this release reads ${VERSION}.`,
+      'Upgrade powercut.',
+    );
   }
   const { checksum, ...rest } = content;
-  if (checksum !== digestOf(fingerprint(rest))) throw new CannotCheck(`The replay file ${file} is damaged: its checksum does not match.`, again);
+  if (checksum !== digestOf(fingerprint(rest)))
+    throw new CannotCheck(`The replay file ${file} is damaged: its checksum does not match.`, again);
   return content as unknown as Replay;
 }

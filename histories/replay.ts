@@ -86,7 +86,11 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
       if (stage.disk.log.effects.length === 0) throw wroteNothing();
       await checkBaseline(trial, stage);
       const found = await find(trial, ({ kind }) => kind === recorded.finding.kind, Infinity, deadline);
-      failure = found.failure ?? (found.sawOthers ? (await find(trial, () => true, Infinity, { ...deadline, pace: new Pace() })).failure : undefined);
+      failure =
+        found.failure ??
+        (found.sawOthers
+          ? (await find(trial, () => true, Infinity, { ...deadline, pace: new Pace() })).failure
+          : undefined);
       tally.states = found.states;
       tally.stopped = found.isComplete ? undefined : failure ? 'findings' : 'budget';
     }
@@ -96,11 +100,16 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
     if (!failure) return { ...reportOf(lab, settings, tally, []), replayed: 'passes' };
 
     const isSame = fits || (!lab.strict && failure.kind === recorded.finding.kind);
-    const explained = await explainOne(fits ? { trial, failure } : await shrink({ trial, failure }, deadline), deadline);
+    const explained = await explainOne(
+      fits ? { trial, failure } : await shrink({ trial, failure }, deadline),
+      deadline,
+    );
     if (options.export !== undefined) {
       (await import('../faults/native/write-view.ts')).writeView(crashedDisk(explained.failure), options.export);
     }
-    const report = reportOf(lab, settings, { ...tally, failing: 1, stopped: 'findings' }, [liveFinding(explained, path)]);
+    const report = reportOf(lab, settings, { ...tally, failing: 1, stopped: 'findings' }, [
+      liveFinding(explained, path),
+    ]);
     return { ...report, replayed: isSame ? 'reproduced' : 'changed' };
   });
 }
@@ -116,6 +125,9 @@ async function explainOne(found: Case, { signal }: Deadline): Promise<Explained>
 function refuseIfTaken(folder: string): void {
   const found = statSync(folder, { throwIfNoEntry: false });
   if (found && (!found.isDirectory() || readdirSync(folder).length > 0)) {
-    throw new CannotCheck(`${folder} is not an empty folder, and nothing in it will be overwritten.`, 'Export to a new or empty folder.');
+    throw new CannotCheck(
+      `${folder} is not an empty folder, and nothing in it will be overwritten.`,
+      'Export to a new or empty folder.',
+    );
   }
 }

@@ -103,7 +103,10 @@ export interface Report<F extends Finding = Finding> {
   /** Whether `open` and `read` were given every answer of the fault model, in each workload. */
   readonly exhaustive: boolean;
   /** If not exhaustive, why. Every cut with no I/O fault was covered within `departures` of all kept and all lost. */
-  readonly bound: { readonly reason: StopReason | 'corrupt' | 'unsupported'; readonly departures: number | null } | null;
+  readonly bound: {
+    readonly reason: StopReason | 'corrupt';
+    readonly departures: number | null;
+  } | null;
   /** The crash states that recovery could tell apart, summed over the cuts. */
   readonly states: number;
   /** How often `open` and `read` ran after a fault. States with the same answers share one run. */

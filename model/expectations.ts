@@ -64,11 +64,13 @@ export function fromModel(model: Model<unknown, unknown>, operations: readonly u
       if (!before) return undefined;
       value = await model.step(copyOf(before.value), copyOf(operations[sequence.operation]));
     } catch (error) {
-      if (sequence.isStraight) throw new ModelFailed(`model.step threw on operation ${sequence.length}`, { cause: error });
+      if (sequence.isStraight)
+        throw new ModelFailed(`model.step threw on operation ${sequence.length}`, { cause: error });
       return undefined;
     }
     const state = stateOf(value);
-    if (value === before.value && state.key !== before.key) throw new ModelFailed('model.step changed a class instance in place');
+    if (value === before.value && state.key !== before.key)
+      throw new ModelFailed('model.step changed a class instance in place');
     return state;
   };
 }

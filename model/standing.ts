@@ -56,7 +56,15 @@ export async function afterMark(standing: Standing, mark: Mark, expectations: Ex
   const firm = all.length < MERGE_FROM ? all : await withoutTwins(all, expectations);
   const kept = new Set(firm);
   const merged = firm === all ? standing.merged : [...standing.merged, ...all.filter((one) => !kept.has(one))];
-  return { ...standing, firm, loose: [], merged, inFlight, doubtful: inFlight, acknowledged: standing.acknowledged + 1 };
+  return {
+    ...standing,
+    firm,
+    loose: [],
+    merged,
+    inFlight,
+    doubtful: inFlight,
+    acknowledged: standing.acknowledged + 1,
+  };
 }
 
 /** Every sequence that a recovery may show under the durable promise. */
@@ -72,7 +80,7 @@ async function orders(
   last?: number,
 ): Promise<Sequence[]> {
   const all = new Set(from);
-  for (let level = [...all]; level.length > 0; ) {
+  for (let level = [...all]; level.length > 0;) {
     const longer: Sequence[] = [];
     for (const sequence of level) {
       if (last !== undefined && sequence.has(last)) continue;

@@ -29,7 +29,7 @@ export function copyOf<T>(value: T, copies?: Map<object, unknown>): T {
   const prototype: object | null = Object.getPrototypeOf(value);
   if (prototype === null || Object.getPrototypeOf(prototype) === null) {
     // Spreading first makes an own `__proto__` key an ordinary property of the copy.
-    const copy: Record<string, unknown> = remember({ ...value });
+    const copy = remember({ ...value }) as Record<string, unknown>;
     for (const key of Object.keys(copy)) copy[key] = copyOf(copy[key], seen);
     return (prototype === null ? Object.setPrototypeOf(copy, null) : copy) as T;
   }

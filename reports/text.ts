@@ -12,5 +12,9 @@ function findingText(scenario: string, finding: Finding): string {
 
 export function reportText(report: Report): string {
   const coverage = `${report.verdict}: ${report.states} states, ${report.recoveries} recoveries, exhaustive: ${report.exhaustive}`;
-  return [...report.findings.map((finding) => findingText(report.scenario, finding)), ...report.warnings, coverage].join('\n\n');
+  return [
+    ...report.findings.map((finding) => findingText(report.scenario, finding)),
+    ...report.warnings,
+    coverage,
+  ].join('\n\n');
 }

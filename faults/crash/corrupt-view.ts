@@ -39,7 +39,8 @@ export class CorruptView implements CrashView {
       this.#offer(file, page);
     }
     const { corruption } = this;
-    if (corruption?.file.id !== file.id || corruption.offset < offset || corruption.offset >= offset + length) return bytes;
+    if (corruption?.file.id !== file.id || corruption.offset < offset || corruption.offset >= offset + length)
+      return bytes;
     const changed = Buffer.from(bytes);
     changed[corruption.offset - offset]! ^= corruption.mask;
     return changed;

@@ -31,7 +31,10 @@ export function lossesOf({ view: top }: Failure): Loss[] {
   return powerViewsOf(top).flatMap((view) =>
     Array.from(view.losses ?? [], (loss): Loss => {
       const effect = 'effect' in loss ? loss.effect : lastChangeOf(loss, view);
-      const clue = effect.type === 'name' ? `names in ${shapeOf(posix.dirname(effect.to ?? effect.path))}` : `data of ${shapeOf(effect.path)}`;
+      const clue =
+        effect.type === 'name'
+          ? `names in ${shapeOf(posix.dirname(effect.to ?? effect.path))}`
+          : `data of ${shapeOf(effect.path)}`;
       return { clue, effect, view };
     }),
   );
@@ -54,7 +57,10 @@ export function cluesOf(trial: Trial, failure: Failure): string[] {
     clues.push(STOP + shapeOf(last?.path ?? ''));
   }
   const strike = within?.strike ?? strikeBefore(crash);
-  if (strike) clues.push(`${strike.fault} on ${strike.written === undefined ? '' : 'short '}${strike.call} of ${shapeOf(strike.path)}`);
+  if (strike)
+    clues.push(
+      `${strike.fault} on ${strike.written === undefined ? '' : 'short '}${strike.call} of ${shapeOf(strike.path)}`,
+    );
   return [...new Set(clues)].sort();
 }
 
@@ -65,7 +71,10 @@ export function isNeeded(clue: string): boolean {
 
 /** The last name that a file got. */
 export function pathOf({ lab }: Trial, { crash }: Failure, file: Inode): string {
-  const logs = [lab.prepared.log.effects, ...crashesUpTo(crash).map(({ stage, cut }) => stage.disk.log.effects.slice(0, cut.effects))];
+  const logs = [
+    lab.prepared.log.effects,
+    ...crashesUpTo(crash).map(({ stage, cut }) => stage.disk.log.effects.slice(0, cut.effects)),
+  ];
   const named = logs.flat().findLast((effect) => effect.type === 'name' && effect.added && effect.inode.id === file.id);
   return (named?.type === 'name' ? (named.to ?? named.path) : undefined) ?? 'a file';
 }

@@ -23,7 +23,12 @@ export interface Explained extends Case {
 }
 
 /** Turns suspects into findings, one for each cause: shrinks them, tries flushes, and asks the real profiles. */
-export async function explain(lab: Lab, settings: Settings, suspects: readonly Suspect[], signal?: AbortSignal): Promise<Explained[]> {
+export async function explain(
+  lab: Lab,
+  settings: Settings,
+  suspects: readonly Suspect[],
+  signal?: AbortSignal,
+): Promise<Explained[]> {
   const pace = new Pace();
   const seconds = Math.max(DEFAULT_BUDGET, settings.budget ?? 0) / 2;
   const until = (share: number): Deadline => ({ pace, seconds: seconds * share, signal });
@@ -33,7 +38,8 @@ export async function explain(lab: Lab, settings: Settings, suspects: readonly S
   for (const suspect of inTurns(suspects)) {
     const ofKind = cases.filter(({ failure }) => failure.kind === suspect.kind);
     const isCovered = (clues: readonly string[]): boolean => ofKind.some((other) => isSubset(other.clues, clues));
-    if (isCovered(suspect.clues) || ofKind.length === MOST_OF_A_KIND || (ofKind.length > 0 && isPast(until(0.6)))) continue;
+    if (isCovered(suspect.clues) || ofKind.length === MOST_OF_A_KIND || (ofKind.length > 0 && isPast(until(0.6))))
+      continue;
     if (!wholes.has(suspect.workload)) {
       const trial = trialOf(lab, await workloadOf(lab.source.scenario, settings.seed, suspect.workload), settings);
       await checkModel(trial);
@@ -70,11 +76,17 @@ function inTurns(suspects: readonly Suspect[]): Suspect[] {
 
 async function reproduce(trial: Trial, { plan, kind }: Suspect, pace: Pace): Promise<Case> {
   let failure = await runPlan(trial, plan);
-  if (failure?.kind !== kind && trial.lab.strict) throw nondeterministic('a history that failed did not fail in the same way again');
+  if (failure?.kind !== kind && trial.lab.strict)
+    throw nondeterministic('a history that failed did not fail in the same way again');
   // A native program's names and sizes vary, so the same choices can lead elsewhere.
-  if (failure?.kind !== kind) failure = (await find(trial, (it) => it.kind === kind, Infinity, { pace, seconds: pace.seconds + 30 })).failure ?? failure;
+  if (failure?.kind !== kind)
+    failure =
+      (await find(trial, (it) => it.kind === kind, Infinity, { pace, seconds: pace.seconds + 30 })).failure ?? failure;
   if (failure) return { trial, failure };
-  throw new CannotCheck(`A history failed (${kind}), but no such failure could be found again.`, 'Check again, with a larger `budget`.');
+  throw new CannotCheck(
+    `A history failed (${kind}), but no such failure could be found again.`,
+    'Check again, with a larger `budget`.',
+  );
 }
 
 /** Stacks are slow to gather, so only a failure that will be told gets them. */

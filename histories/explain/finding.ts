@@ -46,9 +46,11 @@ export function causeOf({ trial, failure }: Case, proof: Proof | undefined, wasT
   if (proof || (!wasTried && lossesOf(failure).length > 0 && kind === 'lost')) {
     const flushes = proof?.flushes ?? [];
     const key = `${kind} ${cluesOf(trial, failure).filter(isNeeded).join()}`;
-    const sites = flushes.map(({ after, target }) => after.site && `${target} ${after.call} ${after.site}`);
+    const sites = flushes.map(({ after, target }) => (after.site ? `${target} ${after.call} ${after.site}` : ''));
     const place = sites.length > 0 && sites.every(Boolean) ? `${kind} ${sites.sort().join()}` : undefined;
-    const fix = proof ? `${flushes.map(tellFlush).join(', and ')}. ${tellProof(proof)}` : 'flush what was lost before acknowledging. There was no time to prove where.';
+    const fix = proof
+      ? `${flushes.map(tellFlush).join(', and ')}. ${tellProof(proof)}`
+      : 'flush what was lost before acknowledging. There was no time to prove where.';
     return { pattern: 'missing flush', fix, flushes, key, place };
   }
   const { pattern, effect } = diagnose(failure);
@@ -69,8 +71,13 @@ function tellFlush({ target, path, after }: Flush): string {
 }
 
 function tellProof({ flushes, recoveries, isComplete, sawOthers }: Proof): string {
-  const [them, count] = [flushes.length === 1 ? 'it' : 'them', `${isComplete ? 'all' : 'the first'} ${recoveries} recoveries`];
-  return sawOthers ? `With ${them}, this finding is gone from ${count}; others remain.` : `With ${them}, ${count} pass.`;
+  const [them, count] = [
+    flushes.length === 1 ? 'it' : 'them',
+    `${isComplete ? 'all' : 'the first'} ${recoveries} recoveries`,
+  ];
+  return sawOthers
+    ? `With ${them}, this finding is gone from ${count}; others remain.`
+    : `With ${them}, ${count} pass.`;
 }
 
 /** Which real filesystems can do this, by a short search of the shrunk workload on each. */

@@ -30,11 +30,17 @@ export async function flushesFor(shrunk: Case, whole: Trial, deadline: Deadline)
   const culprits = (failure: Failure): Loss[] => lossesOf(failure).filter(({ clue }) => clues.has(clue));
   const { faults, depth } = narrowed(shrunk).settings;
   const check = async (insertions: readonly Insertion[]): Promise<Found & { recoveries: number }> => {
-    const trial = { ...withSettings(whole, { faults, depth }), sites: true, memo: new Memo(), patch: { insertions, skipped: [] } };
+    const trial = {
+      ...withSettings(whole, { faults, depth }),
+      sites: true,
+      memo: new Memo(),
+      patch: { insertions, skipped: [] },
+    };
     const found = await find(trial, (it) => it.kind === kind && culprits(it).length > 0, STATES_IN_PROOF, deadline);
     return { ...found, recoveries: trial.count.recoveries };
   };
-  const holds = (found: Found): boolean => !found.failure && (found.isComplete || !isPast(deadline) || found.states >= 100);
+  const holds = (found: Found): boolean =>
+    !found.failure && (found.isComplete || !isPast(deadline) || found.states >= 100);
 
   let chosen: Candidate[] = [];
   let proof: Awaited<ReturnType<typeof check>> | undefined;
@@ -54,18 +60,31 @@ export async function flushesFor(shrunk: Case, whole: Trial, deadline: Deadline)
     if (holds(found)) [chosen, proof] = [fewer, found];
   }
   const flushes = chosen.map(({ effect, target }): Flush => {
-    return { target: target === 'file' ? 'file' : 'directory', path: flushedPath(effect, target), after: stepOf(effect) };
+    return {
+      target: target === 'file' ? 'file' : 'directory',
+      path: flushedPath(effect, target),
+      after: stepOf(effect),
+    };
   });
   return { ...proof, flushes };
 }
 
 /** Where to flush what was lost: as late as can be, so that one flush covers most, or else right away. */
 function candidatesFor({ effect, view }: Loss): Candidate[] {
-  const candidate = (after: Effect, target: Insertion['target']): Candidate => ({ key: keyOfCall(after), target, effect: after });
+  const candidate = (after: Effect, target: Insertion['target']): Candidate => ({
+    key: keyOfCall(after),
+    target,
+    effect: after,
+  });
   const effects = view.log.effects.slice(0, view.cut).filter(({ call }) => call !== 'revert');
   if (effect.type !== 'name') {
-    const isChange = (it: Effect): boolean => (it.type === 'write' || it.type === 'resize') && 'inode' in effect && it.inode === effect.inode;
-    return effects.filter(isChange).slice(-3).reverse().map((it) => candidate(it, 'file'));
+    const isChange = (it: Effect): boolean =>
+      (it.type === 'write' || it.type === 'resize') && 'inode' in effect && it.inode === effect.inode;
+    return effects
+      .filter(isChange)
+      .slice(-3)
+      .reverse()
+      .map((it) => candidate(it, 'file'));
   }
   return (['added', 'removed'] as const).flatMap((side) => {
     const directory = effect[side]?.directory;
@@ -83,7 +102,9 @@ function candidatesFor({ effect, view }: Loss): Candidate[] {
 /** The flushes that can all be left out, with the workload still passing exhaustively. */
 export async function spareFlushesOf(trial: Trial, deadline: Deadline): Promise<CallStep[]> {
   const { disk } = await firstBoot({ ...trial, sites: true }, NO_FAULT);
-  const flushes = new Map(disk.log.effects.filter(({ type }) => type === 'flush').map((it) => [keyOfCall({ ...it, call: 'fsync' }), it]));
+  const flushes = new Map(
+    disk.log.effects.filter(({ type }) => type === 'flush').map((it) => [keyOfCall({ ...it, call: 'fsync' }), it]),
+  );
   const spare = new Map<string, Effect>();
   for (const [key, effect] of flushes) {
     const patch = { insertions: [], skipped: [...spare.keys(), key] };

@@ -16,13 +16,15 @@ export const REMEDIES: Readonly<Record<Exclude<Pattern, 'missing flush'>, string
   'fsync retried':
     'A failed fsync marks the pages clean, so a later one succeeds and writes nothing. Write the data again, or stop and recover.',
   'error ignored': 'Let the operation fail when this call does, and acknowledge nothing that depends on it.',
-  'torn tail kept': 'Cut the file back to its last whole record before the next append: when opening, and after a failed write.',
+  'torn tail kept':
+    'Cut the file back to its last whole record before the next append: when opening, and after a failed write.',
   'torn append': 'Give each record a length and a checksum, and have recovery drop a damaged tail.',
   'leftover file': 'Have recovery ignore or remove what an interrupted operation leaves behind.',
   'no checksum': 'Store a checksum with the data, and refuse to open when it does not match.',
   'acknowledged early': 'Await the write before returning, or check with `promise: "atomic"`.',
   'applied twice': "Record the operation's identity in the same atomic step as its effect, and skip what is recorded.",
-  'several steps': 'Make one atomic step, such as a rename, the commit point, and have recovery ignore all that came before it.',
+  'several steps':
+    'Make one atomic step, such as a rename, the commit point, and have recovery ignore all that came before it.',
 };
 
 /** Names the pattern of a failure that no flush removes. */
@@ -43,7 +45,8 @@ export function diagnose(failure: Failure): Diagnosis {
   }
   const { stage, cut } = crash;
   const isAtRest = stage.standings[cut.marks]!.inFlight.length === 0;
-  if (isAtRest && kind === 'lost' && !struck) return { pattern: 'acknowledged early', effect: stage.disk.log.effects[cut.effects] };
+  if (isAtRest && kind === 'lost' && !struck)
+    return { pattern: 'acknowledged early', effect: stage.disk.log.effects[cut.effects] };
   return { pattern: 'several steps', effect: lost[0] ?? stage.disk.log.effects[cut.effects - 1] };
 }
 
@@ -56,7 +59,8 @@ function diagnoseFault({ stage, cut }: Crash): Diagnosis | undefined {
   const next = later.filter((it) => 'inode' in effect && 'inode' in it && it.inode === effect.inode);
   if (effect.type === 'flush' && next.some((it) => it.type === 'flush')) return { pattern: 'fsync retried', effect };
   if (effect.type === 'write' && wasAcknowledged) return { pattern: 'short write ignored', effect };
-  if (effect.type === 'write' && next.some((it) => it.type === 'name' && it.to)) return { pattern: 'short write ignored', effect };
+  if (effect.type === 'write' && next.some((it) => it.type === 'name' && it.to))
+    return { pattern: 'short write ignored', effect };
   if (effect.type === 'write' && next.some((it) => it.type === 'write' && it.offset > effect.offset)) {
     return { pattern: 'torn tail kept', effect };
   }
@@ -72,18 +76,23 @@ function diagnoseShape({ stage, cut }: Crash, lost: readonly Effect[], wroteAgai
   const [done, toCome] = [log.slice(began, stop), log.slice(stop - 1, ended)];
   const renames = toCome.filter((it) => it.type === 'name' && it.added && it.removed);
 
-  const unlink = done.find((it) => it.call === 'unlink' && renames.concat(done).some((other) => other.type === 'name' && other.to === it.path));
+  const unlink = done.find(
+    (it) => it.call === 'unlink' && renames.concat(done).some((other) => other.type === 'name' && other.to === it.path),
+  );
   if (unlink) return { pattern: 'unlink before rename', effect: unlink };
   const isTemporary = ({ path }: Effect): boolean =>
     log.slice(began, ended).some((it) => it.type === 'name' && it.removed && it.path === path);
-  const changes = [...lost, ...done.toReversed()].filter((it) => it.type === 'write' || it.type === 'resize' || it.call === 'create');
+  const changes = [...lost, ...done.toReversed()].filter(
+    (it) => it.type === 'write' || it.type === 'resize' || it.call === 'create',
+  );
   const inPlace = changes.filter((it) => !isTemporary(it));
   const isAppend = (it: Effect): boolean => it.type === 'write' && it.offset >= it.sizeBefore;
   const overwrite = inPlace.find((it) => !isAppend(it) && it.call !== 'create' && it.path === inPlace[0]!.path);
   if (overwrite) return { pattern: 'overwrite in place', effect: overwrite };
 
   const [latest] = inPlace;
-  const isUnfinished = latest && (lost.includes(latest) || stage.strike || toCome.slice(1).some((it) => it.path === latest.path));
+  const isUnfinished =
+    latest && (lost.includes(latest) || stage.strike || toCome.slice(1).some((it) => it.path === latest.path));
   if (isUnfinished) {
     const isLog = log.some((it) => it.path === latest.path && it.type === 'write' && it.sizeBefore > 0 && isAppend(it));
     if (wroteAgain && isAppend(latest)) return { pattern: 'torn tail kept', effect: latest };

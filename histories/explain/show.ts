@@ -54,7 +54,8 @@ function showWithin(value: unknown, depth: number): string {
   const list = <T>(items: readonly T[], each: (item: T) => string): string =>
     items.slice(0, 20).map(each).join(', ') + (items.length > 20 ? `, … (${items.length} in all)` : '');
   if (depth > 0 && Array.isArray(value)) return `[${list(value, inner)}]`;
-  if (depth > 0 && isPlain(value)) return `{${list(Object.entries(value), ([key, item]) => `${showKey(key)}: ${inner(item)}`)}}`;
+  if (depth > 0 && isPlain(value))
+    return `{${list(Object.entries(value), ([key, item]) => `${showKey(key)}: ${inner(item)}`)}}`;
   return inspect(value, { depth, breakLength: Infinity, maxStringLength: 80, maxArrayLength: 20 });
 }
 
@@ -73,7 +74,9 @@ export function differenceOf(expected: unknown, actual: unknown): string | null 
   const isContainer = (value: unknown): value is Record<string, unknown> => Array.isArray(value) || isPlain(value);
   for (let depth = 0; depth < 32 && isContainer(expected) && isContainer(actual); depth++) {
     const [a, b] = [expected, actual];
-    const key = [...Object.keys(a), ...Object.keys(b)].find((it) => fingerprint(a[it], true) !== fingerprint(b[it], true));
+    const key = [...Object.keys(a), ...Object.keys(b)].find(
+      (it) => fingerprint(a[it], true) !== fingerprint(b[it], true),
+    );
     if (key === undefined) break;
     path += Array.isArray(a) ? `[${key}]` : `.${showKey(key)}`;
     [expected, actual] = [a[key], b[key]];

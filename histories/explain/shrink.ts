@@ -63,10 +63,18 @@ export async function shrink(start: Case, deadline: Deadline): Promise<Case> {
   };
   const dropOperations = async (): Promise<boolean> => {
     let shrank = false;
-    for (let size = Math.ceil(best.trial.workload.ids.length / 2); size >= 1; size = size === 1 ? 0 : Math.ceil(size / 2)) {
+    for (
+      let size = Math.ceil(best.trial.workload.ids.length / 2);
+      size >= 1;
+      size = size === 1 ? 0 : Math.ceil(size / 2)
+    ) {
       for (let end = best.trial.workload.ids.length; end > 0 && !isPast(deadline); end -= size) {
         const { lab, workload, settings } = best.trial;
-        const trial = trialOf(lab, withOnly(workload, workload.ids.toSpliced(Math.max(0, end - size), Math.min(size, end))), settings);
+        const trial = trialOf(
+          lab,
+          withOnly(workload, workload.ids.toSpliced(Math.max(0, end - size), Math.min(size, end))),
+          settings,
+        );
         const found = await attempt(trial, async () => {
           await checkModel(trial);
           const failure = await runPlan(trial, planOf(best.failure));
@@ -121,16 +129,22 @@ function* simplerPlans(plan: Plan, mayKill: boolean): Generator<Plan> {
     if (ending?.continues && place === plan.length - 2) yield changed({ ending: { ...ending, continues: false } });
     if (ending && fault && !ending.continues) yield changed({ ending: { ...ending, crash: 'none' } });
     if (ending?.crash === 'power' && mayKill) yield changed({ ending: { ...ending, crash: 'kill' } });
-    for (const list of ['survivors', 'order'] as const) yield* milderChoices(boot[list] ?? [], (choices) => changed({ [list]: choices }));
+    for (const list of ['survivors', 'order'] as const)
+      yield* milderChoices(boot[list] ?? [], (choices) => changed({ [list]: choices }));
   }
 }
 
 /** The boot runs on, and ends as the next one did. Or, if it was the last to crash, the history stops before it. */
 function withoutCrash(plan: Plan, place: number): Plan {
   const [boot, next] = [plan[place]!, plan[place + 1]!];
-  if (next.ending) return plan.toSpliced(place, 2, { ...next, survivors: boot.survivors, fault: boot.fault ?? next.fault });
+  if (next.ending)
+    return plan.toSpliced(place, 2, { ...next, survivors: boot.survivors, fault: boot.fault ?? next.fault });
   const earlier = plan[place - 1]!;
-  return [...plan.slice(0, place - 1), { ...earlier, ending: { ...earlier.ending!, continues: false } }, { survivors: boot.survivors }];
+  return [
+    ...plan.slice(0, place - 1),
+    { ...earlier, ending: { ...earlier.ending!, continues: false } },
+    { survivors: boot.survivors },
+  ];
 }
 
 /** Large stretches first. A choice that is no longer asked shifts the later ones, so it may also be left out. */

@@ -29,7 +29,7 @@ export function storyOf({ trial, failure }: Case): Step[] {
   };
   const tell = ({ disk, start, marks }: Stage, cut: Pick<Cut, 'effects' | 'marks'>): void => {
     steps.push({ type: 'open', text: '' });
-    for (let [at, told] = [start, 0]; at < cut.effects || told < cut.marks; ) {
+    for (let [at, told] = [start, 0]; at < cut.effects || told < cut.marks;) {
       const effect = disk.log.effects[at]!;
       if (told < cut.marks && marks[told]!.at <= at) steps.push(tellMark(marks[told++]!));
       else if ((at++, effect.call !== 'revert')) steps.push(stepOf(effect, fates.get(effect)));
@@ -39,7 +39,9 @@ export function storyOf({ trial, failure }: Case): Step[] {
   for (const { stage, cut } of crashesUpTo(failure.crash)) {
     tell(stage, cut);
     const changed = cut.crash === 'corrupt' && view instanceof CorruptView ? view.corruption : undefined;
-    const text = changed ? `byte ${changed.offset} of ${pathOf(trial, failure, changed.file)} changes` : ENDINGS[cut.crash];
+    const text = changed
+      ? `byte ${changed.offset} of ${pathOf(trial, failure, changed.file)} changes`
+      : ENDINGS[cut.crash];
     steps.push({ type: 'crash', text });
   }
   if (within?.marks.length) tell(within, { effects: within.disk.log.effects.length, marks: within.marks.length });
@@ -106,7 +108,10 @@ export function entriesOf(view: View): DiskEntry[] {
   for (const { path, inode } of walk(view)) {
     if (entries.length === MOST_ENTRIES) break;
     const size = inode.kind === 'file' ? view.size(inode) : 0;
-    const preview = inode.kind === 'file' ? showBytes(view.read(inode, 0, Math.min(size, BYTES_PREVIEWED))) : textOfName(inode.target ?? '');
+    const preview =
+      inode.kind === 'file'
+        ? showBytes(view.read(inode, 0, Math.min(size, BYTES_PREVIEWED)))
+        : textOfName(inode.target ?? '');
     entries.push({ path: textOfName(path), kind: inode.kind, size, preview });
   }
   return entries;

@@ -35,7 +35,10 @@ export function symptomsOf(failure: Failure): { symptom: Symptom; path: string }
       continue;
     }
     const size = now.size(file);
-    const meant = effects.reduce((end, it) => (it.type === 'write' && it.inode.id === file.id ? it.offset + it.requested : end), 0);
+    const meant = effects.reduce(
+      (end, it) => (it.type === 'write' && it.inode.id === file.id ? it.offset + it.requested : end),
+      0,
+    );
     const whole = Math.max(meant, after.size(file));
     const wasLike = old?.id === file.id && before.size(old) === size;
     if (size === 0 && !wasLike && (whole > 0 || stage.strike || (old && before.size(old) > 0))) add('empty');
@@ -46,7 +49,9 @@ export function symptomsOf(failure: Failure): { symptom: Symptom; path: string }
 }
 
 function filesOf(view: View): Map<string, Inode> {
-  return new Map(Array.from(walk(view), ({ path, inode }) => [path, inode] as const).filter(([, { kind }]) => kind === 'file'));
+  return new Map(
+    Array.from(walk(view), ({ path, inode }) => [path, inode] as const).filter(([, { kind }]) => kind === 'file'),
+  );
 }
 
 function hasStrayZeros(file: Inode, size: number, now: View, written: View): boolean {

@@ -55,5 +55,4 @@ export interface Options<State = unknown> extends SearchOptions<State> {
 }
 
 export interface Scenario<System = unknown, Operation = unknown, State = unknown>
-  extends Behaviour<System, Operation, State>,
-    SearchOptions<NoInfer<State>> {}
+  extends Behaviour<System, Operation, State>, SearchOptions<NoInfer<State>> {}

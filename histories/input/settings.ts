@@ -45,7 +45,13 @@ export const SEARCH_OPTIONS = [
   'spareFlushes',
 ] as const satisfies readonly (keyof SearchOptions)[];
 
-const OPTIONS = [...SEARCH_OPTIONS, 'out', 'shard', 'signal', 'onProgress'] as const satisfies readonly (keyof Options)[];
+const OPTIONS = [
+  ...SEARCH_OPTIONS,
+  'out',
+  'shard',
+  'signal',
+  'onProgress',
+] as const satisfies readonly (keyof Options)[];
 
 const DEFAULT_FAULTS = ['power', 'kill', 'enospc', 'eio'];
 
@@ -61,14 +67,17 @@ export function settingsOf(defaults: SearchOptions, options: Options): Settings 
     given('symptom'),
   ];
   const out = options.out ?? '.powercut';
-  if (!Array.isArray(faults) || faults.length === 0) throw invalid('faults', faults, `a list of ${FAULT_CLASSES.join(', ')}`);
-  if (budget !== undefined && !(typeof budget === 'number' && budget > 0)) throw invalid('budget', budget, 'seconds, above 0');
+  if (!Array.isArray(faults) || faults.length === 0)
+    throw invalid('faults', faults, `a list of ${FAULT_CLASSES.join(', ')}`);
+  if (budget !== undefined && !(typeof budget === 'number' && budget > 0))
+    throw invalid('budget', budget, 'seconds, above 0');
   if (out !== false && (typeof out !== 'string' || out === '')) throw invalid('out', out, 'a folder, or false');
   return {
     faults: faults.map(faultOf),
     profile: profileOf(given('fs') ?? 'posix'),
     depth: wholeNumber('depth', given('depth') ?? 1, 1, 100),
-    promise: typeof promise === 'function' ? (promise as Promised) : oneOf('promise', promise, ['durable', 'atomic'] as const),
+    promise:
+      typeof promise === 'function' ? (promise as Promised) : oneOf('promise', promise, ['durable', 'atomic'] as const),
     seed: wholeNumber('seed', given('seed') ?? 1, -Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER),
     runs: wholeNumber('runs', given('runs') ?? 20, 1, 100_000_000),
     budget,
@@ -86,9 +95,12 @@ function faultOf(given: unknown): AimedFault {
   const fields = typeof given === 'string' ? parseFault(given) : given;
   if (!isRecord(fields)) throw invalid('fault', given, FAULT_CLASSES.join(', '));
   const { fault, path, call, nth } = fields;
-  const aimed: { -readonly [Key in keyof AimedFault]: AimedFault[Key] } = { fault: oneOf('fault', fault, FAULT_CLASSES) };
+  const aimed: { -readonly [Key in keyof AimedFault]: AimedFault[Key] } = {
+    fault: oneOf('fault', fault, FAULT_CLASSES),
+  };
   for (const key of Object.keys(fields)) if (key !== 'fault') oneOf('aim of a fault', key, ['path', 'call', 'nth']);
-  if (path !== undefined && (typeof path !== 'string' || path === '')) throw invalid('path of a fault', path, 'a glob pattern');
+  if (path !== undefined && (typeof path !== 'string' || path === ''))
+    throw invalid('path of a fault', path, 'a glob pattern');
   if (path !== undefined) aimed.path = path;
   if (call !== undefined) aimed.call = oneOf('call of a fault', call, AIMABLE_CALLS);
   if (nth !== undefined) aimed.nth = wholeNumber('nth of a fault', nth, 1, 1_000_000);
@@ -108,7 +120,8 @@ function parseFault(text: string): Record<string, unknown> {
 function profileOf(given: unknown): Profile {
   if (!isRecord(given)) return PROFILES[oneOf('fs', given, Object.keys(PROFILES) as ProfileName[])];
   const { name, guarantees } = given;
-  if (typeof name !== 'string' || !Array.isArray(guarantees)) throw invalid('profile', given, '{ name, guarantees: [...] }');
+  if (typeof name !== 'string' || !Array.isArray(guarantees))
+    throw invalid('profile', given, '{ name, guarantees: [...] }');
   const valid = Object.keys(GUARANTEES) as Guarantee[];
   const checked = guarantees.map((guarantee) => oneOf('guarantee', guarantee, valid));
   if (checked.includes('failed-fsync-keeps-cache') && checked.includes('failed-fsync-reverts')) {

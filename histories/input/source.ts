@@ -3,7 +3,7 @@ import { basename, resolve } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { closest, distance } from 'fastest-levenshtein';
 import { CannotCheck } from '../../faults/cannot-check.ts';
-import { loadDefault } from '../../faults/modules/load.ts';
+import { loadDefault } from '../../faults/modules/load-default.ts';
 import type { Behaviour } from '../../model/scenario.ts';
 import type { Scenario } from './options.ts';
 import { SEARCH_OPTIONS } from './settings.ts';
@@ -48,20 +48,28 @@ export async function loadSource(given: unknown): Promise<Source> {
   if (url.protocol !== 'file:') throw invalid('scenario URL', url.href, 'a file: URL');
   const path = fileURLToPath(url);
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
-    throw new CannotCheck(`There is no scenario file at ${path}.`, 'Check the path, or write one with `powercut init`.');
+    throw new CannotCheck(
+      `There is no scenario file at ${path}.`,
+      'Check the path, or write one with `powercut init`.',
+    );
   }
   const exported = await loadDefault(url, { seed: 1 });
-  if (exported === undefined) throw new CannotCheck(`${path} has no default export.`, `Export the scenario as the default. ${SHAPE}`);
+  if (exported === undefined)
+    throw new CannotCheck(`${path} has no default export.`, `Export the scenario as the default. ${SHAPE}`);
   return sourceOf(exported, url);
 }
 
 function sourceOf(given: unknown, url: URL | undefined): Source {
-  if (!isRecord(given)) throw invalid('scenario', given, 'an object with open, operations, apply and read, or the URL of its module');
+  if (!isRecord(given))
+    throw invalid('scenario', given, 'an object with open, operations, apply and read, or the URL of its module');
   const strangeFields = Object.keys(given).filter((key) => !(FIELDS as string[]).includes(key));
   for (const key of strangeFields) {
     const meant = closest(key, FIELDS);
     if (distance(key, meant) <= (key[0] === meant[0] && key.length > 4 ? 2 : 1)) {
-      throw new CannotCheck(`The scenario has a field "${key}". Did you mean "${meant}"?`, `Valid: ${FIELDS.join(', ')}.`);
+      throw new CannotCheck(
+        `The scenario has a field "${key}". Did you mean "${meant}"?`,
+        `Valid: ${FIELDS.join(', ')}.`,
+      );
     }
   }
   checkShape(given);
@@ -73,10 +81,12 @@ function sourceOf(given: unknown, url: URL | undefined): Source {
 function checkShape(scenario: Record<string, unknown>): void {
   const malformed = (problem: string): CannotCheck => new CannotCheck(`The scenario's ${problem}.`, SHAPE);
   for (const field of ['open', 'apply', 'read']) {
-    if (typeof scenario[field] !== 'function') throw malformed(`${field} is ${field in scenario ? 'not a function' : 'missing'}`);
+    if (typeof scenario[field] !== 'function')
+      throw malformed(`${field} is ${field in scenario ? 'not a function' : 'missing'}`);
   }
   for (const field of ['setup', 'close']) {
-    if (scenario[field] !== undefined && typeof scenario[field] !== 'function') throw malformed(`${field} is not a function`);
+    if (scenario[field] !== undefined && typeof scenario[field] !== 'function')
+      throw malformed(`${field} is not a function`);
   }
   const { operations, model, name, concurrency } = scenario;
   if (!Array.isArray(operations) && !(isRecord(operations) && typeof operations.generate === 'function')) {
@@ -88,7 +98,8 @@ function checkShape(scenario: Record<string, unknown>): void {
   if (name !== undefined && (typeof name !== 'string' || name === '')) throw malformed('name must be text');
   for (const field of ['scratch', 'shared']) {
     const list = scenario[field] ?? [];
-    if (!Array.isArray(list) || list.some((item) => typeof item !== 'string')) throw malformed(`${field} must be a list of text`);
+    if (!Array.isArray(list) || list.some((item) => typeof item !== 'string'))
+      throw malformed(`${field} must be a list of text`);
   }
   flag('idempotent', scenario.idempotent);
   flag('native', scenario.native);

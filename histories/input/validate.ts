@@ -2,7 +2,10 @@ import { inspect } from 'node:util';
 import { CannotCheck } from '../../faults/cannot-check.ts';
 
 export function invalid(what: string, value: unknown, valid: string): CannotCheck {
-  return new CannotCheck(`Invalid ${what}: ${inspect(value, { depth: 1, breakLength: Infinity })}.`, `Valid: ${valid}.`);
+  return new CannotCheck(
+    `Invalid ${what}: ${inspect(value, { depth: 1, breakLength: Infinity })}.`,
+    `Valid: ${valid}.`,
+  );
 }
 
 export function oneOf<Value extends string>(what: string, value: unknown, valid: readonly Value[]): Value {

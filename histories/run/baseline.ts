@@ -68,14 +68,23 @@ export async function checkBaseline(trial: Trial, stage: Stage): Promise<void> {
 async function checkDeterminism(trial: Trial, stage: Stage): Promise<void> {
   const again = await firstBoot(trial, NO_FAULT);
   const [first, second] = [callsOf(stage), callsOf(again)];
-  const place = Array.from({ length: Math.max(first.length, second.length) }).findIndex((_, at) => first[at] !== second[at]);
+  const place = Array.from({ length: Math.max(first.length, second.length) }).findIndex(
+    (_, at) => first[at] !== second[at],
+  );
   if (place >= 0) {
-    const [a, b] = [stage, again].map(({ disk }) => disk.log.effects[place]).map((it) => (it ? `${it.call} ${it.path}` : 'nothing'));
+    const [a, b] = [stage, again]
+      .map(({ disk }) => disk.log.effects[place])
+      .map((it) => (it ? `${it.call} ${it.path}` : 'nothing'));
     throw nondeterministic(`two runs with no fault made different calls (call ${place + 1} was ${a}, then ${b})`);
   }
   const seen: Observation[] = [];
   for (const run of [stage, again]) {
-    const watching = { ...trial, memo: new Memo(), count: { recoveries: 0 }, observe: (_: number, it: Observation) => seen.push(it) };
+    const watching = {
+      ...trial,
+      memo: new Memo(),
+      count: { recoveries: 0 },
+      observe: (_: number, it: Observation) => seen.push(it),
+    };
     await lastRecovery(watching, { stage: run, cut: cleanEnd(run) }, NO_FAULT);
   }
   const [a, b] = seen as [Observation, Observation];

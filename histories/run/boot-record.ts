@@ -71,7 +71,11 @@ export class BootRecord {
   }
 
   /** Gives what stopped the operations, if anything did. */
-  async apply(boot: Boot, places: readonly number[], mayThrow = false): Promise<{ step: 'apply'; result: Unreturned } | undefined> {
+  async apply(
+    boot: Boot,
+    places: readonly number[],
+    mayThrow = false,
+  ): Promise<{ step: 'apply'; result: Unreturned } | undefined> {
     const { workload } = this.#trial;
     const ids = places.map((place) => workload.ids[place]!);
     const length = this.#chooser.length(ids);

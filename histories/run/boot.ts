@@ -9,7 +9,14 @@ import { afterCrash, afterMark, firstStanding } from '../../model/standing.ts';
 import { stateOf } from '../../model/state.ts';
 import { BootRecord } from './boot-record.ts';
 import { timeAfter } from './lab.ts';
-import { failsWithNoFault, isTrouble, troubleOf, type Observation, type StepName, type Unreturned } from './observation.ts';
+import {
+  failsWithNoFault,
+  isTrouble,
+  troubleOf,
+  type Observation,
+  type StepName,
+  type Unreturned,
+} from './observation.ts';
 import { applyPatch } from './patch.ts';
 import { noting, type Chooser } from './plan.ts';
 import { isWeak, oracleAt, strikeBefore, viewAfter, type Crash, type Failure, type Stage } from './stage.ts';
@@ -21,7 +28,9 @@ type Mishap = { readonly step: StepName; readonly result: Unreturned } | { reado
 /** Runs the first boot to its end. */
 export async function firstBoot(trial: Trial, chooser: Chooser): Promise<Stage> {
   const record = new BootRecord(trial, chooser, firstDisk(trial.lab), true);
-  const mishap = await live(trial, record, 1, undefined, async (boot) => record.apply(boot, [...trial.workload.ids.keys()]));
+  const mishap = await live(trial, record, 1, undefined, async (boot) =>
+    record.apply(boot, [...trial.workload.ids.keys()]),
+  );
   if (mishap && 'step' in mishap) throw failsWithNoFault(mishap.step, mishap.result);
   return stageOf(trial, record, undefined, undefined);
 }
@@ -52,7 +61,8 @@ export async function nextBoot(trial: Trial, after: Crash, chooser: Chooser): Pr
   if (!mishap) return stage;
 
   const observation = 'shown' in mishap ? mishap.shown : troubleOf(mishap.step, mishap.result);
-  if (trial.observe || (isTrouble(observation) && (await isExcused(trial, after, stage, observation.hung)))) return 'refused';
+  if (trial.observe || (isTrouble(observation) && (await isExcused(trial, after, stage, observation.hung))))
+    return 'refused';
   const kind = isTrouble(observation) ? 'unrecoverable' : await oracle.kindOf(observation);
   return { kind, crash: after, view: disk, within: stage, observation, oracle, lastBoot: stage.plan };
 }
@@ -63,7 +73,12 @@ function operationsAfter(trial: Trial, after: Crash, oracle: Oracle, shown: Sequ
   return [...new Set([...retriesAfter(trial, after, oracle, shown), ...lacking])];
 }
 
-export function retriesAfter({ lab }: Trial, { stage, cut }: Crash, oracle: Oracle, shown: Sequence): readonly number[] {
+export function retriesAfter(
+  { lab }: Trial,
+  { stage, cut }: Crash,
+  oracle: Oracle,
+  shown: Sequence,
+): readonly number[] {
   // After an earlier state, the operation in flight may rest on ones that are gone.
   return lab.source.scenario.idempotent && oracle.sequences.includes(shown) ? stage.standings[cut.marks]!.doubtful : [];
 }
@@ -74,7 +89,8 @@ async function isExcused({ expectations }: Trial, after: Crash, stage: Stage, hu
   const { firm, inFlight, boot } = stage.standings.at(-1)!;
   for (const operation of inFlight) {
     for (const sequence of firm) {
-      if (!sequence.has(operation) && !(await expectations.after(expectations.extend(sequence, operation, boot)))) return true;
+      if (!sequence.has(operation) && !(await expectations.after(expectations.extend(sequence, operation, boot))))
+        return true;
     }
   }
   return false;
@@ -115,10 +131,27 @@ async function live(
   }
 }
 
-async function stageOf(trial: Trial, record: BootRecord, after: Crash | undefined, oracle: Oracle | undefined): Promise<Stage> {
+async function stageOf(
+  trial: Trial,
+  record: BootRecord,
+  after: Crash | undefined,
+  oracle: Oracle | undefined,
+): Promise<Stage> {
   const { expectations } = trial;
   const { disk, start, marks, strike } = record;
-  const standings = [after ? afterCrash(after.stage.standings[after.cut.marks]!, oracle!.sequences) : firstStanding(expectations.empty)];
+  const standings = [
+    after ? afterCrash(after.stage.standings[after.cut.marks]!, oracle!.sequences) : firstStanding(expectations.empty),
+  ];
   for (const mark of marks) standings.push(await afterMark(standings.at(-1)!, mark, expectations));
-  return { number: standings[0]!.boot, after, disk, start, marks, standings, strike, plan: record.plan, oracles: new Map() };
+  return {
+    number: standings[0]!.boot,
+    after,
+    disk,
+    start,
+    marks,
+    standings,
+    strike,
+    plan: record.plan,
+    oracles: new Map(),
+  };
 }

@@ -17,8 +17,10 @@ export interface FollowUp {
 
 const kept: Choose = () => 0;
 const lost: Choose = (options, topic) => (topic === 'corruption' || topic === 'fill' ? 0 : options - 1);
-const leftoversTorn: Choose = (options, topic) => (topic === 'removed' || topic === 'size' ? Math.floor(options / 2) : 0);
-const leftoversEmpty: Choose = (options, topic) => (topic === 'added' || topic === 'removed' ? 0 : lost(options, topic));
+const leftoversTorn: Choose = (options, topic) =>
+  topic === 'removed' || topic === 'size' ? Math.floor(options / 2) : 0;
+const leftoversEmpty: Choose = (options, topic) =>
+  topic === 'added' || topic === 'removed' ? 0 : lost(options, topic);
 const leftoversBlank: Choose = (options, topic) => (topic === 'data' ? options - 1 : 0);
 
 /** A follow-up touches leftovers, and branching on them would be exponential. It settles open choices in these ways. */
@@ -44,13 +46,20 @@ export function followUpsOf(trial: Trial, crash: Crash, oracle: Oracle, state: S
 }
 
 /** What may show after the follow-up and a clean reopen. A retried operation counts exactly once. */
-export function oracleAfter(trial: Trial, crash: Crash, before: Oracle, { retries, places, shown }: FollowUp): Promise<Oracle> {
+export function oracleAfter(
+  trial: Trial,
+  crash: Crash,
+  before: Oracle,
+  { retries, places, shown }: FollowUp,
+): Promise<Oracle> {
   const { expectations, settings } = trial;
   const boot = crash.stage.number + 1;
-  const complete = retries.length === 0 ? [] : before.sequences.filter((one) => retries.every((place) => one.has(place)));
+  const complete =
+    retries.length === 0 ? [] : before.sequences.filter((one) => retries.every((place) => one.has(place)));
   const sequences = [...shown, ...complete].map((from) =>
     places.reduce(
-      (sequence, place) => (retries.includes(place) && sequence.has(place) ? sequence : expectations.extend(sequence, place, boot)),
+      (sequence, place) =>
+        retries.includes(place) && sequence.has(place) ? sequence : expectations.extend(sequence, place, boot),
       from,
     ),
   );

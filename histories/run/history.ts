@@ -21,14 +21,26 @@ export async function wholeHistory(trial: Trial, chooser: Chooser): Promise<Hist
 }
 
 /** Picks how a boot ends, and runs the rest of the history. */
-export function historyFrom(trial: Trial, stage: Stage, cuts: readonly Cut[], chooser: Chooser, onStage?: OnStage): Promise<History> {
+export function historyFrom(
+  trial: Trial,
+  stage: Stage,
+  cuts: readonly Cut[],
+  chooser: Chooser,
+  onStage?: OnStage,
+): Promise<History> {
   const cut = cuts.length > 0 ? chooser.ending(cuts) : undefined;
   if (!cut) return Promise.resolve({ verdict: 'void' });
   const crash = { stage, cut };
   return historyAfter(trial, crash, mayContinue(trial, crash) && chooser.continues(), chooser, onStage);
 }
 
-export async function historyAfter(trial: Trial, crash: Crash, continues: boolean, chooser: Chooser, onStage?: OnStage): Promise<History> {
+export async function historyAfter(
+  trial: Trial,
+  crash: Crash,
+  continues: boolean,
+  chooser: Chooser,
+  onStage?: OnStage,
+): Promise<History> {
   if (!continues) return { verdict: await lastRecovery(trial, crash, chooser), crash };
   const next = await nextBoot(trial, crash, chooser);
   if (next === 'refused') return { verdict: 'passed', crash };

@@ -44,7 +44,8 @@ export class Interview implements View {
     let node = this.#node!;
     const earlier = node.result;
     if (node.question || (earlier && !isSame(earlier, result))) node = this.#differ();
-    if (this.#differed && this.#strict) throw nondeterministic('given the same answers, two recoveries did different things');
+    if (this.#differed && this.#strict)
+      throw nondeterministic('given the same answers, two recoveries did different things');
     if (!node.result) this.#memo.conclude(node, result);
     return node;
   }

@@ -66,7 +66,10 @@ export function timeAfter(disk: Disk): number {
 
 function explained(error: unknown): unknown {
   if (error instanceof NotComparable) {
-    return new CannotCheck(`A state holds ${error.message}.`, 'Have `read` and the model return plain data, fully awaited.');
+    return new CannotCheck(
+      `A state holds ${error.message}.`,
+      'Have `read` and the model return plain data, fully awaited.',
+    );
   }
   if (error instanceof ModelFailed) {
     const detail = error.cause instanceof Error ? `: ${error.cause.message}` : '.';

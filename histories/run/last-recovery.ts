@@ -86,7 +86,12 @@ class Examination {
     return first!;
   }
 
-  async failure(oracle: Oracle, observation: Observation, view: CrashView, followUp?: readonly number[]): Promise<Failure> {
+  async failure(
+    oracle: Oracle,
+    observation: Observation,
+    view: CrashView,
+    followUp?: readonly number[],
+  ): Promise<Failure> {
     // Naming the kind may learn states, which takes the machine.
     await this.end();
     const kind: FindingKind = isTrouble(observation) ? 'unrecoverable' : await oracle.kindOf(observation);
@@ -128,7 +133,8 @@ class Examination {
       oracle ??= await oracleAfter(this.#trial, this.#crash, before, followUp);
       // With no state to expect, the operation would be refused after no crash too.
       if (oracle.states.length === 0) return undefined;
-      if (!(await accepts(oracle, this.#crash, known.result!))) return this.failure(oracle, known.result!, view, followUp.places);
+      if (!(await accepts(oracle, this.#crash, known.result!)))
+        return this.failure(oracle, known.result!, view, followUp.places);
       if (settled.length === 0) break;
     }
     return undefined;

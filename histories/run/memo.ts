@@ -46,7 +46,8 @@ export class MemoNode {
 
   after(key: Key): MemoNode | undefined {
     const first = this.#firstKey;
-    if (key === first || (typeof key === 'object' && typeof first === 'object' && key.equals(first))) return this.#first;
+    if (key === first || (typeof key === 'object' && typeof first === 'object' && key.equals(first)))
+      return this.#first;
     return this.#others?.get(mapKey(key));
   }
 
@@ -60,7 +61,8 @@ export class MemoNode {
 
 export function keyOf(answer: Answer): Key {
   if (typeof answer !== 'object') return answer ?? 0;
-  if ('kind' in answer) return answer.kind === 'symlink' ? `${answer.id}/${answer.target}` : answer.id * 4 + KIND_CODES[answer.kind];
+  if ('kind' in answer)
+    return answer.kind === 'symlink' ? `${answer.id}/${answer.target}` : answer.id * 4 + KIND_CODES[answer.kind];
   return 'byteLength' in answer ? answer : answer.join('/');
 }
 

@@ -85,7 +85,9 @@ export class PlanChooser implements Chooser {
     const wanted = this.#plan[this.#boot++]?.ending;
     this.#used = { survivors: 0, order: 0 };
     if (!wanted) return undefined;
-    const alike = options.filter(({ crash, operation }) => crash === wanted.crash && (crash === 'none' || operation === wanted.operation));
+    const alike = options.filter(
+      ({ crash, operation }) => crash === wanted.crash && (crash === 'none' || operation === wanted.operation),
+    );
     const distance = ({ offset }: Ending): number => Math.abs(offset - wanted.offset);
     return alike.sort((a, b) => distance(a) - distance(b))[0];
   }

@@ -32,7 +32,15 @@ export function trialOf(lab: Lab, workload: Workload, settings: Settings): Trial
   const { model } = lab.source.scenario;
   const derive = model ? fromModel(model, workload.operations) : (sequence: Sequence) => learn(lab, workload, sequence);
   const rules = rulesOf(settings.profile);
-  return { lab, workload, settings, rules, expectations: new Expectations(derive), memo: lab.memo, count: { recoveries: 0 } };
+  return {
+    lab,
+    workload,
+    settings,
+    rules,
+    expectations: new Expectations(derive),
+    memo: lab.memo,
+    count: { recoveries: 0 },
+  };
 }
 
 export function withSettings(trial: Trial, changes: Partial<Settings>): Trial {
@@ -47,7 +55,11 @@ export function firstDisk({ prepared }: Lab, bootNumber = 1): Disk {
 }
 
 /** Applies the operations at these places one by one. Gives the first result that is not a return, if any. */
-export async function applyEach(boot: Boot, workload: Workload, places: readonly number[]): Promise<Unreturned | undefined> {
+export async function applyEach(
+  boot: Boot,
+  workload: Workload,
+  places: readonly number[],
+): Promise<Unreturned | undefined> {
   let started = 0;
   let failure: Unreturned | undefined;
   await boot.apply({
@@ -66,7 +78,12 @@ export function entry({ ids, operations }: Workload, place: number): { index: nu
 }
 
 /** What `read` gives on the live system after a sequence, with no fault. */
-export async function learn(lab: Lab, workload: Workload, sequence: Sequence, bootNumber = 1): Promise<State | undefined> {
+export async function learn(
+  lab: Lab,
+  workload: Workload,
+  sequence: Sequence,
+  bootNumber = 1,
+): Promise<State | undefined> {
   const steps = sequence.steps();
   const boots = new Map(steps.map(({ operation, boot }) => [workload.ids[operation]!, boot + bootNumber - 1]));
   const disk = firstDisk(lab, bootNumber);

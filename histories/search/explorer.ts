@@ -114,7 +114,10 @@ export class Explorer {
     }
     const { index, count } = this.departures === 0 ? this.#shard : WHOLE;
     const children: Departure[] = [];
-    for (const [{ walk: parent, pole }, place, pick] of shuffled(steps.filter((_, at) => at % count === index), random)) {
+    for (const [{ walk: parent, pole }, place, pick] of shuffled(
+      steps.filter((_, at) => at % count === index),
+      random,
+    )) {
       const walk = parent.departing(place, pick, pole);
       yield walk;
       const mayDepartAgain = walk.picks.length > place + 1;

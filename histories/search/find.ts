@@ -24,10 +24,16 @@ export interface Found {
 }
 
 /** A short search for the first failure of one sort. */
-export async function find(trial: Trial, wanted: (failure: Failure) => boolean, most: number, deadline: Deadline): Promise<Found> {
+export async function find(
+  trial: Trial,
+  wanted: (failure: Failure) => boolean,
+  most: number,
+  deadline: Deadline,
+): Promise<Found> {
   let failure: Failure | undefined;
   let [sawOthers, states] = [false, 0];
-  const mayGoOn = (): boolean | Promise<boolean> => deadline.pace.check(() => !failure && states < most && !isPast(deadline));
+  const mayGoOn = (): boolean | Promise<boolean> =>
+    deadline.pace.check(() => !failure && states < most && !isPast(deadline));
   const { isComplete } = await searchWorkload(trial, {
     mayGoOn,
     roundEnded: () => true,

@@ -2,7 +2,7 @@ import type { Choose } from '../../faults/choose.ts';
 import type { FaultClass } from '../../faults/fault-classes.ts';
 import type { IoFault } from '../../faults/io-faults.ts';
 import type { Settings } from '../input/settings.ts';
-import type { Chooser, Ending, Moment } from '../run/plan.ts';
+import type { Chooser, Ending } from '../run/plan.ts';
 import { ALL_KEPT, sampling } from './walk.ts';
 
 /** Draws one history of `depth` crashes. Each has its own mix of fault classes, since one class can mask another. */
@@ -36,7 +36,7 @@ export class RandomHistory implements Chooser {
     return length;
   }
 
-  fault(options: readonly IoFault[], _: Moment): IoFault | undefined {
+  fault(options: readonly IoFault[]): IoFault | undefined {
     if (this.#crashesLeft > this.#struckBoot || this.#random() >= this.#strikeRate) return undefined;
     const inMix = options.filter(({ fault }) => this.#mix.has(fault));
     return inMix[this.#below(inMix.length)];
@@ -44,8 +44,12 @@ export class RandomHistory implements Chooser {
 
   ending<E extends Ending>(options: readonly E[]): E | undefined {
     const isLast = --this.#crashesLeft === 0;
-    const preferring = (from: readonly E[], test: (option: E) => boolean): readonly E[] => (from.some(test) ? from.filter(test) : from);
-    let likely = preferring(options, ({ crash }) => crash === 'power' || crash === 'kill' || (isLast && crash === 'corrupt'));
+    const preferring = (from: readonly E[], test: (option: E) => boolean): readonly E[] =>
+      from.some(test) ? from.filter(test) : from;
+    let likely = preferring(
+      options,
+      ({ crash }) => crash === 'power' || crash === 'kill' || (isLast && crash === 'corrupt'),
+    );
     likely = preferring(likely, ({ crash }) => this.#mix.has(crash));
     if (this.#random() < 0.8) likely = preferring(likely, ({ operation }) => operation === this.#lastOperation);
     this.#lastOperation = -1;

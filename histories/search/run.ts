@@ -89,7 +89,10 @@ export class Run {
 
   /** The departures within which every unfinished cut was covered, or -1. */
   get departures(): number {
-    return this.#branches.reduce((least, { explorer }) => Math.min(least, explorer?.isDone ? Infinity : (explorer?.departures ?? -1)), Infinity);
+    return this.#branches.reduce(
+      (least, { explorer }) => Math.min(least, explorer?.isDone ? Infinity : (explorer?.departures ?? -1)),
+      Infinity,
+    );
   }
 
   /** Frees the log. The boot runs again when it is next needed. */

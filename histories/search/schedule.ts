@@ -75,7 +75,8 @@ export async function searchWorkload(trial: Trial, supervisor: Supervisor, shard
       if (other.run.isDone || place >= MOST_LOGS_KEPT) other.run.rest();
     }
     others = others.filter(({ run }) => !run.isDone);
-    const isHopeless = variants.isHopeless || [faultless, ...others.map(({ run }) => run)].some((run) => run.isHopeless);
+    const isHopeless =
+      variants.isHopeless || [faultless, ...others.map(({ run }) => run)].some((run) => run.isHopeless);
     for (let left = isHopeless || depth > 2 ? FIRST_RANDOM_HISTORIES * scale : 0; left > 0 && !isComplete(); left--) {
       if (!(await supervisor.visited(await randomVisit(trial, shard.index + shard.count * sampled++)))) return false;
     }

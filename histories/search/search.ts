@@ -36,7 +36,10 @@ export async function search(lab: Lab, settings: Settings, hooks: Hooks): Promis
   const overseer = new Overseer(settings, hooks);
 
   for (let number = splitsWorkloads ? shard.index : 0; number < total && (await overseer.mayBegin()); number += step) {
-    const trial = { ...trialOf(lab, await workloadOf(scenario, settings.seed, number), settings), observe: hooks.observe };
+    const trial = {
+      ...trialOf(lab, await workloadOf(scenario, settings.seed, number), settings),
+      observe: hooks.observe,
+    };
     overseer.begin(trial, Math.ceil((total - number) / step), splitsWorkloads || shard.index === 0);
     const share = splitsWorkloads ? WHOLE : shard;
     const isChecked = settings.search === 'systematic' || number < RANDOM_BASELINES * step || !scenario.model;
@@ -46,7 +49,11 @@ export async function search(lab: Lab, settings: Settings, hooks: Hooks): Promis
       overseer.end(isComplete, departures);
     } else {
       if (isChecked) await overseer.baseline(await firstBoot(trial, NO_FAULT));
-      for (let history = share.index; await overseer.visited(await randomVisit(trial, history)); history += share.count);
+      for (
+        let history = share.index;
+        await overseer.visited(await randomVisit(trial, history));
+        history += share.count
+      );
       overseer.end(false, -1);
     }
   }
@@ -124,7 +131,13 @@ class Overseer implements Supervisor {
     if (failure) {
       const workload = this.#trial.workload.number;
       const [{ kind }, clues, order] = [failure, cluesOf(this.#trial, failure), [workload, ...rank()]];
-      const isNews = this.#suspects.consider(kind, clues, order, () => ({ kind, clues, workload, rank: order, plan: planOf(failure) }));
+      const isNews = this.#suspects.consider(kind, clues, order, () => ({
+        kind,
+        clues,
+        workload,
+        rank: order,
+        plan: planOf(failure),
+      }));
       this.#hasNews ||= isNews;
       if (tally.failing === 0) tally.failing = 1;
     }
@@ -172,7 +185,8 @@ class Overseer implements Supervisor {
 
   readonly #decide = (seconds: number): boolean => {
     const { states, failing } = this.#tally;
-    const { budget = this.#isBounded ? Infinity : failing > 0 || this.#isHopeless ? SHORT_BUDGET : DEFAULT_BUDGET } = this.#settings;
+    const { budget = this.#isBounded ? Infinity : failing > 0 || this.#isHopeless ? SHORT_BUDGET : DEFAULT_BUDGET } =
+      this.#settings;
     if (this.#signal?.aborted) this.#reason = 'interrupt';
     else if (failing > 0 && this.#settings.first) this.#reason = 'findings';
     else if (states >= this.#lastState) this.#reason = 'states';

@@ -23,7 +23,15 @@ export interface Tally {
 
 export function emptyTally(): Tally {
   const counts = { workloads: 0, operations: 0, states: 0, recoveries: 0, failing: 0 };
-  return { ...counts, injected: {}, stopped: undefined, departures: undefined, suspects: [], warnings: [], wrote: false };
+  return {
+    ...counts,
+    injected: {},
+    stopped: undefined,
+    departures: undefined,
+    suspects: [],
+    warnings: [],
+    wrote: false,
+  };
 }
 
 /** Joins the shares of one search. */
