@@ -50,7 +50,7 @@ export class IoFaults {
     if (this.#struck) {
       return this.#needsSpace(call) && this.#refusalsLeft-- > 0 ? { type: 'error', code: 'ENOSPC' } : undefined;
     }
-    const options = this.#optionsFor(call);
+    const options = this.#optionsFor(call).filter((option) => isWithinReach(option, call));
     this.#struck = options.length > 0 ? this.#pick(options, call) : undefined;
     if (!this.#struck) return undefined;
 
@@ -93,4 +93,9 @@ export class IoFaults {
     if (!this.#rules['whole-pages']) stops.push(...tearPoints(newFrom, end));
     return [...new Set(stops)].filter((stop) => stop >= from && stop < end).map((stop) => stop - offset);
   }
+}
+
+function isWithinReach({ fault, written, lasts = 'call', reverts }: IoFault, { reach }: FallibleCall): boolean {
+  if (reach === undefined || fault === 'lost-flush') return true;
+  return reach === 'error' && written === undefined && lasts === 'call' && !reverts;
 }

@@ -77,9 +77,10 @@ export function reportOf(lab: Lab, settings: Settings, tally: Tally, findings: L
     freshModules: machine.freshModules,
     warnings: [
       ...source.strangeFields.map((field) => `The scenario's field "${field}" means nothing to powercut.`),
-      ...unused.map(
-        (fault) =>
-          `${fault} never applied: ${tally.stopped ? 'the search ended first, or ' : ''}the subject made no call that it could strike.`,
+      ...unused.map((fault) =>
+        source.scenario.native && (source.scenario.concurrency ?? 1) > 1 && (fault === 'enospc' || fault === 'eio')
+          ? `${fault} did not run: strace cannot aim it at operations that overlap.`
+          : `${fault} never applied: ${tally.stopped ? 'the search ended first, or ' : ''}the subject made no call that it could strike.`,
       ),
       ...new Set([...tally.warnings, ...machine.warnings]),
     ],

@@ -5,6 +5,9 @@ import { PlayedBoot, Repertoire } from './played-boot.ts';
 import { RecordedBoot } from './recorded-boot.ts';
 import { RecoveryBoot, RunMemory } from './recovery-boot.ts';
 
+const PLAIN_ERRORS_ONLY =
+  'Under strace, enospc and eio fail single calls of the first boot. Short writes, and a disk that stays full, did not run.';
+
 /** A machine that runs the scenario at `source` in a child process, on a real folder, under strace. */
 export function createNativeMachine(source: URL): Machine {
   requireStrace();
@@ -16,7 +19,10 @@ export function createNativeMachine(source: URL): Machine {
   function boot(settings: BootSettings): Boot {
     const { disk, last, peek, operations } = settings;
     if (last && peek) return new RecoveryBoot(host, memory, settings, peek);
-    if (operations) return new PlayedBoot(repertoire, disk, operations);
+    if (operations) {
+      warnings.add(PLAIN_ERRORS_ONLY);
+      return new PlayedBoot(repertoire, disk, operations);
+    }
     const { interference } = disk;
     // A flush can still be dropped, since the program never learns of that.
     if (interference) disk.interference = (call) => interference({ ...call, reach: 'none' });

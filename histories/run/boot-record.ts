@@ -70,6 +70,14 @@ export class BootRecord {
     this.marks.push({ ...mark, at: this.disk.log.effects.length, error });
   }
 
+  /** Those of these operations that the chooser lets this boot apply. */
+  upcoming(places: readonly number[]): readonly number[] {
+    const ids = places.map((place) => this.#trial.workload.ids[place]!);
+    const length = this.#chooser.length(ids);
+    if (length < ids.length) this.#until = ids[length - 1] ?? -1;
+    return places.slice(0, length);
+  }
+
   /** Gives what stopped the operations, if anything did. */
   async apply(
     boot: Boot,
@@ -77,9 +85,6 @@ export class BootRecord {
     mayThrow = false,
   ): Promise<{ step: 'apply'; result: Unreturned } | undefined> {
     const { workload } = this.#trial;
-    const ids = places.map((place) => workload.ids[place]!);
-    const length = this.#chooser.length(ids);
-    if (length < ids.length) this.#until = ids[length - 1] ?? -1;
     const running = new Map<number, number>();
     let [started, failures] = [0, 0];
     let stopped: Unreturned | undefined;
@@ -87,7 +92,7 @@ export class BootRecord {
     await boot.apply({
       concurrency: this.#concurrency,
       next: () => {
-        if (stopped || started === length || failures >= MOST_FAILURES) return undefined;
+        if (stopped || started === places.length || failures >= MOST_FAILURES) return undefined;
         const operation = places[started++]!;
         const next = entry(workload, operation);
         running.set(next.index, operation);

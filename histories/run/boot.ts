@@ -1,8 +1,6 @@
 import { forked } from '../../faults/crash/crash-view.ts';
 import { Disk } from '../../faults/disk/disk.ts';
-import type { View } from '../../faults/disk/view.ts';
-import { LogView } from '../../faults/disk/log-view.ts';
-import type { Boot } from '../../faults/machine.ts';
+import type { Boot, BootSettings } from '../../faults/machine.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
 import { afterCrash, afterMark, firstStanding } from '../../model/standing.ts';
@@ -28,11 +26,17 @@ type Mishap = { readonly step: StepName; readonly result: Unreturned } | { reado
 /** Runs the first boot to its end. */
 export async function firstBoot(trial: Trial, chooser: Chooser): Promise<Stage> {
   const record = new BootRecord(trial, chooser, firstDisk(trial.lab), true);
-  const mishap = await live(trial, record, 1, undefined, async (boot) =>
-    record.apply(boot, [...trial.workload.ids.keys()]),
-  );
+  const places = record.upcoming([...trial.workload.ids.keys()]);
+  const operations = needsPlanAhead(trial) ? places.map((place) => trial.workload.operations[place]) : undefined;
+  const mishap = await live(trial, record, { number: 1, operations }, (boot) => record.apply(boot, places));
   if (mishap && 'step' in mishap) throw failsWithNoFault(mishap.step, mishap.result);
   return stageOf(trial, record, undefined, undefined);
+}
+
+/** A native program can be given an I/O error only in a boot whose steps are known before it starts. */
+function needsPlanAhead({ lab, settings }: Trial): boolean {
+  const { native = false, concurrency = 1 } = lab.source.scenario;
+  return native && concurrency === 1 && settings.faults.some(({ fault }) => fault === 'enospc' || fault === 'eio');
 }
 
 /** Recovers from a crash, checks what shows, and goes on with the operations that are left. */
@@ -41,11 +45,10 @@ export async function nextBoot(trial: Trial, after: Crash, chooser: Chooser): Pr
   const survivors: number[] = [];
   const disk = diskAfter(trial, after, noting(chooser.choose, survivors));
   const record = new BootRecord(trial, chooser, disk, !strikeBefore(after), survivors);
-  const peek = (): View => new LogView(forked(disk.base, chooser.guess), disk.log, record.start);
   trial.count.recoveries++;
 
   let isCertain = false;
-  const mishap = await live(trial, record, after.stage.number + 1, peek, async (boot) => {
+  const mishap = await live(trial, record, { number: after.stage.number + 1 }, async (boot) => {
     const result = await boot.read();
     if (result.status !== 'returned') return { step: 'read', result };
     const state = stateOf(result.value);
@@ -55,7 +58,7 @@ export async function nextBoot(trial: Trial, after: Crash, chooser: Chooser): Pr
     isCertain = shown.length === 1;
     record.mark({ type: 'recovered', shown });
     // When the state does not tell whether an operation took effect, the next one may rightly be refused.
-    return record.apply(boot, operationsAfter(trial, after, oracle, shown[0]!), !isCertain);
+    return record.apply(boot, record.upcoming(operationsAfter(trial, after, oracle, shown[0]!)), !isCertain);
   });
   const stage = await stageOf(trial, record, after, oracle);
   if (!mishap) return stage;
@@ -110,13 +113,12 @@ function diskAfter(trial: Trial, after: Crash, choose: Chooser['choose']): Disk 
 async function live(
   { lab, sites, patch }: Trial,
   record: BootRecord,
-  number: number,
-  peek: (() => View) | undefined,
+  settings: Pick<BootSettings, 'number' | 'operations'>,
   work: (boot: Boot) => Promise<Mishap | undefined>,
 ): Promise<Mishap | undefined> {
   const { disk } = record;
   if (patch) applyPatch(disk, patch);
-  const boot = lab.machine.boot({ disk, number, sites, peek, order: record.order });
+  const boot = lab.machine.boot({ ...settings, disk, sites, order: record.order });
   try {
     const opened = await boot.open();
     let mishap: Mishap | undefined = opened.status === 'returned' ? await work(boot) : { step: 'open', result: opened };
