@@ -131,9 +131,18 @@ export class Registry {
 
   private runScript(unit: Unit, compiled: CompiledScript, parent: ScriptModule | undefined): unknown {
     const { file, folder } = unit;
-    // A module without a parent takes itself for the program.
-    const identity = { id: file, filename: file, path: folder, parent: parent ?? {}, children: [], paths: [] };
-    const module = { ...identity, exports: {}, loaded: false, require: undefined as unknown };
+    const module = {
+      id: file,
+      filename: file,
+      path: folder,
+      // A module without a parent takes itself for the program.
+      parent: parent ?? {},
+      children: [],
+      paths: [],
+      exports: {},
+      loaded: false,
+      require: undefined as unknown,
+    };
     module.require = this.requireFor(unit, module);
     const importer = (specifier: unknown): Promise<unknown> => this.import(String(specifier), unit);
     this.scripts![file] = module;

@@ -3,18 +3,22 @@ import type { VirtualProcess } from '../virtual-process.ts';
 import { type AnyFunction, patch, type Virtual } from './patch.ts';
 import { startImmediate } from './timers.ts';
 
-// Each function first calls Node's own, which checks the arguments, and then overwrites what that drew.
+// Node's own function checks the arguments, and what it drew is then overwritten.
 
 function fill<T>(boot: VirtualProcess, target: T, offset = 0, size?: number): T {
   const view = ArrayBuffer.isView(target) ? target : new Uint8Array(target as ArrayBuffer);
   const width = (view as Uint8Array).BYTES_PER_ELEMENT ?? 1;
-  const bytes = new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
+  const bytes = view instanceof Uint8Array ? view : new Uint8Array(view.buffer, view.byteOffset, view.byteLength);
   const end = size === undefined ? bytes.length : (offset + size) * width;
   for (let at = offset * width; at < end; at++) bytes[at] = boot.random() * 256;
   return target;
 }
 
 const bytes: Virtual = (boot, args, original) => fill(boot, original(...args));
+
+/** Some packages call this for every id, where Node's own draw would be most of the cost. */
+const newBytes: Virtual = (boot, [size], original) =>
+  fill(boot, typeof size === 'number' && size >= 0 && size <= 1024 ? Buffer.alloc(size) : original(size));
 
 const range: Virtual = (boot, args, original) =>
   fill(boot, original(...args), args[1] as number | undefined, args[2] as number | undefined);
@@ -47,7 +51,7 @@ export function patchRandomness(): void {
   patch(Math, 'random', (boot) => boot.random());
   patch(crypto, 'randomFill', orCallback(range, crypto.randomFillSync as AnyFunction));
   patch(crypto, 'randomFillSync', range);
-  patch(crypto, 'randomBytes', orCallback(bytes));
+  patch(crypto, 'randomBytes', orCallback(newBytes));
   patch(crypto, 'randomInt', orCallback(integer));
   patch(crypto, 'randomUUID', uuid);
   // Reading this deprecated alias could warn, and temporary-file packages still call it.
