@@ -6,7 +6,7 @@ import { loadDefault } from '../../faults/modules/load-default.ts';
 import { loadPlain } from '../../faults/modules/load-plain.ts';
 import { originalFrame } from '../../faults/modules/source-map.ts';
 import { callingBoot } from '../../faults/runtime/context.ts';
-import '../../register.ts';
+import { scenario } from '../../index.ts';
 import { machineOf, openOnce, project, valueOf } from './harness.ts';
 
 const manifest = (fields: object) => JSON.stringify(fields);
@@ -111,6 +111,13 @@ test.each<[Record<string, string>, RegExp]>([
     name: 'CannotCheck',
     message: expect.stringMatching(message),
   });
+});
+
+test.each<Record<string, string>>([
+  { 'a.ts': `import { scenario } from 'powercut'; export default scenario` },
+  { 'a.cjs': `module.exports = require('powercut').scenario` },
+])('powercut is the running copy, even where it is not installed: %j', async (files) => {
+  expect(await loadDefault(project(files))).toBe(scenario);
 });
 
 describe('a reboot', () => {
