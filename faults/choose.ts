@@ -7,6 +7,7 @@ export type Topic =
   | 'fill' // what unwritten new blocks hold
   | 'corruption'
   | 'fault' // whether, and how, a call fails
+  | 'space' // whether a full disk also refuses new names, or overwrites
   | 'order' // which pending call completes next
   | 'cut' // where, and by what, a boot ends
   | 'next'; // whether a recovery is the last one

@@ -1,3 +1,4 @@
+import type { Choose } from './choose.ts';
 import { tearPoints } from './crash/sizes.ts';
 import type { FallibleCall, Mishap } from './disk/interference.ts';
 import { PAGE } from './disk/view.ts';
@@ -15,6 +16,13 @@ export interface IoFault {
   readonly reverts?: boolean;
 }
 
+type Need = 'data' | 'names' | 'overwrites';
+
+function needOf({ call, grows }: FallibleCall): Need {
+  if (!grows) return 'overwrites';
+  return call === 'write' ? 'data' : 'names';
+}
+
 const DURATIONS = ['boot', 'operation', 'call'] as const;
 
 /** A full disk frees up after this many refusals, so that a subject which retries for ever gets through. */
@@ -27,13 +35,17 @@ export class IoFaults {
   readonly #inSights: Record<IoFault['fault'], (call: string, path: string) => boolean>;
   #struck: IoFault | undefined;
   #refusalsLeft = 0;
+  readonly #choose: Choose;
+  readonly #isRefused: Partial<Record<Need, boolean>> = { data: true };
 
   constructor(
     faults: readonly AimedFault[],
     rules: Rules,
+    choose: Choose,
     pick: (options: readonly IoFault[], call: FallibleCall) => IoFault | undefined,
   ) {
     this.#rules = rules;
+    this.#choose = choose;
     this.#pick = pick;
     this.#inSights = {
       enospc: sights(faults, 'enospc'),
@@ -47,9 +59,7 @@ export class IoFaults {
   }
 
   interfere(call: FallibleCall): Mishap | undefined {
-    if (this.#struck) {
-      return this.#needsSpace(call) && this.#refusalsLeft-- > 0 ? { type: 'error', code: 'ENOSPC' } : undefined;
-    }
+    if (this.#struck) return this.#refuses(call) ? { type: 'error', code: 'ENOSPC' } : undefined;
     const options = this.#optionsFor(call).filter((option) => isWithinReach(option, call));
     this.#struck = options.length > 0 ? this.#pick(options, call) : undefined;
     if (!this.#struck) return undefined;
@@ -57,8 +67,18 @@ export class IoFaults {
     const { fault, written, lasts, reverts } = this.#struck;
     if (fault === 'lost-flush') return { type: 'dropped' };
     if (fault === 'eio') return { type: 'error', code: 'EIO', reverts };
-    if (lasts !== 'call') this.#refusalsLeft = MOST_REFUSALS;
+    this.#isRefused[needOf(call)] = true;
+    // libuv retries a short write once, and must fail for JavaScript to get the short count.
+    this.#refusalsLeft = lasts !== 'call' ? MOST_REFUSALS : written === undefined ? 0 : 1;
     return written === undefined ? { type: 'error', code: 'ENOSPC' } : { type: 'short', written };
+  }
+
+  /** With no room for data there may still be room for names, and a call that works can be what does the harm. */
+  #refuses(call: FallibleCall): boolean {
+    if (this.#refusalsLeft === 0 || !this.#needsSpace(call)) return false;
+    const isRefused = (this.#isRefused[needOf(call)] ??= this.#choose(2, 'space') === 1);
+    if (isRefused) this.#refusalsLeft--;
+    return isRefused;
   }
 
   #optionsFor(attempt: FallibleCall): IoFault[] {

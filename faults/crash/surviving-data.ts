@@ -70,7 +70,9 @@ export class SurvivingData {
     const floor = record.durableCut(number, this.#cut);
     const changes = [
       ...between(record.pages.get(number)?.versions ?? [], floor, this.#cut),
-      ...between(record.inherited, floor, this.#cut).filter(({ size }) => size < (number + 1) * PAGE),
+      ...between(record.gaps, floor, this.#cut).filter(
+        ({ start, end }) => start < (number + 1) * PAGE && end > number * PAGE,
+      ),
     ];
     return [...new Set(changes.map(({ at }) => at + 1))].sort((a, b) => b - a).concat(floor);
   }

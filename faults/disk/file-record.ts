@@ -1,4 +1,4 @@
-import type { FlushEffect, WriteEffect } from './effects.ts';
+import type { ByteRange, FlushEffect, WriteEffect } from './effects.ts';
 import { clip, overlay, type Piece } from './pieces.ts';
 import { indexBefore, lastBefore, type Version } from './versions.ts';
 import { PAGE, type Inode, type View } from './view.ts';
@@ -31,7 +31,9 @@ export class FileRecord {
   readonly changes: Version[] = [];
   readonly sizes: SizeVersion[] = [];
   /** How much of the content from before this log is left, each time a truncation takes more of it. */
-  readonly inherited: SizeVersion[] = [];
+  readonly #inherited: SizeVersion[] = [];
+  /** The truncations, and the writes that left a hole: which bytes came or went without being written. */
+  readonly gaps: (Version & ByteRange)[] = [];
   readonly pages: Map<number, Page> = new Map();
   /** Successful flushes of the whole file. */
   readonly flushes: Version[] = [];
@@ -56,6 +58,7 @@ export class FileRecord {
   write(at: number, { offset, bytes, sizeBefore }: WriteEffect): void {
     const end = offset + bytes.length;
     this.changes.push({ at });
+    if (offset > sizeBefore) this.gaps.push({ at, start: sizeBefore, end: offset });
     if (end > sizeBefore) this.sizes.push({ at, size: end, appendedFrom: Math.max(offset, sizeBefore) });
     for (let number = Math.floor(offset / PAGE); number * PAGE < end; number++) {
       let page = this.pages.get(number);
@@ -68,11 +71,12 @@ export class FileRecord {
   }
 
   resize(at: number, size: number): void {
-    const shrinks = size < this.sizeAt(at);
+    const before = this.sizeAt(at);
+    this.gaps.push({ at, start: Math.min(size, before), end: Math.max(size, before) });
     this.changes.push({ at });
     this.sizes.push({ at, size });
-    if (!shrinks) return;
-    if (size < this.#inheritedAt(at)) this.inherited.push({ at, size });
+    if (size >= before) return;
+    if (size < this.#inheritedAt(at)) this.#inherited.push({ at, size });
     for (const [number, page] of this.pages) {
       const { pieces } = page.versions.at(-1)!;
       if ((pieces.at(-1)?.end ?? 0) <= size) continue;
@@ -148,6 +152,6 @@ export class FileRecord {
   }
 
   #inheritedAt(cut: number): number {
-    return lastBefore(this.inherited, cut)?.size ?? this.firstSize;
+    return lastBefore(this.#inherited, cut)?.size ?? this.firstSize;
   }
 }

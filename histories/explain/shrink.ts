@@ -2,7 +2,7 @@ import { CannotCheck } from '../../faults/cannot-check.ts';
 import { withOnly } from '../input/workload.ts';
 import { checkModel } from '../run/baseline.ts';
 import { wholeHistory } from '../run/history.ts';
-import { PlanChooser, type BootPlan, type Plan } from '../run/plan.ts';
+import { CHOICE_LISTS, PlanChooser, type BootPlan, type Plan } from '../run/plan.ts';
 import { crashesUpTo, faultsOf, planOf, type Failure } from '../run/stage.ts';
 import { trialOf, withSettings, type Trial } from '../run/trial.ts';
 import { find, isPast, type Deadline } from '../search/find.ts';
@@ -110,7 +110,7 @@ function isSmaller(a: Case, b: Case): boolean {
 function sizeOf({ trial, failure }: Case): number[] {
   const plan = planOf(failure);
   const count = (test: (boot: BootPlan) => unknown): number => plan.filter(test).length;
-  const departures = plan.flatMap(({ survivors = [], order = [] }) => [...survivors, ...order]).filter(Boolean);
+  const departures = plan.flatMap((boot) => CHOICE_LISTS.flatMap((list) => boot[list] ?? [])).filter(Boolean);
   const crashes = count(({ ending }) => ending && ending.crash !== 'none');
   return [
     trial.workload.ids.length,
@@ -129,8 +129,7 @@ function* simplerPlans(plan: Plan, mayKill: boolean): Generator<Plan> {
     if (ending?.continues && place === plan.length - 2) yield changed({ ending: { ...ending, continues: false } });
     if (ending && fault && !ending.continues) yield changed({ ending: { ...ending, crash: 'none' } });
     if (ending?.crash === 'power' && mayKill) yield changed({ ending: { ...ending, crash: 'kill' } });
-    for (const list of ['survivors', 'order'] as const)
-      yield* milderChoices(boot[list] ?? [], (choices) => changed({ [list]: choices }));
+    for (const list of CHOICE_LISTS) yield* milderChoices(boot[list] ?? [], (choices) => changed({ [list]: choices }));
   }
 }
 

@@ -23,6 +23,7 @@ export class BootRecord {
   readonly #chooser: Chooser;
   readonly #survivors: readonly number[];
   readonly #orders: number[] = [];
+  readonly #spaces: number[] = [];
   readonly #faults: IoFaults | undefined;
   #moment = { operation: -1, offset: 0 };
   #fault: BootPlan['fault'];
@@ -38,7 +39,8 @@ export class BootRecord {
     if (this.#concurrency > 1) this.order = (pending) => chooseOrder(pending, 'order');
     if (!mayStrike || !trial.settings.faults.some(({ fault }) => IO_FAULTS.has(fault))) return;
 
-    const faults = new IoFaults(trial.settings.faults, trial.rules, (options, { call, path }) => {
+    const chooseSpace = noting(chooser.choose, this.#spaces);
+    const faults = new IoFaults(trial.settings.faults, trial.rules, chooseSpace, (options, { call, path }) => {
       const fault = chooser.fault(options, this.#moment);
       if (fault) this.strike = { ...fault, at: disk.log.effects.length, call, path };
       if (fault) this.#fault = { ...fault, ...this.#moment };
@@ -58,8 +60,8 @@ export class BootRecord {
   }
 
   get plan(): BootPlan {
-    const [survivors, order] = [withoutTrailingZeros(this.#survivors), withoutTrailingZeros(this.#orders)];
-    return { survivors, order, until: this.#until, fault: this.#fault };
+    const [survivors, order, space] = [this.#survivors, this.#orders, this.#spaces].map(withoutTrailingZeros);
+    return { survivors, order, space, until: this.#until, fault: this.#fault };
   }
 
   get #concurrency(): number {

@@ -32,11 +32,14 @@ export interface Chooser {
 export interface BootPlan {
   readonly survivors?: readonly number[] | undefined;
   readonly order?: readonly number[] | undefined;
+  readonly space?: readonly number[] | undefined;
   /** The id of the last operation to apply, or -1 for none. */
   readonly until?: number | undefined;
   readonly fault?: (IoFault & Moment) | undefined;
   readonly ending?: (Ending & { readonly continues: boolean }) | undefined;
 }
+
+export const CHOICE_LISTS = ['survivors', 'order', 'space'] as const;
 
 /** One history, written down. */
 export type Plan = readonly BootPlan[];
@@ -54,14 +57,14 @@ export class PlanChooser implements Chooser {
   readonly guess: Choose = mildest;
   readonly #plan: Plan;
   #boot = 0;
-  #used = { survivors: 0, order: 0 };
+  #used = { survivors: 0, order: 0, space: 0 };
 
   constructor(plan: Plan) {
     this.#plan = plan;
   }
 
   readonly choose: Choose = (options, topic) => {
-    const list = topic === 'order' ? 'order' : 'survivors';
+    const list = topic === 'order' || topic === 'space' ? topic : 'survivors';
     return Math.min(this.#plan[this.#boot]?.[list]?.[this.#used[list]++] ?? 0, options - 1);
   };
 
@@ -83,7 +86,7 @@ export class PlanChooser implements Chooser {
   /** The planned ending or, if the calls have shifted, the nearest one in the same operation. */
   ending<E extends Ending>(options: readonly E[]): E | undefined {
     const wanted = this.#plan[this.#boot++]?.ending;
-    this.#used = { survivors: 0, order: 0 };
+    this.#used = { survivors: 0, order: 0, space: 0 };
     if (!wanted) return undefined;
     const alike = options.filter(
       ({ crash, operation }) => crash === wanted.crash && (crash === 'none' || operation === wanted.operation),

@@ -13,7 +13,7 @@ export function sampling(random: () => number): Choose {
   const keeps = [0.1, 0.5, 0.9, 0.98][below(4)]!;
   const strikes = [0, 0.01, 0.05, 0.2][below(4)]!;
   return (options, topic) => {
-    if (topic === 'cut' || topic === 'next' || topic === 'order') return below(options);
+    if (topic === 'cut' || topic === 'next' || topic === 'order' || topic === 'space') return below(options);
     const departs = topic === 'fault' ? strikes : topic === 'corruption' ? 0.25 : 1 - keeps;
     return random() < departs ? 1 + below(options - 1) : 0;
   };
