@@ -39,5 +39,9 @@ export const TYPED_LISTING_FOLLOWS_LINKS: boolean = since('node', '22');
 export const DIR_IS_DISPOSABLE: boolean = since('node', '22.17');
 /** cpSync checks its paths in C++, and copies a tree there unless it has a filter. */
 export const CP_SYNC_IS_NATIVE: boolean = since('node', '22.17');
+/** With `errorOnExist`, the async forms of cp object to a directory that exists, and not only to a file. */
+export const CP_MINDS_DIRECTORIES: boolean = since('node', '24.12') || (since('node', '22.22') && !since('node', '23'));
+/** The async forms of cp can replace a link to a file with a link to the same file. */
+export const CP_REPLACES_EQUAL_LINK: boolean = since('node', '24');
 export const COPY_KEEPS_OWNER_AND_TIMES: boolean = since('uv', '1.49');
 export const NANOSECONDS_IN_A_TICK: number = since('uv', '1.51') ? 1 : 1000;

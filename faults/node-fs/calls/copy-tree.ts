@@ -6,7 +6,7 @@ import { boolean, expect, settingsOf, smallModeOf } from '../arguments.ts';
 import { codedError, systemError } from '../errors.ts';
 import { refuseCall } from '../job.ts';
 import { workingDirectory } from '../locate.ts';
-import { CP_SYNC_IS_NATIVE } from '../quirks.ts';
+import { CP_MINDS_DIRECTORIES, CP_REPLACES_EQUAL_LINK, CP_SYNC_IS_NATIVE } from '../quirks.ts';
 import { awaited, unless, type Job, type Steps } from '../steps.ts';
 import { copyFile } from './copy-file.ts';
 import { identify, onEitherDisk, type Identity } from './either-disk.ts';
@@ -22,7 +22,7 @@ const SWITCHES = {
 };
 
 type Copying = typeof SWITCHES & {
-  /** Node's C++ copy of a tree overwrites files where they are, and leaves new directories their default mode. */
+  /** Node's C++ copy of a tree overwrites files where they are, follows no link, and gives directories no mode. */
   inPlace?: boolean;
   mode?: unknown;
   filter?: (from: string, to: string) => unknown;
@@ -121,11 +121,14 @@ function* copy(job: Job, pair: Pair, options: Copying): Steps<void> {
 
 function* copyDirectory(job: Job, { from, to, source, target }: Pair, options: Copying): Steps<void> {
   if (!options.recursive) objectToDirectory(job, from);
+  const mindsTarget = CP_MINDS_DIRECTORIES && job.form !== 'sync' && options.errorOnExist && !options.force;
+  if (target && mindsTarget) throw objection('ERR_FS_CP_EEXIST', to, `${to} already exists`);
   const inPlace = job.form === 'sync' && CP_SYNC_IS_NATIVE && !options.filter;
+  const below = inPlace ? { ...options, inPlace, dereference: false } : options;
   if (!target) yield* onEitherDisk(job, 'mkdir', to);
   for (const name of yield* onEitherDisk<string[]>(job, 'readdir', from)) {
-    const child = yield* examine(job, posix.join(from, name), posix.join(to, name), options);
-    if (child) yield* copy(job, child, { ...options, inPlace });
+    const child = yield* examine(job, posix.join(from, name), posix.join(to, name), below);
+    if (child) yield* copy(job, child, below);
   }
   if (!target && !inPlace) yield* onEitherDisk(job, 'chmod', to, source.mode);
 }
@@ -144,13 +147,15 @@ function* copyRegular(job: Job, { from, to, source, target }: Pair, options: Cop
   yield* onEitherDisk(job, 'chmod', to, source.mode);
 }
 
-function* copyLink(job: Job, { from, to, target }: Pair, { verbatimSymlinks }: Copying): Steps<void> {
+function* copyLink(job: Job, { from, to, target }: Pair, { verbatimSymlinks, inPlace }: Copying): Steps<void> {
   const text = yield* onEitherDisk<string>(job, 'readlink', from);
   const wanted = verbatimSymlinks || text.startsWith('/') ? text : absolute(from, '..', text);
   if (target?.kind === 'symlink') {
     const present = absolute(to, '..', yield* onEitherDisk<string>(job, 'readlink', to));
-    if (contains(wanted, present)) objectToSelf(wanted, present, to);
-    if ((yield* identify(job, from, true)).kind === 'directory' && contains(present, wanted)) {
+    const isToDirectory = (yield* unless('ENOENT', identify(job, from, true)))?.kind === 'directory';
+    const mayRepeat = (job.form === 'sync' ? inPlace : CP_REPLACES_EQUAL_LINK) && !isToDirectory;
+    if (!mayRepeat && contains(wanted, present)) objectToSelf(wanted, present, to);
+    if (isToDirectory && contains(present, wanted)) {
       throw objection('ERR_FS_CP_SYMLINK_TO_SUBDIRECTORY', to, `cannot overwrite ${present} with ${wanted}`);
     }
     yield* onEitherDisk(job, 'unlink', to);

@@ -21,8 +21,9 @@ export function* readFile(job: Job, target: unknown, settings?: unknown): Steps<
     if (fd !== target) yield* close(job, fd);
   }
   const encoding = options.encoding as BufferEncoding | undefined;
-  if (!encoding) return Buffer.concat(chunks);
-  return (chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks)).toString(encoding);
+  const bytes = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
+  if (encoding) return bytes.toString(encoding);
+  return chunks.length === 1 ? Buffer.from(bytes) : bytes;
 }
 
 function* readToEnd({ kernel, form }: Job, fd: number, signal: AbortSignal | undefined): Steps<Buffer[]> {
