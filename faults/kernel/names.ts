@@ -69,9 +69,10 @@ export function rename(kernel: Kernel, from: KernelPath, to: KernelPath): void {
   const moved = source.inode ?? fail('ENOENT');
   const replaced = target.inode;
   const isDirectory = moved.kind === 'directory';
-  if (!isDirectory && (source.slash || target.slash)) fail('ENOTDIR');
+
   if (isAbove(moved, target)) fail('EINVAL');
   if (replaced && isAbove(replaced, source)) fail('ENOTEMPTY');
+  if (!isDirectory && (source.slash || target.slash)) fail('ENOTDIR');
   if (moved.id === replaced?.id) return;
   const removed = slotOf(source);
   const added = slotOf(target);

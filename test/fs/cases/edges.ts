@@ -88,6 +88,11 @@ export const divergences: Cases = {
     ['chown', 'f', 12, 34],
     ['copyFile', 'f', 'new'],
   ],
+  // Two errors apply, and which comes first depends on the version of Linux.
+  'rename of a file over its directory, with a slash': [
+    ({ call, dir }) =>
+      call('rename', `${dir}/d/x`, `${dir}/d/`).catch(({ code }) => ['ENOTEMPTY', 'ENOTDIR'].includes(code)),
+  ],
   'an aborted stat': [
     ['stat', 'f', { signal: AbortSignal.abort() }],
     ['lstat', 'f', { signal: AbortSignal.abort() }],

@@ -27,6 +27,9 @@ const fd = fc.nat(3).map(descriptor);
 
 const call = (names: string, ...args: fc.Arbitrary<unknown>[]) => fc.tuple(one(...names.split(' ')), ...args);
 
+/** The error for a file renamed over its own directory, named with a slash, depends on the version of Linux. */
+const hasOneOutcome = ([, from, to]) => !(from.includes('/') && to.endsWith('/'));
+
 const step = fc.oneof(
   call('open', path, flags),
   call('close fstat', fd),
@@ -39,8 +42,8 @@ const step = fc.oneof(
   call('readFile readdir stat lstat readlink exists access realpath realpath.native', path),
   call('unlink rmdir', path),
   call('mkdir', path, fc.record({ recursive: fc.boolean() })),
-  call('rename', path, path),
-  call('rename link copyFile', path, path),
+  { weight: 2, arbitrary: call('rename', path, path).filter(hasOneOutcome) },
+  call('link copyFile', path, path),
   call('symlink', target, path),
   call('chmod', path, mode),
   call('utimes lutimes', path, fc.constant(5), fc.integer({ min: 1, max: 99 })),
