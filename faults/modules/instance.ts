@@ -35,8 +35,8 @@ export function commonJsExports(exports: unknown): Exports {
 /** Compilers define some exports, such as `__esModule`, as values that are not enumerable. */
 function exportNames(exports: object): string[] {
   return Object.getOwnPropertyNames(exports).filter((name) => {
-    const { enumerable, get } = Object.getOwnPropertyDescriptor(exports, name)!;
-    return enumerable || (!get && !/^(name|length|prototype|arguments|caller)$/.test(name));
+    const property = Object.getOwnPropertyDescriptor(exports, name)!;
+    return property.enumerable || ('value' in property && !/^(name|length|prototype|arguments|caller)$/.test(name));
   });
 }
 
