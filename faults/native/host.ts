@@ -108,7 +108,7 @@ export class Host {
     const interpreter = new Interpreter(new Paths(this.#mount, (path) => this.#isScratch(path)));
     interpreter.watch = special?.watch;
     const pipe = new TracePipe(output);
-    const child = new TracedChild(launch(this.#source, this.#workspace.dir, output, special), pipe, interpreter);
+    const child = new TracedChild(launch(this.#source, this.#workspace, output, special), pipe, interpreter);
     this.#child = child;
     this.#guard();
     const loaded = await child.run({ name: 'load' }, FAULT_FREE_TIMEOUT_MS);

@@ -1,14 +1,13 @@
 import { spawn, spawnSync, type ChildProcess } from 'node:child_process';
-import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { extname } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { threadId } from 'node:worker_threads';
 import { CannotCheck } from '../cannot-check.ts';
 import { READS } from './trace/data-calls.ts';
 import { TRACED_CALLS, type Watch } from './trace/interpreter.ts';
 import { MOST_BYTES_PER_CALL } from './trace/parser.ts';
 import { UMASK } from './trace/tasks.ts';
+import type { Workspace } from './workspace.ts';
 
 const EXTENSION = extname(fileURLToPath(import.meta.url));
 const CHILD = fileURLToPath(new URL(`child${EXTENSION}`, import.meta.url));
@@ -64,7 +63,7 @@ export function requireStrace(): void {
 }
 
 /** Starts the child under strace, in a process group of their own. The trace goes to `output`. */
-export function launch(source: URL, dir: string, output: string, special?: Special): ChildProcess {
+export function launch(source: URL, { dir, core }: Workspace, output: string, special?: Special): ChildProcess {
   // A question mark lets strace pass over a call that this architecture lacks.
   const set = (calls: readonly string[]): string => calls.map((call) => `?${call}`).join();
   const format = ['-q', '-xx', '-a0', `-s${MOST_BYTES_PER_CALL}`, '-o', output];
@@ -81,20 +80,10 @@ export function launch(source: URL, dir: string, output: string, special?: Speci
       ? ['--import', pathToFileURL(createRequire(CHILD).resolve('tsx')).href]
       : ['--eval', 'require(process.argv[1])'];
   const node = [process.execPath, ...flags, ...entry, CHILD, source.href, dir];
-  return spawn('sh', ['-c', START, String(ownCore()), ...strace, ...burn, ...node], {
+  return spawn('sh', ['-c', START, String(core), ...strace, ...burn, ...node], {
     detached: true,
     stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     serialization: 'advanced',
     env: { ...process.env, UV_USE_IO_URING: '0' },
   });
-}
-
-/** Neighbouring workers get different cores. */
-function ownCore(): number {
-  const allowed = /^Cpus_allowed_list:\s*(.*)$/m.exec(readFileSync('/proc/self/status', 'utf8'))?.[1] ?? '0';
-  const cores = allowed.split(',').flatMap((range) => {
-    const [first = 0, last = first] = range.split('-').map(Number);
-    return Array.from({ length: last - first + 1 }, (_, index) => first + index);
-  });
-  return cores[(process.pid + threadId) % cores.length]!;
 }

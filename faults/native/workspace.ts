@@ -2,6 +2,7 @@ import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
 import * as fs from 'node:fs';
 import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
+import { threadId } from 'node:worker_threads';
 import { DIR_NAME } from '../machine.ts';
 import { byteString } from './real-folder.ts';
 import { remove } from './write-view.ts';
@@ -20,6 +21,8 @@ export class Workspace {
   /** Stands for the root of the simulated disk. */
   readonly mount: string;
   readonly dir: string;
+  /** The core for its traced processes. The folder's name tells it to other workspaces. */
+  readonly core: number;
   readonly #root: string;
   readonly #watchdog: ChildProcess;
   readonly #atExit = (): void => this.dispose();
@@ -27,7 +30,9 @@ export class Workspace {
   #pipes = 0;
 
   constructor() {
-    this.#root = fs.realpathSync(fs.mkdtempSync(`${temporaryFolder()}/powercut-`));
+    const parent = temporaryFolder();
+    this.core = leastUsedCore(parent);
+    this.#root = fs.realpathSync(fs.mkdtempSync(`${parent}/powercut-${this.core}-`));
     this.#watchdog = spawn('sh', ['-c', WATCHDOG, this.#root], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
     this.#watchdog.unref();
     (this.#watchdog.stdin as Socket).on('error', () => {}).unref();
@@ -76,4 +81,17 @@ function temporaryFolder(): string {
   if (!fs.existsSync(MEMORY_FOLDER)) return tmpdir();
   const { bavail, bsize } = fs.statfsSync(MEMORY_FOLDER);
   return bavail * bsize >= ENOUGH_MEMORY ? MEMORY_FOLDER : tmpdir();
+}
+
+function leastUsedCore(parent: string): number {
+  const allowed = /^Cpus_allowed_list:\s*(.*)$/m.exec(fs.readFileSync('/proc/self/status', 'utf8'))?.[1] ?? '0';
+  const cores = allowed.split(',').flatMap((range) => {
+    const [first = 0, last = first] = range.split('-').map(Number);
+    return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  });
+  const names = fs.readdirSync(parent);
+  const users = (core: number): number => names.filter((name) => name.startsWith(`powercut-${core}-`)).length;
+  // Workers that start at the same moment see the same folders, so each begins its search elsewhere.
+  const start = (process.pid + threadId) % cores.length;
+  return [...cores.slice(start), ...cores.slice(0, start)].sort((a, b) => users(a) - users(b))[0]!;
 }

@@ -1,5 +1,6 @@
 import type { Effect } from '../../faults/disk/effects.ts';
 import type { Pattern } from '../report.ts';
+import { isTrouble } from '../run/observation.ts';
 import { crashesUpTo, isWeak, type Crash, type Failure } from '../run/stage.ts';
 import { lossesOf } from './clues.ts';
 
@@ -40,7 +41,7 @@ export function diagnose(failure: Failure): Diagnosis {
   const lost = lossesOf(failure).map(({ effect }) => effect);
   const wroteAgain = failure.followUp !== undefined || failure.within !== undefined || crashes.length > 1;
   for (const interrupted of struck ? [struck] : crashes.toReversed()) {
-    const byShape = diagnoseShape(interrupted, lost, wroteAgain);
+    const byShape = namedLeftover(interrupted, failure) ?? diagnoseShape(interrupted, lost, wroteAgain);
     if (byShape) return byShape;
   }
   const { stage, cut } = crash;
@@ -65,6 +66,18 @@ function diagnoseFault({ stage, cut }: Crash): Diagnosis | undefined {
     return { pattern: 'torn tail kept', effect };
   }
   return wasAcknowledged ? { pattern: 'error ignored', effect } : undefined;
+}
+
+/** A temporary file that was there at the cut, and that the subject's own error complains of, as of a stale lock. */
+function namedLeftover({ stage, cut }: Crash, { observation }: Failure): Diagnosis | undefined {
+  if (!isTrouble(observation) || !/exist/i.test(observation.text)) return undefined;
+  const log = stage.disk.log.effects;
+  const isRemovedLater = ({ path }: Effect): boolean =>
+    log.slice(cut.effects).some((it) => it.type === 'name' && it.removed && it.path === path);
+  const effect = log
+    .slice(stage.start, cut.effects)
+    .findLast((it) => it.type === 'name' && it.born && observation.text.includes(`/${it.path}`) && isRemovedLater(it));
+  return effect && { pattern: 'leftover file', effect };
 }
 
 /** Looks at the calls of the operation that was cut short. */
