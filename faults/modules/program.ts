@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { unescape } from 'node:querystring';
 import { fileURLToPath } from 'node:url';
 import { CannotCheck } from '../cannot-check.ts';
 import type { Awaitable } from '../machine.ts';
@@ -23,6 +24,17 @@ function defaultExport(instance: Instance): unknown {
   return compiled?.__esModule ? compiled.default : value;
 }
 
+/** The name after `#` in a module's URL. It picks one scenario from a default export that is a record of them. */
+function member(exported: unknown, url: URL): unknown {
+  if (!url.hash) return exported;
+  const [name, members] = [unescape(url.hash.slice(1)), Object(exported) as Record<string, unknown>];
+  if (Object.hasOwn(members, name)) return members[name];
+  throw new CannotCheck(
+    `The default export of ${fileURLToPath(url)} has no scenario "${name}".`,
+    `Valid: ${Object.keys(members).join(', ')}.`,
+  );
+}
+
 export async function compileProgram(url: URL, shared: readonly string[]): Promise<Program> {
   if (url.protocol !== 'file:' || !fs.statSync(url, { throwIfNoEntry: false })?.isFile()) {
     const name = url.protocol === 'file:' ? fileURLToPath(url) : url.href;
@@ -35,7 +47,8 @@ export async function compileProgram(url: URL, shared: readonly string[]): Promi
     return {
       run(hooks): Awaitable<unknown> {
         const instance = new Registry(catalog, hooks).link(entry);
-        return instance.evaluate()?.then(() => defaultExport(instance)) ?? defaultExport(instance);
+        const scenario = (): unknown => member(defaultExport(instance), url);
+        return instance.evaluate()?.then(scenario) ?? scenario();
       },
     };
   } catch (error) {

@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
 import { basename, resolve } from 'node:path';
+import { unescape } from 'node:querystring';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { closest, distance } from 'fastest-levenshtein';
 import { CannotCheck } from '../../faults/cannot-check.ts';
@@ -73,7 +74,8 @@ function sourceOf(given: unknown, url: URL | undefined): Source {
     }
   }
   checkShape(given);
-  const fileName = url && basename(fileURLToPath(url)).replace(/(\.crash)?\.[cm]?[jt]s$/, '');
+  const fileName =
+    url && (unescape(url.hash.slice(1)) || basename(fileURLToPath(url)).replace(/(\.crash)?\.[cm]?[jt]s$/, ''));
   const scenario = given as unknown as Scenario;
   return { name: scenario.name ?? fileName ?? UNNAMED, url, scenario, strangeFields };
 }

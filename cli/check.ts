@@ -1,0 +1,22 @@
+import { CHECK_FLAGS } from './check-flags.ts';
+import { helpOf, parseFlags } from './flags.ts';
+import { print } from './streams.ts';
+
+const USAGE = {
+  name: 'check',
+  operands: '[FILE-OR-BUILT-IN...]',
+  about: `Checks each scenario through the states that faults can leave. With none named, it checks every
+*.crash.{ts,mts,cts,js,mjs,cjs} below the working directory. A flag overrides the scenario's own option.`,
+  flags: { ...CHECK_FLAGS, list: { help: 'List the built-in scenarios' } },
+} as const;
+
+export async function checkCommand(args: string[]): Promise<number> {
+  const { values, operands, help } = parseFlags(args, USAGE);
+  if (help) return print(helpOf(USAGE));
+  if (values.list) {
+    const names = await (await import('../scenarios/built-ins.ts')).builtInNames();
+    return print(values.json ? JSON.stringify(names) : names.join('\n'));
+  }
+  const { checkAll } = await import('./check-all.ts');
+  return checkAll(operands.length > 0 ? operands : (await import('./targets.ts')).crashFiles('.'), values);
+}

@@ -1,0 +1,64 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import { CannotCheck } from '../faults/cannot-check.ts';
+import { plain, shellWord } from '../reports/plain.ts';
+import { helpOf, onlyOperand, parseFlags } from './flags.ts';
+import { print } from './streams.ts';
+
+const USAGE = {
+  name: 'init',
+  operands: '[FILE]',
+  about: 'Writes a starter scenario, by default to settings.crash.mjs. It never overwrites a file.',
+  flags: {},
+  ending: 'Exit status: 0 written, 2 not written.',
+} as const;
+
+function starter(isCommonJs: boolean): string {
+  return `// Run with: powercut check
+${isCommonJs ? "const fs = require('node:fs');" : "import fs from 'node:fs';"}
+
+// The code under test: import your own in its place. This one is right. Take out a flush, and check again.
+function save(dir, settings) {
+  fs.writeFileSync(\`\${dir}/settings.tmp\`, JSON.stringify(settings), { flush: true });
+  fs.renameSync(\`\${dir}/settings.tmp\`, \`\${dir}/settings.json\`);
+  const folder = fs.openSync(dir, 'r');
+  try {
+    fs.fsyncSync(folder);
+  } finally {
+    fs.closeSync(folder);
+  }
+}
+
+${isCommonJs ? 'module.exports =' : 'export default'} {
+  // What is on disk before the history starts. All files go under \`dir\`.
+  setup: ({ dir }) => save(dir, { theme: 'light' }),
+  // Starts the system, at first and after every fault. \`apply\` and \`read\` get what it returns.
+  open: ({ dir }) => dir,
+  operations: [{ theme: 'dark' }, { theme: 'sepia' }],
+  // Returning acknowledges the operation: from then on it must survive.
+  apply: (dir, settings) => save(dir, settings),
+  // The visible state.
+  read: (dir) => JSON.parse(fs.readFileSync(\`\${dir}/settings.json\`, 'utf8')),
+};
+`;
+}
+
+export async function initCommand(args: string[]): Promise<number> {
+  const { operands, help } = parseFlags(args, USAGE);
+  if (help) return print(helpOf(USAGE));
+  const given = operands.length > 0 ? onlyOperand(operands, USAGE) : 'settings';
+  const file = /\.[cm]?[jt]s$/.test(given) ? given : `${given}.crash.mjs`;
+  try {
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, starter(/\.c[jt]s$/.test(file)), { flag: 'wx' });
+  } catch (error) {
+    const { code, syscall, message } = error as NodeJS.ErrnoException;
+    throw new CannotCheck(
+      code === 'EEXIST' && syscall === 'open'
+        ? `${file} exists already, and was left as it is.`
+        : `Could not write ${file}: ${message}.`,
+      'Name another file: powercut init NAME',
+    );
+  }
+  return print(`Wrote ${plain(file)}. Check it with: powercut check ${shellWord(file)}`);
+}

@@ -1,0 +1,62 @@
+#!/usr/bin/env node
+// All else is imported on demand, so that --help costs little more than starting Node.
+import module from 'node:module';
+import { CannotCheck } from '../faults/cannot-check.ts';
+import { runToExit } from './exit.ts';
+import { print } from './streams.ts';
+
+type Command = (args: string[]) => Promise<number>;
+
+const COMMANDS: Readonly<Record<string, readonly [summary: string, load: () => Promise<Command>]>> = {
+  check: [
+    'Check scenarios through the states that faults can leave',
+    async () => (await import('./check.ts')).checkCommand,
+  ],
+  replay: [
+    "Run a finding's history again, or export its disk",
+    async () => (await import('./replay.ts')).replayCommand,
+  ],
+  outcomes: [
+    'List each distinct thing that `read` can return',
+    async () => (await import('./outcomes.ts')).outcomesCommand,
+  ],
+  init: ['Write a starter scenario', async () => (await import('./init.ts')).initCommand],
+  preflight: [
+    'Say whether a store in a folder would be durable',
+    async () => (await import('./preflight.ts')).preflightCommand,
+  ],
+  store: ['Read, change and verify a graph store', async () => (await import('./store/command.ts')).storeCommand],
+};
+
+const HELP = `Usage: powercut COMMAND [flags]
+
+Runs real storage code through the states that a power cut, a kill, a full disk or an I/O error can leave.
+
+${Object.entries(COMMANDS)
+  .map(([name, [summary]]) => `  ${name.padEnd(11)}${summary}`)
+  .join('\n')}
+
+  --help     Show this, or with a command, its flags
+  --version  Show the version
+
+Start with: powercut init && powercut check
+Exit status: 0 passed, 1 found something, 2 could not check.`;
+
+async function main([name, ...args]: string[]): Promise<number> {
+  if (name === 'help' && args[0]) return main([args[0], '--help']);
+  if (name === '--help' || name === '-h' || name === 'help') return print(HELP);
+  if (name === '--version' || name === '-v')
+    return print(module.createRequire(import.meta.url)('powercut/package.json').version);
+  if (name === undefined) throw new CannotCheck('Name a command.', `\n${HELP}`);
+  const known = name === 'assert' ? 'check' : name;
+  if (!Object.hasOwn(COMMANDS, known)) {
+    throw new CannotCheck(
+      `Unknown ${name.startsWith('-') ? 'flag' : 'command'} ${JSON.stringify(name)}.`,
+      `Valid: ${Object.keys(COMMANDS).join(', ')}, --help, --version.`,
+    );
+  }
+  (module as { enableCompileCache?(): unknown }).enableCompileCache?.();
+  return (await COMMANDS[known]![1]())(args);
+}
+
+runToExit(() => main(process.argv.slice(2)));

@@ -1,0 +1,51 @@
+import { optionsOf, PRINT_FLAGS, REPORT_FLAGS } from './check-flags.ts';
+import { helpOf, onlyOperand, parseFlags } from './flags.ts';
+import { print, printError } from './streams.ts';
+
+const USAGE = {
+  name: 'replay',
+  operands: 'FILE',
+  about: `Runs the history in a replay file again, in this thread, so that a debugger works. If the code has
+changed, it searches the same operations under the same faults.`,
+  flags: {
+    export: { value: 'DIR', help: 'Write the disk, as the crash left it, to a new or empty folder' },
+    scenario: { value: 'FILE', help: 'Use this scenario, not the one that the replay file names' },
+    promise: { value: 'P', help: 'durable or atomic, in place of the recorded promise' },
+    budget: { value: 'SECONDS', help: 'Time to search if the code has changed (default 10)' },
+    junit: REPORT_FLAGS.junit,
+    markdown: REPORT_FLAGS.markdown,
+    ...PRINT_FLAGS,
+  },
+  ending: 'Exit status: 0 it no longer fails, 1 it still does, 2 could not replay.',
+} as const;
+
+export async function replayCommand(args: string[]): Promise<number> {
+  const { values, operands, help } = parseFlags(args, USAGE);
+  if (help) return print(helpOf(USAGE));
+  const file = onlyOperand(operands, USAGE);
+  const { attend, interrupted } = await import('./attend.ts');
+  const [{ replay }, { Reporter }, { moduleFor }, { plain }] = await Promise.all([
+    import('../histories/replay.ts'),
+    import('./reporter.ts'),
+    import('./targets.ts'),
+    import('../reports/plain.ts'),
+  ]);
+  const reporter = new Reporter({ ...values, 'no-out': true });
+  const signal = attend(values);
+  const report = await replay(file, values.scenario && moduleFor(values.scenario), {
+    ...optionsOf(values),
+    export: values.export,
+    signal,
+  });
+  if (signal.aborted && report.verdict === 'pass') throw interrupted();
+  reporter.add(report);
+  if (values.export) {
+    const folder = plain(values.export);
+    (values.json ? printError : print)(
+      report.verdict === 'fail'
+        ? `The disk after the crash is in ${folder}`
+        : `Nothing fails, so nothing was exported to ${folder}`,
+    );
+  }
+  return reporter.finish();
+}

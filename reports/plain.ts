@@ -1,0 +1,31 @@
+/** Controls, line separators, the marks that reorder text, lone surrogates, and what XML cannot hold. */
+const UNSAFE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}\ufffe\uffff]/gu;
+const NAMED: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
+
+/** Text on one line, with all that a terminal would act on spelled out. */
+export function plain(text: string): string {
+  return text.replaceAll(UNSAFE, (it) => NAMED[it] ?? `\\u${it.charCodeAt(0).toString(16).padStart(4, '0')}`);
+}
+
+export function plainLines(text: string): string {
+  return text.split('\n').map(plain).join('\n');
+}
+
+/** For HTML and XML, as content or as a quoted attribute. */
+export function markup(text: string): string {
+  return plainLines(text).replaceAll(/[&<>"']/g, (it) => `&#${it.charCodeAt(0)};`);
+}
+
+/** A path as one word of a shell command. */
+export function shellWord(path: string): string {
+  const word = path.startsWith('-') ? `./${path}` : path;
+  if (/^[\p{L}\p{N}_@%+:,./-]+$/u.test(word)) return word;
+  if (plain(word) === word) return `'${word.replaceAll("'", `'\\''`)}'`;
+  const bytes = (it: string): string => Buffer.from(it).toString('hex').replaceAll(/../g, '\\x$&');
+  return `$'${word.replaceAll(/['\\]/g, '\\$&').replaceAll(UNSAFE, bytes)}'`;
+}
+
+export function counted(count: number, noun: string): string {
+  const plural = noun.replace(/y$/, 'ie').replace(/sh$/, 'she');
+  return `${String(count).replaceAll(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : `${plural}s`}`;
+}
