@@ -1,7 +1,7 @@
 /** What a filesystem promises beyond POSIX. Each guarantee only takes outcomes away. */
 export const GUARANTEES = {
   'ordered-names': 'Name changes survive as a prefix of the order made, and a rename is atomic across directories.',
-  'fsync-keeps-name': 'The fsync of a new file keeps its name.',
+  'fsync-keeps-name': 'The first fsync of a new file keeps the name that it has then.',
   'whole-pages': 'Data tears, and short writes stop, only at 4 KiB page boundaries.',
   'no-stale-blocks': 'A block that was never written out reads as zeros, never as garbage.',
   'replace-keeps-size': 'A file that is renamed over another keeps at least a size it had from the rename on.',

@@ -59,7 +59,7 @@ class IndependentNames implements SurvivingNames {
     const main = change.ordinal * 2;
     const isSecondHalf = side === 'removed' && added && added.directory.id !== removed!.directory.id && !exchanged;
     if ((isSecondHalf ? change.removedFlushedAt : change.addedFlushedAt) < this.#cut) return true;
-    if (this.#byOwner && change.ownerFlushedAt < this.#cut) return true;
+    if (this.#byOwner && !isSecondHalf && change.ownerFlushedAt < this.#cut) return true;
     if (isSecondHalf && this.#decided.get(main) === false) return false;
     const key = isSecondHalf ? main + 1 : main;
     let kept = this.#decided.get(key);

@@ -51,6 +51,6 @@ export class Log {
     if (effect.outcome === 'dropped') return;
     if (effect.inode) this.files.get(effect.inode.id)?.flush(at, effect);
     else for (const file of this.files.values()) file.flush(at, effect);
-    if (effect.outcome === 'done') this.names.flush(at, effect.inode);
+    if (effect.outcome === 'done') this.names.flush(at, effect);
   }
 }

@@ -1,4 +1,4 @@
-import type { NameEffect, Slot } from './effects.ts';
+import type { FlushEffect, NameEffect, Slot } from './effects.ts';
 import type { Version } from './versions.ts';
 import type { Inode } from './view.ts';
 
@@ -9,7 +9,7 @@ export interface NameChange extends Version {
   readonly ordinal: number;
   addedFlushedAt: number;
   removedFlushedAt: number;
-  /** For a creation: the first flush of the new inode, or of something new beneath it. */
+  /** If this gave a new inode the name that it had at its first flush, or at one of something new beneath it. */
   ownerFlushedAt: number;
 }
 
@@ -32,7 +32,8 @@ export class NameIndex {
   /** By inode id: the changes that give or take one of its names. */
   readonly changesOf: Map<number, NameChange[]> = new Map();
   readonly #unflushed = new Map<number, SlotVersion[]>();
-  readonly #unflushedBirths = new Map<number, NameChange>();
+  /** By inode id: the creation of each inode that was never flushed, and the change that gave it its present name. */
+  readonly #newborn = new Map<number, { readonly birth: NameChange; naming: NameChange }>();
   #count = 0;
 
   add(at: number, effect: NameEffect): void {
@@ -47,13 +48,15 @@ export class NameIndex {
     const { inode, added, removed, replaced } = effect;
     if (added) this.#set(added, { at, change, side: 'added', inode });
     if (removed) this.#set(removed, { at, change, side: 'removed', inode: effect.exchanged ? replaced : undefined });
-    if (added && effect.born) this.#unflushedBirths.set(inode.id, change);
+    const newborn = this.#newborn.get(inode.id);
+    if (added && effect.born) this.#newborn.set(inode.id, { birth: change, naming: change });
+    else if (added && removed && newborn && isSameSlot(newborn.naming.effect.added!, removed)) newborn.naming = change;
     append(this.changesOf, inode.id, change);
     if (replaced) append(this.changesOf, replaced.id, change);
   }
 
   /** Records a successful flush of one inode, or of everything. */
-  flush(at: number, inode: Inode | undefined): void {
+  flush(at: number, { inode, call }: FlushEffect): void {
     let { byDirectory, byOwner } = this.prefixes.at(-1) ?? { byDirectory: 0, byOwner: 0 };
     for (const id of inode ? [inode.id] : this.#unflushed.keys()) {
       for (const { change, side } of this.#unflushed.get(id) ?? []) {
@@ -64,12 +67,14 @@ export class NameIndex {
       }
       this.#unflushed.delete(id);
     }
-    let birth = inode && this.#unflushedBirths.get(inode.id);
-    while (birth) {
-      birth.ownerFlushedAt = at;
-      byOwner = Math.max(byOwner, birth.ordinal + 1);
-      this.#unflushedBirths.delete(birth.effect.inode.id);
-      birth = this.#unflushedBirths.get(birth.effect.added!.directory.id);
+    let newborn = inode && this.#newborn.get(inode.id);
+    // A journal need not commit a rename for the sake of fdatasync.
+    if (newborn) byOwner = Math.max(byOwner, (call === 'fdatasync' ? newborn.birth : newborn.naming).ordinal + 1);
+    while (newborn) {
+      const { naming } = newborn;
+      naming.ownerFlushedAt = at;
+      this.#newborn.delete(naming.effect.inode.id);
+      newborn = this.#newborn.get(naming.effect.added!.directory.id);
     }
     this.prefixes.push({ at, byDirectory, byOwner });
   }
@@ -82,7 +87,11 @@ export class NameIndex {
   }
 }
 
-export function append<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
+function isSameSlot(a: Slot, b: Slot): boolean {
+  return a.directory.id === b.directory.id && a.name === b.name;
+}
+
+function append<Key, Value>(lists: Map<Key, Value[]>, key: Key, value: Value): void {
   const list = lists.get(key);
   if (list) list.push(value);
   else lists.set(key, [value]);
