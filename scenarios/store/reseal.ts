@@ -10,8 +10,8 @@ export type ManifestEdit = (manifest: Writable<Manifest>, generationPath: string
 const sha256 = (bytes: Uint8Array | string): string => createHash('sha256').update(bytes).digest('hex');
 
 /** Makes the manifest and `CURRENT` vouch for whatever a generation now holds, as no correct writer would. */
-export function reseal(fs: typeof nodeFs, dir: string, edit: ManifestEdit = () => {}, generation?: string): void {
-  generation ??= (JSON.parse(fs.readFileSync(`${dir}/CURRENT`, 'utf8')) as { generation: string }).generation;
+export function reseal(fs: typeof nodeFs, dir: string, edit: ManifestEdit = () => {}, pointer = 'CURRENT'): void {
+  const { generation } = JSON.parse(fs.readFileSync(`${dir}/${pointer}`, 'utf8')) as { generation: string };
   const path = `${dir}/${generation}`;
   const manifest = JSON.parse(fs.readFileSync(`${path}/MANIFEST`, 'utf8')) as Writable<Manifest>;
   const number = manifest.generation;
@@ -23,5 +23,5 @@ export function reseal(fs: typeof nodeFs, dir: string, edit: ManifestEdit = () =
   }
   const text = `${JSON.stringify(manifest)}\n`;
   fs.writeFileSync(`${path}/MANIFEST`, text, { flush: true });
-  fs.writeFileSync(`${dir}/CURRENT`, encodeCurrent({ generation: number, manifest: sha256(text) }), { flush: true });
+  fs.writeFileSync(`${dir}/${pointer}`, encodeCurrent({ generation: number, manifest: sha256(text) }), { flush: true });
 }

@@ -3,7 +3,7 @@ import { checkDepth, invalidValue, isPlainObject, mapSorted, tagOf } from './val
 import type { Properties, Value } from './values.ts';
 
 const SPECIAL_FLOATS = ['NaN', 'Infinity', '-Infinity', '-0'];
-const TIMESTAMP = /^((?:\d{4}|[+-]\d{6})-\d\d-\d\d)T\d\d:\d\d:\d\d(?:\.\d{1,3}0*)?(?:Z|[+-]\d\d:\d\d)$/;
+const TIMESTAMP = /^((?:\d{4}|[+-]\d{6})-\d\d-\d\d)[T ]\d\d:\d\d:\d\d(?:\.\d{1,3}0*)?(?:Z|[+-]\d\d:?\d\d)$/;
 
 function readInt64(given: unknown): bigint {
   const exact = typeof given === 'string' ? /^-?\d{1,19}$/.test(given) : Number.isSafeInteger(given);
@@ -27,7 +27,7 @@ function readTimestamp(given: unknown): Date {
   const day = typeof given === 'string' ? TIMESTAMP.exec(given)?.[1] : undefined;
   // Date would read 30 February as a day in March.
   if (day !== undefined && new Date(`${day}T00:00:00Z`).toJSON()?.startsWith(day)) {
-    const date = new Date(given as string);
+    const date = new Date((given as string).replace(' ', 'T'));
     if (!Number.isNaN(date.getTime())) return date;
   }
   throw invalidValue('$timestamp takes a time with its zone, to the millisecond, such as "2024-01-31T12:00:00.000Z"');

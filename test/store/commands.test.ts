@@ -64,6 +64,13 @@ test('a file with a BOM and CRLF is the same transaction', async () => {
   expect(await commit(`\ufeff${clean.replaceAll('\n', '\r\n')}`)).toEqual({ ...(await commit(clean)), status: 0 });
 });
 
+test('the usual spellings of one instant are one timestamp', async () => {
+  const { commit } = await shell();
+  for (const time of ['2024-01-31T12:00:00Z', '2024-01-31 13:00:00.000000+01:00', '2024-01-31T06:30:00-0530']) {
+    expect((await commit(withValue(`{"$timestamp": "${time}"}`))).stdout).toContain('"sequence":1');
+  }
+});
+
 test.each<[string | Buffer, RegExp]>([
   ['', /in.json is empty/],
   ['{\n"id": "secret",\n}', /not JSON: line 3/],

@@ -36,8 +36,9 @@ export async function killRepeatedly(dir: string, kills: number, seed = 1) {
   for (let kill = 0; kill < kills; kill++) {
     const writer = startWriter(dir, Math.max(1, acknowledged));
     // One kill in five may land in the opening.
-    await writer.until(random() < 0.2 ? 1 : 3);
-    await setTimeout(random() * 80);
+    const early = random() < 0.2;
+    await writer.until(early ? 1 : 2 + random() * 12);
+    await setTimeout(random() * (early ? 200 : 15));
     await writer.kill();
     for (const [n, sequence] of writer.lines.slice(1).map((line) => line.split(' ').map(Number))) {
       assert.equal(sequence, n);

@@ -1,0 +1,62 @@
+// npx tsx test/sweeps/store.ts [classes | histories] [COUNT] [SEED]
+//   classes     each fault class on each profile at depth 2, for at least COUNT recoveries (1,000)
+//   histories   COUNT generated histories (10,000) of 50 operations and 5 crashes, shared among the profiles
+import { assert } from '../../index.ts';
+import type { Options } from '../../index.ts';
+import { storeWithOperations } from '../../scenarios/store/generated.ts';
+import store from '../../scenarios/store/scenario.ts';
+
+const PROFILES = ['posix', 'ext4', 'ext4-writeback', 'xfs', 'btrfs'] as const;
+const CLASSES = ['power', 'kill', 'enospc', 'eio', 'lost-flush', 'corrupt'] as const;
+const [part, count, firstSeed = '1'] = process.argv.slice(2);
+let seed = Number(firstSeed);
+
+/** Random histories, since a systematic search of this size would stay within the first operations. */
+async function sweepClasses(least: number): Promise<void> {
+  for (const fs of PROFILES) {
+    for (const fault of CLASSES) {
+      // Only a crash makes a second boot, so each other class comes with both kinds.
+      const faults: Options['faults'] = fault === 'power' || fault === 'kill' ? [fault] : [fault, 'power', 'kill'];
+      let [recoveries, injected] = [0, 0];
+      while (recoveries < least) {
+        const report = await assert(store, {
+          faults,
+          fs,
+          depth: 2,
+          search: 'random',
+          states: Math.ceil(least / 3),
+          seed: seed++,
+        });
+        recoveries += report.recoveries;
+        injected += report.injected[fault] ?? 0;
+      }
+      if (injected === 0) throw new Error(`${fault} never applied on ${fs}`);
+      console.log(`${fs} ${fault}: ${recoveries} recoveries pass; the class played a part in ${injected} histories`);
+    }
+  }
+}
+
+async function sweepHistories(total: number): Promise<void> {
+  let [histories, recoveries] = [0, 0];
+  for (let batch = 0; histories < total; batch++) {
+    const runs = Math.min(250, total - histories);
+    const fs = PROFILES[batch % PROFILES.length];
+    const report = await assert(storeWithOperations(50), {
+      fs,
+      depth: 5,
+      search: 'random',
+      runs,
+      states: runs,
+      seed: seed++,
+    });
+    histories += report.states;
+    recoveries += report.recoveries;
+    console.log(
+      `${histories} histories and ${recoveries} recoveries pass; the last ${runs} on ${fs} had`,
+      report.injected,
+    );
+  }
+}
+
+if (part !== 'histories') await sweepClasses(Number(count ?? 1000));
+if (part !== 'classes') await sweepHistories(Number(count ?? 10_000));
