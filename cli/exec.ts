@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { CannotCheck } from '../faults/cannot-check.ts';
 
-export interface Commands {
+export interface ExecArguments {
   readonly setup?: string | undefined;
   readonly steps: readonly string[];
   readonly read?: string | undefined;
@@ -13,14 +13,9 @@ export interface Commands {
 const RUNNER = `import { isUtf8 } from 'node:buffer';
 import { spawnSync } from 'node:child_process';
 
-// Such a program can take the shell's place, which saves a process.
-const LONE_PROGRAM = ${String(/^["']?[\w.~$-]*\/[^;&|(`\n]*$/)};
-const env = { ...process.env };
-
 function sh(dir, command, output = 'ignore') {
-  const options = { cwd: dir, env: { ...env, DIR: dir }, stdio: ['ignore', output, 'pipe'], maxBuffer: 2 ** 28 };
-  const script = LONE_PROGRAM.test(command) ? \`exec \${command}\` : command;
-  const { status, signal, stdout, stderr, error } = spawnSync('/bin/sh', ['-c', script], options);
+  const options = { cwd: dir, env: { ...process.env, DIR: dir }, stdio: ['ignore', output, 'pipe'], maxBuffer: 2 ** 28 };
+  const { status, signal, stdout, stderr, error } = spawnSync('/bin/sh', ['-c', command], options);
   if (error) throw error;
   if (status === 0) return stdout;
   const ending = signal ? \`was killed by \${signal}\` : \`exited with \${status}\`;
@@ -32,7 +27,7 @@ function stateOf(output, dir) {
 }`;
 
 /** Writes shell commands as a native scenario under `out`, where a replay will find it. Returns its path. */
-export function writeExecScenario({ setup = '', steps, read, scratch = [] }: Commands, out: string): string {
+export function writeExecScenario({ setup = '', steps, read, scratch = [] }: ExecArguments, out: string): string {
   if (steps.length === 0 || !read) {
     throw new CannotCheck(
       `powercut exec needs ${steps.length === 0 ? 'at least one --step' : '--read'}.`,
@@ -42,15 +37,19 @@ export function writeExecScenario({ setup = '', steps, read, scratch = [] }: Com
   const text = `// Written by powercut exec. Each command runs by sh -c in the folder under test, which is also $DIR.
 ${RUNNER}
 
+const commands = ${JSON.stringify({ setup, steps, read, scratch }, undefined, 2)};
+
 export default {
   name: 'exec',
   native: true,
-  scratch: ${JSON.stringify(scratch)},
-  setup: ({ dir }) => sh(dir, ${JSON.stringify(setup)}),
+  scratch: commands.scratch,
+  setup: ({ dir }) => sh(dir, commands.setup),
   open: ({ dir }) => dir,
-  operations: ${JSON.stringify(steps)},
+  operations: commands.steps,
   apply: sh,
-  read: (dir) => stateOf(sh(dir, ${JSON.stringify(read)}, 'pipe'), dir),
+  read: (dir) => stateOf(sh(dir, commands.read, 'pipe'), dir),
+  // Lets a check run the commands straight from a shell. Remove this line if you change the functions above.
+  [Symbol.for('powercut.commands')]: commands,
 };
 `;
   const path = resolve(out, `exec-${hash('sha256', text, 'hex').slice(0, 8)}.mjs`);

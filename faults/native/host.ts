@@ -5,7 +5,7 @@ import { Disk } from '../disk/disk.ts';
 import { ROOT, type View } from '../disk/view.ts';
 import type { StepResult } from '../machine.ts';
 import { launch, type Special } from './launch.ts';
-import type { Step } from './protocol.ts';
+import type { Runner, Step } from './protocol.ts';
 import { byteString } from './real-folder.ts';
 import { firstDifference } from './self-check.ts';
 import { Interpreter } from './trace/interpreter.ts';
@@ -25,7 +25,7 @@ const SELF_CHECK_TRIES = 20;
 
 /** Keeps the real folder and one child ready for boot after boot. */
 export class Host {
-  readonly #source: URL;
+  readonly #runner: Runner;
   readonly #workspace = new Workspace();
   readonly #mount = byteString(this.#workspace.mount);
   #child: TracedChild | undefined;
@@ -35,8 +35,8 @@ export class Host {
   #longestStep = 0;
   #sawHang = false;
 
-  constructor(source: URL) {
-    this.#source = source;
+  constructor(runnerIn: (workspace: Workspace) => Runner) {
+    this.#runner = runnerIn(this.#workspace);
   }
 
   /** Makes the folder hold the view, and records what the steps do from now on on the disk. */
@@ -108,7 +108,8 @@ export class Host {
     const interpreter = new Interpreter(new Paths(this.#mount, (path) => this.#isScratch(path)));
     interpreter.watch = special?.watch;
     const pipe = new TracePipe(output);
-    const child = new TracedChild(launch(this.#source, this.#workspace, output, special), pipe, interpreter);
+    const strace = launch(this.#runner, this.#workspace.core, output, special?.injection);
+    const child = new TracedChild(strace, this.#runner, pipe, interpreter);
     this.#child = child;
     this.#guard();
     const loaded = await child.run({ name: 'load' }, FAULT_FREE_TIMEOUT_MS);

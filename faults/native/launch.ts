@@ -1,16 +1,11 @@
 import { spawn, spawnSync, type ChildProcess } from 'node:child_process';
-import { createRequire } from 'node:module';
-import { extname } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
 import { CannotCheck } from '../cannot-check.ts';
+import type { Runner } from './protocol.ts';
 import { READS } from './trace/data-calls.ts';
 import { TRACED_CALLS, type Watch } from './trace/interpreter.ts';
 import { MOST_BYTES_PER_CALL } from './trace/parser.ts';
 import { UMASK } from './trace/tasks.ts';
-import type { Workspace } from './workspace.ts';
 
-const EXTENSION = extname(fileURLToPath(import.meta.url));
-const CHILD = fileURLToPath(new URL(`child${EXTENSION}`, import.meta.url));
 const WITH_STRUCTURES = [
   'clone3',
   'openat2',
@@ -43,7 +38,7 @@ export interface Special {
   readonly injection: Injection | undefined;
 }
 
-/** Node's main thread makes these as it starts. To spare it an error meant for another, a shell uses up the count. */
+/** The runner makes these itself. To spare it an error meant for another, it first uses up its count. */
 export const BURNT_CALLS: readonly string[] = ['openat', 'write'];
 const BURN = 'n=0; while [ $n -le "$0" ]; do echo 2>&- >/dev/null; n=$((n + 1)); done; exec "$@"';
 
@@ -63,27 +58,15 @@ export function requireStrace(): void {
 }
 
 /** Starts the child under strace, in a process group of their own. The trace goes to `output`. */
-export function launch(source: URL, { dir, core }: Workspace, output: string, special?: Special): ChildProcess {
+export function launch(runner: Runner, core: number, output: string, injection?: Injection): ChildProcess {
   // A question mark lets strace pass over a call that this architecture lacks.
   const set = (calls: readonly string[]): string => calls.map((call) => `?${call}`).join();
   const format = ['-q', '-xx', '-a0', `-s${MOST_BYTES_PER_CALL}`, '-o', output];
   const calls = [`trace=${set(TRACED_CALLS)}`, `raw=${set(READS)}`, `verbose=${set(WITH_STRUCTURES)}`];
-  const injection = special?.injection;
   if (injection) calls.push(`inject=${injection.call}:error=${injection.code}:when=${injection.nth}`);
   const burns = injection && !injection.inMainThread && BURNT_CALLS.includes(injection.call);
   const burn = burns ? ['sh', '-c', BURN, String(injection.nth)] : [];
   const strace = ['strace', '-f', '--seccomp-bpf', ...format, ...calls.flatMap((option) => ['-e', option])];
-  // Node's other threads make writes of their own, which an injected error could hit. `require` leaves them idle.
-  const flags = ['--expose-gc', ...(special ? ['--single-threaded'] : [])];
-  const entry =
-    EXTENSION === '.ts'
-      ? ['--import', pathToFileURL(createRequire(CHILD).resolve('tsx')).href]
-      : ['--eval', 'require(process.argv[1])'];
-  const node = [process.execPath, ...flags, ...entry, CHILD, source.href, dir];
-  return spawn('sh', ['-c', START, String(core), ...strace, ...burn, ...node], {
-    detached: true,
-    stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
-    serialization: 'advanced',
-    env: { ...process.env, UV_USE_IO_URING: '0' },
-  });
+  const command = [...strace, ...burn, ...runner.command];
+  return spawn('sh', ['-c', START, String(core), ...command], { ...runner.options, detached: true });
 }

@@ -1,17 +1,23 @@
 import type { Boot, BootSettings, Machine } from '../machine.ts';
 import { Host } from './host.ts';
 import { requireStrace } from './launch.ts';
+import { nodeRunner } from './node-runner.ts';
 import { PlayedBoot, Repertoire } from './played-boot.ts';
 import { RecordedBoot } from './recorded-boot.ts';
 import { RecoveryBoot, RunMemory } from './recovery-boot.ts';
+import { shellRunner, type Commands } from './shell-runner.ts';
 
 const PLAIN_ERRORS_ONLY =
   'Under strace, enospc and eio fail single calls of the first boot. Short writes, and a disk that stays full, did not run.';
 
-/** A machine that runs the scenario at `source` in a child process, on a real folder, under strace. */
-export function createNativeMachine(source: URL): Machine {
+/**
+ * A machine that runs the scenario at `source` in a child process, on a real folder, under strace. One that
+ * `powercut exec` wrote comes with its commands, which need no Node.
+ */
+export function createNativeMachine(source: URL, scenario: object = {}): Machine {
   requireStrace();
-  const host = new Host(source);
+  const commands = Reflect.get(scenario, Symbol.for('powercut.commands')) as Commands | undefined;
+  const host = new Host((workspace) => (commands ? shellRunner(commands, workspace) : nodeRunner(source, workspace)));
   const warnings = new Set<string>();
   const memory = new RunMemory();
   const repertoire = new Repertoire(host, warnings);

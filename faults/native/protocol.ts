@@ -1,3 +1,4 @@
+import type { ChildProcess, SpawnOptions } from 'node:child_process';
 import { CannotCheck } from '../cannot-check.ts';
 import type { StepResult } from '../machine.ts';
 
@@ -20,6 +21,16 @@ export interface Reply {
   readonly fields?: object;
   /** Whether timers, sockets or calls of the subject are left. */
   readonly busy: boolean;
+}
+
+/** The program that strace starts, and how to talk to it. */
+export interface Runner {
+  readonly command: readonly string[];
+  readonly options: SpawnOptions;
+  /** Whether a step has nothing to do. */
+  skips(step: Step): boolean;
+  /** Gives the function that sends a request. */
+  connect(child: ChildProcess, replied: (reply: Reply) => void): (request: Request) => void;
 }
 
 /** The child looks this path up just before each reply, which marks the end of the step in the trace. */

@@ -1,7 +1,7 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 import type { StepResult } from '../machine.ts';
-import { MARK, unsendable, type Reply, type Step } from './protocol.ts';
+import { MARK, unsendable, type Reply, type Request, type Runner, type Step } from './protocol.ts';
 import type { Interpreter } from './trace/interpreter.ts';
 import type { TraceEvent } from './trace/parser.ts';
 import type { TracePipe } from './trace/pipe.ts';
@@ -28,6 +28,8 @@ export class TracedChild {
   /** Set when the child is of no more use. */
   fate: StepResult | undefined;
   readonly #strace: ChildProcess;
+  readonly #runner: Runner;
+  readonly #request: (request: Request) => void;
   readonly #pipe: TracePipe;
   readonly #pending = new Map<number, Pending>();
   readonly #replies: Reply[] = [];
@@ -36,18 +38,19 @@ export class TracedChild {
   #straceEnded = false;
   #errorOutput = '';
 
-  constructor(strace: ChildProcess, pipe: TracePipe, interpreter: Interpreter) {
+  constructor(strace: ChildProcess, runner: Runner, pipe: TracePipe, interpreter: Interpreter) {
     this.#strace = strace;
     this.#pipe = pipe;
     this.interpreter = interpreter;
     strace.stderr!.on('data', (text) => (this.#errorOutput = `${this.#errorOutput}${text}`.slice(-2000)));
-    strace.on('message', (reply: Reply) => {
+    this.#runner = runner;
+    this.#request = runner.connect(strace, (reply) => {
       this.#replies.push(reply);
       this.#pump();
     });
     strace.on('close', () => (this.#straceEnded = true)).on('error', () => {});
     // While a step runs, the polling keeps this process alive.
-    for (const handle of [strace, strace.channel, strace.stderr as Socket]) handle?.unref();
+    for (const handle of [strace, strace.channel, ...strace.stdio.map((it) => it as Socket | null)]) handle?.unref();
   }
 
   /** The process group of strace and the child, as `kill` takes it. */
@@ -57,8 +60,9 @@ export class TracedChild {
 
   send(step: Step, timeout: number, ended: Pending['ended'], refused: Pending['refused']): void {
     if (this.fate) return ended(this.fate);
+    if (this.#runner.skips(step)) return ended({ status: 'returned', value: undefined });
     try {
-      this.#strace.send({ id: ++this.#lastId, step });
+      this.#request({ id: ++this.#lastId, step });
     } catch (error) {
       return refused(unsendable('An operation', 'to', (error as Error).message));
     }
@@ -82,6 +86,7 @@ export class TracedChild {
     this.fate ??= { status: 'hung' };
     if (!this.#straceEnded) for (const pid of [...this.interpreter.processes(), this.group]) kill(pid);
     this.#pipe.close();
+    for (const stream of this.#strace.stdio) stream?.destroy();
   }
 
   #schedule(): void {

@@ -21,6 +21,9 @@ export class Workspace {
   /** Stands for the root of the simulated disk. */
   readonly mount: string;
   readonly dir: string;
+  /** Files off the disk, for what a command prints. */
+  readonly output: string;
+  readonly errors: string;
   /** The core for its traced processes. The folder's name tells it to other workspaces. */
   readonly core: number;
   readonly #root: string;
@@ -39,6 +42,7 @@ export class Workspace {
     process.on('exit', this.#atExit);
     this.mount = `${this.#root}/mount`;
     this.dir = `${this.mount}/${DIR_NAME}`;
+    [this.output, this.errors] = [`${this.#root}/output`, `${this.#root}/errors`];
     fs.mkdirSync(this.mount);
   }
 

@@ -40,7 +40,7 @@ export function withLab<Result>(source: Source, seed: number, work: (lab: Lab) =
 
 async function machineFor({ scenario, url }: Source, seed: number): Promise<Machine> {
   if (!scenario.native) return createMachine(url ?? (scenario as Subject), { seed, shared: scenario.shared });
-  if (url) return (await import('../../faults/native/machine.ts')).createNativeMachine(url);
+  if (url) return (await import('../../faults/native/machine.ts')).createNativeMachine(url, scenario);
   throw new CannotCheck(
     'A native scenario runs in a child process, which cannot be handed an object.',
     "Export the scenario as the default of a module, and pass that module's URL: check(new URL('./scenario.mjs', import.meta.url)).",

@@ -1,0 +1,75 @@
+import { isUtf8 } from 'node:buffer';
+import { readFileSync } from 'node:fs';
+import { constants } from 'node:os';
+import { createInterface } from 'node:readline';
+import type { StepResult } from '../machine.ts';
+import { MARK, type Request, type Runner, type Step } from './protocol.ts';
+import type { Workspace } from './workspace.ts';
+
+/** A scenario of shell commands, whose operations are commands too. */
+export interface Commands {
+  readonly setup: string;
+  readonly read: string;
+  readonly scratch: readonly string[];
+}
+
+/** A program named by its path, with plain arguments. It needs no shell of its own. */
+const LONE_PROGRAM = /^(?!.*\$\$)["']?[\w.~$-]*\/[^;&|(`\n]*$/;
+
+/** Runs commands from a long-lived shell, which forks several times faster than Node does. */
+export function shellRunner(commands: Commands, { dir, output, errors }: Workspace): Runner {
+  function commandOf(step: Step): string | undefined {
+    if (step.name === 'apply') return step.operation as string;
+    return step.name === 'load' ? '' : step.name === 'setup' || step.name === 'read' ? commands[step.name] : undefined;
+  }
+
+  function lineOf(step: Step): string {
+    const command = commandOf(step)!;
+    const start = LONE_PROGRAM.test(command)
+      ? `eval ${quoted(`exec ${command}`)}`
+      : `exec /bin/sh -c ${quoted(command)}`;
+    const redirections = `</dev/null >${step.name === 'read' ? quoted(output) : '/dev/null'} 2>${quoted(errors)}`;
+    const run = step.name === 'load' ? ':' : `(cd "$DIR" && ${start}) ${redirections}`;
+    return `${run}; powercut_status=$?; [ -e ${MARK} ]; echo $powercut_status\n`;
+  }
+
+  function resultOf(step: Step, status: number): StepResult {
+    if (status === 0) {
+      return {
+        status: 'returned',
+        value: step.name === 'read' ? state() : step.name === 'load' ? commands.scratch : undefined,
+      };
+    }
+    const signal = Object.entries(constants.signals).find(([, number]) => number === status - 128)?.[0];
+    const ending = `${commandOf(step)} ${signal ? `was killed by ${signal}` : `exited with ${status}`}`;
+    const said = readFileSync(errors, 'utf8').trim().slice(-500);
+    return { status: 'threw', error: new Error(said ? `${ending}: ${said}` : ending) };
+  }
+
+  function state(): string | Buffer {
+    const bytes = readFileSync(output);
+    return isUtf8(bytes) ? bytes.toString().replaceAll(dir, () => '$DIR') : bytes;
+  }
+
+  return {
+    command: ['/bin/sh'],
+    options: { stdio: 'pipe', env: { ...process.env, DIR: dir } },
+    skips: (step) => commandOf(step) === undefined,
+    connect(shell, replied) {
+      const requests: Request[] = [];
+      shell.stdin!.on('error', () => {});
+      createInterface(shell.stdout!).on('line', (status) => {
+        const { id, step } = requests.shift()!;
+        replied({ id, result: resultOf(step, Number(status)), busy: false });
+      });
+      return (request) => {
+        requests.push(request);
+        shell.stdin!.write(lineOf(request.step));
+      };
+    },
+  };
+}
+
+function quoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}

@@ -1,0 +1,78 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import * as fs from 'node:fs';
+import { tmpdir } from 'node:os';
+import { afterAll, afterEach, beforeEach, expect, test, vi } from 'vitest';
+import { writeExecScenario } from '../../cli/exec.ts';
+import type { Options } from '../../index.ts';
+import { needs } from '../needs.ts';
+import { built } from './known.ts';
+
+const out = fs.mkdtempSync(`${tmpdir()}/exec-`);
+afterAll(() => fs.rmSync(out, { recursive: true }));
+afterEach(() => void vi.unstubAllEnvs());
+beforeEach((context) => needs(context, 'strace'));
+
+const scenario = (step: string, read = 'cat f') =>
+  writeExecScenario({ setup: 'echo old > f', steps: [step], read }, out);
+const check = (step: string, options: Options = {}, read?: string) =>
+  built.check(scenario(step, read), { out, ...options });
+const SAFE = 'echo new > t && sync t && mv t f && sync .';
+
+test('a safe replacement passes all four fault classes, and two crashes', async () => {
+  const report = await check(SAFE, { states: 10_000 });
+  expect(report).toMatchObject({ verdict: 'pass', exhaustive: true });
+  expect(Object.values(report.injected).map((count) => count > 0)).toEqual([true, true, true, true]);
+  expect(report.warnings.join()).toContain('Short writes');
+  expect(await check(SAFE, { depth: 2, faults: ['power'], states: 10_000 })).toMatchObject({
+    verdict: 'pass',
+    exhaustive: true,
+  });
+});
+
+test.for<[string, NonNullable<Options['faults']>[number], string]>([
+  ['echo new > t && sync t && mv t f', 'power', 'lost'],
+  ['echo new > t && mv t f && sync .', 'power', 'partial'],
+  ['echo new > f', 'kill', 'partial'],
+  ['echo new > t; sync t && mv t f && sync .', 'enospc', 'partial'],
+  ['echo new > t && sync t; mv t f && sync .', 'eio', 'partial'],
+  [SAFE, 'lost-flush', 'partial'],
+])('%s under %s is %s, and replays', async ([step, fault, kind]) => {
+  const { findings } = await check(step, { faults: [fault], first: true });
+  expect(findings).toMatchObject([{ kind, fault }]);
+  expect((await built.replay(findings[0]!.replay!)).findings).toMatchObject([{ kind }]);
+});
+
+test('a read that segfaults is a finding', async () => {
+  const { findings } = await check('echo new > f', { faults: ['kill'] }, 'test -s f || kill -SEGV $$; cat f');
+  expect(findings).toMatchObject([{ kind: 'unrecoverable', actual: expect.stringContaining('SIGSEGV') }]);
+});
+
+test('commands stay text, and the folder has one name in states', async () => {
+  const file = scenario(`printf '%s' "it's \\\${x} \\\`\n\\\\" > f # )`, 'echo "$DIR"; cat f');
+  const states = await built.outcomes(file, { faults: ['kill'] });
+  expect(states).toContainEqual({ acknowledged: 1, state: "$DIR\nit's ${x} `\n\\" });
+
+  const { default: plain } = await import(file);
+  const dir = fs.mkdtempSync(`${out}/plain-`);
+  plain.apply(dir, plain.operations[0]);
+  expect(plain.read(dir)).toBe("$DIR\nit's ${x} `\n\\");
+});
+
+test('what cannot be checked is said', async () => {
+  await expect(check('echo broken >&2; exit 3')).rejects.toThrow('exited with 3: broken');
+  expect(() => writeExecScenario({ steps: [], read: 'cat f' }, out)).toThrow('at least one --step');
+  vi.stubEnv('PATH', out);
+  await expect(check(SAFE)).rejects.toThrow('apt-get install strace');
+});
+
+test('a check that is killed leaves no process and no folder', async () => {
+  const parent = fs.mkdtempSync(`${out}/parent-`);
+  const file = scenario(`echo $$ > ${out}/pid; exec sleep 100`);
+  const code = `import('${new URL('../../dist/index.js', import.meta.url).href}').then((it) => it.check('${file}'))`;
+  const node = spawn(process.execPath, ['-e', code], { env: { ...process.env, POWERCUT_TMPDIR: parent } });
+  const pid = await vi.waitUntil(() => fs.existsSync(`${out}/pid`) && Number(fs.readFileSync(`${out}/pid`)), 30_000);
+  node.kill('SIGKILL');
+  await once(node, 'exit');
+  await vi.waitUntil(() => !fs.existsSync(`/proc/${pid}/cwd`) && fs.readdirSync(parent).length === 0, 30_000);
+});
