@@ -1,0 +1,189 @@
+import fs from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { assert, check, outcomes } from '../../index.ts';
+import { flush, kinds, list, listModel, log, quiet, register, replace } from './subjects.ts';
+
+const power = { ...quiet, faults: ['power'] } as const;
+const unflushedName = register((dir, text) => replace(dir, 'value', text, { names: false }));
+
+describe('finding kinds', () => {
+  test('a correct subject passes exhaustively under the default faults', async () => {
+    const report = await check(list(), quiet);
+    expect(report).toMatchObject({ verdict: 'pass', exhaustive: true, bound: null, warnings: [] });
+    expect(Object.entries(report.injected).filter(([, count]) => count > 0)).toHaveLength(4);
+  });
+
+  test('lost: an earlier state comes back', async () => {
+    expect(kinds(await check(unflushedName, power))).toEqual(['lost']);
+  });
+
+  test('unrecoverable: read throws', async () => {
+    const inPlace = register((dir, text) => fs.writeFileSync(`${dir}/value`, text, { flush: true }));
+    const { findings } = await check(inPlace, { ...quiet, faults: ['kill'] });
+    expect(findings).toMatchObject([{ kind: 'unrecoverable', fault: 'kill', actual: expect.stringMatching(/read threw SyntaxError/) }]);
+  });
+
+  test('unrecoverable: open hangs', async () => {
+    const subject = { ...register(), open: ({ dir }) => (fs.existsSync(`${dir}/value.tmp`) ? new Promise(() => {}) : dir) };
+    const { findings } = await check(subject, { ...quiet, faults: ['kill'] });
+    expect(findings).toMatchObject([{ kind: 'unrecoverable', actual: 'open hangs' }]);
+  });
+
+  test('partial: two files change in two steps', async () => {
+    const subject = {
+      setup: ({ dir }) => ['x', 'y'].forEach((name) => fs.writeFileSync(`${dir}/${name}`, '0')),
+      open: ({ dir }) => dir,
+      operations: ['1'],
+      apply: (dir, text) => ['x', 'y'].forEach((name) => replace(dir, name, text)),
+      read: (dir) => ['x', 'y'].map((name) => fs.readFileSync(`${dir}/${name}`, 'utf8')),
+    };
+    expect((await check(subject, power)).findings).toMatchObject([{ kind: 'partial', actual: '["1", "0"]' }]);
+  });
+
+  test.for([undefined, listModel])('duplicated: a retry counts twice (model: %o)', async (model) => {
+    expect(kinds(await check({ ...list(), model, idempotent: true }, power))).toEqual(['duplicated']);
+    const once = list((items, item) => (items.includes(item) ? items : [...items, item]));
+    expect(await check({ ...once, model, idempotent: true }, { ...quiet, depth: 2, faults: ['power', 'kill'] })).toMatchObject({ verdict: 'pass', exhaustive: true });
+  });
+
+  test('a state that an operation in flight would also give is still lost before that begins', async () => {
+    const subject = { ...register((dir, text) => replace(dir, 'value', text, { names: text === '"first"' })), operations: ['second', 'first'] };
+    expect(kinds(await check(subject, power))).toEqual(['lost']);
+  });
+});
+
+describe('promises', () => {
+  test('atomic accepts an earlier whole state, and no torn one', async () => {
+    expect((await check(unflushedName, { ...power, promise: 'atomic' })).verdict).toBe('pass');
+    const torn = register((dir, text) => replace(dir, 'value', text, { data: false }));
+    expect(kinds(await check(torn, { ...power, promise: 'atomic' }))).toEqual(['unrecoverable']);
+  });
+
+  test('a function gets the state and the durable ones', async () => {
+    const seen = new Set();
+    const promise = (state, allowed) => (seen.add(JSON.stringify([state, allowed])), true);
+    expect((await check(unflushedName, { ...power, promise })).verdict).toBe('pass');
+    expect(seen).toContain('["first",["second","third"]]');
+    expect(kinds(await check(unflushedName, { ...power, promise: async (state) => state !== 'second' }))).toContain('partial');
+  });
+
+  test('after a dropped flush or a changed byte a refusal is right, and a wrong state is not', async () => {
+    const dropped = await check(register(), { ...quiet, faults: ['lost-flush'] });
+    expect(dropped).toMatchObject({ verdict: 'pass', exhaustive: true });
+    expect(dropped.injected['lost-flush']).toBeGreaterThan(0);
+    const changed = await check(register(), { ...quiet, faults: ['corrupt'] });
+    expect(changed).toMatchObject({ exhaustive: false, findings: [{ kind: 'partial', fault: 'corrupt' }] });
+  });
+});
+
+describe('the follow-up write', () => {
+  test('catches a log that appends behind a torn tail', async () => {
+    const { findings } = await check(log({ trims: false }), power);
+    expect(findings).toMatchObject([{ kind: 'lost' }]);
+    expect(findings[0]!.history.at(-1)!.type).toBe('follow-up');
+    expect((await check(log({ trims: true }), power)).verdict).toBe('pass');
+  });
+
+  test('catches a leftover that only the next write trips over, though read never looks at it', async () => {
+    const subject = register((dir, text) => {
+      fs.writeFileSync(`${dir}/lock`, '', { flag: 'wx' });
+      fs.unlinkSync(`${dir}/lock`);
+      replace(dir, 'value', text);
+    });
+    expect((await check(subject, power)).findings).toMatchObject([{ kind: 'unrecoverable', actual: expect.stringMatching(/EEXIST/) }]);
+  });
+
+  test('an operation that read cannot see is not held against the next one', async () => {
+    const subject = {
+      open: ({ dir }) => dir,
+      operations: ['make', 'fill'],
+      apply(dir, step) {
+        if (step === 'make') fs.mkdirSync(`${dir}/table`);
+        else replace(`${dir}/table`, 'row', 'x');
+        flush(dir);
+      },
+      read: (dir) => fs.existsSync(`${dir}/table/row`),
+    };
+    expect(await check(subject, { ...quiet, depth: 2, faults: ['power', 'kill'] })).toMatchObject({ findings: [] });
+  });
+});
+
+describe('expected states', () => {
+  test('a failed operation may be missing while later ones stand', async () => {
+    const states = await outcomes(list(), { faults: ['eio'] });
+    expect(states.map(({ state }) => state.join(''))).toEqual(expect.arrayContaining(['bc', 'ac', 'ab', 'abc']));
+  });
+
+  test('a model may change the state that it is given, and the subject its operation', async () => {
+    const subject = {
+      ...list((items, operation) => [...items, operation.pop()]),
+      operations: [['a'], ['b']],
+      model: { initial: [], step: (items, operation) => (items.push(operation.pop()), items) },
+    };
+    expect((await check(subject, quiet)).verdict).toBe('pass');
+  });
+
+  test('times and random ids in a learned state raise no alarm', async () => {
+    const subject = list((items, item) => [...items, { item, at: Date.now(), id: crypto.randomUUID(), pid: process.pid }]);
+    expect((await check(subject, quiet)).findings).toEqual([]);
+    expect((await check(subject, { ...quiet, depth: 2, faults: ['kill'] })).findings).toEqual([]);
+  });
+
+  test('Maps, Sets and Buffers are compared by content', async () => {
+    for (const wrap of [(it) => new Map([[1, it]]), (it) => new Set([it]), (it) => Buffer.from(it), (it) => new URL(`file:///${it}`)]) {
+      const subject = { ...unflushedName, read: (dir) => wrap(unflushedName.read(dir)) };
+      expect(kinds(await check(subject, power))).toEqual(['lost']);
+    }
+  });
+
+  test('a state that never changes gets a warning', async () => {
+    const { warnings } = await check({ ...unflushedName, read() {} }, power);
+    expect(warnings).toEqual([expect.stringContaining('No operation changes')]);
+  });
+});
+
+describe('depth', () => {
+  test('what a recovery showed may vanish until an operation is acknowledged', async () => {
+    expect(await check(list(), { ...quiet, depth: 2, faults: ['power', 'kill'] })).toMatchObject({ verdict: 'pass', exhaustive: true });
+  });
+
+  test('a power cut takes back what a killed process left unflushed', async () => {
+    const trusting = register((dir, text) => fs.readFileSync(`${dir}/value`, 'utf8') === text || replace(dir, 'value', text));
+    const subject = { ...trusting, idempotent: true };
+    expect((await check(subject, { ...quiet, faults: ['power', 'kill'] })).verdict).toBe('pass');
+    expect((await check(subject, { ...power, depth: 2 })).verdict).toBe('pass');
+    const { findings } = await check(subject, { ...quiet, depth: 2, faults: ['power', 'kill'] });
+    expect(findings).toMatchObject([{ kind: 'lost', faults: ['kill', 'power'] }]);
+  });
+});
+
+describe('concurrency', () => {
+  const { readFile, writeFile, rename, open } = fs.promises;
+  async function add({ dir }, item) {
+    const items = JSON.parse(await readFile(`${dir}/value`, 'utf8'));
+    await writeFile(`${dir}/${item}.tmp`, JSON.stringify([...items, item]), { flush: true });
+    await rename(`${dir}/${item}.tmp`, `${dir}/value`);
+    const handle = await open(dir);
+    await handle.sync().finally(() => handle.close());
+  }
+  const base = { ...list(), open: ({ dir }) => ({ dir, queue: Promise.resolve() }), read: ({ dir }) => list().read(dir), concurrency: 2 };
+
+  test('overlapping updates lose one another', async () => {
+    expect((await check({ ...base, apply: add }, { ...power, first: true })).verdict).toBe('fail');
+  });
+
+  test('any order of overlapping operations is accepted', async () => {
+    async function apply(system, item) {
+      await fs.promises.stat(system.dir);
+      await (system.queue = system.queue.then(() => add(system, item)));
+    }
+    const subject = { ...base, operations: ['a', 'b'], apply };
+    expect(await check(subject, power)).toMatchObject({ verdict: 'pass', exhaustive: true });
+    expect(await outcomes(subject, power)).toContainEqual({ acknowledged: 2, state: ['b', 'a'] });
+  });
+});
+
+test('assert throws the readable report, and returns a passing one', async () => {
+  await expect(assert(unflushedName, power)).rejects.toThrow(/acknowledged write is lost/);
+  expect((await assert(register(), power)).verdict).toBe('pass');
+});
