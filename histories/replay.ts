@@ -118,7 +118,7 @@ async function explainOne(found: Case, { signal }: Deadline): Promise<Explained>
   const deadline = { pace: new Pace(), seconds: DEFAULT_BUDGET / 2, signal };
   const shown = await withSites(found);
   const hasLosses = lossesOf(shown.failure).length > 0;
-  const cause = causeOf(shown, hasLosses ? await flushesFor(shown, shown.trial, deadline) : undefined, hasLosses);
+  const cause = causeOf(shown, hasLosses ? await flushesFor(shown, shown.trial, [], deadline) : undefined, hasLosses);
   return { ...shown, finding: findingOf(shown, cause, await profilesOf(shown, deadline)) };
 }
 

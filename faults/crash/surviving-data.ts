@@ -7,9 +7,11 @@ import type { Rules } from '../profiles.ts';
 const SECTOR = 512;
 
 /** What a stale block holds. It is not valid UTF-8, and as a length it is huge. */
-export const GARBAGE = 0xa5;
+const GARBAGE = 0xa5;
 
-/** The page as it stood at one cut. */
+const STALE = -1;
+
+/** The page as it stood at one cut, or `STALE`. */
 interface Candidate {
   readonly cut: number;
   readonly bytes: Buffer;
@@ -28,7 +30,6 @@ export class SurvivingData {
     this.#record = record;
     this.#cut = cut;
     this.#rules = rules;
-    if (rules['no-stale-blocks']) this.#holdsGarbage = false;
   }
 
   copy(): SurvivingData {
@@ -53,9 +54,9 @@ export class SurvivingData {
       for (let from = start; candidates.length > 1 && from < end;) {
         const blockStart = from - (from % block);
         const to = Math.min(end, blockStart + block);
-        const stale = this.#staleCuts(candidates, blockStart, block);
-        const { cut, bytes } = this.#decide(candidates, stale, blockStart, from - start, to - start, choose);
-        if (stale.includes(cut) && this.#fillsWithGarbage(choose)) result.fill(GARBAGE, from - offset, to - offset);
+        const versions = this.#withStale(candidates, blockStart, block);
+        const { cut, bytes } = this.#decide(versions, blockStart, from - start, to - start, choose);
+        if (cut === STALE && this.#fillsWithGarbage(choose)) result.fill(GARBAGE, from - offset, to - offset);
         else bytes.copy(result, from - offset, from - start, to - start);
         from = to;
       }
@@ -77,26 +78,32 @@ export class SurvivingData {
     return [...new Set(changes.map(({ at }) => at + 1))].sort((a, b) => b - a).concat(floor);
   }
 
-  /** The cuts at which the block lay past the end of the file, and after which something was written into it. */
-  #staleCuts(candidates: readonly Candidate[], blockStart: number, block: number): number[] {
-    const stale: number[] = [];
+  /**
+   * Marks the versions in which a block that was written afterwards is not yet allocated. One that a truncation freed
+   * keeps its version of zeros too: a later cut must allow all that an earlier one does.
+   */
+  #withStale(candidates: readonly Candidate[], blockStart: number, block: number): readonly Candidate[] {
     const page = this.#record.pages.get(Math.floor(blockStart / PAGE));
-    if (!page || this.#holdsGarbage === false) return stale;
-    let writtenLater = false;
-    for (const { cut } of candidates) {
-      if (writtenLater && this.#record.sizeAt(cut) <= blockStart) stale.push(cut);
-      const pieces = lastBefore(page.versions, cut)?.pieces ?? [];
-      writtenLater ||= pieces.some(({ start, end }) => start < blockStart + block && end > blockStart);
-    }
-    return stale;
+    if (!page || this.#rules['no-stale-blocks']) return candidates;
+    const isAbsent = ({ cut }: Candidate): boolean => this.#record.sizeAt(cut) <= blockStart;
+    const lastWritten = candidates.findIndex(({ cut }) =>
+      lastBefore(page.versions, cut)?.pieces.some(({ start, end }) => start < blockStart + block && end > blockStart),
+    );
+    const absent = lastWritten < 0 ? undefined : candidates.slice(lastWritten).findLast(isAbsent);
+    if (!absent) return candidates;
+    const stale = { cut: STALE, bytes: absent.bytes };
+    const firstPresent = candidates.findLastIndex((candidate) => !isAbsent(candidate));
+    return absent === candidates.at(-1)
+      ? [...candidates.slice(0, firstPresent + 1), stale]
+      : candidates.toSpliced(-1, 0, stale);
   }
 
   /** Chooses among the versions that differ in the bytes being read. */
-  #decide(all: Candidate[], stale: number[], blockStart: number, from: number, to: number, choose: Choose): Candidate {
+  #decide(all: readonly Candidate[], blockStart: number, from: number, to: number, choose: Choose): Candidate {
     const remaining = this.#remaining.get(blockStart);
     const groups = new Map<string, Candidate[]>();
     for (const candidate of remaining ? all.filter(({ cut }) => remaining.includes(cut)) : all) {
-      const key = stale.includes(candidate.cut) ? '' : candidate.bytes.toString('latin1', from, to);
+      const key = candidate.cut === STALE ? '' : candidate.bytes.toString('latin1', from, to);
       const group = groups.get(key);
       if (group) group.push(candidate);
       else groups.set(key, [candidate]);

@@ -55,7 +55,14 @@ export async function explain(
   // Of two showings of one cause the simpler is told, and a history that loses nothing is the simplest.
   for (const shrunk of cases.sort((a, b) => a.clues.filter(isNeeded).length - b.clues.filter(isNeeded).length)) {
     const mayTry = lossesOf(shrunk.failure).length > 0 && !isPast(until(1));
-    const proof = mayTry ? await flushesFor(shrunk, wholes.get(shrunk.trial.workload.number)!, until(1)) : undefined;
+    const proof = mayTry
+      ? await flushesFor(
+          shrunk,
+          wholes.get(shrunk.trial.workload.number)!,
+          cases.map(({ clues }) => clues),
+          until(1),
+        )
+      : undefined;
     const cause = causeOf(shrunk, proof, mayTry && !isPast(until(1)));
     if (known.has(cause.key) || (cause.place && known.has(cause.place))) continue;
     known.add(cause.key).add(cause.place);

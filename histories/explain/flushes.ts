@@ -4,9 +4,10 @@ import { firstBoot } from '../run/boot.ts';
 import { Memo } from '../run/memo.ts';
 import { flushedPath, keyOfCall, type Insertion } from '../run/patch.ts';
 import { NO_FAULT } from '../run/plan.ts';
-import type { Failure } from '../run/stage.ts';
+import type { Cut, Failure } from '../run/stage.ts';
 import { withSettings, type Trial } from '../run/trial.ts';
 import { find, isPast, type Deadline, type Found } from '../search/find.ts';
+import { isSubset } from '../search/suspects.ts';
 import { lossesOf, type Loss } from './clues.ts';
 import { narrowed, type Case } from './shrink.ts';
 import { stepOf } from './story.ts';
@@ -23,11 +24,31 @@ export interface Proof extends Omit<Found, 'failure'> {
   readonly recoveries: number;
 }
 
-/** The fewest flushes with which the whole workload no longer shows a failure's cause, if any do that. */
-export async function flushesFor(shrunk: Case, whole: Trial, deadline: Deadline): Promise<Proof | undefined> {
+/**
+ * The fewest flushes with which the whole workload no longer shows a failure's cause, if any do that. Each of
+ * `otherCauses` is the clues of a finding.
+ */
+export async function flushesFor(
+  shrunk: Case,
+  whole: Trial,
+  otherCauses: readonly (readonly string[])[],
+  deadline: Deadline,
+): Promise<Proof | undefined> {
   const { kind } = shrunk.failure;
   const clues = new Set(lossesOf(shrunk.failure).map(({ clue }) => clue));
   const culprits = (failure: Failure): Loss[] => lossesOf(failure).filter(({ clue }) => clues.has(clue));
+  const needsCulprit = (): ((failure: Failure) => boolean) => {
+    // At each cut "all kept" comes first. If that fails, what else is lost there is beside the point.
+    const failingAnyway = new WeakSet<Cut>();
+    return (failure) => {
+      const lost = lossesOf(failure).map(({ clue }) => clue);
+      if (lost.length === 0) failingAnyway.add(failure.crash.cut);
+      const hasOtherCause = otherCauses.some((cause) => !isSubset(cause, [...clues]) && isSubset(cause, lost));
+      return (
+        failure.kind === kind && culprits(failure).length > 0 && !hasOtherCause && !failingAnyway.has(failure.crash.cut)
+      );
+    };
+  };
   const { faults, depth } = narrowed(shrunk).settings;
   const check = async (insertions: readonly Insertion[]): Promise<Found & { recoveries: number }> => {
     const trial = {
@@ -36,7 +57,7 @@ export async function flushesFor(shrunk: Case, whole: Trial, deadline: Deadline)
       memo: new Memo(),
       patch: { insertions, skipped: [] },
     };
-    const found = await find(trial, (it) => it.kind === kind && culprits(it).length > 0, STATES_IN_PROOF, deadline);
+    const found = await find(trial, needsCulprit(), STATES_IN_PROOF, deadline);
     return { ...found, recoveries: trial.count.recoveries };
   };
   const holds = (found: Found): boolean =>

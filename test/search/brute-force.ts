@@ -163,14 +163,13 @@ function contentsOf(versions: FileVersion[], firstSize: number, has: (guarantee:
     for (const garbage of has('no-stale-blocks') ? [false] : [false, true]) {
       const blocks = Array.from({ length: Math.ceil(size / block) }, (_, number) => {
         const [start, end] = [number * block, Math.min(size, (number + 1) * block)];
-        const options = versions.map(({ bytes }, place) => {
-          const writtenLater = versions
-            .slice(place + 1)
-            .some(({ written }) => written && written[0] < start + block && written[1] > start);
-          if (garbage && writtenLater && bytes.length <= start) return Buffer.alloc(end - start, 0xa5);
-          return Buffer.concat([bytes.subarray(start, end)], end - start);
-        });
-        return distinct(options);
+        const isWritten = ({ written }: FileVersion) => written && written[0] < start + block && written[1] > start;
+        const isNew =
+          garbage &&
+          versions.slice(0, versions.findLastIndex(isWritten) + 1).some(({ bytes }) => bytes.length <= start);
+        const held = isNew ? versions.slice(versions.findIndex(({ bytes }) => bytes.length > start)) : versions;
+        const options = held.map(({ bytes }) => Buffer.concat([bytes.subarray(start, end)], end - start));
+        return distinct(isNew ? [...options, Buffer.alloc(end - start, 0xa5)] : options);
       });
       contents.push(...product(blocks).map((parts) => Buffer.concat(parts)));
     }

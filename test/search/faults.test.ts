@@ -20,7 +20,10 @@ const acknowledged = async (subject, options) =>
 describe('enospc', () => {
   test('a short write returns a count and no error', async () => {
     const subject = writing((fd) => fs.writeSync(fd, 'x'.repeat(9997)));
-    const lengths = async (profile) => (await acknowledged(subject, { faults: ['enospc'], fs: profile })).map(({ length }) => length).sort((a, b) => a - b);
+    const lengths = async (profile) =>
+      (await acknowledged(subject, { faults: ['enospc'], fs: profile }))
+        .map(({ length }) => length)
+        .sort((a, b) => a - b);
     expect(await lengths('posix')).toEqual([4, 4096, 5001, 8192, 9999]);
     expect(await lengths('ext4')).toEqual([4096, 8192]);
   });
@@ -80,15 +83,23 @@ describe('aims', () => {
   test('one exact history', async () => {
     const report = await check(list(), { ...quiet, faults: [{ fault: 'kill', call: 'rename', path: 'val*', nth: 2 }] });
     expect(report).toMatchObject({ states: 1, injected: { kill: 1 } });
-    expect(await outcomes(list(), { faults: ['kill:call=rename:nth=2'] })).toEqual([{ acknowledged: 1, state: ['a', 'b'] }]);
-    expect(await outcomes(list(), { faults: ['eio:path=*.tmp:call=write:nth=3'] })).toEqual([{ acknowledged: 2, state: ['a', 'b'] }]);
+    expect(await outcomes(list(), { faults: ['kill:call=rename:nth=2'] })).toEqual([
+      { acknowledged: 1, state: ['a', 'b'] },
+    ]);
+    expect(await outcomes(list(), { faults: ['eio:path=*.tmp:call=write:nth=3'] })).toEqual([
+      { acknowledged: 2, state: ['a', 'b'] },
+    ]);
   });
 
   test('a profile of your own', async () => {
     const subject = writing((fd) => fs.writeSync(fd, 'more'));
     const profile = { name: 'mine', guarantees: ['whole-pages'] } as const;
     expect(await acknowledged(subject, { faults: ['power'] })).toContain('oldm');
-    expect((await acknowledged(subject, { faults: ['power'], fs: profile })).sort()).toEqual(['old', 'old\0\0\0\0', 'oldmore']);
+    expect((await acknowledged(subject, { faults: ['power'], fs: profile })).sort()).toEqual([
+      'old',
+      'old\0\0\0\0',
+      'oldmore',
+    ]);
   });
 });
 
@@ -104,50 +115,89 @@ describe('bounds', () => {
   });
 
   test('a large tree is visited once and whole', async () => {
-    const report = await check(scatter(10, () => true), quiet);
+    const report = await check(
+      scatter(10, () => true),
+      quiet,
+    );
     // Before the operation, before its acknowledgement, and after it.
     expect(report).toMatchObject({ exhaustive: true, states: 1 + 2 * 1024, recoveries: 1024 });
   });
 
   test('a tree too large to finish says how far it got', async () => {
-    const report = await check(scatter(40, () => true), { ...quiet, states: 600 });
-    expect(report).toMatchObject({ verdict: 'pass', exhaustive: false, states: 600, bound: { reason: 'states', departures: 1 } });
+    const report = await check(
+      scatter(40, () => true),
+      { ...quiet, states: 600 },
+    );
+    expect(report).toMatchObject({
+      verdict: 'pass',
+      exhaustive: false,
+      states: 600,
+      bound: { reason: 'states', departures: 1 },
+    });
   });
 
   test.for([1, 39])('few departures from either end come first: %i of 40 names survive', async (count) => {
-    expect((await check(scatter(40, (state) => state !== count), { ...quiet, states: 250 })).verdict).toBe('fail');
+    expect(
+      (
+        await check(
+          scatter(40, (state) => state !== count),
+          { ...quiet, states: 250 },
+        )
+      ).verdict,
+    ).toBe('fail');
   });
 
   test('an interrupt ends the search with what it has', async () => {
     const controller = new AbortController();
-    const report = await check(scatter(40, () => true), { ...quiet, signal: controller.signal, onProgress: () => controller.abort() });
+    const report = await check(
+      scatter(40, () => true),
+      { ...quiet, signal: controller.signal, onProgress: () => controller.abort() },
+    );
     expect(report.bound?.reason).toBe('interrupt');
   });
 });
 
 describe('generated workloads', () => {
   const operations = fc.array(fc.integer({ min: 0, max: 9 }), { minLength: 12, maxLength: 12 });
-  const careless = (dir, item) => replace(dir, 'value', JSON.stringify([...list().read(dir), item]), { names: item !== 7 });
+  const careless = (dir, item) =>
+    replace(dir, 'value', JSON.stringify([...list().read(dir), item]), { names: item !== 7 });
 
   test('are drawn from the seed, and shrunk to the one operation that matters', async () => {
     const subject = { ...list(), operations, model: listModel, apply: careless };
     const report = await check(subject, { ...quiet, faults: ['power'], runs: 5 });
     expect(report).toMatchObject({ workloads: 5, operations: 60 });
-    expect(report.findings.map(({ history }) => history.filter(({ type }) => type === 'apply'))).toEqual([[{ type: 'apply', text: '7' }]]);
+    expect(report.findings.map(({ history }) => history.filter(({ type }) => type === 'apply'))).toEqual([
+      [{ type: 'apply', text: '7' }],
+    ]);
     expect(await check(subject, { ...quiet, faults: ['power'], runs: 5 })).toEqual(report);
   });
 
   test('a random history has as many crashes as depth says, and shrinks to one', async () => {
     const boots = new Set();
     const subject = { ...list(), operations, model: listModel, open: ({ dir }) => (boots.add(process.pid), dir) };
-    const options = { ...quiet, search: 'random', depth: 5, runs: 40, states: 40, faults: ['power', 'kill', 'enospc', 'eio', 'lost-flush'] } as const;
+    const options = {
+      ...quiet,
+      search: 'random',
+      depth: 5,
+      runs: 40,
+      states: 40,
+      faults: ['power', 'kill', 'enospc', 'eio', 'lost-flush'],
+    } as const;
     const report = await check(subject, options);
     expect(report).toMatchObject({ verdict: 'pass', states: 40, bound: { reason: 'random' } });
     expect(report.recoveries).toBeGreaterThan(170);
     expect(Object.values(report.injected).every((count) => count > 0)).toBe(true);
 
-    const failing = await check({ ...subject, apply: careless }, { ...options, faults: ['power', 'kill'], runs: 200, states: 200 });
+    const failing = await check(
+      { ...subject, apply: careless },
+      { ...options, faults: ['power', 'kill'], runs: 200, states: 200 },
+    );
     expect(kinds(failing)).toEqual(['lost']);
-    expect(failing.findings[0]!.history.filter(({ type }) => type !== 'call').map(({ type }) => type)).toEqual(['open', 'apply', 'acknowledged', 'crash']);
+    expect(failing.findings[0]!.history.filter(({ type }) => type !== 'call').map(({ type }) => type)).toEqual([
+      'open',
+      'apply',
+      'acknowledged',
+      'crash',
+    ]);
   });
 });

@@ -24,7 +24,13 @@ describe('causes and fixes', () => {
         expected: ['"second"'],
         actual: '"first"',
         profiles: { ext4: true, 'ext4-writeback': true, xfs: true, btrfs: true },
-        flushes: [{ target: 'directory', path: '.', after: { call: 'rename', site: expect.stringMatching(/subjects\.ts:\d+$/) } }],
+        flushes: [
+          {
+            target: 'directory',
+            path: '.',
+            after: { call: 'rename', site: expect.stringMatching(/subjects\.ts:\d+$/) },
+          },
+        ],
         fix: expect.stringMatching(/With it, all \d+ recoveries pass/),
       },
     ]);
@@ -61,16 +67,22 @@ describe('causes and fixes', () => {
     });
     const read = (dir) => {
       const value = subject.read(dir);
-      return value === 'first' ? value : ['one', 'two'].map((name) => fs.readFileSync(`${dir}/v${value.length + 2}/${name}`, 'utf8'));
+      return value === 'first'
+        ? value
+        : ['one', 'two'].map((name) => fs.readFileSync(`${dir}/v${value.length + 2}/${name}`, 'utf8'));
     };
     const { findings } = await check({ ...subject, read }, { ...quiet, faults: ['power'] });
-    expect(findings).toMatchObject([{ flushes: [{ target: 'directory', path: 'v8' }], profiles: { ext4: false, btrfs: false } }]);
+    expect(findings).toMatchObject([
+      { flushes: [{ target: 'directory', path: 'v8' }], profiles: { ext4: false, btrfs: false } },
+    ]);
   });
 
   test('the flushes that the promise does not need', async () => {
     const options = { ...quiet, faults: ['power'], spareFlushes: true } as const;
     expect((await check(register(), options)).spareFlushes).toEqual([]);
-    expect((await check(register(), { ...options, promise: 'atomic' })).spareFlushes).toMatchObject([{ call: 'fsync', path: '.' }]);
+    expect((await check(register(), { ...options, promise: 'atomic' })).spareFlushes).toMatchObject([
+      { call: 'fsync', path: '.' },
+    ]);
   });
 
   test('a finding gives its disk as a volume', async () => {
@@ -91,7 +103,11 @@ describe('replay', () => {
     expect(fs.readFileSync(file)).toEqual(fs.readFileSync(again.file));
     expect(fs.statSync(file).size).toBeLessThan(1000);
     const { history, id } = finding;
-    expect(await replay(file, unflushedName)).toMatchObject({ verdict: 'fail', replayed: 'reproduced', findings: [{ history, id }] });
+    expect(await replay(file, unflushedName)).toMatchObject({
+      verdict: 'fail',
+      replayed: 'reproduced',
+      findings: [{ history, id }],
+    });
   });
 
   test('passes after a fix, and not after a change that fixes nothing', async () => {
@@ -104,7 +120,10 @@ describe('replay', () => {
 
   test('reads a file that an editor has saved again', async () => {
     const { file } = await recorded();
-    fs.writeFileSync(file, `\ufeff${JSON.stringify(JSON.parse(fs.readFileSync(file, 'utf8')), null, 2).replaceAll('\n', '\r\n')}`);
+    fs.writeFileSync(
+      file,
+      `\ufeff${JSON.stringify(JSON.parse(fs.readFileSync(file, 'utf8')), null, 2).replaceAll('\n', '\r\n')}`,
+    );
     expect((await replay(file, unflushedName)).replayed).toBe('reproduced');
   });
 

@@ -20,11 +20,16 @@ describe('finding kinds', () => {
   test('unrecoverable: read throws', async () => {
     const inPlace = register((dir, text) => fs.writeFileSync(`${dir}/value`, text, { flush: true }));
     const { findings } = await check(inPlace, { ...quiet, faults: ['kill'] });
-    expect(findings).toMatchObject([{ kind: 'unrecoverable', fault: 'kill', actual: expect.stringMatching(/read threw SyntaxError/) }]);
+    expect(findings).toMatchObject([
+      { kind: 'unrecoverable', fault: 'kill', actual: expect.stringMatching(/read threw SyntaxError/) },
+    ]);
   });
 
   test('unrecoverable: open hangs', async () => {
-    const subject = { ...register(), open: ({ dir }) => (fs.existsSync(`${dir}/value.tmp`) ? new Promise(() => {}) : dir) };
+    const subject = {
+      ...register(),
+      open: ({ dir }) => (fs.existsSync(`${dir}/value.tmp`) ? new Promise(() => {}) : dir),
+    };
     const { findings } = await check(subject, { ...quiet, faults: ['kill'] });
     expect(findings).toMatchObject([{ kind: 'unrecoverable', actual: 'open hangs' }]);
   });
@@ -43,11 +48,16 @@ describe('finding kinds', () => {
   test.for([undefined, listModel])('duplicated: a retry counts twice (model: %o)', async (model) => {
     expect(kinds(await check({ ...list(), model, idempotent: true }, power))).toEqual(['duplicated']);
     const once = list((items, item) => (items.includes(item) ? items : [...items, item]));
-    expect(await check({ ...once, model, idempotent: true }, { ...quiet, depth: 2, faults: ['power', 'kill'] })).toMatchObject({ verdict: 'pass', exhaustive: true });
+    expect(
+      await check({ ...once, model, idempotent: true }, { ...quiet, depth: 2, faults: ['power', 'kill'] }),
+    ).toMatchObject({ verdict: 'pass', exhaustive: true });
   });
 
   test('a state that an operation in flight would also give is still lost before that begins', async () => {
-    const subject = { ...register((dir, text) => replace(dir, 'value', text, { names: text === '"first"' })), operations: ['second', 'first'] };
+    const subject = {
+      ...register((dir, text) => replace(dir, 'value', text, { names: text === '"first"' })),
+      operations: ['second', 'first'],
+    };
     expect(kinds(await check(subject, power))).toEqual(['lost']);
   });
 });
@@ -64,7 +74,9 @@ describe('promises', () => {
     const promise = (state, allowed) => (seen.add(JSON.stringify([state, allowed])), true);
     expect((await check(unflushedName, { ...power, promise })).verdict).toBe('pass');
     expect(seen).toContain('["first",["second","third"]]');
-    expect(kinds(await check(unflushedName, { ...power, promise: async (state) => state !== 'second' }))).toContain('partial');
+    expect(kinds(await check(unflushedName, { ...power, promise: async (state) => state !== 'second' }))).toContain(
+      'partial',
+    );
   });
 
   test('after a dropped flush or a changed byte a refusal is right, and a wrong state is not', async () => {
@@ -90,7 +102,9 @@ describe('the follow-up write', () => {
       fs.unlinkSync(`${dir}/lock`);
       replace(dir, 'value', text);
     });
-    expect((await check(subject, power)).findings).toMatchObject([{ kind: 'unrecoverable', actual: expect.stringMatching(/EEXIST/) }]);
+    expect((await check(subject, power)).findings).toMatchObject([
+      { kind: 'unrecoverable', actual: expect.stringMatching(/EEXIST/) },
+    ]);
   });
 
   test('an operation that read cannot see is not held against the next one', async () => {
@@ -124,13 +138,21 @@ describe('expected states', () => {
   });
 
   test('times and random ids in a learned state raise no alarm', async () => {
-    const subject = list((items, item) => [...items, { item, at: Date.now(), id: crypto.randomUUID(), pid: process.pid }]);
+    const subject = list((items, item) => [
+      ...items,
+      { item, at: Date.now(), id: crypto.randomUUID(), pid: process.pid },
+    ]);
     expect((await check(subject, quiet)).findings).toEqual([]);
     expect((await check(subject, { ...quiet, depth: 2, faults: ['kill'] })).findings).toEqual([]);
   });
 
   test('Maps, Sets and Buffers are compared by content', async () => {
-    for (const wrap of [(it) => new Map([[1, it]]), (it) => new Set([it]), (it) => Buffer.from(it), (it) => new URL(`file:///${it}`)]) {
+    for (const wrap of [
+      (it) => new Map([[1, it]]),
+      (it) => new Set([it]),
+      (it) => Buffer.from(it),
+      (it) => new URL(`file:///${it}`),
+    ]) {
       const subject = { ...unflushedName, read: (dir) => wrap(unflushedName.read(dir)) };
       expect(kinds(await check(subject, power))).toEqual(['lost']);
     }
@@ -144,11 +166,16 @@ describe('expected states', () => {
 
 describe('depth', () => {
   test('what a recovery showed may vanish until an operation is acknowledged', async () => {
-    expect(await check(list(), { ...quiet, depth: 2, faults: ['power', 'kill'] })).toMatchObject({ verdict: 'pass', exhaustive: true });
+    expect(await check(list(), { ...quiet, depth: 2, faults: ['power', 'kill'] })).toMatchObject({
+      verdict: 'pass',
+      exhaustive: true,
+    });
   });
 
   test('a power cut takes back what a killed process left unflushed', async () => {
-    const trusting = register((dir, text) => fs.readFileSync(`${dir}/value`, 'utf8') === text || replace(dir, 'value', text));
+    const trusting = register(
+      (dir, text) => fs.readFileSync(`${dir}/value`, 'utf8') === text || replace(dir, 'value', text),
+    );
     const subject = { ...trusting, idempotent: true };
     expect((await check(subject, { ...quiet, faults: ['power', 'kill'] })).verdict).toBe('pass');
     expect((await check(subject, { ...power, depth: 2 })).verdict).toBe('pass');
@@ -166,7 +193,12 @@ describe('concurrency', () => {
     const handle = await open(dir);
     await handle.sync().finally(() => handle.close());
   }
-  const base = { ...list(), open: ({ dir }) => ({ dir, queue: Promise.resolve() }), read: ({ dir }) => list().read(dir), concurrency: 2 };
+  const base = {
+    ...list(),
+    open: ({ dir }) => ({ dir, queue: Promise.resolve() }),
+    read: ({ dir }) => list().read(dir),
+    concurrency: 2,
+  };
 
   test('overlapping updates lose one another', async () => {
     expect((await check({ ...base, apply: add }, { ...power, first: true })).verdict).toBe('fail');
