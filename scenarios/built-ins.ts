@@ -5,7 +5,10 @@ const SINGLES: ReadonlyMap<string, string> = new Map([
 ]);
 
 /** Modules whose default export is a record of scenarios. A member goes by `family/member`. */
-const FAMILIES: ReadonlyMap<string, string> = new Map([['store', 'store/bugs']]);
+const FAMILIES: ReadonlyMap<string, string> = new Map([
+  ['store', 'store/bugs'],
+  ['classes', 'classes/classes'],
+]);
 
 export const BUILT_IN_SUMMARY = [...SINGLES.keys(), ...Array.from(FAMILIES.keys(), (name) => `${name}/NAME`)].join(
   ', ',
