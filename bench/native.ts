@@ -5,7 +5,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { promisify } from 'node:util';
-import { writeExecScenario } from '../cli/exec.ts';
+import { writeExecScenario } from '../cli/exec-scenario.ts';
 
 const seconds = Number(process.argv[2] ?? 10);
 const folder = mkdtempSync(`${tmpdir()}/bench-native-`);

@@ -1,59 +1,43 @@
-import { hash } from 'node:crypto';
-import { mkdirSync, writeFileSync } from 'node:fs';
-import { resolve } from 'node:path';
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { CannotCheck } from '../faults/cannot-check.ts';
+import { CHECK_FLAGS } from './check-flags.ts';
+import { writeExecScenario } from './exec-scenario.ts';
+import { helpOf, parseFlags } from './flags.ts';
+import { print } from './streams.ts';
 
-export interface ExecArguments {
-  readonly setup?: string | undefined;
-  readonly steps: readonly string[];
-  readonly read?: string | undefined;
-  readonly scratch?: readonly string[] | undefined;
-}
+const USAGE = {
+  name: 'exec',
+  operands: '[--setup CMD] --step CMD... --read CMD',
+  about: `Checks a program in any language, under strace. Each command runs by sh -c in the folder under test, which is
+also $DIR, so name your own program by an absolute path.`,
+  flags: {
+    setup: { value: 'CMD', repeats: true, help: 'Runs once. What it writes is on disk before the history starts' },
+    step: { value: 'CMD', repeats: true, help: 'One operation. Exit status 0 acknowledges it' },
+    read: { value: 'CMD', help: 'The recovery. What it prints is the state' },
+    scratch: { value: 'GLOB', repeats: true, help: 'Files that are not recorded, and are gone after a reopen' },
+    ...CHECK_FLAGS,
+  },
+} as const;
 
-const RUNNER = `import { isUtf8 } from 'node:buffer';
-import { spawnSync } from 'node:child_process';
-
-function sh(dir, command, output = 'ignore') {
-  const options = { cwd: dir, env: { ...process.env, DIR: dir }, stdio: ['ignore', output, 'pipe'], maxBuffer: 2 ** 28 };
-  const { status, signal, stdout, stderr, error } = spawnSync('/bin/sh', ['-c', command], options);
-  if (error) throw error;
-  if (status === 0) return stdout;
-  const ending = signal ? \`was killed by \${signal}\` : \`exited with \${status}\`;
-  throw new Error([\`\${command} \${ending}\`, \`\${stderr}\`.trim().slice(-500)].filter(Boolean).join(': '));
-}
-
-function stateOf(output, dir) {
-  return isUtf8(output) ? \`\${output}\`.replaceAll(dir, () => '$DIR') : output;
-}`;
-
-/** Writes shell commands as a native scenario under `out`, where a replay will find it. Returns its path. */
-export function writeExecScenario({ setup = '', steps, read, scratch = [] }: ExecArguments, out: string): string {
-  if (steps.length === 0 || !read) {
+export async function execCommand(args: string[]): Promise<number> {
+  const { values, operands, help } = parseFlags(args, USAGE);
+  if (help) return print(helpOf(USAGE));
+  if (operands.length > 0) {
     throw new CannotCheck(
-      `powercut exec needs ${steps.length === 0 ? 'at least one --step' : '--read'}.`,
-      "For example: powercut exec --setup 'echo a > f' --step 'echo b > f' --read 'cat f'",
+      `${JSON.stringify(operands[0])} belongs to no flag.`,
+      "Put each command in quotes: --step 'echo new > f'",
     );
   }
-  const text = `// Written by powercut exec. Each command runs by sh -c in the folder under test, which is also $DIR.
-${RUNNER}
-
-const commands = ${JSON.stringify({ setup, steps, read, scratch }, undefined, 2)};
-
-export default {
-  name: 'exec',
-  native: true,
-  scratch: commands.scratch,
-  setup: ({ dir }) => sh(dir, commands.setup),
-  open: ({ dir }) => dir,
-  operations: commands.steps,
-  apply: sh,
-  read: (dir) => stateOf(sh(dir, commands.read, 'pipe'), dir),
-  // Lets a check run the commands straight from a shell. Remove this line if you change the functions above.
-  [Symbol.for('powercut.commands')]: commands,
-};
-`;
-  const path = resolve(out, `exec-${hash('sha256', text, 'hex').slice(0, 8)}.mjs`);
-  mkdirSync(out, { recursive: true });
-  writeFileSync(path, text);
-  return path;
+  const { setup = [], step: steps = [], read, scratch } = values;
+  const commands = {
+    setup: setup.length > 1 ? setup.map((one) => `(${one}\n)`).join(' && ') : setup[0],
+    steps,
+    read,
+    scratch,
+  };
+  const temporary = values['no-out'] && mkdtempSync(`${tmpdir()}/powercut-exec-`);
+  if (temporary) process.once('exit', () => rmSync(temporary, { recursive: true }));
+  const scenario = writeExecScenario(commands, temporary ?? values.out ?? '.powercut');
+  return (await import('./check-all.ts')).checkAll([scenario], values);
 }

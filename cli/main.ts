@@ -12,6 +12,7 @@ const COMMANDS: Readonly<Record<string, readonly [summary: string, load: () => P
     'Check scenarios through the states that faults can leave',
     async () => (await import('./check.ts')).checkCommand,
   ],
+  exec: ['Check a program in any language, as shell commands', async () => (await import('./exec.ts')).execCommand],
   replay: [
     "Run a finding's history again, or export its disk",
     async () => (await import('./replay.ts')).replayCommand,

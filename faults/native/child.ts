@@ -38,15 +38,17 @@ async function waitWhile(condition: () => boolean, milliseconds: number): Promis
   while (condition() && performance.now() < end) await nextTurn();
 }
 
-/** Our own loader, which costs time and memory, takes what Node cannot: TypeScript, top-level await. */
+/** Our own loader, which costs time and memory, takes what Node cannot: TypeScript, top-level await, `file#member`. */
 async function load(): Promise<Subject> {
+  const url = new URL(source);
   try {
-    const loaded = createRequire(source)(fileURLToPath(source)) as Subject & { default?: Subject };
-    return loaded.default ?? loaded;
+    const loaded = url.hash ? undefined : (createRequire(url)(fileURLToPath(url)) as Subject & { default?: Subject });
+    if (loaded) return loaded.default ?? loaded;
   } catch {
-    const { loadPlain } = await import('../modules/load-plain.ts');
-    return (await loadPlain(new URL(source))) as Subject;
+    // If the module itself is at fault, it fails again below.
   }
+  const { loadPlain } = await import('../modules/load-plain.ts');
+  return (await loadPlain(url)) as Subject;
 }
 
 async function close(): Promise<void> {

@@ -1,9 +1,10 @@
-import { spawn } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
+import { fileURLToPath } from 'node:url';
 import { afterAll, afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { writeExecScenario } from '../../cli/exec.ts';
+import { writeExecScenario } from '../../cli/exec-scenario.ts';
 import type { Options } from '../../index.ts';
 import { needs } from '../needs.ts';
 import { built } from './known.ts';
@@ -41,6 +42,20 @@ test.for<[string, NonNullable<Options['faults']>[number], string]>([
   const { findings } = await check(step, { faults: [fault], first: true });
   expect(findings).toMatchObject([{ kind, fault }]);
   expect((await built.replay(findings[0]!.replay!)).findings).toMatchObject([{ kind }]);
+});
+
+test('the command finds a loss, and a new process replays it', () => {
+  const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+  const powercut = (...args: string[]) => spawnSync(process.execPath, [main, ...args], { cwd: out, encoding: 'utf8' });
+  const commands = ['--setup', 'mkdir d', '--setup', ': > d/old', '--step', ': > "$DIR/d/new"', '--read', 'ls d'];
+  const { status, stdout } = powercut('exec', ...commands, '--faults', 'power', '--json');
+  const { findings } = JSON.parse(stdout);
+  expect([status, findings]).toMatchObject([1, [{ kind: 'lost' }]]);
+  expect(powercut('replay', findings[0].replay).status).toBe(1);
+  expect(powercut('exec', '--step', 'touch', 'f')).toMatchObject({
+    status: 2,
+    stderr: expect.stringContaining('in quotes'),
+  });
 });
 
 test('a read that segfaults is a finding', async () => {
