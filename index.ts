@@ -1,4 +1,5 @@
 import './register.ts';
+import { readBaseline, withBaseline } from './histories/baseline-file.ts';
 import { check as checkAny } from './histories/check.ts';
 import type { Options, Scenario } from './histories/input/options.ts';
 import { outcomes as outcomesOfAny, type OutcomeOptions } from './histories/outcomes.ts';
@@ -21,11 +22,14 @@ export function scenario<System, Operation, State>(
 }
 
 /** Goes through the states that faults can leave. Throws only when no verdict would be honest. */
-export function check<System, Operation, State>(
+export async function check<System, Operation, State>(
   given: Given<System, Operation, State>,
   options?: Options<NoInfer<State>>,
 ): Promise<Report<LiveFinding>> {
-  return checkAny(given, options);
+  const file = options?.baseline;
+  const accepted = typeof file === 'string' && file ? readBaseline(file) : undefined;
+  const report = await checkAny(given, options);
+  return accepted ? withBaseline(report, accepted) : report;
 }
 
 /** Like `check`, but throws the readable report if it has findings. The error's `report` is the report itself. */
@@ -33,7 +37,7 @@ export async function assert<System, Operation, State>(
   given: Given<System, Operation, State>,
   options?: Options<NoInfer<State>>,
 ): Promise<Report<LiveFinding>> {
-  const report = await checkAny(given, options);
+  const report = await check(given, options);
   if (report.verdict === 'pass') return report;
   throw Object.defineProperty(new Error(reportText(report)), 'report', { value: report });
 }

@@ -54,7 +54,7 @@ export type CheckValues = Values<typeof CHECK_FLAGS>;
 
 /** The options that the flags ask for. The engine checks their values. */
 export function optionsOf(values: CheckValues): Options {
-  const { faults, fs, promise, search, shard, first, symptom } = values;
+  const { faults, fs, promise, search, shard, first, symptom, baseline } = values;
   const options: Record<string, unknown> = {
     // A comma inside braces belongs to a glob.
     faults: faults?.flatMap((list) => list.split(/,(?![^{]*\})/)).map((fault) => fault.trim()),
@@ -64,6 +64,7 @@ export function optionsOf(values: CheckValues): Options {
     shard,
     first,
     symptom,
+    baseline,
     spareFlushes: values['spare-flushes'],
     out: values['no-out'] ? false : values.out,
   };

@@ -1,37 +1,125 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { CannotCheck } from '../faults/cannot-check.ts';
+import { accepting, readBaseline, withBaseline, writeBaseline, type Accepted } from '../histories/baseline-file.ts';
+import { writeWhole } from '../histories/replay-file.ts';
 import type { Report } from '../histories/report.ts';
-import { plain } from '../reports/plain.ts';
+import { counted, plain } from '../reports/plain.ts';
 import { reportText } from '../reports/text.ts';
-import type { REPORT_FLAGS } from './check-flags.ts';
+import { isInterrupted, type Result } from '../reports/wording.ts';
+import type { CheckValues } from './check-flags.ts';
 import { errorText } from './errors.ts';
 import { CANNOT_CHECK } from './exit.ts';
-import type { Values } from './flags.ts';
-import { print, printError } from './streams.ts';
+import { hasColour, print, printError } from './streams.ts';
 
 /** Prints reports as they come, and at the end writes the files that the flags ask for. */
 export class Reporter {
-  readonly #values: Values<typeof REPORT_FLAGS>;
-  #status = 0;
+  readonly #values: CheckValues;
+  readonly #results: Result[] = [];
+  #accepted: readonly Accepted[] | undefined;
+  #lastEnded = performance.now();
 
-  constructor(values: Values<typeof REPORT_FLAGS>) {
+  /** Make it before the search, so that a bad baseline is told at once. */
+  constructor(values: CheckValues) {
+    const { baseline, 'update-baseline': updates } = values;
+    if (updates && !baseline) throw new CannotCheck('--update-baseline needs a file.', 'Add --baseline FILE.');
     this.#values = values;
+    if (baseline) this.#accepted = updates && !existsSync(baseline) ? [] : readBaseline(baseline);
   }
 
-  add(report: Report): void {
-    print(this.#values.json ? JSON.stringify(report) : reportText(report));
-    this.#status = Math.max(
-      this.#status,
-      report.verdict === 'fail' ? 1 : report.bound?.reason === 'interrupt' ? CANNOT_CHECK : 0,
-    );
+  add(found: Report): void {
+    const report = this.#judged(found);
+    if (this.#values.json) print(JSON.stringify(report));
+    else print(`${this.#results.length > 0 ? '\n' : ''}${reportText(report, { colour: hasColour() })}`);
+    if (statusOf(report) === CANNOT_CHECK && this.#values.json)
+      printError(`powercut: ${plain(report.scenario)}: Interrupted, so there is no verdict.`);
+    this.#results.push({ report, seconds: this.#lap() });
   }
 
   /** A scenario that could not be checked. */
-  addError(scenario: string, error: unknown): void {
-    printError(`powercut: ${plain(scenario)}: ${errorText(error)}`);
-    this.#status = CANNOT_CHECK;
+  addError(scenario: string, thrown: unknown): void {
+    const error = errorText(thrown);
+    printError(`powercut: ${plain(scenario)}: ${error}`);
+    this.#results.push({ scenario, error, seconds: this.#lap() });
   }
 
   /** Writes the files, and gives the exit status. */
   async finish(): Promise<number> {
-    return this.#status;
+    const {
+      json,
+      junit,
+      markdown,
+      baseline,
+      out = '.powercut',
+      'no-out': noOut,
+      'update-baseline': updates,
+    } = this.#values;
+    const results = this.#results;
+    const reports = this.#reports;
+    const statuses = results.map((result) => ('report' in result ? statusOf(result.report) : CANNOT_CHECK));
+    const notes = results.length > 1 ? [summaryOf(statuses)] : [];
+    // One file that cannot be written costs none of the others.
+    const write = async (label: string, path: string, work: (path: string) => Promise<void> | void): Promise<void> => {
+      try {
+        await work(path);
+        notes.push(`${label}: ${plain(path)}`);
+      } catch (error) {
+        printError(`powercut: ${errorText(error)}`);
+        statuses.push(CANNOT_CHECK);
+      }
+    };
+    if (!noOut && reports.some(({ findings }) => findings.length > 0)) {
+      await write('HTML page', join(out, 'report.html'), async (path) =>
+        writeWhole(path, (await import('../reports/html/page.ts')).htmlPage(reports)),
+      );
+    }
+    if (junit)
+      await write('JUnit', junit, async (path) =>
+        writeWhole(path, (await import('../reports/junit.ts')).junitXml(results)),
+      );
+    if (markdown)
+      await write('Markdown', markdown, async (path) =>
+        writeWhole(path, (await import('../reports/markdown.ts')).markdown(results)),
+      );
+    if (updates && reports.length > 0)
+      await write('Baseline updated', baseline!, (path) => writeBaseline(path, this.#accepted!));
+    if (!json && notes.length > 0) print(`\n${notes.join('\n')}`);
+    return statuses.reduce((worst, status) => Math.max(worst, status), 0);
   }
+
+  get #reports(): Report[] {
+    return this.#results.flatMap((result) => ('report' in result ? [result.report] : []));
+  }
+
+  #judged(report: Report): Report {
+    if (!this.#accepted) return report;
+    if (this.#reports.some(({ scenario }) => scenario === report.scenario)) {
+      throw new CannotCheck(
+        `Two scenarios are named "${report.scenario}", and a baseline goes by name.`,
+        'Give one of them another `name`.',
+      );
+    }
+    const { shard, symptom, 'update-baseline': updates } = this.#values;
+    if (updates) this.#accepted = accepting(this.#accepted, report, !shard && !symptom && !isInterrupted(report));
+    return withBaseline(report, this.#accepted);
+  }
+
+  #lap(): number {
+    const began = this.#lastEnded;
+    this.#lastEnded = performance.now();
+    return (this.#lastEnded - began) / 1000;
+  }
+}
+
+function statusOf(report: Report): number {
+  if (report.verdict === 'fail') return 1;
+  return isInterrupted(report) ? CANNOT_CHECK : 0;
+}
+
+function summaryOf(statuses: readonly number[]): string {
+  const parts = ['passed', 'failed', 'could not be checked'].flatMap((words, status) => {
+    const count = statuses.filter((it) => it === status).length;
+    return count > 0 ? [`${count} ${words}`] : [];
+  });
+  return `${counted(statuses.length, 'scenario')}: ${parts.join(', ')}`;
 }

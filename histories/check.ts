@@ -85,5 +85,6 @@ export function reportOf(lab: Lab, settings: Settings, tally: Tally, findings: L
       ...new Set([...tally.warnings, ...machine.warnings]),
     ],
     findings,
+    ...(settings.symptom && { symptom: settings.symptom }),
   };
 }

@@ -125,10 +125,21 @@ export function writeReplays(replays: readonly Replay[], folder: string, suffix 
     if (name === UNNAMED) stem += `-${checksum.slice(0, 8)}`;
     else if (taken.has(stem)) stem += `-${replay.finding.id}`;
     taken.add(stem);
+    if (isOfAnother(join(folder, `${stem}.json`), replay))
+      stem += `-${digestOf(String(replay.scenario.module)).slice(0, 6)}`;
     const path = join(folder, `${stem}.json`);
     writeWhole(path, `${JSON.stringify({ ...content, checksum })}\n`);
     return path;
   });
+}
+
+/** Two scenarios may share a name, and must not overwrite each other's files. */
+function isOfAnother(path: string, { scenario }: Replay): boolean {
+  try {
+    return readReplay(path).scenario.module !== scenario.module;
+  } catch {
+    return false;
+  }
 }
 
 /** An interrupt leaves the old file or the new one. */

@@ -89,6 +89,8 @@ export interface Finding {
   readonly flushes: readonly Flush[];
   /** The path of the replay file, or null with `out: false`. */
   readonly replay: string | null;
+  /** With a baseline: whether it accepts this finding, which then fails nothing. */
+  readonly accepted?: boolean;
 }
 
 /** A finding, in the process that found it. */
@@ -127,6 +129,10 @@ export interface Report<F extends Finding = Finding> {
   readonly findings: readonly F[];
   /** With `spareFlushes`: the flushes that can all go, and the promise still holds. */
   readonly spareFlushes?: readonly CallStep[];
+  /** With `symptom`: the verdict is only about failures that leave a file this way. */
+  readonly symptom?: Symptom;
+  /** With a baseline: what it accepts for this scenario, but the search did not find. */
+  readonly staleBaseline?: readonly Pick<Finding, 'id' | 'summary'>[];
 }
 
 export interface Outcome<State = unknown> {

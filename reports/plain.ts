@@ -25,7 +25,8 @@ export function shellWord(path: string): string {
   return `$'${word.replaceAll(/['\\]/g, '\\$&').replaceAll(UNSAFE, bytes)}'`;
 }
 
-export function counted(count: number, noun: string): string {
-  const plural = noun.replace(/y$/, 'ie').replace(/sh$/, 'she');
-  return `${String(count).replaceAll(/\B(?=(\d{3})+$)/g, ',')} ${count === 1 ? noun : `${plural}s`}`;
+/** Such as `1,200 recoveries`. */
+export function counted(count: number, noun = ''): string {
+  const word = count === 1 || !noun ? noun : `${noun.replace(/y$/, 'ie').replace(/sh$/, 'she')}s`;
+  return `${String(count).replaceAll(/\B(?=(\d{3})+$)/g, ',')} ${word}`.trimEnd();
 }

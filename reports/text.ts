@@ -1,20 +1,80 @@
 import type { Finding, Report } from '../histories/report.ts';
+import { plain } from './plain.ts';
+import { isMishap, objectOf, rowsOf, type Row } from './rows.ts';
+import { coverageOf, expectedOf, markOf, notesOf, replayCommand, titleOf, verdictOf } from './wording.ts';
 
-function findingText(scenario: string, finding: Finding): string {
-  const steps = finding.history.map((step) =>
-    step.type === 'call'
-      ? `    ${step.call} ${step.path} ${step.to ?? ''} ${step.detail ?? ''} ${step.fate ?? ''} ${step.site ?? ''}`
-      : `  ${step.type} ${step.text}`,
+const MOST_ROWS = 30;
+const WIDEST_OBJECT = 64;
+const WIDEST_STATES = 100;
+
+const CODES = { bold: 1, dim: 2, red: 31, green: 32, yellow: 33 } as const;
+const MARK_COLOURS = { '✓': 'green', '✗': 'red', '!': 'yellow', '?': 'dim' } as const;
+
+type Paint = (style: keyof typeof CODES, text: string) => string;
+
+const unpainted: Paint = (_, text) => text;
+const painted: Paint = (style, text) => `\x1b[${CODES[style]}m${text}\x1b[0m`;
+
+export function reportText(report: Report, { colour = false }: { colour?: boolean } = {}): string {
+  const paint = colour ? painted : unpainted;
+  return [...report.findings.map((finding) => findingText(report, finding, paint)), closingText(report, paint)].join(
+    '\n\n',
   );
-  const ending = [`  expected ${finding.expected.join(' or ')}, got ${finding.actual}`, `  Fix: ${finding.fix}`];
-  return [`✗ ${scenario}: ${finding.summary} ${JSON.stringify(finding.profiles)}`, ...steps, ...ending].join('\n');
 }
 
-export function reportText(report: Report): string {
-  const coverage = `${report.verdict}: ${report.states} states, ${report.recoveries} recoveries, exhaustive: ${report.exhaustive}`;
+export function findingText(report: Report, finding: Finding, paint = unpainted): string {
+  const marks = Object.entries(finding.profiles).map(([name, isReached]) => {
+    const mark = markOf(isReached);
+    return `${plain(name)} ${paint(MARK_COLOURS[mark], mark)}`;
+  });
+  const replay = replayCommand(finding);
   return [
-    ...report.findings.map((finding) => findingText(report.scenario, finding)),
-    ...report.warnings,
-    coverage,
-  ].join('\n\n');
+    `${finding.accepted ? paint('yellow', '○') : paint('red', '✗')} ${paint('bold', titleOf(report, finding))}        ${marks.join('  ')}`.trimEnd(),
+    '',
+    ...storyLines(finding, paint).map((line) => `  ${line}`),
+    '',
+    ...notesOf(report, finding).map(([label, text]) => `  ${label}: ${text}`),
+    `  ${paint('bold', 'Fix:')} ${plain(finding.fix)}`,
+    ...(replay ? [`  ${paint('bold', 'Replay:')} ${replay}`] : []),
+  ].join('\n');
+}
+
+export function closingText(report: Report, paint = unpainted): string {
+  const { mark, text } = verdictOf(report);
+  return [
+    `${paint(MARK_COLOURS[mark], mark)} ${paint('bold', text)}`,
+    ...coverageOf(report).map(
+      ([label, line]) => `  ${paint(label === 'Warning' ? 'yellow' : 'dim', label.padEnd(8))} ${line}`,
+    ),
+  ].join('\n');
+}
+
+/** The history, and then what was expected against what was read. */
+export function storyLines(finding: Finding, paint = unpainted): string[] {
+  const rows = rowsOf(finding, MOST_ROWS);
+  const calls = rows.filter((row) => row.type === 'call');
+  const widest = (texts: string[]): number =>
+    Math.max(0, ...texts.map(({ length }) => length).filter((it) => it <= WIDEST_OBJECT));
+  const [callWidth, objectWidth] = [widest(calls.map(({ call }) => call)), widest(calls.map(objectOf))];
+
+  const line = (row: Row): string => {
+    if (row.type === 'fold') return `  ${paint('dim', row.text)}`;
+    if (row.type === 'crash') return paint('red', `── ${row.text} ──`);
+    if (row.type !== 'call') return row.type === 'acknowledged' ? paint('green', row.text) : row.text;
+    const { call, fate, site, isKey } = row;
+    const word = isMishap(fate) ? fate.toUpperCase() : (fate ?? '');
+    const shownFate = (word && paint(isMishap(fate) ? 'red' : 'dim', word)) + ' '.repeat(8 - word.length);
+    return `  ${call.padEnd(callWidth)}  ${objectOf(row).padEnd(objectWidth)}    ${shownFate}${(isKey && site) || ''}`.trimEnd();
+  };
+  return [...rows.map(line), ...stateLines(finding)];
+}
+
+function stateLines(finding: Finding): string[] {
+  const [expected, actual] = [expectedOf(finding), plain(finding.actual)];
+  const oneLine = `expected ${expected.join(' or ')}, ${finding.threw ? 'but' : 'read'} ${actual}`;
+  if (oneLine.length <= WIDEST_STATES) return [oneLine];
+  return [
+    ...expected.map((state, at) => `${at === 0 ? 'expected' : '      or'} ${state}`),
+    `${finding.threw ? '     but' : '    read'} ${actual}`,
+  ];
 }

@@ -46,6 +46,8 @@ export interface Progress {
 export interface Options<State = unknown> extends SearchOptions<State> {
   /** The folder for replay files, or `false` for none. Default `.powercut`. */
   readonly out?: string | false | undefined;
+  /** A file of accepted findings, as `--update-baseline` writes it. Only other findings fail. */
+  readonly baseline?: string | undefined;
   /** `i/n`: search only the ith of n shares, counted from 1. */
   readonly shard?: `${number}/${number}` | undefined;
   /** Ends the search early. The report holds what was found so far. */

@@ -48,11 +48,13 @@ export const SEARCH_OPTIONS = [
 const OPTIONS = [
   ...SEARCH_OPTIONS,
   'out',
+  'baseline',
   'shard',
   'signal',
   'onProgress',
 ] as const satisfies readonly (keyof Options)[];
 
+export const DEFAULT_BUDGET = 10;
 const DEFAULT_FAULTS = ['power', 'kill', 'enospc', 'eio'];
 
 export function settingsOf(defaults: SearchOptions, options: Options): Settings {
@@ -72,6 +74,11 @@ export function settingsOf(defaults: SearchOptions, options: Options): Settings 
   if (budget !== undefined && !(typeof budget === 'number' && budget > 0))
     throw invalid('budget', budget, 'seconds, above 0');
   if (out !== false && (typeof out !== 'string' || out === '')) throw invalid('out', out, 'a folder, or false');
+  const { baseline } = options;
+  if (baseline !== undefined && (typeof baseline !== 'string' || baseline === ''))
+    throw invalid('baseline', baseline, 'a file');
+  if (baseline && options.first)
+    throw invalid('first', options.first, 'only without a baseline, whose findings would hide new ones');
   return {
     faults: faults.map(faultOf),
     profile: profileOf(given('fs') ?? 'posix'),
@@ -80,10 +87,11 @@ export function settingsOf(defaults: SearchOptions, options: Options): Settings 
       typeof promise === 'function' ? (promise as Promised) : oneOf('promise', promise, ['durable', 'atomic'] as const),
     seed: wholeNumber('seed', given('seed') ?? 1, -Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER),
     runs: wholeNumber('runs', given('runs') ?? 20, 1, 100_000_000),
-    budget,
+    // A failing search ends early unless it has a bound, and accepted findings must not cut it short.
+    budget: budget ?? (baseline && states === undefined ? DEFAULT_BUDGET : undefined),
     states: states === undefined ? undefined : wholeNumber('states', states, 1, 1_000_000_000_000),
     search: oneOf('search', given('search') ?? 'systematic', ['systematic', 'random']),
-    first: flag('first', given('first')),
+    first: flag('first', given('first')) && !baseline,
     symptom: symptom === undefined ? undefined : oneOf('symptom', symptom, SYMPTOMS),
     spareFlushes: flag('spareFlushes', given('spareFlushes')),
     shard: options.shard === undefined ? WHOLE : shardOf(options.shard),

@@ -1,7 +1,7 @@
 import { cluesOf } from '../explain/clues.ts';
 import { symptomsOf } from '../explain/symptoms.ts';
 import type { Options } from '../input/options.ts';
-import { WHOLE, type Settings } from '../input/settings.ts';
+import { DEFAULT_BUDGET, WHOLE, type Settings } from '../input/settings.ts';
 import { isGenerated, workloadOf } from '../input/workload.ts';
 import { checkBaseline, checkModel } from '../run/baseline.ts';
 import { firstBoot } from '../run/boot.ts';
@@ -15,7 +15,7 @@ import { randomVisit, searchWorkload, type Supervisor } from './schedule.ts';
 import { Suspects } from './suspects.ts';
 import { emptyTally, type StopReason, type Tally } from './tally.ts';
 
-export const DEFAULT_BUDGET = 10;
+export { DEFAULT_BUDGET };
 /** With no budget given: when there is a finding already, or the states are too many to finish anyway. */
 const SHORT_BUDGET = 3;
 /** A failing search ends with the first round past these that brings no new cause. */

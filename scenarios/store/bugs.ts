@@ -107,3 +107,5 @@ const bugs: Record<string, StoreScenario> = {
 export const storeBugs: Record<string, Scenario> = Object.fromEntries(
   Object.entries(bugs).map(([name, bug]) => [name, { ...bug, name: `store-${name}` }]),
 );
+
+export default storeBugs;

@@ -1,0 +1,82 @@
+import { markup, plain } from './plain.ts';
+import { closingText, findingText } from './text.ts';
+import { isInterrupted, type Result } from './wording.ts';
+
+interface Case {
+  readonly name: string;
+  readonly outcome?: {
+    readonly tag: 'failure' | 'error' | 'skipped';
+    readonly message: string;
+    readonly type?: string;
+    readonly text: string;
+  };
+}
+
+/** One suite for each scenario, and in it one case for each finding. A scenario with none has one case. */
+export function junitXml(results: readonly Result[]): string {
+  const suites = results.map((result) => ({ result, cases: casesOf(result) }));
+  const seconds = results.reduce((sum, result) => sum + result.seconds, 0);
+  const lines = suites.flatMap(({ result, cases }) => {
+    const name = 'report' in result ? result.report.scenario : result.scenario;
+    return [
+      `  <testsuite${attributes({ name, ...totalsOf(cases, result.seconds) })}>`,
+      ...cases.map((one) => caseXml(name, one, result.seconds / cases.length)),
+      ...('report' in result ? [`    <system-out>${markup(closingText(result.report))}</system-out>`] : []),
+      '  </testsuite>',
+    ];
+  });
+  const totals = totalsOf(
+    suites.flatMap(({ cases }) => cases),
+    seconds,
+  );
+  return [
+    '<?xml version="1.0" encoding="UTF-8"?>',
+    `<testsuites${attributes({ name: 'powercut', ...totals })}>`,
+    ...lines,
+    '</testsuites>',
+    '',
+  ].join('\n');
+}
+
+function casesOf(result: Result): Case[] {
+  const name = 'crash consistency';
+  const unchecked = (text: string): Case => ({ name, outcome: { tag: 'error', message: text.split('\n')[0]!, text } });
+  if (!('report' in result)) return [unchecked(result.error)];
+  const { report } = result;
+  const cases = report.findings.map((finding): Case => {
+    const { id, kind, summary, accepted } = finding;
+    const text = findingText(report, finding);
+    return {
+      name: `${summary} [${id}]`,
+      outcome: accepted
+        ? { tag: 'skipped', message: 'accepted by the baseline', text }
+        : { tag: 'failure', message: summary, type: kind, text },
+    };
+  });
+  if (report.verdict === 'fail') return cases;
+  return [...cases, isInterrupted(report) ? unchecked('Interrupted, so there is no verdict.') : { name }];
+}
+
+function caseXml(classname: string, { name, outcome }: Case, seconds: number): string {
+  const start = `    <testcase${attributes({ classname, name, time: seconds.toFixed(3) })}`;
+  if (!outcome) return `${start}/>`;
+  const { tag, text, ...rest } = outcome;
+  return `${start}>\n      <${tag}${attributes(rest)}>${markup(text)}</${tag}>\n    </testcase>`;
+}
+
+function totalsOf(cases: readonly Case[], seconds: number): Record<string, string | number> {
+  const count = (tag: string): number => cases.filter(({ outcome }) => outcome?.tag === tag).length;
+  return {
+    tests: cases.length,
+    failures: count('failure'),
+    errors: count('error'),
+    skipped: count('skipped'),
+    time: seconds.toFixed(3),
+  };
+}
+
+function attributes(values: Readonly<Record<string, string | number>>): string {
+  return Object.entries(values)
+    .map(([name, value]) => ` ${name}="${markup(plain(String(value)))}"`)
+    .join('');
+}

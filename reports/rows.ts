@@ -1,0 +1,111 @@
+import type { CallStep, EventStep, Fate, Finding, Step } from '../histories/report.ts';
+import { counted, plain } from './plain.ts';
+
+/** A step as it is shown. All its text is plain. */
+export type Row =
+  | { readonly type: EventStep['type'] | 'fold'; readonly text: string }
+  /** `isKey`: the finding turns on this call. */
+  | (CallStep & { readonly isKey: boolean });
+
+const FIRST_ROWS = 3;
+const LAST_ROWS = 8;
+const LONGEST_OPERATION = 100;
+const SHORTEST_FOLD = 3;
+/** Of a fate that very many calls share, this many show at each end. */
+const OF_A_FATE = 8;
+
+export function isMishap(fate: Fate | undefined): fate is Exclude<Fate, 'kept'> {
+  return fate !== undefined && fate !== 'kept';
+}
+
+/** A finding's history. Past `most` steps it is folded, so that what was lost, torn or failed stays in view. */
+export function rowsOf(finding: Finding, most: number): Row[] {
+  const { history } = finding;
+  const steps = history[0]?.type === 'open' && history[1]?.type !== 'call' ? history.slice(1) : history;
+  const rows = worded(finding, steps);
+  if (rows.length <= most) return rows;
+  const shown = placesToShow(rows);
+  const folded: Row[] = [];
+  for (let at = 0; at < rows.length;) {
+    let end = at;
+    while (end < rows.length && !shown.has(end)) end++;
+    if (end - at >= SHORTEST_FOLD) folded.push({ type: 'fold', text: foldText(rows.slice(at, end)) });
+    else folded.push(...rows.slice(at, (end = Math.max(end, at + 1))));
+    at = end;
+  }
+  return folded;
+}
+
+function worded({ fix, flushes }: Finding, steps: readonly Step[]): Row[] {
+  let [inFlight, hasCrashed, overlaps] = [0, false, false];
+  const isNamed = ({ call, path, to, site }: CallStep): boolean =>
+    flushes.some(({ after }) => after.call === call && after.path === path && after.site === site) ||
+    fix.includes(`${call} ${to ? `to ${to}` : `of ${path}`} (${site})`);
+  return steps.map((step, at): Row => {
+    if (step.type === 'call') {
+      const { path, to, detail, site } = step;
+      const isKey = isMishap(step.fate) || isNamed(step) || steps[at + 1]?.type === 'crash';
+      return {
+        ...step,
+        path: plain(path),
+        to: to && plain(to),
+        detail: detail && plain(detail),
+        site: site && plain(site),
+        isKey,
+      };
+    }
+    const { type } = step;
+    const isLong = type !== 'failed' && type !== 'crash' && step.text.length > LONGEST_OPERATION;
+    const text = plain(isLong ? `${step.text.slice(0, LONGEST_OPERATION)}…` : step.text);
+    if (type === 'apply') overlaps = ++inFlight > 1;
+    else if (type === 'acknowledged' || type === 'failed') inFlight--;
+    else if (type === 'crash') [inFlight, hasCrashed] = [0, true];
+    const words = {
+      open: hasCrashed ? 'reopen' : 'open',
+      apply: `apply(${text})`,
+      acknowledged: overlaps ? `acknowledged ${text}` : 'acknowledged',
+      failed: text ? `failed: ${text}` : 'failed',
+      crash: text,
+      recovered: `recovered: ${text}`,
+      'follow-up': `apply(${text}), then reopen`,
+    };
+    return { type, text: words[type] };
+  });
+}
+
+function placesToShow(rows: readonly Row[]): Set<number> {
+  const groups = new Map<string, number[]>();
+  for (const [at, row] of rows.entries()) {
+    const isNotable = row.type === 'call' ? row.isKey : row.type === 'crash' || row.type === 'failed';
+    const group = row.type === 'call' && isMishap(row.fate) ? row.fate : row.type;
+    if (isNotable) (groups.get(group) ?? groups.set(group, []).get(group)!).push(at);
+  }
+  const shown = new Set([...rows.keys()].filter((at) => at < FIRST_ROWS || at >= rows.length - LAST_ROWS));
+  for (const places of groups.values()) {
+    for (const at of [...places.slice(0, OF_A_FATE), ...places.slice(-OF_A_FATE)]) {
+      let [before, after] = [at, at];
+      while (rows[before]?.type === 'call') before--;
+      while (rows[after]?.type === 'call') after++;
+      for (const near of [before, at - 1, at, at + 1, after]) shown.add(near);
+    }
+  }
+  return shown;
+}
+
+function foldText(rows: readonly Row[]): string {
+  const calls = rows.filter((row) => row.type === 'call');
+  const count = (type: Row['type']): number => rows.filter((row) => row.type === type).length;
+  const mishaps = calls.map(({ fate }) => fate).filter(isMishap);
+  const fates = Array.from(new Set(mishaps), (fate) => `${mishaps.filter((it) => it === fate).length} ${fate}`);
+  const parts = [
+    count('apply') > 0 && counted(count('apply'), 'operation'),
+    count('crash') > 0 && counted(count('crash'), 'crash'),
+    calls.length > 0 && `${counted(calls.length, 'call')}${fates.length > 0 ? ` (${fates.join(', ')})` : ''}`,
+  ];
+  return `… ${parts.filter(Boolean).join(', ') || counted(rows.length, 'step')}`;
+}
+
+/** What a call was made on, such as `a → b` or `a (6 bytes)`. */
+export function objectOf({ path, to, detail }: CallStep): string {
+  return `${path}${to ? ` → ${to}` : ''}${detail ? ` (${detail})` : ''}`;
+}

@@ -1,0 +1,130 @@
+// The sentences that every form of a report shares. They come out plain, and each form escapes them in its own way.
+import type { ReplayReport } from '../histories/replay.ts';
+import type { Finding, Report } from '../histories/report.ts';
+import { counted, plain, shellWord } from './plain.ts';
+import { objectOf } from './rows.ts';
+
+export type Labelled = readonly [label: string, text: string];
+
+export function titleOf({ scenario }: Report, { summary, accepted }: Finding): string {
+  return plain(`${scenario}: ${summary}${accepted ? ' (accepted)' : ''}`);
+}
+
+export function markOf(isReached: boolean | null): '✗' | '✓' | '?' {
+  return isReached === null ? '?' : isReached ? '✗' : '✓';
+}
+
+export function expectedOf({ expected }: Finding): string[] {
+  return expected.length > 0 ? [...new Set(expected)].map(plain) : ['a state that the promise accepts'];
+}
+
+export function replayCommand({ replay }: Finding): string | undefined {
+  return replay === null ? undefined : `powercut replay ${shellWord(replay)}`;
+}
+
+const SYMPTOMS = { empty: 'is empty', zeros: 'holds zeros', truncated: 'is cut short', missing: 'is missing' } as const;
+const MOST_SYMPTOMS = 6;
+
+/** What there is to say between the state that was read and the fix. */
+export function notesOf({ fs }: Report, { difference, symptoms, profiles }: Finding): Labelled[] {
+  const notes: Labelled[] = [];
+  if (difference) notes.push(['Difference', plain(difference)]);
+  if (symptoms.length > 0) {
+    const told = symptoms.slice(0, MOST_SYMPTOMS).map(({ path, symptom }) => `${plain(path)} ${SYMPTOMS[symptom]}`);
+    if (symptoms.length > told.length) told.push(`${symptoms.length - told.length} more`);
+    notes.push(['Symptoms', told.join('; ')]);
+  }
+  const reached = Object.values(profiles);
+  if (!reached.includes(true)) {
+    const others = reached.includes(null)
+      ? 'a short search found it on no real filesystem'
+      : 'none of the real filesystems can do it';
+    notes.push([
+      'Filesystems',
+      `only the ${plain(fs)} profile ${reached.includes(null) ? 'is known to reach' : 'reaches'} this; ${others}.`,
+    ]);
+  }
+  return notes;
+}
+
+export function isInterrupted({ bound }: Report): boolean {
+  return bound?.reason === 'interrupt';
+}
+
+export function verdictOf(report: Report | ReplayReport): { mark: '✓' | '✗' | '!'; text: string } {
+  const { findings, exhaustive } = report;
+  const name = plain(report.scenario);
+  if ('replayed' in report) {
+    const text = {
+      reproduced: 'reproduced',
+      changed: 'the recorded history no longer fits the code, but its operations still fail',
+      passes: `no longer fails${exhaustive ? '' : ', in a search that was not exhaustive'}`,
+    }[report.replayed];
+    return { mark: report.verdict === 'pass' ? '✓' : '✗', text: `${name}: ${text}` };
+  }
+  const accepted = findings.filter((finding) => finding.accepted).length;
+  const besides = accepted > 0 ? `, ${counted(accepted, 'finding')} accepted by the baseline` : '';
+  if (report.verdict === 'fail') {
+    return {
+      mark: '✗',
+      text: `${name}: ${counted(findings.length - accepted, accepted > 0 ? 'new finding' : 'finding')}${besides}`,
+    };
+  }
+  if (isInterrupted(report)) return { mark: '!', text: `${name}: interrupted, so there is no verdict${besides}` };
+  return { mark: '✓', text: `${name}: passed${exhaustive ? '' : ', but the search was not exhaustive'}${besides}` };
+}
+
+const BOUNDS: Readonly<Record<NonNullable<Report['bound']>['reason'], readonly [why: string, further: string]>> = {
+  budget: ['the time ran out', 'To go further, raise --budget SECONDS, or use fewer operations or faults.'],
+  states: ['the limit on states was reached', 'To go further, raise --states N.'],
+  findings: ['it ended early, with a finding', 'To look for more, give a --budget SECONDS, and no --first.'],
+  interrupt: ['it was interrupted', 'Run it again, and let it end.'],
+  random: ['histories were drawn at random', 'To go further, raise --states N, or try another --seed.'],
+  corrupt: ['changed bytes are always sampled', 'To go further, try another --seed.'],
+};
+
+function searchOf({ bound, symptom }: Report): string {
+  const only = symptom ? ` Only failures with the symptom "${symptom}" count.` : '';
+  if (!bound) return `exhaustive: recovery was given every answer that the fault model allows.${only}`;
+  const [why, further] = BOUNDS[bound.reason];
+  const reach =
+    bound.departures === null
+      ? ''
+      : ` Each cut with no I/O fault was covered to ${counted(bound.departures, 'departure')} from all kept and all lost.`;
+  return `not exhaustive: ${why}.${reach}${only} ${further}`;
+}
+
+/** What was covered, and all else that belongs to the report and not to one finding. */
+export function coverageOf(report: Report | ReplayReport): Labelled[] {
+  const { operations, workloads, states, failingStates, recoveries, spareFlushes, staleBaseline = [] } = report;
+  const isOneHistory = 'replayed' in report && report.replayed !== 'passes';
+  if (isOneHistory) return [];
+  const work = `${counted(operations, 'operation')}${workloads > 1 ? ` in ${counted(workloads, 'workload')}` : ''}`;
+  const failing = failingStates > 0 ? ` (${counted(failingStates)} failing)` : '';
+  const modules = report.freshModules ? 'fresh modules at each reboot' : 'modules loaded once';
+  const faults = Object.entries(report.injected).map(([fault, count]) => `${fault} in ${counted(count, 'state')}`);
+  const spare = spareFlushes?.map((step) => `${step.call} ${objectOf(step)}${step.site ? ` (${step.site})` : ''}`);
+  const lines: Labelled[] = [
+    ['Covered', `${work}, ${counted(states, 'crash state')}${failing}, ${counted(recoveries, 'recovery')}`],
+    ['Faults', faults.join(', ')],
+    [
+      'Model',
+      `profile ${report.fs}, depth ${report.depth}, promise ${report.promise}, seed ${report.seed}, ${modules}`,
+    ],
+    ['Search', searchOf(report)],
+    ...(spare?.length === 0 ? ['no flush was found that can go'] : (spare ?? [])).map(
+      (text) => ['Spare', text] as const,
+    ),
+    ...staleBaseline.map(
+      ({ id, summary }) => ['Stale', `the baseline accepts ${id}, which was not found: ${summary}`] as const,
+    ),
+    ...report.warnings.map((warning) => ['Warning', warning] as const),
+  ];
+  return lines.map(([label, text]) => [label, plain(text)]);
+}
+
+/** A scenario's part of a run: its report, or why there is none. */
+export type Result = { readonly seconds: number } & (
+  | { readonly report: Report }
+  | { readonly scenario: string; readonly error: string }
+);
