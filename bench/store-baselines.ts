@@ -33,12 +33,16 @@ export function bareCommitter(root: string): () => void {
   };
 }
 
-/** A durable one-row commit. It needs: npm ci --prefix test/subjects */
-export function sqliteCommitter(path: string, journal: 'delete' | 'wal'): () => void {
+/**
+ * A durable one-row commit. It needs: npm ci --prefix test/subjects
+ * A WAL grows until its first checkpoint. From then on it is overwritten in place, which is cheaper to flush.
+ */
+export function sqliteCommitter(path: string, mode: 'journal' | 'growing wal' | 'wal'): () => void {
   const Database = createRequire(new URL('../test/subjects/', import.meta.url))('better-sqlite3');
   const database = new Database(path);
-  database.pragma(`journal_mode = ${journal}`);
-  database.pragma(`synchronous = ${journal === 'wal' ? 'full' : 'extra'}`);
+  database.pragma(`journal_mode = ${mode === 'journal' ? 'delete' : 'wal'}`);
+  database.pragma(`synchronous = ${mode === 'journal' ? 'extra' : 'full'}`);
+  if (mode === 'growing wal') database.pragma('wal_autocheckpoint = 0');
   database.exec('create table edges (id text, source text, target text, weight real)');
   const insert = database.prepare('insert into edges values (?, ?, ?, ?)');
   return () => void insert.run(randomUUID(), randomUUID(), randomUUID(), Math.random());

@@ -76,7 +76,9 @@ try {
   console.log(`${EDGES} edges, ${(await preflight(root)).filesystem}, Node ${process.versions.node}`);
   const [large, small] = [await build('large', EDGES), await build('small', 1000)];
   const one = ({ store, edge }: Subject): Promise<unknown> => store.apply(edge());
-  const [journal, wal] = [sqliteCommitter(`${root}/journal.db`, 'delete'), sqliteCommitter(`${root}/wal.db`, 'wal')];
+  const journal = sqliteCommitter(`${root}/journal.db`, 'journal');
+  const growing = sqliteCommitter(`${root}/growing.db`, 'growing wal');
+  const wal = sqliteCommitter(`${root}/wal.db`, 'wal');
   let mostBytes = 0;
   subscribe('powercut:store:commit', (message) => {
     const { path, bytes, transactions } = message as CommitStatistics;
@@ -99,8 +101,13 @@ try {
   const callers = (subject: Subject) => (): Promise<unknown> =>
     Promise.all(Array.from({ length: 64 }, () => one(subject)));
   const sixtyFour = (commit: () => void) => (): void => Array.from({ length: 64 }).forEach(commit);
-  const batches = await inTurns(65 * 3, { large: callers(large), small: callers(small), wal: sixtyFour(wal) });
-  const sqlite = await inTurns(300, { journal, wal });
+  const batches = await inTurns(65 * 3, {
+    large: callers(large),
+    small: callers(small),
+    growing: sixtyFour(growing),
+    wal: sixtyFour(wal),
+  });
+  const sqlite = await inTurns(300, { journal, growing, wal });
 
   const delta = median(single.large);
   const rate = (times: number[]): number => 64_000 / mean(times);
@@ -112,8 +119,10 @@ try {
   figure('opening with 64 runs, median', median(opening.store), 'ms');
   figure('hashing and decoding its Parquet, median', median(opening.bare), 'ms');
   figure('SQLite one-row commit, rollback journal, median', median(sqlite.journal), 'ms');
-  figure('SQLite one-row commit, WAL, median', median(sqlite.wal), 'ms');
-  figure('SQLite one-row commits, WAL', rate(batches.wal), '/s');
+  figure('SQLite one-row commit, growing WAL, median', median(sqlite.growing), 'ms');
+  figure('SQLite one-row commit, reused WAL, median', median(sqlite.wal), 'ms');
+  figure('64 callers, one publication, median', median(batches.large), 'ms');
+  figure('64 callers from 1,000 edges, one publication, median', median(batches.small), 'ms');
   figure('64 callers from 1,000 edges, with compaction', rate(batches.small), '/s');
   figure('64 callers, with compaction', rate(batches.large), '/s');
   target('commit / commit on 1,000 edges', delta / median(single.small), '<=', 1.5);
@@ -121,7 +130,8 @@ try {
   target('most KiB written by one delta', mostBytes / 1024, '<=', 32);
   target('commit through Parquet / commit', median(full) / delta, '>=', 50);
   target('opening / hashing and decoding', median(opening.store) / median(opening.bare), '<=', 2);
-  target('64 callers / SQLite WAL, by medians', median(batches.wal) / median(batches.large), '>=', 3);
+  target('64 callers / SQLite, growing WAL, by medians', median(batches.growing) / median(batches.large), '>=', 3);
+  target('64 callers / SQLite, reused WAL, by medians', median(batches.wal) / median(batches.large), '>=', 3);
   await Promise.all([large.store.close(), small.store.close()]);
 } finally {
   fs.rmSync(root, { recursive: true });

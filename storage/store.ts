@@ -1,11 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { CommitQueue } from './commit-queue.ts';
 import { StoreError, withTypedErrors } from './errors.ts';
-import { auditTable } from './generations/audit.ts';
-import { loadGeneration } from './generations/load.ts';
-import type { Generation, LoadOptions } from './generations/load.ts';
-import { filesOf, totalBytes } from './generations/manifest.ts';
-import type { CheckpointEntry, Pointer } from './generations/manifest.ts';
+import type { CheckpointEntry } from './generations/manifest.ts';
 import { Pins } from './generations/pins.ts';
 import type { Site } from './generations/site.ts';
 import { checkIdentifier, checkMutations, contentDigest } from './graph/mutations.ts';
@@ -15,6 +11,8 @@ import { View } from './graph/view.ts';
 import { applyChanges } from './group.ts';
 import type { Receipt } from './journal/receipts.ts';
 import { enforce } from './limits.ts';
+import { findCheckpoint, Reader } from './reader.ts';
+import type { Summary } from './reader.ts';
 import { Snapshot } from './snapshot.ts';
 import { Transaction } from './transaction.ts';
 import type { CommitOptions } from './transaction.ts';
@@ -26,38 +24,21 @@ export interface Checkpoint {
   readonly sequence: number;
 }
 
-/** What `verify` found in the current generation. */
-export interface Summary {
-  readonly generation: number;
-  readonly sequence: number;
-  readonly nodes: number;
-  readonly edges: number;
-  readonly runs: number;
-  readonly participants: number;
-  readonly checkpoints: number;
-  readonly bytes: number;
-}
-
 const describe = ({ name, generation, sequence }: CheckpointEntry): Checkpoint => ({ name, generation, sequence });
-
-function findCheckpoint({ manifest }: Generation, name: string): CheckpointEntry | undefined {
-  checkIdentifier(name, 'the name of a checkpoint');
-  return manifest.checkpoints.find((entry) => entry.name === name);
-}
 
 /** An open store. A promise that resolves is an acknowledgement: what it did survives a power cut. */
 export class Store {
   readonly #site: Site;
   readonly #pins: Pins;
   readonly #writing: { readonly writer: Writer; readonly queue: CommitQueue } | undefined;
-  /** The generation that a read-only handle saw last. */
-  #seen: Generation | undefined;
+  readonly #reader: Reader;
   #closed = false;
 
   constructor(site: Site, mode: 'read' | 'write' | 'create') {
     this.#site = site;
     this.#pins = new Pins(site);
-    if (mode === 'read') this.#latest();
+    this.#reader = new Reader(site, this.#pins, () => this.#writing?.writer.current);
+    if (mode === 'read') this.#reader.latest();
     else {
       const writer = new Writer(site, this.#pins, mode === 'create');
       this.#writing = { writer, queue: new CommitQueue(writer) };
@@ -87,7 +68,7 @@ export class Store {
       check: (mutations) => checkMutations(mutations, this.#site.limits),
       commit: (changes, options) => this.#submit(id, changes, options),
       preview: (changes) => {
-        const contents = applyChanges(this.#latest(), changes, Math.floor(this.#site.clock()));
+        const contents = applyChanges(this.#readable().latest(), changes, Math.floor(this.#site.clock()));
         return new View(() => contents);
       },
     });
@@ -95,9 +76,7 @@ export class Store {
 
   /** The latest committed state, or that of a checkpoint. Close it when done. */
   snapshot({ checkpoint }: { readonly checkpoint?: string | undefined } = {}): Snapshot {
-    const generation = withTypedErrors(() =>
-      checkpoint === undefined ? this.#pinLatest() : this.#pinCheckpoint(checkpoint),
-    );
+    const generation = this.#readable().pin(checkpoint);
     const number = generation.pointer.generation;
     return new Snapshot(
       generation,
@@ -108,12 +87,12 @@ export class Store {
 
   /** The receipt of a visible transaction. Like any read it acknowledges nothing: a retry does. */
   receipt(id: string): Receipt | undefined {
-    const entry = this.#latest().receipts.find(checkIdentifier(id, 'the id of a transaction'));
+    const entry = this.#readable().latest().receipts.find(checkIdentifier(id, 'the id of a transaction'));
     return entry && { ...entry.receipt };
   }
 
   checkpoints(): Checkpoint[] {
-    return this.#latest().manifest.checkpoints.map(describe);
+    return this.#readable().latest().manifest.checkpoints.map(describe);
   }
 
   /** Names the current state, and keeps it until the name is dropped. */
@@ -157,23 +136,7 @@ export class Store {
 
   /** Reads the current generation and every checkpoint from disk again, and checks each row. */
   async verify(): Promise<Summary> {
-    this.#checkOpen();
-    const audit = (pointer: Pointer): [Generation, Summary] => {
-      const loaded = this.#load(pointer, { thorough: true });
-      this.#pins.release(pointer.generation);
-      const { generation, sequence, runs, participants, checkpoints } = loaded.manifest;
-      const rows = { nodes: auditTable(loaded.graph, 'nodes'), edges: auditTable(loaded.graph, 'edges') };
-      const counts = { runs: runs.length, participants: participants.length, checkpoints: checkpoints.length };
-      return [loaded, { generation, sequence, ...rows, ...counts, bytes: totalBytes(filesOf(loaded.manifest)) }];
-    };
-    return withTypedErrors(() => {
-      const [current, summary] = audit(this.#pins.pinFromCurrent());
-      for (const { name } of current.manifest.checkpoints) {
-        const pointer = this.#pinNamed(name);
-        if (pointer) audit(pointer);
-      }
-      return summary;
-    });
+    return this.#readable().verify();
   }
 
   /** Finishes the commits under way, closes the snapshots and lets go of the writer's lock. */
@@ -213,49 +176,8 @@ export class Store {
     return withTypedErrors(() => work(writer));
   }
 
-  #latest(): Generation {
+  #readable(): Reader {
     this.#checkOpen();
-    if (this.#writing) return this.#writing.writer.current;
-    const generation = withTypedErrors(() => this.#pinLatest());
-    this.#pins.release(generation.pointer.generation);
-    return generation;
-  }
-
-  #pinLatest(): Generation {
-    this.#checkOpen();
-    const own = this.#writing?.writer.current;
-    if (own) {
-      // No other process collects while this one is the writer, so a pin that fails loses nothing.
-      this.#pins.tryPin(own.pointer.generation);
-      return own;
-    }
-    const pointer = this.#pins.pinFromCurrent();
-    if (pointer.manifest !== this.#seen?.pointer.manifest) this.#seen = this.#load(pointer, { known: this.#seen });
-    return this.#seen;
-  }
-
-  #pinNamed(name: string): Pointer | undefined {
-    const find = (): Pointer | undefined => findCheckpoint(this.#latest(), name);
-    const pointer = find();
-    if (!pointer || this.#pins.tryPin(pointer.generation)) return pointer;
-    // Either the writer has just dropped the checkpoint, or its generation is damaged.
-    if (find()?.manifest !== pointer.manifest) return this.#pinNamed(name);
-    throw new StoreError('FILE_MISSING', `the manifest of generation ${pointer.generation}, a checkpoint, is missing`);
-  }
-
-  #pinCheckpoint(name: string): Generation {
-    const pointer = this.#pinNamed(name);
-    if (!pointer) throw new StoreError('NOT_FOUND', 'no checkpoint has this name');
-    return this.#load(pointer, { known: this.#writing?.writer.current ?? this.#seen });
-  }
-
-  /** Loads a pinned generation, and lets go of the pin if that fails. */
-  #load({ generation, manifest }: Pointer, options: LoadOptions): Generation {
-    try {
-      return loadGeneration(this.#site, { generation, manifest }, options);
-    } catch (error) {
-      this.#pins.release(generation);
-      throw error;
-    }
+    return this.#reader;
   }
 }

@@ -1,4 +1,4 @@
-import { ignoring, StoreError, systemCode, typed } from './errors.ts';
+import { StoreError, systemCode, typed } from './errors.ts';
 import { findCurrent, readCurrent } from './generations/current.ts';
 import { makeDurableDirectory } from './generations/files.ts';
 import { loadGeneration, memoryOf } from './generations/load.ts';
@@ -129,7 +129,11 @@ export class Writer {
 
   /** What cannot be removed now is tried again after the next publication. */
   #collectQuietly(): void {
-    ignoring('any', () => this.collect('go on'));
+    try {
+      this.collect('go on');
+    } catch (error) {
+      if (!(typed(error) instanceof StoreError)) throw error;
+    }
   }
 
   #unlock(): void {

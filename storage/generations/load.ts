@@ -37,7 +37,7 @@ export function memoryOf({ graph, manifest }: Pick<Generation, 'graph' | 'manife
 }
 
 /** Reads the files of one generation, each checked against what names it. */
-class Reader {
+class Files {
   readonly #site: Site;
   readonly #pointer: Pointer;
 
@@ -97,10 +97,10 @@ class Reader {
   }
 }
 
-function readRuns(site: Site, reader: Reader, manifest: Manifest): Run[] {
+function readRuns(site: Site, files: Files, manifest: Manifest): Run[] {
   let bytesRead = 0;
   const read = manifest.runs.map((entry) => {
-    const found = reader.run(entry);
+    const found = files.run(entry);
     // The files may be larger than the manifest says.
     bytesRead += found.run.bytes;
     enforce(site.limits, 'maxReplayBytes', bytesRead, 'bytes in the runs');
@@ -116,10 +116,10 @@ function readRuns(site: Site, reader: Reader, manifest: Manifest): Run[] {
   return runs;
 }
 
-function readBase(site: Site, reader: Reader, manifest: Manifest, { known, thorough }: LoadOptions): Base {
+function readBase(site: Site, files: Files, manifest: Manifest, { known, thorough }: LoadOptions): Base {
   const table = (name: TableName): Table => {
     const entry = manifest.base[name];
-    const bytes = reader.file(entry);
+    const bytes = files.file(entry);
     if (known?.manifest.base[name].sha256 === entry.sha256) return known.graph.base[name];
     // No row is smaller than its id, surrogate and timestamp.
     enforce(site.limits, 'maxTableBytes', entry.rows * 32, `bytes in the ${name} table`);
@@ -137,17 +137,17 @@ export interface LoadOptions {
   readonly thorough?: boolean;
 }
 
-function assemble(site: Site, reader: Reader, manifest: Manifest, options: LoadOptions): Omit<Generation, 'pointer'> {
+function assemble(site: Site, files: Files, manifest: Manifest, options: LoadOptions): Omit<Generation, 'pointer'> {
   checkBudget(manifest, site.limits);
-  const runs = readRuns(site, reader, manifest);
-  const receipts = new Receipts(reader.file(manifest.base.receipts));
+  const runs = readRuns(site, files, manifest);
+  const receipts = new Receipts(files.file(manifest.base.receipts));
   if (receipts.count !== manifest.base.receipts.rows) {
     throw new StoreError('BASE_INVALID', `receipts.bin does not hold ${manifest.base.receipts.rows} receipts`);
   }
   const participants = new Map(
-    manifest.participants.map((entry) => [entry.path.slice(PARTICIPANT_PREFIX.length), reader.file(entry)]),
+    manifest.participants.map((entry) => [entry.path.slice(PARTICIPANT_PREFIX.length), files.file(entry)]),
   );
-  const graph = new Graph(readBase(site, reader, manifest, options), manifest.nextSurrogate).draft();
+  const graph = new Graph(readBase(site, files, manifest, options), manifest.nextSurrogate).draft();
   for (const run of runs) replayRun(run, graph, receipts);
   if (receipts.count !== manifest.sequence) {
     const code = receipts.count < manifest.sequence ? 'RUN_MISSING' : 'MANIFEST_INVALID';
@@ -158,15 +158,15 @@ function assemble(site: Site, reader: Reader, manifest: Manifest, options: LoadO
 
 /** Reads what `pointer` reaches and nothing else. It returns only once all of that has been verified. */
 export function loadGeneration(site: Site, pointer: Pointer, options: LoadOptions = {}): Generation {
-  const reader = new Reader(site, pointer);
+  const files = new Files(site, pointer);
   let manifest: Manifest | undefined;
   const progress = (): { path: 'base' | 'delta'; runs: number } => {
     const runs = manifest?.runs.length ?? 0;
     return { path: runs > 0 ? 'delta' : 'base', runs };
   };
   try {
-    manifest = reader.manifest();
-    const generation = { pointer, ...assemble(site, reader, manifest, options) };
+    manifest = files.manifest();
+    const generation = { pointer, ...assemble(site, files, manifest, options) };
     const rows = manifest.runs.reduce((sum, run) => sum + run.rows, 0);
     const peakMemoryBytes = memoryOf(generation) + Math.max(manifest.base.nodes.bytes, manifest.base.edges.bytes);
     reportReplay({ outcome: 'opened', ...progress(), rows, bytes: totalBytes(filesOf(manifest)), peakMemoryBytes });

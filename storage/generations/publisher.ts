@@ -45,7 +45,8 @@ export class Publisher {
 
   /** Gets ready to publish, and gives the number for the next generation. */
   prepare(): number {
-    const highest = this.#ready();
+    this.#checkEntitled();
+    const highest = (this.#highest ??= this.#clearUnpublished());
     // A later generation beside no CURRENT is refused as damage, so it must never outlive the first CURRENT.
     if (this.#current?.generation === 1) this.confirm();
     return this.#current ? highest + 1 : 1;
@@ -67,15 +68,15 @@ export class Publisher {
       for (const { path } of filesOf(manifest)) if (!fresh.has(path)) fs.linkSync(`${from}/${path}`, `${to}/${path}`);
       for (const [path, bytes] of fresh) writeFlushed(fs, `${to}/${path}`, bytes);
       writeFlushed(fs, `${to}/${MANIFEST}`, manifestBytes);
-      flushDirectory(fs, to); //                                             keeps the generation's files
-      flushDirectory(fs, dir); //                                            keeps the generation's name
+      flushDirectory(fs, to); // keeps the generation's files
+      flushDirectory(fs, dir); // keeps the generation's name
       writeFlushed(fs, `${dir}/${NEXT_CURRENT}`, encodeCurrent(pointer));
     });
-    this.#replaceCurrent(); //                                               THE COMMIT POINT
+    this.#replaceCurrent(); // THE COMMIT POINT
     this.#current = pointer;
     this.#highest = pointer.generation;
     committed(pointer, written);
-    this.#flushCurrent(); //                                                 THE ACKNOWLEDGEMENT
+    this.#flushCurrent(); // THE ACKNOWLEDGEMENT
   }
 
   /**
@@ -97,20 +98,20 @@ export class Publisher {
     this.#flushCurrent();
   }
 
-  /** Removes every generation but the current one and those to `keep`. */
+  /** Removes every generation but the current one and those to `keep`, and says how many went. */
   collect(keep: (generation: number) => boolean, onFailure: 'throw' | 'go on'): number {
-    this.confirm();
-    const unreached = listGenerations(this.#site).filter(
-      (found) => found !== this.#current!.generation && !keep(found),
-    );
-    const remove = (generation: number): boolean | undefined =>
-      ignoring(onFailure === 'throw' ? [] : 'any', () => removeGeneration(this.#site, generation));
-    return unreached.filter(remove).length;
-  }
-
-  #ready(): number {
+    const current = this.#current!.generation;
     this.#checkEntitled();
-    return (this.#highest ??= this.#clearUnpublished());
+    // Highest first: confirming takes a little space, which on a full disk only the unpublished can give.
+    const unreached = listGenerations(this.#site).filter((found) => found !== current && !keep(found));
+    const removed = unreached
+      .sort((a, b) => b - a)
+      .filter((generation) => {
+        if (generation < current) this.confirm();
+        return ignoring(onFailure === 'throw' ? [] : 'any', () => removeGeneration(this.#site, generation));
+      });
+    this.confirm();
+    return removed.length;
   }
 
   /** Stops a second writer where no lock could, such as on an injected filesystem. */

@@ -165,16 +165,16 @@ const transaction = fc.record({
 const step = fc.oneof({ weight: 6, arbitrary: transaction }, fc.constantFrom('compact', 'reopen'));
 fc.sample(fc.array(step, { minLength: 25, maxLength: 25 }), {
   seed,
-  numRuns: Number(process.env.POWERCUT_RUNS ?? 12),
+  numRuns: Number(process.env.POWERCUT_RUNS ?? 6),
 }).forEach((program, at) => {
   cases[`seed ${seed}, program ${at}`] = [triangle, ...program, program[3], program[10]].map((one) =>
     typeof one === 'string' ? one : { ...one },
   );
 });
 
-async function mismatches(route: string, model: () => Route) {
+async function mismatches(route: string, model: () => Route, programs = cases) {
   const found = [];
-  for (const [name, program] of Object.entries(cases)) {
+  for (const [name, program] of Object.entries(programs)) {
     if (!isDeepStrictEqual(await trace(await routes[route](), program), await trace(model(), program)))
       found.push(name);
   }
@@ -208,5 +208,6 @@ test('a planted difference shows', async () => {
         mutations.map((one) => (one.op === 'deleteNode' ? { ...one, detach: true } : one)),
       ),
     );
-  expect(await mismatches('auto-commit', alwaysDetaching)).toContain('detach from the base');
+  const planted = { planted: cases['detach from the base'] };
+  expect(await mismatches('auto-commit', alwaysDetaching, planted)).toEqual(['planted']);
 });

@@ -93,3 +93,11 @@ test('an answer that rested on a failed publication is worked out again', async 
     ['IO_ERROR', 'ok'],
   );
 });
+
+test('on a full disk, gc frees what a crash left before it needs space itself', async () => {
+  const { disk, control, store } = await hooked();
+  disk.mkdirSync('/s/gen-0000000009');
+  control.hook = (name, call, args) =>
+    name === 'writeSync' && disk.existsSync('/s/gen-0000000009') ? 0 : call(...args);
+  expect(await store.gc()).toEqual({ removed: 1 });
+});

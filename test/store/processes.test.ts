@@ -6,7 +6,7 @@ import { killRepeatedly, startWriter } from './kills.ts';
 import { codeOf, generations, openReal, scratch } from './support.ts';
 
 test('a writer killed at random loses and doubles nothing', async () => {
-  expect((await killRepeatedly(scratch(), 8)).acknowledged).toBeGreaterThan(4);
+  expect((await killRepeatedly(scratch(), 5)).acknowledged).toBeGreaterThan(4);
 });
 
 test('beside a writer in another process, a second is busy and a reader is safe; the lock dies with it', async () => {

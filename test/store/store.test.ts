@@ -204,8 +204,10 @@ describe('authority', () => {
   test('with no locks, a writer that was overtaken stops', async () => {
     const { open } = volume();
     const [first, second] = [await open(), await open()];
+    await first.gc();
     await second.apply(node(1));
-    expect(await codeOf(() => first.apply(node(2)))).toBe('WRITER_BUSY');
+    for (const write of [() => first.apply(node(2)), () => first.gc()]) expect(await codeOf(write)).toBe('WRITER_BUSY');
+    await first.close();
     expect(Object.keys(stateOf(await open()).nodes)).toEqual([uuid(1)]);
   });
 
