@@ -36,8 +36,7 @@ export function cutsOf(trial: Trial, stage: Stage): Cut[] {
   let last: Point | undefined;
   for (const point of pointsOf(trial, stage)) {
     last = point;
-    // Names, bytes and sizes can be lost, so a later cut allows all the states of this one, with the same promises.
-    const isSurpassed = point.next !== undefined && point.next.type !== 'flush' && point.next.type !== 'attributes';
+    const isSurpassed = isSurpassedByNext(trial, stage, point);
     const isAtRest = point.next === undefined && stage.standings[point.marks]!.inFlight.length === 0;
     if (kill(point, true) && stage.strike?.fault !== 'lost-flush') add('kill', point);
     if (power(point, !isSurpassed) || (dropped && !isSurpassed)) add('power', point);
@@ -45,6 +44,14 @@ export function cutsOf(trial: Trial, stage: Stage): Cut[] {
   }
   if (stage.strike && !dropped) add('none', last!);
   return cuts;
+}
+
+/** Whether a power cut at the next point allows all the states of one here, and promises no less. */
+function isSurpassedByNext({ lab, settings, observe }: Trial, stage: Stage, { next, marks }: Point): boolean {
+  if (next) return next.type !== 'flush' && next.type !== 'attributes';
+  // A retry, a list of outcomes and a custom promise can each tell the moment before an acknowledgement from the next.
+  const isPlain = !lab.source.scenario.idempotent && !observe && typeof settings.promise !== 'function';
+  return isPlain && stage.marks[marks]?.type === 'acknowledged';
 }
 
 /** The end of a boot that closed cleanly. */

@@ -1,0 +1,28 @@
+import type * as powercut from '../../index.ts';
+
+/** The built package, since a TypeScript loader would be measured along with the source. */
+export const { check }: typeof powercut = await import(new URL('../../dist/index.js', import.meta.url).href);
+
+export async function seconds(work: () => unknown): Promise<number> {
+  const began = performance.now();
+  await work();
+  return (performance.now() - began) / 1000;
+}
+
+/** The median time of each piece of work. They take turns, so that noise falls on all of them. */
+export async function medians(rounds: number, ...works: (() => unknown)[]): Promise<number[]> {
+  const times = works.map((): number[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [place, work] of works.entries()) times[place]!.push(await seconds(work));
+  }
+  return times.map((all) => all.sort((a, b) => a - b)[all.length >> 1]!);
+}
+
+export function tell(what: string, value: number, unit: string, target = ''): void {
+  const figure = value.toLocaleString('en', { maximumSignificantDigits: 3 });
+  console.log(`${what.padEnd(72)} ${figure.padStart(9)} ${unit.padEnd(9)} ${target && `target ${target}`}`);
+}
+
+export function insist(condition: boolean, what: string): void {
+  if (!condition) throw new Error(`The benchmark measured the wrong thing: expected ${what}.`);
+}
