@@ -13,6 +13,8 @@ export interface Commands {
   readonly scratch: readonly string[];
 }
 
+const NOT_FOUND = 127;
+
 /** A program named by its path, with plain arguments. It needs no shell of its own. */
 const LONE_PROGRAM = /^(?!.*\$\$)["']?[\w.~$-]*\/[^;&|(`\n]*$/;
 
@@ -43,7 +45,8 @@ export function shellRunner(commands: Commands, { dir, output, errors }: Workspa
     const signal = Object.entries(constants.signals).find(([, number]) => number === status - 128)?.[0];
     const ending = `${commandOf(step)} ${signal ? `was killed by ${signal}` : `exited with ${status}`}`;
     const said = readFileSync(errors, 'utf8').trim().slice(-500);
-    return { status: 'threw', error: new Error(said ? `${ending}: ${said}` : ending) };
+    const hint = status === NOT_FOUND ? ' (commands run inside $DIR, so name a program by its absolute path)' : '';
+    return { status: 'threw', error: new Error((said ? `${ending}: ${said}` : ending) + hint) };
   }
 
   function state(): string | Buffer {

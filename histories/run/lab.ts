@@ -19,6 +19,8 @@ export interface Lab {
   readonly strict: boolean;
 }
 
+const GO_NATIVE = / If [^.]*, set `native: true`\./;
+
 // There is one simulated `dir`, so the checks of one process take turns.
 let turn: Promise<unknown> = Promise.resolve();
 
@@ -29,6 +31,8 @@ export function withLab<Result>(source: Source, seed: number, work: (lab: Lab) =
       const prepared = await prepare(machine);
       return await work({ source, machine, prepared, memo: new Memo(), strict: !source.scenario.native });
     } catch (error) {
+      // The advice is of no use to one who has taken it.
+      if (source.scenario.native && error instanceof CannotCheck) error.message = error.message.replace(GO_NATIVE, '');
       throw explained(error);
     } finally {
       await machine.dispose();

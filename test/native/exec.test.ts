@@ -76,6 +76,7 @@ test('commands stay text, and the folder has one name in states', async () => {
 
 test('what cannot be checked is said', async () => {
   await expect(check('echo broken >&2; exit 3')).rejects.toThrow('exited with 3: broken');
+  await expect(check('./mine')).rejects.toThrow(/absolute path\)\nMake the scenario pass with no fault first\.$/);
   expect(() => writeExecScenario({ steps: [], read: 'cat f' }, out)).toThrow('at least one --step');
   vi.stubEnv('PATH', out);
   await expect(check(SAFE)).rejects.toThrow('apt-get install strace');
