@@ -23,7 +23,8 @@ export function weightOf(key: string): number {
 function describe(value: unknown, above: object[], opaque: boolean): string {
   switch (typeof value) {
     case 'string':
-      return JSON.stringify(value);
+      // Hashing would turn every lone surrogate into the same character.
+      return value.isWellFormed() ? `${value.length}'${value}` : JSON.stringify(value);
     case 'number':
       return Object.is(value, -0) ? '-0' : `${value}`;
     case 'bigint':

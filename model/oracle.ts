@@ -16,6 +16,7 @@ export class Oracle {
   readonly #merged: readonly Sequence[];
   readonly #allowed = new Map<string, { state: State; sequences: Sequence[] }>();
   #earlier: { byKey: Map<string, Sequence[]>; straight: Sequence } | undefined;
+  #states: readonly State[] | undefined;
   #repeats: Set<string> | undefined;
 
   private constructor(expectations: Expectations, promise: Promised, terms: Terms) {
@@ -39,8 +40,8 @@ export class Oracle {
   }
 
   /** The distinct states of `sequences`, the oldest first. Empty if none of them can happen. */
-  get states(): State[] {
-    return Array.from(this.#allowed.values(), ({ state }) => state).reverse();
+  get states(): readonly State[] {
+    return (this.#states ??= Array.from(this.#allowed.values(), ({ state }) => state).reverse());
   }
 
   /** The accepted sequences that give this state, the likeliest first. */

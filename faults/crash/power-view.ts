@@ -17,8 +17,8 @@ import { survivingNames, type SurvivingNames } from './surviving-names.ts';
  * has had since then. The profile's guarantees take some of these outcomes away.
  */
 export class PowerView extends LogView implements CrashView {
-  /** The name changes and files of which something was decided to be lost. */
-  losses: Set<NameChange | FileRecord> | undefined;
+  /** The name changes and files of which something was decided to be lost. One may stand twice. */
+  losses: (NameChange | FileRecord)[] = [];
   readonly #rules: Rules;
   readonly #choose: Choose;
   #names: SurvivingNames;
@@ -34,7 +34,7 @@ export class PowerView extends LogView implements CrashView {
 
   fork(choose: Choose): PowerView {
     const fork = new PowerView(forked(this.base, choose), this.log, this.cut, this.#rules, choose);
-    fork.losses = this.losses && new Set(this.losses);
+    fork.losses = [...this.losses];
     fork.#names = this.#names.copy();
     fork.#sizes = this.#sizes && new Map(this.#sizes);
     fork.#data = this.#data && new Map(Array.from(this.#data, ([record, data]) => [record, data.copy()]));
@@ -43,7 +43,7 @@ export class PowerView extends LogView implements CrashView {
 
   kept(change: NameChange, side: SlotVersion['side']): boolean {
     const kept = this.#names.kept(change, side, this.#choose);
-    if (!kept) (this.losses ??= new Set()).add(change);
+    if (!kept) this.losses.push(change);
     return kept;
   }
 
@@ -87,7 +87,7 @@ export class PowerView extends LogView implements CrashView {
 
   #chooseFor(record: FileRecord, options: number, topic: Topic): number {
     const choice = this.#choose(options, topic);
-    if (choice > 0) (this.losses ??= new Set()).add(record);
+    if (choice > 0) this.losses.push(record);
     return choice;
   }
 

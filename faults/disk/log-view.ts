@@ -18,6 +18,7 @@ export class LogView implements View {
   }
 
   lookup(directory: Inode, name: string): Inode | undefined {
+    if (this.log.effects.length === 0) return this.base.lookup(directory, name);
     const versions = this.log.names.directories.get(directory.id)?.get(name);
     if (!versions) return this.lookupBefore(directory, name);
     return this.resolve(directory, name, versions, indexBefore(versions, this.cut));

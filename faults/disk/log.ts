@@ -8,12 +8,25 @@ export class Log {
   /** Inodes from this id on were made in this log, so no earlier disk knows them. */
   readonly firstId: number;
   readonly effects: Effect[] = [];
-  names: NameIndex = new NameIndex();
-  readonly files: Map<number, FileRecord> = new Map();
-  attributes: AttributeIndex = new AttributeIndex();
+  // Most recoveries write nothing, and should not pay for the indexes.
+  #names: NameIndex | undefined;
+  #files: Map<number, FileRecord> | undefined;
+  #attributes: AttributeIndex | undefined;
 
   constructor(firstId: number) {
     this.firstId = firstId;
+  }
+
+  get names(): NameIndex {
+    return (this.#names ??= new NameIndex());
+  }
+
+  get files(): Map<number, FileRecord> {
+    return (this.#files ??= new Map());
+  }
+
+  get attributes(): AttributeIndex {
+    return (this.#attributes ??= new AttributeIndex());
   }
 
   add(effect: Effect): void {
@@ -36,7 +49,7 @@ export class Log {
   /** Puts another effect in the place of each. No view may have been made of this log yet. */
   rewrite(replacement: (effect: Effect) => Effect): void {
     const effects = this.effects.splice(0);
-    [this.names, this.attributes] = [new NameIndex(), new AttributeIndex()];
+    [this.#names, this.#attributes] = [new NameIndex(), new AttributeIndex()];
     this.files.clear();
     for (const effect of effects) this.add(replacement(effect));
   }

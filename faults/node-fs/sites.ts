@@ -1,11 +1,12 @@
 import { dirname, relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { originalFrame } from '../modules/source-map.ts';
 
 const FAULTS = dirname(dirname(fileURLToPath(import.meta.url))) + sep;
 const RUNTIME = `${FAULTS}runtime${sep}`;
 const START = process.cwd();
 const MOST_FRAMES = 40;
-const FRAME = /(?:\(|at (?:async )?)((?:file:\/\/)?\/.*?)(?:\?[^:]*)?:(\d+):\d+\)?$/;
+const FRAME = /(?:\(|at (?:async )?)((?:file:\/\/)?\/.*?)(?:\?[^:]*)?:(\d+):(\d+)\)?$/;
 
 /** The `file:line` of the nearest frame of the subject's, relative to where the process started if it lies below. */
 export function callSite(): string | undefined {
@@ -15,13 +16,14 @@ export function callSite(): string | undefined {
   const stack = String(new Error().stack);
   Error.stackTraceLimit = limit;
   for (const frame of stack.split('\n')) {
-    const [, location, line] = FRAME.exec(frame) ?? [];
+    const [, location, line, column] = FRAME.exec(frame) ?? [];
     if (!location) continue;
     const file = location.startsWith('file:') ? fileURLToPath(location) : location;
     // The runtime calls the subject, so whatever lies beyond it is the checker.
     if (file.startsWith(RUNTIME)) return undefined;
     if (file.startsWith(FAULTS) || file.includes('/node_modules/graceful-fs/')) continue;
-    return `${file.startsWith(START + sep) ? relative(START, file) : file}:${line}`;
+    const original = originalFrame({ file, line: Number(line), column: Number(column) });
+    return `${original.file.startsWith(START + sep) ? relative(START, original.file) : original.file}:${original.line}`;
   }
   return undefined;
 }

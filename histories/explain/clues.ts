@@ -29,7 +29,7 @@ export function powerViewsOf(top: View): PowerView[] {
 
 export function lossesOf({ view: top }: Failure): Loss[] {
   return powerViewsOf(top).flatMap((view) =>
-    Array.from(view.losses ?? [], (loss): Loss => {
+    Array.from(new Set(view.losses), (loss): Loss => {
       const effect = 'effect' in loss ? loss.effect : lastChangeOf(loss, view);
       const clue =
         effect.type === 'name'

@@ -84,7 +84,7 @@ function* fatesOf(view: PowerView): Generator<[Effect, Fate]> {
   for (const record of log.files.values()) {
     for (const { at } of record.changes) {
       const effect = log.effects[at] as WriteEffect | ResizeEffect;
-      if (at < cut) yield [effect, view.losses?.has(record) ? fateOfData(view, effect, at) : 'kept'];
+      if (at < cut) yield [effect, view.losses.includes(record) ? fateOfData(view, effect, at) : 'kept'];
     }
   }
 }

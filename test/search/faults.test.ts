@@ -14,8 +14,8 @@ function writing(use, flags = 'a') {
   };
 }
 
-const acknowledged = async (subject, options) =>
-  (await outcomes(subject, options)).filter((it) => it.acknowledged === 1).map(({ state }) => state);
+const acknowledged = async (subject, options): Promise<string[]> =>
+  (await outcomes(subject, options)).filter((it) => it.acknowledged === 1).map(({ state }) => state as string);
 
 describe('enospc', () => {
   test('a short write returns a count and no error', async () => {
@@ -30,7 +30,7 @@ describe('enospc', () => {
 
   test('the disk stays full, frees up for the next operation, or frees up at once', async () => {
     const states = await outcomes(list(), { faults: ['enospc:call=create:nth=1'] });
-    expect(states.map(({ state }) => state.join('')).sort()).toEqual(['', 'bc']);
+    expect(states.map(({ state }): string => state.join('')).sort()).toEqual(['', 'bc']);
     const retrying = register((dir, text) => {
       try {
         replace(dir, 'value', text);
