@@ -10,7 +10,7 @@ import type { LiveFinding, Report } from './report.ts';
 import { checkModel, wroteNothing } from './run/baseline.ts';
 import { withLab, type Lab } from './run/lab.ts';
 import { trialOf } from './run/trial.ts';
-import { Pace } from './search/pace.ts';
+import { paceOf } from './search/pace.ts';
 import { DEFAULT_BUDGET, search } from './search/search.ts';
 import type { Tally } from './search/tally.ts';
 import { volumeOf } from './volume.ts';
@@ -42,7 +42,7 @@ export async function conclude(
 
   const trial = trialOf(lab, await workloadOf(lab.source.scenario, settings.seed, 0), settings);
   await checkModel(trial);
-  const deadline = { pace: new Pace(), seconds: 6 * (settings.budget ?? DEFAULT_BUDGET), signal };
+  const deadline = { pace: paceOf(lab, settings), seconds: 6 * (settings.budget ?? DEFAULT_BUDGET), signal };
   return { ...report, spareFlushes: await spareFlushesOf(trial, deadline) };
 }
 

@@ -21,7 +21,7 @@ import { NO_FAULT } from './run/plan.ts';
 import { faultsOf } from './run/stage.ts';
 import { trialOf, type Trial } from './run/trial.ts';
 import { find, type Deadline } from './search/find.ts';
-import { Pace } from './search/pace.ts';
+import { paceOf } from './search/pace.ts';
 import { DEFAULT_BUDGET } from './search/search.ts';
 import { emptyTally } from './search/tally.ts';
 
@@ -76,7 +76,11 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
   if (options.export !== undefined) refuseIfTaken(options.export);
   return withReplay(file, given, options, async (trial, recorded, path) => {
     const { lab, settings, workload } = trial;
-    const deadline = { pace: new Pace(), seconds: settings.budget ?? DEFAULT_BUDGET, signal: options.signal };
+    const deadline = {
+      pace: paceOf(lab, settings),
+      seconds: settings.budget ?? DEFAULT_BUDGET,
+      signal: options.signal,
+    };
     const tally = { ...emptyTally(), workloads: 1, operations: workload.ids.length, states: 1 };
     let failure = await runPlan(trial, recorded.boots);
     const fits = failure?.kind === recorded.finding.kind && (!lab.strict || digestOfCalls(failure) === recorded.calls);
@@ -88,8 +92,9 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
       const found = await find(trial, ({ kind }) => kind === recorded.finding.kind, Infinity, deadline);
       failure =
         found.failure ??
+        failure ??
         (found.sawOthers
-          ? (await find(trial, () => true, Infinity, { ...deadline, pace: new Pace() })).failure
+          ? (await find(trial, () => true, Infinity, { ...deadline, pace: paceOf(lab, settings) })).failure
           : undefined);
       tally.states = found.states;
       tally.stopped = found.isComplete ? undefined : failure ? 'findings' : 'budget';
@@ -115,7 +120,7 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
 }
 
 async function explainOne(found: Case, { signal }: Deadline): Promise<Explained> {
-  const deadline = { pace: new Pace(), seconds: DEFAULT_BUDGET / 2, signal };
+  const deadline = { pace: paceOf(found.trial.lab, found.trial.settings), seconds: DEFAULT_BUDGET / 2, signal };
   const shown = await withSites(found);
   const hasLosses = lossesOf(shown.failure).length > 0;
   const cause = causeOf(shown, hasLosses ? await flushesFor(shown, shown.trial, [], deadline) : undefined, hasLosses);

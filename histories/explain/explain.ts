@@ -8,7 +8,7 @@ import { nondeterministic } from '../run/observation.ts';
 import { planOf } from '../run/stage.ts';
 import { trialOf, type Trial } from '../run/trial.ts';
 import { find, isPast, type Deadline } from '../search/find.ts';
-import { Pace } from '../search/pace.ts';
+import { paceOf, type Pace } from '../search/pace.ts';
 import { DEFAULT_BUDGET } from '../search/search.ts';
 import { isSubset, type Suspect } from '../search/suspects.ts';
 import { cluesOf, isNeeded, lossesOf } from './clues.ts';
@@ -29,7 +29,7 @@ export async function explain(
   suspects: readonly Suspect[],
   signal?: AbortSignal,
 ): Promise<Explained[]> {
-  const pace = new Pace();
+  const pace = paceOf(lab, settings);
   const seconds = Math.max(DEFAULT_BUDGET, settings.budget ?? 0) / 2;
   const until = (share: number): Deadline => ({ pace, seconds: seconds * share, signal });
   const wholes = new Map<number, Trial>();

@@ -9,7 +9,7 @@ import type { Lab } from '../run/lab.ts';
 import { NO_FAULT } from '../run/plan.ts';
 import { faultsOf, planOf, type Failure, type Stage } from '../run/stage.ts';
 import { trialOf, type Trial } from '../run/trial.ts';
-import { Pace } from './pace.ts';
+import { paceOf, type Pace } from './pace.ts';
 import type { Visit } from './run.ts';
 import { randomVisit, searchWorkload, type Supervisor } from './schedule.ts';
 import { Suspects } from './suspects.ts';
@@ -33,7 +33,7 @@ export async function search(lab: Lab, settings: Settings, hooks: Hooks): Promis
   const total = isGenerated(scenario) ? settings.runs : 1;
   const splitsWorkloads = total >= 4 * shard.count;
   const step = splitsWorkloads ? shard.count : 1;
-  const overseer = new Overseer(settings, hooks);
+  const overseer = new Overseer(lab, settings, hooks);
 
   for (let number = splitsWorkloads ? shard.index : 0; number < total && (await overseer.mayBegin()); number += step) {
     const trial = {
@@ -75,10 +75,10 @@ class Overseer implements Supervisor {
   #hasNews = false;
   #reason: StopReason | undefined;
 
-  constructor(settings: Settings, { signal, onProgress }: Hooks) {
+  constructor(lab: Lab, settings: Settings, { signal, onProgress }: Hooks) {
     this.#settings = settings;
     this.#signal = signal;
-    this.#pace = new Pace(() => {
+    this.#pace = paceOf(lab, settings, () => {
       const { states, recoveries, failing } = this.#tally;
       onProgress?.({ states, failing, recoveries: recoveries + (this.#trial?.count.recoveries ?? 0) });
     });
