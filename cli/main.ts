@@ -21,6 +21,7 @@ const COMMANDS: Readonly<Record<string, readonly [summary: string, load: () => P
     'List each distinct thing that `read` can return',
     async () => (await import('./outcomes.ts')).outcomesCommand,
   ],
+  confirm: ['Bring about a finding on a real filesystem', async () => (await import('./confirm.ts')).confirmCommand],
   init: ['Write a starter scenario', async () => (await import('./init.ts')).initCommand],
   preflight: [
     'Say whether a store in a folder would be durable',

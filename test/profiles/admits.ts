@@ -11,7 +11,7 @@ import { perform, type Call } from './calls.ts';
 
 export type Tree = Record<string, [byte: string, count: number][] | null>;
 
-function start({ dir }: { dir: string }) {
+export function start({ dir }: { dir: string }) {
   fs.writeFileSync(`${dir}/a`, 'A'.repeat(100));
   fs.writeFileSync(`${dir}/b`, 'B'.repeat(8192));
   fs.mkdirSync(`${dir}/d`);

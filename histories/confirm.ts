@@ -1,0 +1,109 @@
+import { release } from 'node:os';
+import { setImmediate } from 'node:timers/promises';
+import { CannotCheck } from '../faults/cannot-check.ts';
+import type { Disk } from '../faults/disk/disk.ts';
+import { writeView } from '../faults/native/write-view.ts';
+import { PROFILES } from '../faults/profiles.ts';
+import { randomStream } from '../faults/random.ts';
+import type { RealFilesystem } from '../faults/real/filesystems.ts';
+import { requireRig, withRig, type Rig } from '../faults/real/rig.ts';
+import type { FindingKind } from '../model/scenario.ts';
+import { show } from './explain/show.ts';
+import { entriesOf } from './explain/story.ts';
+import { aimsAt } from './real/aims.ts';
+import { RealHistory, type RealStep } from './real/real-history.ts';
+import { readReplay, type Replay } from './replay-file.ts';
+import { withReplay } from './replay.ts';
+import type { DiskEntry } from './report.ts';
+import { isTrouble } from './run/observation.ts';
+import type { Failure } from './run/stage.ts';
+
+const MOST_EXPECTED = 6;
+
+export interface ConfirmOptions {
+  readonly fs: RealFilesystem;
+  readonly tries: number;
+  /** Ends the tries early. */
+  readonly signal?: AbortSignal | undefined;
+  readonly onTry?: ((number: number) => void) | undefined;
+}
+
+/** A failure on the real filesystem. */
+export interface Sighting {
+  readonly history: readonly RealStep[];
+  /** The operations applied after a good recovery, if it took those to fail. */
+  readonly followUp: readonly string[];
+  readonly disk: readonly DiskEntry[];
+  readonly expected: readonly string[];
+  readonly actual: string;
+  readonly threw: boolean;
+}
+
+/** docs/real-kernel.md describes each field. */
+export interface Confirmation {
+  readonly scenario: string;
+  readonly finding: Replay['finding'];
+  readonly confirmed: boolean;
+  readonly kernel: string;
+  readonly fs: RealFilesystem;
+  readonly tries: number;
+  readonly predicted: boolean | null;
+  readonly seen: Sighting | null;
+  readonly otherKinds: readonly FindingKind[];
+}
+
+/** Tries to bring about a replay file's finding on a real filesystem. */
+export async function confirm(file: string, given: unknown, options: ConfirmOptions): Promise<Confirmation> {
+  const { fs, tries: most, signal, onTry } = options;
+  refuseDeviceFaults(readReplay(file));
+  requireRig(fs);
+  return withReplay(file, given, {}, async (trial, recorded) => {
+    const { scenario, finding } = recorded;
+    const { aims, isPredicted: predicted } = await aimsAt(trial, recorded, PROFILES[fs], signal);
+    const otherKinds = new Set<FindingKind>();
+    let [tries, seen] = [0, null as Sighting | null];
+
+    const tryAll = async (rig: Rig): Promise<void> => {
+      const prepared = rig.prepare((dir) => writeView(trial.lab.prepared, dir));
+      for (; tries < most && !seen && !signal?.aborted; tries++) {
+        onTry?.(tries + 1);
+        // Each aim is first tried as it is.
+        const random = tries < aims.length ? undefined : randomStream(trial.settings.seed, 'confirm', tries);
+        const history = new RealHistory(rig, prepared, trial);
+        const verdict = await history.run(aims[tries % aims.length]!, random);
+        if (typeof verdict === 'object' && verdict.kind !== finding.kind) otherKinds.add(verdict.kind);
+        else if (typeof verdict === 'object') seen = sightingOf(history, verdict, trial.workload.operations);
+        await setImmediate();
+      }
+    };
+    const written = Math.max(...aims.map(({ first }) => bytesIn(first.stage.disk))) * trial.settings.depth;
+    await withRig(fs, tryAll, bytesIn(trial.lab.prepared) + written);
+    const outcome = { confirmed: seen !== null, kernel: release(), fs, tries, predicted, seen };
+    return { scenario: scenario.name, finding, ...outcome, otherKinds: [...otherKinds] };
+  });
+}
+
+function refuseDeviceFaults({ boots, finding }: Replay): void {
+  if (!boots.some(({ fault, ending }) => fault || ending?.crash === 'corrupt')) return;
+  throw new CannotCheck(
+    `Only power cuts and kills can be made for real, and this finding needs more: ${finding.summary}.`,
+    'Confirm a finding of `--faults power,kill`. To look at this one, use `powercut replay --export DIR`.',
+  );
+}
+
+function bytesIn({ log }: Disk): number {
+  return log.effects.reduce((sum, effect) => sum + (effect.type === 'write' ? effect.bytes.length : 0), 0);
+}
+
+function sightingOf({ steps, found }: RealHistory, failure: Failure, operations: readonly unknown[]): Sighting {
+  const { observation, oracle, followUp = [] } = failure;
+  const threw = isTrouble(observation);
+  return {
+    history: steps,
+    followUp: followUp.map((place) => show(operations[place])),
+    disk: entriesOf(found!),
+    expected: oracle.states.slice(-MOST_EXPECTED).map(({ value }) => show(value)),
+    actual: threw ? observation.text : show(observation.value),
+    threw,
+  };
+}

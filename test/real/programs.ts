@@ -1,0 +1,130 @@
+import fs from 'node:fs';
+import { PAGE } from '../../faults/disk/view.ts';
+import { randomStream } from '../../faults/random.ts';
+import type { RealFilesystem } from '../../faults/real/filesystems.ts';
+import { withRig, type Image, type Rig } from '../../faults/real/rig.ts';
+import { admits, start, type Tree } from '../profiles/admits.ts';
+import { perform, type Call } from '../profiles/calls.ts';
+
+/** A line of the kernel outcomes, for one filesystem. */
+export interface Recording {
+  id: string;
+  calls: Call[];
+  seen: { fs: RealFilesystem; after: number; tree: Tree }[];
+  /** What was provoked after each call. */
+  provoked: string[];
+}
+
+const OPS = Object.entries({
+  writeFile: 5,
+  rename: 5,
+  fsync: 3,
+  append: 3,
+  pwrite: 2,
+  truncate: 1,
+  unlink: 1,
+  mkdir: 1,
+  fdatasync: 1,
+  link: 1,
+}).flatMap(([op, weight]) => Array<string>(weight).fill(op));
+
+const picker =
+  (random: () => number) =>
+  <T>(options: readonly T[]) =>
+    options[Math.floor(random() * options.length)]!;
+
+/** Three to eight calls that all succeed. */
+export function randomProgram(id: string) {
+  const pick = picker(randomStream('program', id));
+  const files = new Map(['a', 'b', 'd/c'].map((path) => [path, {}]));
+  const folders = ['.', 'd'];
+  const calls: Call[] = [];
+  for (const count = pick([3, 4, 5, 6, 7, 8]); calls.length < count;) {
+    const op = pick(OPS);
+    const path = pick([...files.keys()]);
+    const to = pick(['a', 'b', 't', 'd/c', 'd/t', ...(folders.includes('e') ? ['e/t'] : [])]);
+    const bytes = { fill: 'pqrstuvw'[calls.length]!, length: pick([10, 100, 4096, 6000]) };
+    if (op === 'writeFile') {
+      calls.push({ op, path: to, ...bytes });
+      if (!files.has(to)) files.set(to, {});
+    } else if (op === 'mkdir' && !folders.includes('e')) {
+      calls.push({ op, path: 'e' });
+      folders.push('e');
+    } else if (op === 'rename' ? files.get(to) !== files.get(path) : op === 'link' && !files.has(to)) {
+      calls.push({ op, path, to });
+      files.set(to, files.get(path)!);
+      if (op === 'rename') files.delete(path);
+    } else if (op === 'unlink' && files.size > 1) {
+      calls.push({ op, path });
+      files.delete(path);
+    } else if (op === 'append') calls.push({ op, path, ...bytes });
+    else if (op === 'pwrite') calls.push({ op, path, offset: pick([0, 50, 4000]), ...bytes });
+    else if (op === 'truncate') calls.push({ op, path, length: pick([0, 20, 4096]) });
+    else if (op === 'fsync') calls.push({ op, path: pick([path, pick(folders)]) });
+    else if (op === 'fdatasync') calls.push({ op, path });
+  }
+  return calls;
+}
+
+export const runsOf = (bytes: string) =>
+  Array.from(bytes.matchAll(/(.)\1*/gs), ([run, byte]): [string, number] => [byte!, run.length]);
+
+function treeOf(dir: string): Tree {
+  const entry = (path: string) => (fs.statSync(path).isDirectory() ? null : runsOf(fs.readFileSync(path, 'latin1')));
+  const paths = fs.readdirSync(dir, { recursive: true, encoding: 'utf8' }).sort();
+  return Object.fromEntries(paths.map((path) => [path, entry(`${dir}/${path}`)]));
+}
+
+/** Runs a program with writeback provoked at random, and cuts the power after its last call and some others. */
+function record(rig: Rig, prepared: Image, filesystem: RealFilesystem, id: string): Recording {
+  const calls = randomProgram(id);
+  const random = randomStream('writeback', id, filesystem);
+  const pick = picker(random);
+  const image = rig.copy(prepared);
+  const cuts = new Map<number, Image>();
+  const written = new Set<string>();
+  rig.mount(image);
+  const provoked = calls.map((call, at) => {
+    perform(rig.dir, call);
+    if (call.fill || (call.to && written.has(call.path))) written.add(call.to ?? call.path);
+    const done = [];
+    const path = pick([...written].filter((path) => fs.existsSync(`${rig.dir}/${path}`)));
+    if (path && random() < 0.3) {
+      const page = Math.floor((random() * fs.statSync(`${rig.dir}/${path}`).size) / PAGE);
+      rig.writeBack(`${rig.dir}/${path}`, [page]);
+      done.push(`page ${page} of ${path}`);
+    }
+    if (random() < 0.3) {
+      rig.commitJournal();
+      done.push('commit');
+    }
+    if (at === calls.length - 1 || random() < 0.4) cuts.set(at + 1, rig.copy(image));
+    return done.join(', ');
+  });
+  let mounted = image;
+  const seen = Array.from(cuts, ([after, cut]) => {
+    mounted = rig.reboot(mounted, cut);
+    return { fs: filesystem, after, tree: treeOf(rig.dir) };
+  });
+  rig.unmount();
+  rig.discard(mounted);
+  return { id, calls, seen, provoked };
+}
+
+export function recordPrograms(filesystem: RealFilesystem, ids: string[]) {
+  return withRig(filesystem, (rig) => {
+    const prepared = rig.prepare((dir) => start({ dir }));
+    return ids.map((id) => record(rig, prepared, filesystem, id));
+  });
+}
+
+/** The trees that the filesystem's own profile cannot leave, each as a recording of its own. */
+export async function unadmitted(recordings: Recording[]) {
+  const found: Recording[] = [];
+  for (const recording of recordings) {
+    for (const one of recording.seen) {
+      if (!(await admits(recording.calls, one.after, one.tree, one.fs))) found.push({ ...recording, seen: [one] });
+    }
+  }
+  return found;
+}
