@@ -6,6 +6,8 @@ const FAULTS = dirname(dirname(fileURLToPath(import.meta.url))) + sep;
 const RUNTIME = `${FAULTS}runtime${sep}`;
 const START = process.cwd();
 const MOST_FRAMES = 40;
+/** Packages that only pass a call on. The line that matters is their caller's. */
+const WRAPPER = /\/node_modules\/(graceful-fs|universalify|pify|thenify|es6-promisify|stubborn-fs|stubborn-utils)\//;
 const FRAME = /(?:\(|at (?:async )?)((?:file:\/\/)?\/.*?)(?:\?[^:]*)?:(\d+):(\d+)\)?$/;
 
 /** The `file:line` of the nearest frame of the subject's, relative to where the process started if it lies below. */
@@ -21,7 +23,7 @@ export function callSite(): string | undefined {
     const file = location.startsWith('file:') ? fileURLToPath(location) : location;
     // The runtime calls the subject, so whatever lies beyond it is the checker.
     if (file.startsWith(RUNTIME)) return undefined;
-    if (file.startsWith(FAULTS) || file.includes('/node_modules/graceful-fs/')) continue;
+    if (file.startsWith(FAULTS) || WRAPPER.test(file)) continue;
     const original = originalFrame({ file, line: Number(line), column: Number(column) });
     return `${original.file.startsWith(START + sep) ? relative(START, original.file) : original.file}:${original.line}`;
   }

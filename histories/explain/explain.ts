@@ -64,7 +64,9 @@ export async function explain(
         )
       : undefined;
     const cause = causeOf(shrunk, proof, mayTry && !isPast(until(1)));
-    if (known.has(cause.key) || (cause.place && known.has(cause.place))) continue;
+    // One line can fail in several ways. It is told again only for a kind that no finding has yet.
+    const isKindTold = explained.some(({ finding }) => finding.kind === shrunk.failure.kind);
+    if (known.has(cause.key) || (cause.place && known.has(cause.place) && isKindTold)) continue;
     known.add(cause.key).add(cause.place);
     explained.push({ ...shrunk, finding: findingOf(shrunk, cause, await profilesOf(shrunk, until(1.2))) });
   }

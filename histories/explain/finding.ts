@@ -35,7 +35,7 @@ const AFTER: Readonly<Record<FaultClass, string>> = {
   corrupt: 'a changed byte',
 };
 
-/** What is wrong and what to do. `key` and `place` each tell one cause from another. */
+/** What is wrong and what to do. `key` names the cause by kind and files, and `place` by the lines to change. */
 export interface Cause extends Pick<Finding, 'pattern' | 'fix' | 'flushes'> {
   readonly key: string;
   readonly place: string | undefined;
@@ -47,7 +47,7 @@ export function causeOf({ trial, failure }: Case, proof: Proof | undefined, wasT
     const flushes = proof?.flushes ?? [];
     const key = `${kind} ${cluesOf(trial, failure).filter(isNeeded).join()}`;
     const sites = flushes.map(({ after, target }) => (after.site ? `${target} ${after.call} ${after.site}` : ''));
-    const place = sites.length > 0 && sites.every(Boolean) ? `${kind} ${sites.sort().join()}` : undefined;
+    const place = sites.length > 0 && sites.every(Boolean) ? sites.sort().join() : undefined;
     const fix = proof
       ? `${flushes.map(tellFlush).join(', and ')}. ${tellProof(proof)}`
       : 'flush what was lost before acknowledging. There was no time to prove where.';
@@ -58,7 +58,7 @@ export function causeOf({ trial, failure }: Case, proof: Proof | undefined, wasT
   const fix = `${wasTried || lossesOf(failure).length === 0 ? 'no flush helps' : 'no flush was tried'}: ${pattern}${at}. ${REMEDIES[pattern as keyof typeof REMEDIES]}`;
   // An ignored error is its own bug for each call; the other patterns show at several calls on one file.
   const call = pattern === 'error ignored' ? effect?.call : '';
-  const place = effect?.site && `${kind} ${pattern} ${call} ${effect.site}`;
+  const place = effect?.site && `${pattern} ${call} ${effect.site}`;
   return { pattern, fix, flushes: [], key: `${kind} ${pattern} ${call} ${shapeOf(effect?.path ?? '')}`, place };
 }
 

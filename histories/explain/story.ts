@@ -3,7 +3,8 @@ import { CorruptView } from '../../faults/crash/corrupt-view.ts';
 import type { PowerView } from '../../faults/crash/power-view.ts';
 import type { Effect, ResizeEffect, WriteEffect } from '../../faults/disk/effects.ts';
 import { textOfName, walk } from '../../faults/disk/tree.ts';
-import { PAGE, type View } from '../../faults/disk/view.ts';
+import { between } from '../../faults/disk/versions.ts';
+import type { View } from '../../faults/disk/view.ts';
 import type { CallStep, DiskEntry, Fate, Step } from '../report.ts';
 import { crashesUpTo, type Cut, type LoggedMark, type Stage } from '../run/stage.ts';
 import { pathOf, powerViewsOf } from './clues.ts';
@@ -11,6 +12,7 @@ import { show, showBytes } from './show.ts';
 import type { Case } from './shrink.ts';
 
 const MOST_ENTRIES = 200;
+const VERSIONS_COMPARED = 32;
 const BYTES_PREVIEWED = 2 ** 16;
 
 const ENDINGS = { power: 'power cut', kill: 'kill', none: 'clean exit', corrupt: 'stop' } as const;
@@ -99,7 +101,9 @@ function fateOfData(view: PowerView, effect: WriteEffect | ResizeEffect, at: num
   const isLike = (cut: number): boolean => found.equals(record.read(view.base, cut, offset, length));
   const needed = Math.min(offset + bytes.length, record.sizeAt(view.cut));
   if (size >= needed && (isLike(at + 1) || isLike(view.cut))) return 'kept';
-  const isOld = isLike(at) || isLike(record.durableCut(Math.floor(offset / PAGE), view.cut));
+  const isOld = between(record.changes, 0, at + 1)
+    .slice(-VERSIONS_COMPARED)
+    .some((change) => isLike(change.at));
   return length === 0 || isOld ? 'lost' : 'torn';
 }
 

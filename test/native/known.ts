@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type * as powercut from '../../index.ts';
+import { meets } from '../cases/check-cases.ts';
 
 const here = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
@@ -33,6 +34,5 @@ export function stageKnown() {
 export async function checkRow(file: string, { verdict, only, some = [], ...options }: Row) {
   const report = await built.check(pathToFileURL(file), { out: false, ...options });
   const kinds: string[] = [...new Set(report.findings.map(({ kind }) => kind))].sort();
-  const hasKinds = only ? kinds.join() === only.toSorted().join() : some.every((kind) => kinds.includes(kind));
-  return { report, kinds, isExpected: report.verdict === verdict && hasKinds };
+  return { report, kinds, isExpected: meets(report, { verdict, only, some }) };
 }
