@@ -1,5 +1,6 @@
 import '../register.ts';
 import { CannotCheck } from '../faults/cannot-check.ts';
+import { watchForSpins } from '../faults/spin/guard.ts';
 import type { Progress } from '../histories/input/options.ts';
 import { counted, plain } from '../reports/plain.ts';
 import { printError, showStatus } from './streams.ts';
@@ -10,6 +11,7 @@ const ECHO_MS = 50;
 
 /** Readies the process to run a subject. The signal is aborted by a first interrupt; a second one exits. */
 export function attend({ verbose }: { readonly verbose?: true }): AbortSignal {
+  watchForSpins();
   divertSubjectOutput(verbose ?? false);
   const controller = new AbortController();
   let firstAt = 0;

@@ -21,8 +21,9 @@ export const SEARCH_FLAGS = {
   budget: { value: 'SECONDS', help: 'Time to search (default 10, or 3 once there is a finding)' },
   states: { value: 'N', help: 'The most crash states to visit; alone, it lifts the time limit' },
   search: { value: 'HOW', help: 'systematic (default), or random, for long workloads' },
-  shard: { value: 'I/N', help: 'Search only the Ith of N shares' },
-  workers: { value: 'N', help: 'Threads that share the search' },
+  shard: { value: 'I/N', help: 'Search only the Ith of N shares; `powercut merge` joins the --json reports' },
+  workers: { value: 'N', help: 'Processes that share the search (default 1)' },
+  timeout: { value: 'SECONDS', help: 'Stop a step that spins for this long (default 5 after a fault, 20 with none)' },
 } as const satisfies Flags;
 
 /** What to make of failures. */
@@ -68,7 +69,7 @@ export function optionsOf(values: CheckValues): Options {
     spareFlushes: values['spare-flushes'],
     out: values['no-out'] ? false : values.out,
   };
-  for (const name of ['depth', 'seed', 'runs', 'budget', 'states', 'workers'] as const) {
+  for (const name of ['depth', 'seed', 'runs', 'budget', 'states', 'workers', 'timeout'] as const) {
     const text = values[name];
     options[name] = text?.trim() && Number.isFinite(Number(text)) ? Number(text) : text;
   }

@@ -22,6 +22,7 @@ const COMMANDS: Readonly<Record<string, readonly [summary: string, load: () => P
     async () => (await import('./outcomes.ts')).outcomesCommand,
   ],
   confirm: ['Bring about a finding on a real filesystem', async () => (await import('./confirm.ts')).confirmCommand],
+  merge: ['Join the reports of shards', async () => (await import('./merge.ts')).mergeCommand],
   init: ['Write a starter scenario', async () => (await import('./init.ts')).initCommand],
   preflight: [
     'Say whether a store in a folder would be durable',

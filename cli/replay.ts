@@ -1,4 +1,4 @@
-import { optionsOf, PRINT_FLAGS, REPORT_FLAGS } from './check-flags.ts';
+import { optionsOf, PRINT_FLAGS, REPORT_FLAGS, SEARCH_FLAGS } from './check-flags.ts';
 import { helpOf, onlyOperand, parseFlags } from './flags.ts';
 import { print, printError } from './streams.ts';
 
@@ -12,6 +12,7 @@ changed, it searches the same operations under the same faults.`,
     scenario: { value: 'FILE', help: 'Use this scenario, not the one that the replay file names' },
     promise: { value: 'P', help: 'durable or atomic, in place of the recorded promise' },
     budget: { value: 'SECONDS', help: 'Time to search if the code has changed (default 10)' },
+    timeout: SEARCH_FLAGS.timeout,
     junit: REPORT_FLAGS.junit,
     markdown: REPORT_FLAGS.markdown,
     ...PRINT_FLAGS,

@@ -27,7 +27,8 @@ export interface Subject {
 export type StepResult =
   | { readonly status: 'returned'; readonly value: unknown }
   | { readonly status: 'threw' | 'died'; readonly error: unknown }
-  | { readonly status: 'hung' };
+  /** With `spin`, it never let the event loop turn, and was cut off. */
+  | { readonly status: 'hung'; readonly spin?: { readonly site: string | undefined } };
 
 /** Operations for one boot to apply, at most `concurrency` at a time. */
 export interface Batch {
@@ -65,6 +66,8 @@ export interface BootSettings {
   readonly sites?: boolean | undefined;
   /** True for a last recovery, whose effects nobody will cut. */
   readonly last?: boolean | undefined;
+  /** Whether there has been a fault by now. A step may then well spin, and is given less time. */
+  readonly isAfterFault?: (() => boolean) | undefined;
   /** For a first boot that only opens, applies one by one and closes: the operations that it will be given. */
   readonly operations?: readonly unknown[] | undefined;
   /** A copy of the disk as the boot found it, which keeps the decisions made so far and guesses the rest. */

@@ -2,24 +2,29 @@ import { explain, type Explained } from './explain/explain.ts';
 import { spareFlushesOf } from './explain/flushes.ts';
 import { crashedDisk } from './explain/symptoms.ts';
 import type { Options } from './input/options.ts';
-import { settingsOf, type Settings } from './input/settings.ts';
+import { settingsOf, WHOLE, type Settings } from './input/settings.ts';
 import { loadSource } from './input/source.ts';
 import { workloadOf } from './input/workload.ts';
 import { replayOf, writeReplays } from './replay-file.ts';
-import type { LiveFinding, Report } from './report.ts';
+import type { CallStep, LiveFinding, Report } from './report.ts';
 import { checkModel, wroteNothing } from './run/baseline.ts';
 import { withLab, type Lab } from './run/lab.ts';
 import { trialOf } from './run/trial.ts';
 import { paceOf } from './search/pace.ts';
-import { DEFAULT_BUDGET, search } from './search/search.ts';
+import { DEFAULT_BUDGET } from './search/search.ts';
 import type { Tally } from './search/tally.ts';
 import { volumeOf } from './volume.ts';
+import { checkForWorkers, searchAll, type Part } from './workers/part.ts';
 
 export async function check(given: unknown, options: Options = {}): Promise<Report<LiveFinding>> {
-  const source = await loadSource(given);
+  const source = await loadSource(given, options?.timeout);
   const settings = settingsOf(source.scenario, options);
-  return withLab(source, settings.seed, async (lab) =>
-    conclude(lab, settings, await search(lab, settings, options), options.signal),
+  checkForWorkers(source, settings, options);
+  return withLab(
+    source,
+    settings.seed,
+    async (lab) => conclude(lab, settings, await searchAll(lab, settings, options), options.signal),
+    settings.timeout,
   );
 }
 
@@ -27,7 +32,7 @@ export async function check(given: unknown, options: Options = {}): Promise<Repo
 export async function conclude(
   lab: Lab,
   settings: Settings,
-  tally: Tally,
+  { tally, calls }: Part,
   signal?: AbortSignal,
 ): Promise<Report<LiveFinding>> {
   if (!tally.wrote) throw wroteNothing();
@@ -38,12 +43,17 @@ export async function conclude(
     : [];
   const findings = explained.map((one, place) => liveFinding(one, paths[place] ?? null));
   const report = reportOf(lab, settings, tally, findings);
-  if (!settings.spareFlushes || findings.length > 0) return report;
+  const spares = settings.spareFlushes && findings.length === 0;
+  const full = spares ? { ...report, spareFlushes: await spareFlushes(lab, settings, signal) } : report;
+  if (settings.shard === WHOLE) return full;
+  return (await import('./workers/shard-report.ts')).asShard(full, lab, settings, calls!, explained);
+}
 
+async function spareFlushes(lab: Lab, settings: Settings, signal: AbortSignal | undefined): Promise<CallStep[]> {
   const trial = trialOf(lab, await workloadOf(lab.source.scenario, settings.seed, 0), settings);
   await checkModel(trial);
   const deadline = { pace: paceOf(lab, settings), seconds: 6 * (settings.budget ?? DEFAULT_BUDGET), signal };
-  return { ...report, spareFlushes: await spareFlushesOf(trial, deadline) };
+  return spareFlushesOf(trial, deadline);
 }
 
 export function liveFinding({ finding, failure }: Explained, replay: string | null): LiveFinding {

@@ -17,7 +17,7 @@ export interface OutcomeOptions<State = unknown> extends Options<State> {
 
 export async function outcomes(given: unknown, { partial, ...options }: OutcomeOptions = {}): Promise<Outcome[]> {
   const mayBePartial = flag('partial', partial);
-  const source = await loadSource(given);
+  const source = await loadSource(given, options?.timeout);
   let settings = settingsOf(source.scenario, options);
   // Giving up early is of no use to a caller who needs all of them.
   if (!mayBePartial && settings.states === undefined)
@@ -34,15 +34,20 @@ export async function outcomes(given: unknown, { partial, ...options }: OutcomeO
     );
   };
 
-  await withLab(source, settings.seed, async (lab) => {
-    const tally = await search(lab, settings, { ...options, observe });
-    if (!tally.wrote) throw wroteNothing();
-    const { bound, states } = reportOf(lab, settings, tally, []);
-    if (!bound || mayBePartial) return;
-    throw new CannotCheck(
-      `The search was not exhaustive (${bound.reason}, after ${states} states), so there may be more outcomes.`,
-      'Raise `budget`, use fewer operations or faults, or accept what was seen with `partial`.',
-    );
-  });
+  await withLab(
+    source,
+    settings.seed,
+    async (lab) => {
+      const tally = await search(lab, settings, { ...options, observe });
+      if (!tally.wrote) throw wroteNothing();
+      const { bound, states } = reportOf(lab, settings, tally, []);
+      if (!bound || mayBePartial) return;
+      throw new CannotCheck(
+        `The search was not exhaustive (${bound.reason}, after ${states} states), so there may be more outcomes.`,
+        'Raise `budget`, use fewer operations or faults, or accept what was seen with `partial`.',
+      );
+    },
+    settings.timeout,
+  );
   return [...seen.values()].sort((a, b) => a.acknowledged - b.acknowledged);
 }

@@ -90,7 +90,7 @@ function asJson(operations: readonly unknown[]): unknown[] | undefined {
   return fingerprint(copy) === fingerprint(operations, true) ? copy : undefined;
 }
 
-function portable(url: URL): string {
+export function portable(url: URL): string {
   const suffix = url.search + url.hash;
   if (isOwnModule(url)) return OWN + url.pathname.replace(/^.*\/(scenarios\/.*)\.[jt]s$/, '$1') + suffix;
   return relative(process.cwd(), fileURLToPath(url)).split(sep).map(encodeURIComponent).join('/') + suffix;

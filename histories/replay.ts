@@ -25,7 +25,7 @@ import { paceOf } from './search/pace.ts';
 import { DEFAULT_BUDGET } from './search/search.ts';
 import { emptyTally } from './search/tally.ts';
 
-export interface ReplayOptions extends Pick<Options, 'promise' | 'budget' | 'signal'> {
+export interface ReplayOptions extends Pick<Options, 'promise' | 'budget' | 'timeout' | 'signal'> {
   /** A real folder, new or empty, that gets the disk as the crash left it. */
   readonly export?: string | undefined;
 }
@@ -47,18 +47,23 @@ export async function withReplay<Result>(
 ): Promise<Result> {
   const path = file instanceof URL ? fileURLToPath(file) : file;
   const recorded = readReplay(path);
-  const source = await loadSource(given ?? moduleOf(recorded, path));
+  const source = await loadSource(given ?? moduleOf(recorded, path), options.timeout);
   const { promise: named, ...rest } = recorded.options;
   const promise = options.promise ?? (named === 'custom' ? source.scenario.promise : named);
   if (named === 'custom' && typeof promise !== 'function') {
     throw new CannotCheck(`${path} was made with a function as its promise.`, 'Give the scenario that `promise`.');
   }
   const settings = { ...settingsOf({}, { ...rest, promise, budget: options.budget }), out: false as const };
-  return withLab(source, settings.seed, async (lab) => {
-    const trial = trialOf(lab, await recordedWorkload(lab, recorded, path), settings);
-    await checkModel(trial);
-    return work(trial, recorded, path);
-  });
+  return withLab(
+    source,
+    settings.seed,
+    async (lab) => {
+      const trial = trialOf(lab, await recordedWorkload(lab, recorded, path), settings);
+      await checkModel(trial);
+      return work(trial, recorded, path);
+    },
+    options.timeout,
+  );
 }
 
 async function recordedWorkload({ source }: Lab, { workload, options }: Replay, path: string): Promise<Workload> {

@@ -3,6 +3,7 @@ import type { FaultClass } from '../faults/fault-classes.ts';
 import type { FindingKind } from '../model/scenario.ts';
 import type { Symptom } from './input/options.ts';
 import type { StopReason } from './search/tally.ts';
+import type { ShardNote } from './workers/shard-report.ts';
 
 /** What became of a call. One with no fate changes nothing that a crash could take back. */
 export type Fate = 'kept' | 'lost' | 'torn' | 'failed' | 'short' | 'dropped';
@@ -106,7 +107,7 @@ export interface Report<F extends Finding = Finding> {
   readonly exhaustive: boolean;
   /** If not exhaustive, why. Every cut with no I/O fault was covered within `departures` of all kept and all lost. */
   readonly bound: {
-    readonly reason: StopReason | 'corrupt';
+    readonly reason: StopReason | 'corrupt' | 'shard';
     readonly departures: number | null;
   } | null;
   /** The crash states that recovery could tell apart, summed over the cuts. */
@@ -129,6 +130,8 @@ export interface Report<F extends Finding = Finding> {
   readonly findings: readonly F[];
   /** With `spareFlushes`: the flushes that can all go, and the promise still holds. */
   readonly spareFlushes?: readonly CallStep[];
+  /** With `shard`: which one this is, and what `powercut merge` needs. */
+  readonly shard?: ShardNote;
   /** With `symptom`: the verdict is only about failures that leave a file this way. */
   readonly symptom?: Symptom;
   /** With a baseline: what it accepts for this scenario, but the search did not find. */

@@ -53,7 +53,7 @@ export function isInterrupted({ bound }: Report): boolean {
 
 export function verdictOf(report: Report | ReplayReport): { mark: '✓' | '✗' | '!'; text: string } {
   const { findings, exhaustive } = report;
-  const name = plain(report.scenario);
+  const name = plain(report.scenario) + (report.shard ? ` (shard ${report.shard.index}/${report.shard.count})` : '');
   if ('replayed' in report) {
     const text = {
       reproduced: 'reproduced',
@@ -80,6 +80,10 @@ const BOUNDS: Readonly<Record<NonNullable<Report['bound']>['reason'], readonly [
   findings: ['it ended early, with a finding', 'To look for more, give a --budget SECONDS, and no --first.'],
   interrupt: ['it was interrupted', 'Run it again, and let it end.'],
   random: ['histories were drawn at random', 'To go further, raise --states N, or try another --seed.'],
+  shard: [
+    'this shard finished, but it is only a share',
+    'Join the --json reports of all shards with `powercut merge`.',
+  ],
   corrupt: ['changed bytes are always sampled', 'To go further, try another --seed.'],
 };
 

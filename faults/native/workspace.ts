@@ -96,6 +96,6 @@ function leastUsedCore(parent: string): number {
   const names = fs.readdirSync(parent);
   const users = (core: number): number => names.filter((name) => name.startsWith(`powercut-${core}-`)).length;
   // Workers that start at the same moment see the same folders, so each begins its search elsewhere.
-  const start = (process.pid + threadId) % cores.length;
+  const start = (Number(process.env.POWERCUT_SEAT ?? process.pid) + threadId) % cores.length;
   return [...cores.slice(start), ...cores.slice(0, start)].sort((a, b) => users(a) - users(b))[0]!;
 }

@@ -20,6 +20,9 @@ const MOST_OF_A_KIND = 12;
 
 export interface Explained extends Case {
   readonly finding: Omit<Finding, 'replay'>;
+  /** What it was shrunk from, and its cause's place. Shards need them to agree on one finding for each cause. */
+  readonly suspect?: Suspect;
+  readonly place?: string | undefined;
 }
 
 /** Turns suspects into findings, one for each cause: shrinks them, tries flushes, and asks the real profiles. */
@@ -34,7 +37,7 @@ export async function explain(
   const until = (share: number): Deadline => ({ pace, seconds: seconds * share, signal });
   const wholes = new Map<number, Trial>();
 
-  const cases: (Case & { clues: string[] })[] = [];
+  const cases: (Case & { clues: string[]; suspect: Suspect })[] = [];
   for (const suspect of inTurns(suspects)) {
     const ofKind = cases.filter(({ failure }) => failure.kind === suspect.kind);
     const isCovered = (clues: readonly string[]): boolean => ofKind.some((other) => isSubset(other.clues, clues));
@@ -47,7 +50,7 @@ export async function explain(
     }
     const shrunk = await shrink(await reproduce(wholes.get(suspect.workload)!, suspect, pace), until(0.6));
     const clues = cluesOf(shrunk.trial, shrunk.failure);
-    if (!isCovered(clues)) cases.push({ ...(await withSites(shrunk)), clues });
+    if (!isCovered(clues)) cases.push({ ...(await withSites(shrunk)), clues, suspect });
   }
 
   const explained: Explained[] = [];
@@ -68,7 +71,11 @@ export async function explain(
     const isKindTold = explained.some(({ finding }) => finding.kind === shrunk.failure.kind);
     if (known.has(cause.key) || (cause.place && known.has(cause.place) && isKindTold)) continue;
     known.add(cause.key).add(cause.place);
-    explained.push({ ...shrunk, finding: findingOf(shrunk, cause, await profilesOf(shrunk, until(1.2))) });
+    explained.push({
+      ...shrunk,
+      place: cause.place,
+      finding: findingOf(shrunk, cause, await profilesOf(shrunk, until(1.2))),
+    });
   }
   const isReal = ({ finding }: Explained): number => Number(Object.values(finding.profiles).includes(true));
   return explained.sort((a, b) => isReal(b) - isReal(a));

@@ -35,6 +35,13 @@ export interface SearchOptions<State = unknown> {
   readonly symptom?: Symptom | undefined;
   /** Whether a pass also lists the flushes that the promise does not need. Default false. */
   readonly spareFlushes?: boolean | undefined;
+  /** How many processes share the search. More than one needs the scenario as a file or URL. Default 1. */
+  readonly workers?: number | undefined;
+  /**
+   * Seconds for which a step may keep the event loop waiting, before it is stopped as a spin. The command's default
+   * is 5 after a fault and 20 with none, or more for a slow subject. The library stops a spin only if this is given.
+   */
+  readonly timeout?: number | undefined;
 }
 
 export interface Progress {

@@ -8,6 +8,8 @@ export interface Shard {
   /** Counted from 0. */
   readonly index: number;
   readonly count: number;
+  /** For a worker's part of a shard: how many shards there are. */
+  readonly shards?: number;
 }
 
 /** Options, checked and with their defaults filled in. */
@@ -24,11 +26,15 @@ export interface Settings {
   readonly first: boolean;
   readonly symptom: Symptom | undefined;
   readonly spareFlushes: boolean;
+  readonly workers: number;
+  readonly timeout: number | undefined;
   readonly shard: Shard;
   readonly out: string | false;
 }
 
 export const WHOLE: Shard = { index: 0, count: 1 };
+
+const MOST_SHARDS = 10_000;
 
 export const SEARCH_OPTIONS = [
   'faults',
@@ -43,6 +49,8 @@ export const SEARCH_OPTIONS = [
   'first',
   'symptom',
   'spareFlushes',
+  'workers',
+  'timeout',
 ] as const satisfies readonly (keyof SearchOptions)[];
 
 const OPTIONS = [
@@ -94,6 +102,8 @@ export function settingsOf(defaults: SearchOptions, options: Options): Settings 
     first: flag('first', given('first')) && !baseline,
     symptom: symptom === undefined ? undefined : oneOf('symptom', symptom, SYMPTOMS),
     spareFlushes: flag('spareFlushes', given('spareFlushes')),
+    workers: wholeNumber('workers', given('workers') ?? 1, 1, 256),
+    timeout: timeoutOf(given('timeout')),
     shard: options.shard === undefined ? WHOLE : shardOf(options.shard),
     out,
   };
@@ -138,8 +148,14 @@ function profileOf(given: unknown): Profile {
   return { name, guarantees: checked };
 }
 
+export function timeoutOf(given: unknown): number | undefined {
+  if (given === undefined || (typeof given === 'number' && given >= 0.1 && given <= 86_400)) return given;
+  throw invalid('timeout', given, 'seconds, from 0.1 to 86,400');
+}
+
 function shardOf(given: unknown): Shard {
   const [, place, count] = (/^(\d+)\/(\d+)$/.exec(String(given)) ?? []).map(Number);
-  if (!place || !count || place > count) throw invalid('shard', given, 'i/n with i from 1 to n, such as 2/4');
+  if (!place || !count || place > count || count > MOST_SHARDS)
+    throw invalid('shard', given, `i/n with i from 1 to n, such as 2/4, and n at most ${MOST_SHARDS}`);
   return { index: place - 1, count };
 }

@@ -5,9 +5,10 @@ import { fileURLToPath, pathToFileURL } from 'node:url';
 import { closest, distance } from 'fastest-levenshtein';
 import { CannotCheck } from '../../faults/cannot-check.ts';
 import { loadDefault } from '../../faults/modules/load-default.ts';
+import { stoppingSpins } from '../../faults/spin/watch.ts';
 import type { Behaviour } from '../../model/scenario.ts';
 import type { Scenario } from './options.ts';
-import { SEARCH_OPTIONS } from './settings.ts';
+import { SEARCH_OPTIONS, timeoutOf } from './settings.ts';
 import { flag, invalid, isRecord, wholeNumber } from './validate.ts';
 
 /** A scenario that has been checked for shape, and where it came from. */
@@ -43,7 +44,7 @@ const FIELDS = [
 
 const SHAPE = 'A scenario is a plain object with open, operations, apply and read: see docs/scenarios.md.';
 
-export async function loadSource(given: unknown): Promise<Source> {
+export async function loadSource(given: unknown, timeout?: number): Promise<Source> {
   if (typeof given !== 'string' && !(given instanceof URL)) return sourceOf(given, undefined);
   const url = given instanceof URL || given.startsWith('file:') ? new URL(given) : pathToFileURL(resolve(given));
   if (url.protocol !== 'file:') throw invalid('scenario URL', url.href, 'a file: URL');
@@ -54,7 +55,7 @@ export async function loadSource(given: unknown): Promise<Source> {
       'Check the path, or write one with `powercut init`.',
     );
   }
-  const exported = await loadDefault(url, { seed: 1 });
+  const exported = await stoppingSpins(timeoutOf(timeout), () => loadDefault(url, { seed: 1 }));
   if (exported === undefined)
     throw new CannotCheck(`${path} has no default export.`, `Export the scenario as the default. ${SHAPE}`);
   return sourceOf(exported, url);
@@ -104,6 +105,7 @@ function checkShape(scenario: Record<string, unknown>): void {
       throw malformed(`${field} must be a list of text`);
   }
   flag('idempotent', scenario.idempotent);
+  timeoutOf(scenario.timeout);
   flag('native', scenario.native);
   wholeNumber('concurrency', concurrency ?? 1, 1, 64);
 }

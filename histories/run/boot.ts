@@ -118,7 +118,8 @@ async function live(
 ): Promise<Mishap | undefined> {
   const { disk } = record;
   if (patch) applyPatch(disk, patch);
-  const boot = lab.machine.boot({ ...settings, disk, sites, order: record.order });
+  const isAfterFault = (): boolean => settings.number > 1 || record.isTroubled;
+  const boot = lab.machine.boot({ ...settings, disk, sites, order: record.order, isAfterFault });
   try {
     const opened = await boot.open();
     let mishap: Mishap | undefined = opened.status === 'returned' ? await work(boot) : { step: 'open', result: opened };

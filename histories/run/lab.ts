@@ -2,6 +2,7 @@ import { CannotCheck } from '../../faults/cannot-check.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Machine, Subject } from '../../faults/machine.ts';
 import { createMachine } from '../../faults/runtime/machine.ts';
+import { stoppingSpins, type Watched } from '../../faults/spin/watch.ts';
 import { ModelFailed } from '../../model/expectations.ts';
 import { NotComparable } from '../../model/fingerprint.ts';
 import { MOST_ORDERS, TooManyOrders } from '../../model/standing.ts';
@@ -24,9 +25,14 @@ const GO_NATIVE = / If [^.]*, set `native: true`\./;
 // There is one simulated `dir`, so the checks of one process take turns.
 let turn: Promise<unknown> = Promise.resolve();
 
-export function withLab<Result>(source: Source, seed: number, work: (lab: Lab) => Promise<Result>): Promise<Result> {
-  const result = turn.then(async () => {
-    const machine = await machineFor(source, seed);
+export function withLab<Result>(
+  source: Source,
+  seed: number,
+  work: (lab: Lab) => Promise<Result>,
+  timeout = source.scenario.timeout,
+): Promise<Result> {
+  const attempt = async (watched: Watched): Promise<Result> => {
+    const machine = watched(await machineFor(source, seed));
     try {
       const prepared = await prepare(machine);
       return await work({ source, machine, prepared, memo: new Memo(), strict: !source.scenario.native });
@@ -37,7 +43,11 @@ export function withLab<Result>(source: Source, seed: number, work: (lab: Lab) =
     } finally {
       await machine.dispose();
     }
-  });
+  };
+  // A native subject spins in a process of its own, which its machine times.
+  const result = turn.then(() =>
+    source.scenario.native ? attempt((machine) => machine) : stoppingSpins(timeout, attempt),
+  );
   turn = result.catch(() => {});
   return result;
 }

@@ -110,7 +110,7 @@ class Examination {
   }
 
   #recover(view: CrashView, guess: Choose): MemoNode | Promise<MemoNode> {
-    this.#running = new Recovery(this.#trial, this.#crash.stage, view, this.#root, guess);
+    this.#running = new Recovery(this.#trial, this.#crash, view, this.#root, guess);
     return this.#running.observe();
   }
 

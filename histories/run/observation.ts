@@ -26,7 +26,8 @@ export function isTrouble(observation: Observation): observation is Trouble {
 const LONGEST_MESSAGE = 400;
 
 export function troubleOf(step: StepName, result: Unreturned): Trouble {
-  if (result.status === 'hung') return { step, hung: true, text: `${step} hangs` };
+  if (result.status === 'hung')
+    return { step, hung: true, text: `${step} ${result.spin ? 'spins for ever' : 'hangs'}` };
   const { error } = result;
   const isError = typeof error === 'object' && error !== null && 'message' in error;
   const message = isError ? `${(error as Error).name ?? 'Error'}: ${String(error.message)}` : inspect(error);
@@ -37,6 +38,13 @@ export function troubleOf(step: StepName, result: Unreturned): Trouble {
 
 /** With no fault in play, a step that does not return says nothing about crashes. */
 export function failsWithNoFault(step: StepName, result: Unreturned, when = ''): CannotCheck {
+  if (result.status === 'hung' && result.spin) {
+    const { site } = result.spin;
+    return new CannotCheck(
+      `With no fault${when}, ${troubleOf(step, result).text}${site ? `, at ${site}` : ''}.`,
+      'Make that loop end. If it is only slow, raise `timeout`.',
+    );
+  }
   const cause = result.status === 'hung' ? undefined : result.error;
   const { code, path } = (cause ?? {}) as { code?: unknown; path?: unknown };
   let remedy = 'Make the scenario pass with no fault first.';

@@ -9,22 +9,24 @@ import { Interview } from './interview.ts';
 import { timeAfter } from './lab.ts';
 import type { MemoNode } from './memo.ts';
 import { troubleOf, type Observation, type StepName } from './observation.ts';
-import type { Stage } from './stage.ts';
+import type { Crash } from './stage.ts';
 import { applyEach, type Trial } from './trial.ts';
 
 /** The last boot of a history, really running. Each question that it puts to the crash view goes into the memo. */
 export class Recovery {
   readonly #trial: Trial;
   readonly #interview: Interview;
+  readonly #isAfterFault: () => boolean;
   #guess: Choose;
   #number: number;
   #disk: Disk;
   #boot: Boot;
   #mayClose = false;
 
-  constructor(trial: Trial, stage: Stage, view: CrashView, root: MemoNode, guess: Choose) {
+  constructor(trial: Trial, { stage, cut }: Crash, view: CrashView, root: MemoNode, guess: Choose) {
     this.#trial = trial;
     this.#interview = new Interview(view, trial.memo, root, trial.lab.strict);
+    this.#isAfterFault = () => cut.crash !== 'none' || stage.strike !== undefined || stage.after !== undefined;
     this.#guess = guess;
     this.#number = stage.number + 1;
     this.#disk = new Disk(this.#interview, this.#number);
@@ -72,7 +74,13 @@ export class Recovery {
   }
 
   #start(peek: () => View): Boot {
-    return this.#trial.lab.machine.boot({ disk: this.#disk, number: this.#number, last: true, peek });
+    return this.#trial.lab.machine.boot({
+      disk: this.#disk,
+      number: this.#number,
+      last: true,
+      isAfterFault: this.#isAfterFault,
+      peek,
+    });
   }
 
   #peek(): View {

@@ -8,7 +8,9 @@ const MOST_PARENTS_OF_PAIRS = 48;
 const WITHIN_REACH = 2 ** 20;
 const MOST_REMEMBERED = 20_000;
 /** Shards split a tree where it first has this many branches for each of them. */
-const BRANCHES_PER_SHARD = 32;
+const BRANCHES_PER_SHARD = 16;
+/** A tree that seems to have fewer leaves than this, for each such branch, goes whole to one shard. */
+const LEAVES_TO_SPLIT = 8;
 
 /**
  * Goes through a tree of choices. A depth-first count visits all of it, in constant memory. Since a large tree may never
@@ -22,7 +24,9 @@ export class Explorer {
   departures = -1;
   visits = 0;
   #estimate = 0;
-  readonly #shard: Shard;
+  #shard: Shard;
+  /** Which shard takes a tree that is too small to split: this number, modulo their count. */
+  readonly #keeper: number;
   readonly #random: () => () => number;
   readonly #walks: Iterator<Walk, void>;
   #upcoming: Walk | undefined;
@@ -32,7 +36,8 @@ export class Explorer {
   #ahead: Map<string, Walk> | undefined;
   #isCounting = true;
 
-  constructor(random: () => () => number, shard: Shard = WHOLE) {
+  constructor(random: () => () => number, shard: Shard = WHOLE, keeper = 0) {
+    this.#keeper = keeper;
     this.#random = random;
     this.#shard = shard;
     this.#walks = this.#route();
@@ -51,7 +56,11 @@ export class Explorer {
   /** Call when `walk` has been run. Says whether it reached a leaf that is new, and this shard's. */
   finish(): boolean {
     const walk = this.walk;
-    this.visits++;
+    if (++this.visits === 1 && walk.estimate < LEAVES_TO_SPLIT * this.#branchesToSplit) {
+      this.isDone = this.#keeper % this.#shard.count !== this.#shard.index;
+      if (this.isDone) return false;
+      this.#shard = WHOLE;
+    }
     let isNew = this.#owns(walk);
     if (this.#isCounting) {
       this.#counted = walk;
@@ -143,17 +152,21 @@ export class Explorer {
     return this.#shard.count === 1 || this.#split(walk).owner === this.#shard.index;
   }
 
+  get #branchesToSplit(): number {
+    const { shards, count } = this.#shard;
+    // Shards may each have any number of workers, and must still split in the same places.
+    return BRANCHES_PER_SHARD * (shards ?? count);
+  }
+
   #split({ picks, arities }: Walk): { depth: number; owner: number } {
-    let [depth, branches, branch] = [0, 1, 0];
-    for (; depth < picks.length && branches < BRANCHES_PER_SHARD * this.#shard.count; depth++) {
-      branch += picks[depth]! * branches;
+    let [depth, branches, sum, weight] = [0, 1, 0, 1];
+    for (; depth < picks.length && branches < this.#branchesToSplit; depth++) {
+      // Every choice has an odd weight of its own, so that no shard gets all of "the first thing was kept".
+      sum += picks[depth]! * weight;
+      weight = (Math.imul(weight, 0x9e3779b1) >>> 8) | 1;
       branches *= arities[depth]!;
     }
-    // Folding in the higher digits keeps one shard from getting all of "the first thing was kept".
-    const { count } = this.#shard;
-    let owner = 0;
-    for (; branch > 0; branch = Math.floor(branch / count)) owner += branch;
-    return { depth, owner: owner % count };
+    return { depth, owner: sum % this.#shard.count };
   }
 }
 

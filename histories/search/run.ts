@@ -61,8 +61,7 @@ export class Run {
     );
     const mine = all.flatMap(({ cut, continues }, place): Branch[] => {
       const isSplit = shard.count > 1 && cut.crash === 'power' && hasMuchUnflushed(stage, cut);
-      // Neighbouring cuts often give the same answers, so they go to one shard's memo.
-      const isMine = Math.floor(place / 4) % shard.count === shard.index;
+      const isMine = keeperOf(place) % shard.count === shard.index;
       return isSplit || isMine ? [{ ordinal: place, cut, continues, shard: isSplit ? shard : WHOLE }] : [];
     });
     const urgency = ({ cut, continues }: Branch): number => {
@@ -107,7 +106,11 @@ export class Run {
     const stage = (this.#stage ??= await firstBoot(trial, new PlanChooser([this.#plan])));
     const branch = this.#branches[this.#turn]!;
     const { cut, continues, ordinal, shard } = branch;
-    const explorer = (branch.explorer ??= new Explorer(() => this.#random(ordinal, shard.index), shard));
+    const explorer = (branch.explorer ??= new Explorer(
+      () => this.#random(ordinal, shard.index),
+      shard,
+      keeperOf(ordinal),
+    ));
     const { walk } = explorer;
 
     const kept = this.#checkpoints.findLastIndex((earlier) => walk.skipLike(earlier.walk, earlier.choices));
@@ -145,6 +148,11 @@ export function checkSameQuestions({ lab }: Trial, walk: Walk): void {
   if (lab.strict && (walk.diverged || walk.picks.length < walk.prefix.length)) {
     throw nondeterministic('given the same answers, two runs made different calls');
   }
+}
+
+/** Neighbouring cuts often give the same answers, so they go to one shard's memo. */
+function keeperOf(place: number): number {
+  return Math.floor(place / 4);
 }
 
 function hasMuchUnflushed({ disk }: Stage, cut: Cut): boolean {

@@ -23,15 +23,21 @@ const LEAST_ROUNDS = 2;
 const LEAST_STATES = 2000;
 /** Of random histories, this many workloads get the full checks of a fault-free run. */
 const RANDOM_BASELINES = 3;
+/** With this many workloads for each shard, a shard takes whole ones. */
+const WORKLOADS_TO_SPLIT = 8;
 
-export type Hooks = Pick<Options, 'signal' | 'onProgress'> & Pick<Trial, 'observe'>;
+export type Hooks = Pick<Options, 'signal' | 'onProgress'> &
+  Pick<Trial, 'observe'> & {
+    /** Whether another worker has a finding. */
+    readonly isFailingElsewhere?: () => boolean;
+  };
 
 /** Searches every workload of a scenario, sharing out the budget. */
 export async function search(lab: Lab, settings: Settings, hooks: Hooks): Promise<Tally> {
   const { scenario } = lab.source;
   const { shard } = settings;
   const total = isGenerated(scenario) ? settings.runs : 1;
-  const splitsWorkloads = total >= 4 * shard.count;
+  const splitsWorkloads = total >= WORKLOADS_TO_SPLIT * (shard.shards ?? shard.count);
   const step = splitsWorkloads ? shard.count : 1;
   const overseer = new Overseer(lab, settings, hooks);
 
@@ -65,6 +71,7 @@ class Overseer implements Supervisor {
   readonly #suspects = new Suspects();
   readonly #settings: Settings;
   readonly #signal: AbortSignal | undefined;
+  readonly #isFailingElsewhere: Hooks['isFailingElsewhere'];
   readonly #pace: Pace;
   readonly #warnings = new Set<string>();
   #trial!: Trial;
@@ -73,11 +80,14 @@ class Overseer implements Supervisor {
   #lastState = Infinity;
   #isHopeless = false;
   #hasNews = false;
+  /** A shard may also come upon a failing state that another one counts. */
+  #hasFailure = false;
   #reason: StopReason | undefined;
 
-  constructor(lab: Lab, settings: Settings, { signal, onProgress }: Hooks) {
+  constructor(lab: Lab, settings: Settings, { signal, onProgress, isFailingElsewhere }: Hooks) {
     this.#settings = settings;
     this.#signal = signal;
+    this.#isFailingElsewhere = isFailingElsewhere;
     this.#pace = paceOf(lab, settings, () => {
       const { states, recoveries, failing } = this.#tally;
       onProgress?.({ states, failing, recoveries: recoveries + (this.#trial?.count.recoveries ?? 0) });
@@ -139,7 +149,8 @@ class Overseer implements Supervisor {
         plan: planOf(failure),
       }));
       this.#hasNews ||= isNews;
-      if (tally.failing === 0) tally.failing = 1;
+      this.#hasFailure = true;
+      if (tally.failing === 0 && this.#settings.shard === WHOLE) tally.failing = 1;
     }
     return this.mayGoOn();
   }
@@ -149,8 +160,8 @@ class Overseer implements Supervisor {
   }
 
   roundEnded(round: number, isHopeless: boolean): boolean {
-    const { failing, states } = this.#tally;
-    const isStale = failing > 0 && !this.#hasNews && round >= LEAST_ROUNDS && states >= LEAST_STATES;
+    const isEnough = round >= LEAST_ROUNDS && this.#tally.states >= LEAST_STATES;
+    const isStale = this.#isFailing && !this.#hasNews && isEnough;
     [this.#isHopeless, this.#hasNews] = [isHopeless, false];
     if (isStale && !this.#isBounded) this.#reason = 'findings';
     return !isStale || this.#isBounded;
@@ -169,6 +180,10 @@ class Overseer implements Supervisor {
     return { ...this.#tally, suspects: this.#suspects.list(), warnings: [...machine.warnings, ...this.#warnings] };
   }
 
+  get #isFailing(): boolean {
+    return this.#hasFailure || this.#isFailingElsewhere?.() === true;
+  }
+
   get #isBounded(): boolean {
     return this.#settings.budget !== undefined || this.#settings.states !== undefined;
   }
@@ -184,11 +199,12 @@ class Overseer implements Supervisor {
   }
 
   readonly #decide = (seconds: number): boolean => {
-    const { states, failing } = this.#tally;
-    const { budget = this.#isBounded ? Infinity : failing > 0 || this.#isHopeless ? SHORT_BUDGET : DEFAULT_BUDGET } =
-      this.#settings;
+    const { states } = this.#tally;
+    const {
+      budget = this.#isBounded ? Infinity : this.#isFailing || this.#isHopeless ? SHORT_BUDGET : DEFAULT_BUDGET,
+    } = this.#settings;
     if (this.#signal?.aborted) this.#reason = 'interrupt';
-    else if (failing > 0 && this.#settings.first) this.#reason = 'findings';
+    else if (this.#hasFailure && this.#settings.first) this.#reason = 'findings';
     else if (states >= this.#lastState) this.#reason = 'states';
     else if (seconds >= this.#began + (budget - this.#began) / this.#workloadsLeft) this.#reason = 'budget';
     else return true;

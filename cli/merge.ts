@@ -1,0 +1,39 @@
+import { CannotCheck } from '../faults/cannot-check.ts';
+import { REPORT_FLAGS } from './check-flags.ts';
+import { helpOf, parseFlags } from './flags.ts';
+import { print } from './streams.ts';
+
+const { verbose: _, ...flags } = REPORT_FLAGS;
+
+const USAGE = {
+  name: 'merge',
+  operands: 'REPORT...',
+  about: `Joins what \`powercut check --shard i/n --json\` printed for every i into one report for each scenario.
+It needs only those files, and refuses a shard that is missing, repeated or from another search.`,
+  flags,
+  ending: 'Exit status: 0 passed, 1 found something, 2 could not merge.',
+} as const;
+
+export async function mergeCommand(args: string[]): Promise<number> {
+  const { values, operands, help } = parseFlags(args, USAGE);
+  if (help) return print(helpOf(USAGE));
+  if (operands.length === 0)
+    throw new CannotCheck(
+      '`powercut merge` takes the report of every shard, and was given none.',
+      'See: powercut merge --help',
+    );
+  const [{ byScenario, merge }, { readShards }, { Reporter }] = await Promise.all([
+    import('../histories/merge.ts'),
+    import('../histories/workers/read-shards.ts'),
+    import('./reporter.ts'),
+  ]);
+  const reporter = new Reporter(values);
+  for (const shards of byScenario(operands.flatMap(readShards))) {
+    try {
+      reporter.add(merge(shards, !values['no-out'] && (values.out ?? '.powercut')));
+    } catch (error) {
+      reporter.addError(shards[0]!.report.scenario, error);
+    }
+  }
+  return reporter.finish();
+}
