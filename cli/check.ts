@@ -5,8 +5,8 @@ import { print } from './streams.ts';
 const USAGE = {
   name: 'check',
   operands: '[FILE-OR-BUILT-IN...]',
-  about: `Checks each scenario through the states that faults can leave. With none named, it checks every
-*.crash.{ts,mts,cts,js,mjs,cjs} below the working directory. A flag overrides the scenario's own option.`,
+  about: `Checks each scenario through the states that faults can leave. A folder, by default the working directory,
+stands for every *.crash.{ts,mts,cts,js,mjs,cjs} below it. A flag overrides the scenario's own option.`,
   flags: { ...CHECK_FLAGS, list: { help: 'List the built-in scenarios' } },
 } as const;
 
@@ -18,5 +18,5 @@ export async function checkCommand(args: string[]): Promise<number> {
     return print(values.json ? JSON.stringify(names) : names.join('\n'));
   }
   const { checkAll } = await import('./check-all.ts');
-  return checkAll(operands.length > 0 ? operands : (await import('./targets.ts')).crashFiles('.'), values);
+  return checkAll((await import('./targets.ts')).targetsOf(operands), values);
 }

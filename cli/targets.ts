@@ -1,4 +1,4 @@
-import { readdirSync, statSync } from 'node:fs';
+import { readdirSync, statSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { CannotCheck } from '../faults/cannot-check.ts';
@@ -6,12 +6,16 @@ import { builtIn, BUILT_IN_SUMMARY } from '../scenarios/built-ins.ts';
 
 const CRASH_FILE = /\.crash\.[cm]?[jt]s$/;
 
-function isFile(path: string): boolean {
+function statOf(path: string): Stats | undefined {
   try {
-    return statSync(path).isFile();
+    return statSync(path);
   } catch {
-    return false;
+    return undefined;
   }
+}
+
+function isFile(path: string): boolean {
+  return statOf(path)?.isFile() ?? false;
 }
 
 /** The module that a command line means: a file, `file#member`, a `file:` URL, or else a built-in. */
@@ -28,10 +32,13 @@ export function moduleFor(target: string): URL {
   );
 }
 
-/** Every `*.crash.*` scenario below a folder, outside node_modules and .git. */
-export function crashFiles(folder: string): string[] {
-  const files = filesBelow(folder).sort();
-  if (files.length > 0) return files;
+/** A folder stands for the `*.crash.*` scenarios below it, outside node_modules. So does no operand at all. */
+export function targetsOf(operands: readonly string[]): string[] {
+  const targets = (operands.length > 0 ? operands : ['.']).flatMap((operand) => {
+    const found = statOf(operand)?.isDirectory() && !builtIn(operand) ? filesBelow(operand).sort() : [];
+    return found.length > 0 || operands.length === 0 ? found : [operand];
+  });
+  if (targets.length > 0) return targets;
   throw new CannotCheck(
     `There is no *.crash.{ts,mts,cts,js,mjs,cjs} file below ${process.cwd()}.`,
     'Name a scenario file, write one with `powercut init`, or try `powercut check store`.',

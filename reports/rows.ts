@@ -3,12 +3,20 @@ import { counted, plain } from './plain.ts';
 
 /** A step as it is shown. All its text is plain. */
 export type Row =
-  | { readonly type: EventStep['type'] | 'fold'; readonly text: string }
+  | { readonly type: EventStep['type'] | 'fold' | 'folded calls'; readonly text: string }
   /** `isKey`: the finding turns on this call. */
   | (CallStep & { readonly isKey: boolean });
 
-const FIRST_ROWS = 3;
-const LAST_ROWS = 8;
+/** When to fold, and how many steps stay: at the start, at the end, and on each side of a key call. */
+export interface Room {
+  readonly most: number;
+  readonly first: number;
+  readonly last: number;
+  readonly around: 0 | 1;
+}
+
+export const LIST: Room = { most: 30, first: 3, last: 8, around: 1 };
+
 const LONGEST_OPERATION = 100;
 const SHORTEST_FOLD = 3;
 /** Of a fate that very many calls share, this many show at each end. */
@@ -18,18 +26,18 @@ export function isMishap(fate: Fate | undefined): fate is Exclude<Fate, 'kept'> 
   return fate !== undefined && fate !== 'kept';
 }
 
-/** A finding's history. Past `most` steps it is folded, so that what was lost, torn or failed stays in view. */
-export function rowsOf(finding: Finding, most: number): Row[] {
+/** A finding's history. A long one is folded, so that what was lost, torn or failed stays in view. */
+export function rowsOf(finding: Finding, room: Room): Row[] {
   const { history } = finding;
   const steps = history[0]?.type === 'open' && history[1]?.type !== 'call' ? history.slice(1) : history;
   const rows = worded(finding, steps);
-  if (rows.length <= most) return rows;
-  const shown = placesToShow(rows);
+  if (rows.length <= room.most) return rows;
+  const shown = placesToShow(rows, room);
   const folded: Row[] = [];
   for (let at = 0; at < rows.length;) {
     let end = at;
     while (end < rows.length && !shown.has(end)) end++;
-    if (end - at >= SHORTEST_FOLD) folded.push({ type: 'fold', text: foldText(rows.slice(at, end)) });
+    if (end - at >= SHORTEST_FOLD) folded.push(foldOf(rows.slice(at, end)));
     else folded.push(...rows.slice(at, (end = Math.max(end, at + 1))));
     at = end;
   }
@@ -73,26 +81,26 @@ function worded({ fix, flushes }: Finding, steps: readonly Step[]): Row[] {
   });
 }
 
-function placesToShow(rows: readonly Row[]): Set<number> {
+function placesToShow(rows: readonly Row[], { first, last, around }: Room): Set<number> {
   const groups = new Map<string, number[]>();
   for (const [at, row] of rows.entries()) {
     const isNotable = row.type === 'call' ? row.isKey : row.type === 'crash' || row.type === 'failed';
     const group = row.type === 'call' && isMishap(row.fate) ? row.fate : row.type;
     if (isNotable) (groups.get(group) ?? groups.set(group, []).get(group)!).push(at);
   }
-  const shown = new Set([...rows.keys()].filter((at) => at < FIRST_ROWS || at >= rows.length - LAST_ROWS));
+  const shown = new Set([...rows.keys()].filter((at) => at < first || at >= rows.length - last));
   for (const places of groups.values()) {
     for (const at of [...places.slice(0, OF_A_FATE), ...places.slice(-OF_A_FATE)]) {
       let [before, after] = [at, at];
       while (rows[before]?.type === 'call') before--;
       while (rows[after]?.type === 'call') after++;
-      for (const near of [before, at - 1, at, at + 1, after]) shown.add(near);
+      for (const near of [before, at - around, at, at + around, after]) shown.add(near);
     }
   }
   return shown;
 }
 
-function foldText(rows: readonly Row[]): string {
+function foldOf(rows: readonly Row[]): Row {
   const calls = rows.filter((row) => row.type === 'call');
   const count = (type: Row['type']): number => rows.filter((row) => row.type === type).length;
   const mishaps = calls.map(({ fate }) => fate).filter(isMishap);
@@ -102,7 +110,8 @@ function foldText(rows: readonly Row[]): string {
     count('crash') > 0 && counted(count('crash'), 'crash'),
     calls.length > 0 && `${counted(calls.length, 'call')}${fates.length > 0 ? ` (${fates.join(', ')})` : ''}`,
   ];
-  return `… ${parts.filter(Boolean).join(', ') || counted(rows.length, 'step')}`;
+  const text = `… ${parts.filter(Boolean).join(', ') || counted(rows.length, 'step')}`;
+  return { type: calls.length === rows.length ? 'folded calls' : 'fold', text };
 }
 
 /** What a call was made on, such as `a → b` or `a (6 bytes)`. */

@@ -1,9 +1,8 @@
 import type { Finding, Report } from '../histories/report.ts';
 import { plain } from './plain.ts';
-import { isMishap, objectOf, rowsOf, type Row } from './rows.ts';
+import { isMishap, LIST, objectOf, rowsOf, type Row } from './rows.ts';
 import { coverageOf, expectedOf, markOf, notesOf, replayCommand, titleOf, verdictOf } from './wording.ts';
 
-const MOST_ROWS = 30;
 const WIDEST_OBJECT = 64;
 const WIDEST_STATES = 100;
 
@@ -51,14 +50,15 @@ export function closingText(report: Report, paint = unpainted): string {
 
 /** The history, and then what was expected against what was read. */
 export function storyLines(finding: Finding, paint = unpainted): string[] {
-  const rows = rowsOf(finding, MOST_ROWS);
+  const rows = rowsOf(finding, LIST);
   const calls = rows.filter((row) => row.type === 'call');
   const widest = (texts: string[]): number =>
     Math.max(0, ...texts.map(({ length }) => length).filter((it) => it <= WIDEST_OBJECT));
   const [callWidth, objectWidth] = [widest(calls.map(({ call }) => call)), widest(calls.map(objectOf))];
 
   const line = (row: Row): string => {
-    if (row.type === 'fold') return `  ${paint('dim', row.text)}`;
+    if (row.type === 'fold') return paint('dim', row.text);
+    if (row.type === 'folded calls') return `  ${paint('dim', row.text)}`;
     if (row.type === 'crash') return paint('red', `── ${row.text} ──`);
     if (row.type !== 'call') return row.type === 'acknowledged' ? paint('green', row.text) : row.text;
     const { call, fate, site, isKey } = row;

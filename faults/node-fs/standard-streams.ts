@@ -1,6 +1,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { callingBoot } from '../runtime/context.ts';
+import type { AnyFunction } from './real.ts';
 
 const WRITERS = [
   'write',
@@ -24,11 +25,15 @@ export function divertDescriptors(isVerbose: boolean): void {
     if (target === 1 || target === 2) return sink;
     return typeof target === 'string' && STANDARD.test(target) ? (isVerbose ? '/dev/stderr' : '/dev/null') : target;
   };
-  for (const name of WRITERS) {
-    (fs as Record<typeof name, unknown>)[name] = new Proxy(fs[name], {
-      apply: (original, self, args: unknown[]) =>
-        Reflect.apply(original, self, callingBoot() && args.length > 0 ? args.with(0, diverted(args[0])) : args),
-    });
+  const modules = [fs, fs.promises] as unknown as Record<string, AnyFunction | undefined>[];
+  for (const module of modules) {
+    for (const name of WRITERS) {
+      if (!module[name]) continue;
+      module[name] = new Proxy(module[name], {
+        apply: (original, self, args: unknown[]) =>
+          Reflect.apply(original, self, callingBoot() && args.length > 0 ? args.with(0, diverted(args[0])) : args),
+      });
+    }
   }
   syncBuiltinESMExports();
 }

@@ -51,7 +51,7 @@ function article(report: Report, finding: Finding, anchor: string): Html {
 ${timeline(finding)}
 <div class="pair">
 <div class="state expected"><h3>Expected</h3>${expectedOf(finding).map((state, at) => h`<p>${at > 0 && h`<i>or</i> `}<code>${state}</code></p>`)}</div>
-<div class="state actual"><h3>${threw ? 'But' : 'Read'}</h3><p><code>${actual}</code></p></div>
+<div class="state actual"><h3>${threw ? 'Actual' : 'Read'}</h3><p><code>${actual}</code></p></div>
 </div>
 ${terms(notesOf(report, finding))}
 <div class="fix"><h3>Fix</h3><p>${fix}</p>${replay && h`<p><code class="command">${replay}</code></p>`}</div>

@@ -34,13 +34,15 @@ th { font-weight: 400; text-align: left }
 .timeline { width: 100% }
 .timeline thead th { padding: 0 3px; text-align: center; vertical-align: bottom }
 .timeline thead span { display: block; overflow: hidden; max-width: 16em; margin: auto; padding: .2em .6em; border-radius: 5px; text-overflow: ellipsis; white-space: nowrap }
-.timeline thead :is(.apply, .open, .follow-up) span { min-width: 100%; background: var(--blue-wash); color: var(--blue) }
+.timeline thead :is(.apply, .open, .follow-up) span { width: 6em; min-width: 100%; background: var(--blue-wash); color: var(--blue) }
 .timeline thead :is(.acknowledged, .recovered) span { background: var(--green-wash); color: var(--green) }
 .timeline thead .failed span { background: var(--amber-wash); color: var(--amber) }
 .timeline thead .crash span { background: var(--red); color: var(--card); font-weight: 700 }
 .timeline thead .fold span { color: var(--soft) }
 .timeline tbody th, .timeline thead td:first-child { position: sticky; left: 0; background: var(--card) }
-.timeline tbody th { width: 1%; min-width: 13.5em; padding: .25em 1em .25em 0; overflow-wrap: anywhere }
+.timeline tbody th { width: 1%; min-width: 14.5em; padding: .25em 1em .25em 0; overflow-wrap: anywhere }
+.timeline tbody th small, .fold small { display: block; color: var(--soft) }
+.fold small { margin-bottom: 2em; white-space: nowrap }
 .timeline tbody td { height: 4.9em; padding: 4px 3px; background: linear-gradient(var(--rule), var(--rule)) center / 100% 1px no-repeat; text-align: center }
 .timeline tbody .line { --line: var(--green); background: linear-gradient(var(--line), var(--line)) center / 2px 100% no-repeat,
   linear-gradient(var(--rule), var(--rule)) center / 100% 1px no-repeat }

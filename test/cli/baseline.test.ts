@@ -1,0 +1,61 @@
+import { expect, test } from 'vitest';
+import { accepting, readBaseline } from '../../histories/baseline-file.ts';
+import { settingsOf } from '../../histories/input/settings.ts';
+import { assert } from '../../index.ts';
+import { GOOD, jsonLines, LOSING, project, replacing } from './support.ts';
+
+test('only new findings fail', async () => {
+  const { run, read, write, dir } = project({ 's.mjs': LOSING, 'twin/s.mjs': LOSING });
+  const check = (...args: string[]) => run('check', 's.mjs', '--baseline', 'b.json', ...args);
+  expect(await check()).toMatchObject({ status: 2, out: '', err: expect.stringContaining('--update-baseline') });
+  expect((await check('--update-baseline')).status).toBe(0);
+
+  write('b.json', `\ufeff${read('b.json').replaceAll('\n', '\r\n')}`);
+  expect(await check('twin/s.mjs')).toMatchObject({
+    status: 2,
+    out: expect.stringMatching(/^○ s: .*\(accepted\)[^]*✓ s: passed, 1 finding accepted/),
+    err: expect.stringContaining('Two scenarios are named "s"'),
+  });
+  const { findings } = await assert(`${dir}/s.mjs`, { baseline: `${dir}/b.json`, out: false });
+  expect((await findings[0]!.volume()).readFileSync('/s.json', 'utf8')).toBe('"light"');
+
+  write('s.mjs', replacing({ flushData: false, flushName: false }));
+  const worse = await check('--json');
+  expect(worse.status).toBe(1);
+  expect(jsonLines(worse.out)[0].findings.map(({ kind, accepted }) => `${kind} ${accepted}`)).toEqual(
+    expect.arrayContaining(['lost true', 'unrecoverable false']),
+  );
+
+  write('s.mjs', GOOD);
+  expect(await check()).toMatchObject({
+    status: 0,
+    out: expect.stringMatching(/Stale +the baseline accepts \w+, which was not found/),
+  });
+});
+
+test('accepted findings do not end the search early', () => {
+  expect(settingsOf({ first: true }, { baseline: 'b.json' })).toMatchObject({ first: false, budget: 10 });
+  expect(settingsOf({ budget: 60 }, { baseline: 'b.json' }).budget).toBe(60);
+});
+
+test('an update keeps other scenarios and notes, and after a narrowed search drops nothing', () => {
+  const entries = [
+    { scenario: 'other', id: '1', summary: '' },
+    { scenario: 's', id: '2', summary: '', why: 'upstream' },
+    { scenario: 's', id: '3', summary: '' },
+  ];
+  const report = { scenario: 's', findings: [{ id: '2' }, { id: '4', summary: 'new' }] } as never;
+  const added = { scenario: 's', id: '4', summary: 'new' };
+  expect(accepting(entries, report, true)).toEqual([entries[0], entries[1], added]);
+  expect(accepting(entries, report, false)).toEqual([...entries, added]);
+});
+
+test.each([
+  ['', /not JSON/],
+  ['[]', /"format"/],
+  ['{"format":"powercut-baseline","version":2}', /version 2/],
+  ['{"format":"powercut-baseline","version":1}', /not a list/],
+  ['{"format":"powercut-baseline","version":1,"accepted":[{"id":"a"}]}', /entry 1 lacks/],
+])('the baseline %j is refused', (text, message) => {
+  expect(() => readBaseline(`${project({ 'b.json': text }).dir}/b.json`)).toThrow(message);
+});
