@@ -1,17 +1,18 @@
 import { preflight } from '../storage/index.ts';
 import type { PreflightReport, Refusal } from '../storage/index.ts';
+import { helpOf, onlyOperand, parseFlags } from './flags.ts';
 import { exitStatus } from './store/exit-status.ts';
-import { parseSwitches, UsageError } from './store/flags.ts';
 
-const HELP = `Usage: powercut preflight DIR [--json] [--waive-durability]
-
-Says whether a store in DIR would be durable. DIR need not exist yet, and nothing is left behind.
-
-  --json               Print the report as one line of JSON.
-  --waive-durability   Admit a filesystem whose flushes promise nothing, if its probes pass.
-
-Exit status: 0 admitted, 1 refused, 2 a bad command line.
-`;
+const USAGE = {
+  name: 'preflight',
+  operands: 'DIR',
+  about: 'Says whether a store in DIR would be durable. DIR need not exist yet, and nothing is left behind.',
+  flags: {
+    json: { help: 'Print the report as one line of JSON.' },
+    'waive-durability': { help: 'Admit a filesystem whose flushes promise nothing, if its probes pass.' },
+  },
+  ending: 'Exit status: 0 admitted, 1 refused, 2 a bad command line.',
+};
 
 function render(report: PreflightReport): string {
   const { dir, admitted, filesystem, mountPoint, mountOptions, profile, probes, refusals, waived, caveat } = report;
@@ -32,15 +33,14 @@ function render(report: PreflightReport): string {
 }
 
 export function preflightCommand(args: string[]): Promise<number> {
-  return exitStatus('preflight', async () => {
-    const { on, positionals } = parseSwitches(args, ['json', 'waive-durability']);
-    if (on.has('help')) {
-      process.stdout.write(HELP);
+  return exitStatus(async () => {
+    const { values, operands, help } = parseFlags(args, USAGE);
+    if (help) {
+      process.stdout.write(`${helpOf(USAGE)}\n`);
       return 0;
     }
-    if (positionals.length !== 1 || !positionals[0]) throw new UsageError('expected: powercut preflight DIR');
-    const report = await preflight(positionals[0], { waiveDurability: on.has('waive-durability') });
-    process.stdout.write(on.has('json') ? `${JSON.stringify(report)}\n` : render(report));
+    const report = await preflight(onlyOperand(operands, USAGE), { waiveDurability: values['waive-durability'] });
+    process.stdout.write(values.json ? `${JSON.stringify(report)}\n` : render(report));
     return report.admitted ? 0 : 1;
   });
 }

@@ -1,10 +1,11 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
+import { CannotCheck } from '../../faults/cannot-check.ts';
 import { openStore, StoreError } from '../../storage/index.ts';
 import type { Store, StoreOptions } from '../../storage/index.ts';
+import { parseFlags } from '../flags.ts';
 import { dumpChunks } from './dump.ts';
 import { exitStatus } from './exit-status.ts';
-import { parseSwitches, UsageError } from './flags.ts';
 import { readTransaction } from './input.ts';
 
 const HELP = `Usage: powercut store COMMAND DIR ...
@@ -56,6 +57,8 @@ interface Command {
   run(call: Call): Promise<unknown>;
 }
 
+const misuse = (cause: string): CannotCheck => new CannotCheck(cause, 'See: powercut store --help');
+
 const READ: StoreOptions = { readOnly: true };
 
 const COMMANDS: Record<string, Command> = {
@@ -90,7 +93,7 @@ const COMMANDS: Record<string, Command> = {
     operands: 'DIR [NAME]',
     switches: ['drop'],
     async run({ open, argument: name, on }) {
-      if (name === undefined && on.has('drop')) throw new UsageError('--drop needs the name of a checkpoint');
+      if (name === undefined && on.has('drop')) throw misuse('--drop needs the name of a checkpoint');
       if (name === undefined) return (await open(READ)).checkpoints();
       if (!on.has('drop')) return (await open()).checkpoint(name);
       if (await (await open()).dropCheckpoint(name)) return { dropped: name };
@@ -102,12 +105,15 @@ const COMMANDS: Record<string, Command> = {
 async function run([name = '', ...args]: string[]): Promise<number> {
   const command = Object.hasOwn(COMMANDS, name) ? COMMANDS[name] : undefined;
   if (!command && !['--help', '-h', 'help'].includes(name)) {
-    throw new UsageError(
+    throw misuse(
       `${name ? `unknown command ${name}` : 'no command'}; the commands are ${Object.keys(COMMANDS).join(', ')}`,
     );
   }
-  const { on, positionals } = parseSwitches(args, [...(command?.switches ?? []), 'waive-durability', 'json']);
-  if (!command || on.has('help')) {
+  const switches = [...(command?.switches ?? []), 'waive-durability', 'json'];
+  const flags = Object.fromEntries(switches.map((flag) => [flag, { help: '' }]));
+  const line = parseFlags(args, { name: `store ${name}`, operands: '', about: '', flags });
+  const [on, positionals] = [new Set(Object.keys(line.values)), line.operands];
+  if (!command || line.help) {
     process.stdout.write(HELP);
     return 0;
   }
@@ -115,7 +121,7 @@ async function run([name = '', ...args]: string[]): Promise<number> {
   const required = operands.filter((operand) => !operand.startsWith('['));
   const [dir, argument] = positionals;
   if (!dir || positionals.length < required.length || positionals.length > operands.length) {
-    throw new UsageError(`expected: powercut store ${name} ${command.operands}`);
+    throw misuse(`expected: powercut store ${name} ${command.operands}`);
   }
   let store: Store | undefined;
   const defaults = { create: false, waiveDurability: on.has('waive-durability') };
@@ -135,5 +141,5 @@ async function run([name = '', ...args]: string[]): Promise<number> {
 }
 
 export function storeCommand(args: string[]): Promise<number> {
-  return exitStatus('store', () => run(args));
+  return exitStatus(() => run(args));
 }

@@ -1,13 +1,14 @@
+import { CannotCheck } from '../../faults/cannot-check.ts';
 import { StoreError } from '../../storage/index.ts';
-import { UsageError } from './flags.ts';
+import { errorText } from '../errors.ts';
 
 /** Runs a command, and prints its error: exit status 1 for one of the store's, 2 for a bad command line. */
-export async function exitStatus(command: string, run: () => Promise<number>): Promise<number> {
+export async function exitStatus(run: () => Promise<number>): Promise<number> {
   try {
     return await run();
   } catch (error) {
-    if (error instanceof UsageError) {
-      process.stderr.write(`powercut ${command}: ${error.message}\nSee: powercut ${command} --help\n`);
+    if (error instanceof CannotCheck) {
+      process.stderr.write(`powercut: ${errorText(error)}\n`);
       return 2;
     }
     if (!(error instanceof StoreError)) throw error;

@@ -105,7 +105,7 @@ const bugs: Record<string, StoreScenario> = {
 
 /** The real store with one mistake each, and the options that catch it. */
 export const storeBugs: Record<string, Scenario> = Object.fromEntries(
-  Object.entries(bugs).map(([name, bug]) => [name, { ...bug, name: `store-${name}` }]),
+  Object.entries(bugs).map(([name, bug]) => [name, { ...bug, name: `store/${name}` }]),
 );
 
 export default storeBugs;

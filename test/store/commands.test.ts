@@ -100,7 +100,7 @@ test.each<[string | Buffer, RegExp]>([
 test.each([
   [[], /the commands are init, commit/],
   [['toString'], /unknown command toString/],
-  [['gc', 'dir', '--bulk'], /unknown flag --bulk; the flags are --waive-durability, --json, --help/],
+  [['gc', 'dir', '--bulk'], /Unknown flag --bulk.*\nValid: --waive-durability, --json, --help/],
   [['commit', 'dir'], /expected: powercut store commit DIR FILE/],
   [['checkpoint', 'dir', '--drop'], /needs the name/],
 ])('%j is a bad command line', async (args, message) => {
