@@ -128,7 +128,11 @@ async function explainOne(found: Case, { signal }: Deadline): Promise<Explained>
   const deadline = { pace: paceOf(found.trial.lab, found.trial.settings), seconds: DEFAULT_BUDGET / 2, signal };
   const shown = await withSites(found);
   const hasLosses = lossesOf(shown.failure).length > 0;
-  const cause = causeOf(shown, hasLosses ? await flushesFor(shown, shown.trial, [], deadline) : undefined, hasLosses);
+  const cause = await causeOf(
+    shown,
+    hasLosses ? await flushesFor(shown, shown.trial, [], deadline) : undefined,
+    hasLosses,
+  );
   return { ...shown, finding: findingOf(shown, cause, await profilesOf(shown, deadline)) };
 }
 

@@ -47,6 +47,7 @@ export interface Flush {
 
 export type Pattern =
   | 'missing flush'
+  | 'unflushed state trusted'
   | 'overwrite in place'
   | 'unlink before rename'
   | 'short write ignored'
@@ -55,6 +56,7 @@ export type Pattern =
   | 'torn tail kept'
   | 'torn append'
   | 'leftover file'
+  | 'half-made start'
   | 'no checksum'
   | 'acknowledged early'
   | 'applied twice'

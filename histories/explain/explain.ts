@@ -66,7 +66,7 @@ export async function explain(
           until(1),
         )
       : undefined;
-    const cause = causeOf(shrunk, proof, mayTry && !isPast(until(1)));
+    const cause = await causeOf(shrunk, proof, mayTry && !isPast(until(1)));
     // One line can fail in several ways. It is told again only for a kind that no finding has yet.
     const isKindTold = explained.some(({ finding }) => finding.kind === shrunk.failure.kind);
     if (known.has(cause.key) || (cause.place && known.has(cause.place) && isKindTold)) continue;

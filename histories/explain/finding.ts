@@ -5,7 +5,7 @@ import type { CallStep, Finding, Flush } from '../report.ts';
 import { digestOf } from '../run/baseline.ts';
 import { isTrouble } from '../run/observation.ts';
 import { shapeOf } from '../run/patch.ts';
-import { faultsOf, type Failure } from '../run/stage.ts';
+import { faultsOf, isWeak, type Failure } from '../run/stage.ts';
 import { withSettings } from '../run/trial.ts';
 import { find, isPast, type Deadline } from '../search/find.ts';
 import { cluesOf, isNeeded, lossesOf } from './clues.ts';
@@ -14,7 +14,7 @@ import { diagnose, REMEDIES } from './patterns.ts';
 import { differenceOf, show } from './show.ts';
 import { narrowed, type Case } from './shrink.ts';
 import { entriesOf, stepOf, storyOf } from './story.ts';
-import { crashedDisk, symptomsOf } from './symptoms.ts';
+import { crashedDisk, showsSymptom, symptomsOf } from './symptoms.ts';
 
 const STATES_PER_PROFILE = 1000;
 const MOST_EXPECTED = 6;
@@ -41,9 +41,11 @@ export interface Cause extends Pick<Finding, 'pattern' | 'fix' | 'flushes'> {
   readonly place: string | undefined;
 }
 
-export function causeOf({ trial, failure }: Case, proof: Proof | undefined, wasTried: boolean): Cause {
+export async function causeOf(shrunk: Case, proof: Proof | undefined, wasTried: boolean): Promise<Cause> {
+  const { trial, failure } = shrunk;
   const { kind } = failure;
-  if (proof || (!wasTried && lossesOf(failure).length > 0 && kind === 'lost')) {
+  const isSound = proof && !isWeak(failure.crash) && !(await movesDamage(shrunk, proof));
+  if (isSound || (!wasTried && lossesOf(failure).length > 0 && kind === 'lost')) {
     const flushes = proof?.flushes ?? [];
     const key = `${kind} ${cluesOf(trial, failure).filter(isNeeded).join()}`;
     const sites = flushes.map(({ after, target }) => (after.site ? `${target} ${after.call} ${after.site}` : ''));
@@ -53,13 +55,23 @@ export function causeOf({ trial, failure }: Case, proof: Proof | undefined, wasT
       : 'flush what was lost before acknowledging. There was no time to prove where.';
     return { pattern: 'missing flush', fix, flushes, key, place };
   }
-  const { pattern, effect } = diagnose(failure);
+  const { pattern, effect } = await diagnose(shrunk);
   const at = effect ? `, at the ${tellCall(stepOf(effect))}` : '';
-  const fix = `${wasTried || lossesOf(failure).length === 0 ? 'no flush helps' : 'no flush was tried'}: ${pattern}${at}. ${REMEDIES[pattern as keyof typeof REMEDIES]}`;
+  let flushes = pattern === 'missing flush' || pattern === 'unflushed state trusted' ? 'was proven' : 'helps';
+  if (!wasTried && lossesOf(failure).length > 0) flushes = 'was tried';
+  const fix = `no flush ${flushes}: ${pattern}${at}. ${REMEDIES[pattern]}`;
   // An ignored error is its own bug for each call; the other patterns show at several calls on one file.
   const call = pattern === 'error ignored' ? effect?.call : '';
   const place = effect?.site && `${pattern} ${call} ${effect.site}`;
   return { pattern, fix, flushes: [], key: `${kind} ${pattern} ${call} ${shapeOf(effect?.path ?? '')}`, place };
+}
+
+/** Inside an update that destroys the old version first, a flush only trades one kind of damage for another. */
+async function movesDamage(shrunk: Case, { sawOthers }: Proof): Promise<boolean> {
+  const { stage, cut } = shrunk.failure.crash;
+  if (!sawOthers || stage.standings[cut.marks]!.inFlight.length === 0 || shrunk.failure.kind === 'lost') return false;
+  const { pattern } = await diagnose(shrunk);
+  return pattern === 'overwrite in place' || pattern === 'unlink before rename';
 }
 
 function tellCall({ call, path, to, site }: CallStep): string {
@@ -85,7 +97,9 @@ export async function profilesOf(shrunk: Case, deadline: Deadline): Promise<Find
   const { trial, failure } = shrunk;
   const clues = cluesOf(trial, failure).filter(isNeeded);
   const isSame = (other: Failure): boolean =>
-    other.kind === failure.kind && (clues.length === 0 || cluesOf(trial, other).some((clue) => clues.includes(clue)));
+    other.kind === failure.kind &&
+    (clues.length === 0 || cluesOf(trial, other).some((clue) => clues.includes(clue))) &&
+    showsSymptom(other, trial.settings.symptom);
   const profiles: Record<string, boolean | null> = {};
   for (const name of REAL_PROFILES) {
     // With nothing lost and no I/O fault, the filesystem plays no part.

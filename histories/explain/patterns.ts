@@ -1,8 +1,11 @@
 import type { Effect } from '../../faults/disk/effects.ts';
 import type { Pattern } from '../report.ts';
 import { isTrouble } from '../run/observation.ts';
-import { crashesUpTo, isWeak, type Crash, type Failure } from '../run/stage.ts';
-import { lossesOf } from './clues.ts';
+import { isWeak } from '../run/stage.ts';
+import { evidenceOf, type Evidence, type Scene } from './evidence.ts';
+import { inodeOf, nameOf } from './inspection.ts';
+import { show } from './show.ts';
+import type { Case } from './shrink.ts';
 
 /** A known way to go wrong, and the call that shows it. */
 export interface Diagnosis {
@@ -10,9 +13,13 @@ export interface Diagnosis {
   readonly effect: Effect | undefined;
 }
 
-export const REMEDIES: Readonly<Record<Exclude<Pattern, 'missing flush'>, string>> = {
+export const REMEDIES: Readonly<Record<Pattern, string>> = {
+  'missing flush': 'Flush a file before the rename that publishes it, and its directory before acknowledging.',
+  'unflushed state trusted':
+    'What a killed process wrote may be only in the page cache. When opening, fsync the files and the directory that you rely on.',
   'overwrite in place': 'Write a temporary file, fsync it, rename it over the old one, and fsync the directory.',
-  'unlink before rename': 'Drop the unlink: rename replaces its target atomically.',
+  'unlink before rename':
+    'Leave the old name in place and rename over it: that is one step. To swap folders, rename a symbolic link or a pointer file.',
   'short write ignored': 'A write can take fewer bytes than it was given. Loop until all are written, or fail.',
   'fsync retried':
     'A failed fsync marks the pages clean, so a later one succeeds and writes nothing. Write the data again, or stop and recover.',
@@ -21,96 +28,157 @@ export const REMEDIES: Readonly<Record<Exclude<Pattern, 'missing flush'>, string
     'Cut the file back to its last whole record before the next append: when opening, and after a failed write.',
   'torn append': 'Give each record a length and a checksum, and have recovery drop a damaged tail.',
   'leftover file': 'Have recovery ignore or remove what an interrupted operation leaves behind.',
-  'no checksum': 'Store a checksum with the data, and refuse to open when it does not match.',
+  'half-made start':
+    'Build the first state under another name and rename it when whole, or mark it complete last and start again without the mark.',
+  'no checksum':
+    'Store a checksum with the data, one that also covers which version it is, and refuse to open when it does not match.',
   'acknowledged early': 'Await the write before returning, or check with `promise: "atomic"`.',
   'applied twice': "Record the operation's identity in the same atomic step as its effect, and skip what is recorded.",
   'several steps':
     'Make one atomic step, such as a rename, the commit point, and have recovery ignore all that came before it.',
 };
 
-/** Names the pattern of a failure that no flush removes. */
-export function diagnose(failure: Failure): Diagnosis {
-  const { crash, kind } = failure;
-  const crashes = crashesUpTo(crash);
-  const struck = crashes.find(({ stage }) => stage.strike);
-  if (isWeak(crash)) return { pattern: 'no checksum', effect: undefined };
+type Rule = (scene: Scene, evidence: Evidence) => Diagnosis | undefined;
+
+/** The most particular first. */
+const RULES: readonly Rule[] = [
+  acknowledgedEarly,
+  trustedAfterKill,
+  mishandledError,
+  nameRemovedFirst,
+  halfMadeStart,
+  unfinishedFile,
+  leftover,
+  publishedUnflushed,
+];
+
+/** Names the pattern of a failure for which no flush was proven. */
+export async function diagnose(shrunk: Case): Promise<Diagnosis> {
+  const { kind, crash } = shrunk.failure;
   if (kind === 'duplicated') return { pattern: 'applied twice', effect: undefined };
-  const byFault = struck && diagnoseFault(struck);
-  if (byFault) return byFault;
-
-  const lost = lossesOf(failure).map(({ effect }) => effect);
-  const wroteAgain = failure.followUp !== undefined || failure.within !== undefined || crashes.length > 1;
-  for (const interrupted of struck ? [struck] : crashes.toReversed()) {
-    const byShape = namedLeftover(interrupted, failure) ?? diagnoseShape(interrupted, lost, wroteAgain);
-    if (byShape) return byShape;
+  if (isWeak(crash)) return { pattern: 'no checksum', effect: undefined };
+  const evidence = await evidenceOf(shrunk);
+  for (const rule of RULES) {
+    for (const scene of evidence.scenes) {
+      const diagnosis = rule(scene, evidence);
+      if (diagnosis) return diagnosis;
+    }
   }
-  const { stage, cut } = crash;
-  const isAtRest = stage.standings[cut.marks]!.inFlight.length === 0;
-  if (isAtRest && kind === 'lost' && !struck)
-    return { pattern: 'acknowledged early', effect: stage.disk.log.effects[cut.effects] };
-  return { pattern: 'several steps', effect: lost[0] ?? stage.disk.log.effects[cut.effects - 1] };
+  const { scenes, lost, inspection } = evidence;
+  const changes = scenes.flatMap(({ done }) => done).filter((it) => isData(it) || it.type === 'name');
+  const shown = changes.find((it) => inspection.saw(it) && evidence.settling(nameOf(it)));
+  return { pattern: 'several steps', effect: shown ?? lost[0] ?? changes[0] };
 }
 
-function diagnoseFault({ stage, cut }: Crash): Diagnosis | undefined {
-  const { at } = stage.strike!;
-  const effects = stage.disk.log.effects.slice(at, cut.effects).filter(({ call }) => call !== 'revert');
-  const [effect, ...later] = effects as [Effect, ...Effect[]];
-  const ended = stage.marks.find((mark) => mark.at > at && (mark.type === 'acknowledged' || mark.type === 'failed'));
-  const wasAcknowledged = ended?.type === 'acknowledged';
-  const next = later.filter((it) => 'inode' in effect && 'inode' in it && it.inode === effect.inode);
-  if (effect.type === 'flush' && next.some((it) => it.type === 'flush')) return { pattern: 'fsync retried', effect };
-  if (effect.type === 'write' && wasAcknowledged) return { pattern: 'short write ignored', effect };
-  if (effect.type === 'write' && next.some((it) => it.type === 'name' && it.to))
-    return { pattern: 'short write ignored', effect };
-  if (effect.type === 'write' && next.some((it) => it.type === 'write' && it.offset > effect.offset)) {
-    return { pattern: 'torn tail kept', effect };
-  }
-  return wasAcknowledged ? { pattern: 'error ignored', effect } : undefined;
+/** The last acknowledged operation had made no call yet, and its write is what is missing. */
+function acknowledgedEarly({ crash: { stage, cut } }: Scene, { failure, normal }: Evidence): Diagnosis | undefined {
+  if (failure.kind !== 'lost' || failure.followUp || stage.after) return undefined;
+  const marks = stage.marks.slice(0, cut.marks);
+  const end = marks.findLast(({ type }) => type === 'acknowledged');
+  const start = marks.findLast(({ type }) => type === 'began');
+  if (!end || !start || (stage.strike && stage.strike.at < end.at)) return undefined;
+  const effect = normal.slice(end.at).find(isData);
+  const wrote = normal.slice(start.at, end.at).some((it) => isData(it) || it.type === 'name');
+  return effect && !wrote && marks.at(-1) === end ? { pattern: 'acknowledged early', effect } : undefined;
 }
 
-/** A temporary file that was there at the cut, and that the subject's own error complains of, as of a stale lock. */
-function namedLeftover({ stage, cut }: Crash, { observation }: Failure): Diagnosis | undefined {
-  if (!isTrouble(observation) || !/exist/i.test(observation.text)) return undefined;
-  const log = stage.disk.log.effects;
-  const isRemovedLater = ({ path }: Effect): boolean =>
-    log.slice(cut.effects).some((it) => it.type === 'name' && it.removed && it.path === path);
-  const effect = log
-    .slice(stage.start, cut.effects)
-    .findLast((it) => it.type === 'name' && it.born && observation.text.includes(`/${it.path}`) && isRemovedLater(it));
+/** A power cut took back what a killed boot had left in the page cache, and the next boot had built on. */
+function trustedAfterKill({ crash: { stage } }: Scene, { failure, lost }: Evidence): Diagnosis | undefined {
+  if (stage.after?.cut.crash !== 'kill' || stage.after.stage.strike) return undefined;
+  const inherited = stage.disk.log.effects.slice(0, stage.start);
+  const effect = lost.find((it) => inherited.includes(it));
+  const isBuiltOn = failure.kind === 'lost' || stage.disk.log.effects.length > stage.start;
+  return effect && isBuiltOn ? { pattern: 'unflushed state trusted', effect } : undefined;
+}
+
+/** The step went on after an I/O fault as if there had been none. */
+function mishandledError({ struck: effect, done, returned }: Scene): Diagnosis | undefined {
+  if (!effect) return undefined;
+  const next = done.slice(done.indexOf(effect) + 1).filter(({ path }) => path === effect.path);
+  if (!returned && !next.some((it) => it.type === 'name' && it.to !== undefined)) return undefined;
+  if (effect.type === 'flush' && next[0]?.type === 'flush') return { pattern: 'fsync retried', effect };
+  const last = done.slice(0, done.indexOf(effect) + 1).findLast((it) => it.path === effect.path && isAppend(it));
+  const isRepeat = (it: Effect): boolean =>
+    last?.type === 'write' && isAppend(it) && it.requested === last.requested && it.bytes.indexOf(last.bytes) === 0;
+  if (next.some(isRepeat)) return { pattern: 'torn tail kept', effect };
+  // libuv tries the rest of a short write once, and hides the error. Only a second refusal reached the subject.
+  const heardError = effect.type !== 'write' || (next[1]?.type === 'refusal' && next[1].site === effect.site);
+  return { pattern: heardError ? 'error ignored' : 'short write ignored', effect };
+}
+
+/** A name that recovery needs was taken away, to be given back a moment later. */
+function nameRemovedFirst({ done }: Scene, evidence: Evidence): Diagnosis | undefined {
+  const { present, inspection } = evidence;
+  for (const effect of done) {
+    if (effect.type !== 'name' || !effect.removed || present.has(effect.path)) continue;
+    const back = evidence.settling(effect.path);
+    const isMissed = inspection.sawName(effect.path) || (back && inspection.sawName(nameOf(back)));
+    if (back && isMissed)
+      return { pattern: back.call === 'create' ? 'overwrite in place' : 'unlink before rename', effect };
+  }
+  return undefined;
+}
+
+/** The first `open` makes several things, and a later one takes some of them for all. */
+function halfMadeStart({ isOpening, done, struck, toCome }: Scene, evidence: Evidence): Diagnosis | undefined {
+  const isLasting = (it: Effect): boolean => it.type === 'name' && !!it.added && !!evidence.settling(nameOf(it));
+  const effect = done.find((it) => isLasting(it) && it.type === 'name' && !it.replaced);
+  const isUnfinished = struck ?? toCome[0] ?? evidence.lost.find((it) => done.includes(it));
+  if (!isOpening || !effect || !isUnfinished || !evidence.inspection.saw(effect)) return undefined;
+  const isAlone = effect.call !== 'mkdir' && ![...done, ...toCome].some((it) => it !== effect && isLasting(it));
+  return isAlone ? undefined : { pattern: 'half-made start', effect };
+}
+
+/** A file was being written under the name that recovery reads. */
+function unfinishedFile(scene: Scene, evidence: Evidence): Diagnosis | undefined {
+  const { done, toCome, struck, later } = scene;
+  const { lost, inspection, logs, failure } = evidence;
+  const isUnfinished = (effect: Effect): boolean =>
+    struck?.path === effect.path || [...lost, ...toCome].some((it) => isData(it) && inodeOf(it) === inodeOf(effect));
+  const changes = done.filter((it) => (isData(it) || it.call === 'create') && evidence.settling(it.path));
+  const effect = changes.find((it) => isUnfinished(it) && inspection.saw(it));
+  if (!effect) return undefined;
+
+  const own = changes.filter(({ path }) => path === effect.path);
+  const overwrite = own.find((it) => isData(it) && !isAppend(it));
+  if (overwrite) return { pattern: 'overwrite in place', effect: overwrite };
+  const extendsFile = (it: Effect): boolean => it.path === effect.path && isAppend(it) && it.sizeBefore > 0;
+  const wasOpenedAgain = failure.followUp !== undefined || failure.within !== undefined;
+  if (effect.call === 'create' && !logs.has(effect.path)) return { pattern: 'overwrite in place', effect };
+  const pattern = wasOpenedAgain || later.some(extendsFile) ? 'torn tail kept' : 'torn append';
+  return { pattern, effect: own.find(isAppend) ?? effect };
+}
+
+/** A temporary file or a lock outlived its step, and recovery or the next operation stumbled over it. */
+function leftover({ crash: { stage, cut }, later }: Scene, evidence: Evidence): Diagnosis | undefined {
+  const { present, inspection, failure } = evidence;
+  const { observation } = failure;
+  const suspects = stage.disk.log.effects
+    .slice(0, cut.effects)
+    .filter((it) => it.type === 'name' && it.born && !evidence.settling(it.path));
+  const text = isTrouble(observation) ? observation.text : show(observation.value);
+  const isReused = (effect: Effect): boolean => later.some((it) => isAppend(it) && inodeOf(it) === inodeOf(effect));
+  const seen = suspects.filter((it) => present.has(it.path) && inspection.sawName(it.path));
+  const effect =
+    seen.find((it) => text.includes(it.path)) ??
+    seen.find((it) => inspection.sawContent(it)) ??
+    suspects.find((it) => isReused(it) && inspection.sawContent(it)) ??
+    seen.find(() => isTrouble(observation) && !observation.text.includes('ENOENT'));
   return effect && { pattern: 'leftover file', effect };
 }
 
-/** Looks at the calls of the operation that was cut short. */
-function diagnoseShape({ stage, cut }: Crash, lost: readonly Effect[], wroteAgain: boolean): Diagnosis | undefined {
-  const log = stage.disk.log.effects;
-  const stop = stage.strike ? stage.strike.at + 1 : cut.effects;
-  const began = stage.marks.findLast(({ type, at }) => type === 'began' && at < stop)?.at ?? stage.start;
-  const ended = stage.marks.find(({ type, at }) => type !== 'began' && at >= stop)?.at ?? log.length;
-  const [done, toCome] = [log.slice(began, stop), log.slice(stop - 1, ended)];
-  const renames = toCome.filter((it) => it.type === 'name' && it.added && it.removed);
+/** Something that a finished step had written, and never flushed, is gone. */
+function publishedUnflushed({ done, toCome }: Scene, { lost, inspection }: Evidence): Diagnosis | undefined {
+  const isPublished = (effect: Effect): boolean =>
+    isData(effect) && done.some((it) => it.type === 'name' && it.to !== undefined && inodeOf(it) === inodeOf(effect));
+  const effect = lost.find((it) => inspection.saw(it) && (isPublished(it) || ![...done, ...toCome].includes(it)));
+  return effect && { pattern: 'missing flush', effect };
+}
 
-  const unlink = done.find(
-    (it) => it.call === 'unlink' && renames.concat(done).some((other) => other.type === 'name' && other.to === it.path),
-  );
-  if (unlink) return { pattern: 'unlink before rename', effect: unlink };
-  const isTemporary = ({ path }: Effect): boolean =>
-    log.slice(began, ended).some((it) => it.type === 'name' && it.removed && it.path === path);
-  const changes = [...lost, ...done.toReversed()].filter(
-    (it) => it.type === 'write' || it.type === 'resize' || it.call === 'create',
-  );
-  const inPlace = changes.filter((it) => !isTemporary(it));
-  const isAppend = (it: Effect): boolean => it.type === 'write' && it.offset >= it.sizeBefore;
-  const overwrite = inPlace.find((it) => !isAppend(it) && it.call !== 'create' && it.path === inPlace[0]!.path);
-  if (overwrite) return { pattern: 'overwrite in place', effect: overwrite };
+function isData({ type }: Effect): boolean {
+  return type === 'write' || type === 'resize';
+}
 
-  const [latest] = inPlace;
-  const isUnfinished =
-    latest && (lost.includes(latest) || stage.strike || toCome.slice(1).some((it) => it.path === latest.path));
-  if (isUnfinished) {
-    const isLog = log.some((it) => it.path === latest.path && it.type === 'write' && it.sizeBefore > 0 && isAppend(it));
-    if (wroteAgain && isAppend(latest)) return { pattern: 'torn tail kept', effect: latest };
-    return { pattern: isLog ? 'torn append' : 'overwrite in place', effect: latest };
-  }
-  const leftover = done.find((it) => it.type === 'name' && it.born && isTemporary(it));
-  return leftover && { pattern: 'leftover file', effect: leftover };
+function isAppend(effect: Effect): effect is Effect & { type: 'write' } {
+  return effect.type === 'write' && effect.offset >= effect.sizeBefore;
 }

@@ -8,7 +8,7 @@ import { trialOf, withSettings, type Trial } from '../run/trial.ts';
 import { find, isPast, type Deadline } from '../search/find.ts';
 import { isSubset } from '../search/suspects.ts';
 import { cluesOf, isNeeded } from './clues.ts';
-import { symptomsOf } from './symptoms.ts';
+import { showsSymptom } from './symptoms.ts';
 
 /** A failure, and the workload that it belongs to. */
 export interface Case {
@@ -39,7 +39,7 @@ export async function shrink(start: Case, deadline: Deadline): Promise<Case> {
   const isSame = (trial: Trial, failure: Failure): boolean =>
     failure.kind === start.failure.kind &&
     isSubset(cluesOf(trial, failure).filter(isNeeded), clues) &&
-    (symptom === undefined || symptomsOf(failure).some((found) => found.symptom === symptom));
+    showsSymptom(failure, symptom);
 
   let best = start;
   const attempt = async (trial: Trial, run: () => Promise<Failure | undefined>): Promise<boolean> => {

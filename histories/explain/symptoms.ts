@@ -1,61 +1,92 @@
 import { mildest } from '../../faults/choose.ts';
 import { forked } from '../../faults/crash/crash-view.ts';
+import type { Effect } from '../../faults/disk/effects.ts';
 import { LogView } from '../../faults/disk/log-view.ts';
 import { textOfName, walk } from '../../faults/disk/tree.ts';
 import type { Inode, View } from '../../faults/disk/view.ts';
 import type { Symptom } from '../input/options.ts';
 import type { Failure } from '../run/stage.ts';
+import { inodeOf } from './inspection.ts';
+import { stepAround } from './steps.ts';
 
 const MOST_BYTES_SCANNED = 2 ** 22;
+
+/** A step that fails never shows which of its files it would have removed, so there a name has to tell. */
+const TEMPORARY = /(?:^|[/._-])(?:te?mp|new|part|lock)(?:$|[/._\d-])|~$|\.\d{4,}$/i;
 
 /** The disk as the failing recovery found it. What that never looked at is kept. */
 export function crashedDisk({ view, within }: Failure): View {
   return within ? new LogView(forked(within.disk.base, mildest), within.disk.log, within.start) : forked(view, mildest);
 }
 
+/** With no symptom asked for, every failure counts. */
+export function showsSymptom(failure: Failure, wanted: Symptom | undefined): boolean {
+  return wanted === undefined || symptomsOf(failure).some(({ symptom }) => symptom === wanted);
+}
+
 /** How the files look to a user. Only those count that exist between operations, which temporary ones do not. */
 export function symptomsOf(failure: Failure): { symptom: Symptom; path: string }[] {
   const { stage, cut } = failure.crash;
-  const { log } = stage.disk;
-  const base = forked(stage.disk.base, mildest);
-  const settled = stage.marks.slice(0, cut.marks).findLast(({ type }) => type === 'acknowledged' || type === 'began');
-  const next = stage.marks.slice(cut.marks).find(({ type }) => type !== 'recovered');
-  const before = new LogView(base, log, settled?.at ?? stage.start);
-  const after = new LogView(base, log, next?.at ?? log.effects.length);
+  const { strike, disk } = stage;
+  const base = forked(disk.base, mildest);
+  const viewAt = (at: number): View => new LogView(base, disk.log, at);
+  const step = stepAround(stage, strike ? strike.at + 1 : cut.effects);
+  const isOver = !strike && step.end <= cut.effects && stage.standings[cut.marks]!.inFlight.length === 0;
+  // What the files held before the step that the fault hit, and what it meant them to hold.
+  const before = viewAt(isOver ? step.end : step.start);
+  const after = viewAt(Math.max(step.end, cut.effects));
+  const atFault = strike ? viewAt(strike.at) : after;
   const now = crashedDisk(failure);
   const [filesBefore, filesAfter, filesNow] = [filesOf(before), filesOf(after), filesOf(now)];
-  const effects = log.effects.slice(0, cut.effects);
+  const calls = disk.log.effects.slice(step.start, Math.min(step.end, cut.effects));
+
+  const refused = strike?.call === 'write' && fileAt(disk.log.effects.slice(step.start, strike.at + 1), strike.path);
 
   const found: { symptom: Symptom; path: string }[] = [];
   for (const path of new Set([...filesBefore.keys(), ...filesAfter.keys()])) {
     const add = (symptom: Symptom): number => found.push({ symptom, path: textOfName(path) });
     const [old, file] = [filesBefore.get(path), filesNow.get(path)];
-    if (!file) {
-      if (old && (filesAfter.has(path) || stage.strike)) add('missing');
-      continue;
-    }
+    if (strike && !old && TEMPORARY.test(path)) continue;
+    if (!file && old && (filesAfter.has(path) || (strike && !step.returned))) add('missing');
+    if (file?.kind !== 'file') continue;
+
     const size = now.size(file);
-    const meant = effects.reduce(
-      (end, it) => (it.type === 'write' && it.inode.id === file.id ? it.offset + it.requested : end),
-      0,
-    );
-    const whole = Math.max(meant, after.size(file));
-    const wasLike = old?.id === file.id && before.size(old) === size;
-    if (size === 0 && !wasLike && (whole > 0 || stage.strike || (old && before.size(old) > 0))) add('empty');
-    if (size > 0 && size < whole && !wasLike) add('truncated');
-    if (hasStrayZeros(file, size, now, after) && hasStrayZeros(file, size, now, before)) add('zeros');
+    const own = calls.filter((it) => inodeOf(it) === file.id);
+    const wasRefused = refused === file.id;
+    const isShort = size < Math.max(meantEnd(own), after.size(file)) || (wasRefused && size <= atFault.size(file));
+    const isAsBefore = old?.id === file.id && before.size(old) === size;
+    const wasFilled = old?.kind === 'file' && before.size(old) > 0;
+    if (size === 0 && !isAsBefore && (isShort || (wasFilled && after.size(file) > 0) || (strike && wasFilled)))
+      add('empty');
+    if (size > 0 && isShort && !isAsBefore) add('truncated');
+    if (hasStrayZeros(file, now, before, after, atFault)) add('zeros');
   }
   return found;
 }
 
+/** A refused call is logged by its path alone. */
+function fileAt(calls: readonly Effect[], path: string): number | undefined {
+  return calls
+    .filter((it) => it.path === path)
+    .map(inodeOf)
+    .findLast(Boolean);
+}
+
+/** Where a file's last write would have ended, had it been taken whole. */
+function meantEnd(calls: readonly Effect[]): number {
+  const last = calls.findLast(({ type, call }) => (type === 'write' || type === 'resize') && call !== 'revert');
+  return last?.type === 'write' ? last.offset + last.requested : 0;
+}
+
 function filesOf(view: View): Map<string, Inode> {
   return new Map(
-    Array.from(walk(view), ({ path, inode }) => [path, inode] as const).filter(([, { kind }]) => kind === 'file'),
+    Array.from(walk(view), ({ path, inode }) => [path, inode] as const).filter(([, { kind }]) => kind !== 'directory'),
   );
 }
 
-function hasStrayZeros(file: Inode, size: number, now: View, written: View): boolean {
-  const bytes = now.read(file, 0, Math.min(size, MOST_BYTES_SCANNED));
-  const meant = written.read(file, 0, Math.min(written.size(file), bytes.length));
-  return bytes.some((byte, at) => byte === 0 && meant[at] !== 0);
+/** Whether the file holds a NUL that nobody wrote. A failed flush can put NULs in `after` too, but not in `atFault`. */
+function hasStrayZeros(file: Inode, now: View, ...others: [before: View, after: View, atFault: View]): boolean {
+  const bytesIn = (view: View): Buffer => view.read(file, 0, Math.min(view.size(file), MOST_BYTES_SCANNED));
+  const [before, after, atFault] = others.map(bytesIn) as [Buffer, Buffer, Buffer];
+  return bytesIn(now).some((byte, at) => byte === 0 && before[at] !== 0 && (after[at] !== 0 || atFault[at]));
 }

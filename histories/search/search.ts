@@ -1,5 +1,5 @@
 import { cluesOf } from '../explain/clues.ts';
-import { symptomsOf } from '../explain/symptoms.ts';
+import { showsSymptom } from '../explain/symptoms.ts';
 import type { Options } from '../input/options.ts';
 import { DEFAULT_BUDGET, WHOLE, type Settings } from '../input/settings.ts';
 import { isGenerated, workloadOf } from '../input/workload.ts';
@@ -195,7 +195,7 @@ class Overseer implements Supervisor {
 
   #isWanted(failure: Failure): boolean {
     const { symptom } = this.#settings;
-    return symptom === undefined || symptomsOf(failure).some((found) => found.symptom === symptom);
+    return showsSymptom(failure, symptom);
   }
 
   readonly #decide = (seconds: number): boolean => {
