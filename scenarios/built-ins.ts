@@ -8,6 +8,7 @@ const SINGLES: ReadonlyMap<string, string> = new Map([
 const FAMILIES: ReadonlyMap<string, string> = new Map([
   ['store', 'store/bugs'],
   ['classes', 'classes/classes'],
+  ['litmus', 'litmus/litmus'],
 ]);
 
 export const BUILT_IN_SUMMARY = [...SINGLES.keys(), ...Array.from(FAMILIES.keys(), (name) => `${name}/NAME`)].join(

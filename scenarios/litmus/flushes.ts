@@ -1,0 +1,46 @@
+import { constants } from 'node:fs';
+import { EVERYWHERE, PAGE, type Files, type Litmus } from './files.ts';
+
+const { O_APPEND, O_CREAT, O_DSYNC, O_SYNC, O_WRONLY } = constants;
+
+function appendIsLost(run: Litmus['run'], allowedOn: readonly string[]): Litmus {
+  return { given: { f: 'old' }, run, shows: (files) => files.text('f') !== 'oldnew', afterwards: true, allowedOn };
+}
+
+function append(files: Files, flags = 0, flush?: (fd: number) => void): void {
+  files.using('f', O_WRONLY | O_APPEND | O_CREAT | flags, (fd) => {
+    files.fs.writeSync(fd, 'new');
+    flush?.(fd);
+  });
+}
+
+function nameIsLost(run: Litmus['run']): Litmus {
+  return { run, shows: (files) => !files.has('f'), afterwards: true, allowedOn: ['posix'] };
+}
+
+/** What each way of flushing keeps. */
+export const FLUSHES: Readonly<Record<string, Litmus>> = {
+  'no-flush': appendIsLost((files) => append(files), EVERYWHERE),
+  'no-flush-kill': { ...appendIsLost((files) => append(files), []), faults: ['kill'] },
+  fsync: appendIsLost((files) => append(files, 0, files.fs.fsyncSync), []),
+  fdatasync: appendIsLost((files) => append(files, 0, files.fs.fdatasyncSync), []),
+  'flush-option': appendIsLost((files) => files.write('f', 'new', { flag: 'a', flush: true }), []),
+  'o-sync': appendIsLost((files) => append(files, O_SYNC), []),
+  'o-dsync': appendIsLost((files) => append(files, O_DSYNC), []),
+  'directory-fsync-only': appendIsLost((files) => {
+    append(files);
+    files.fsync('.');
+  }, EVERYWHERE),
+  'fdatasync-new-name': nameIsLost((files) => append(files, 0, files.fs.fdatasyncSync)),
+  'o-sync-new-name': nameIsLost((files) => append(files, O_SYNC)),
+  'o-sync-other-page': {
+    given: { f: '0'.repeat(2 * PAGE) },
+    run(files) {
+      files.overwrite('f', '1', PAGE);
+      files.using('f', O_WRONLY | O_SYNC, (fd) => files.fs.writeSync(fd, '1'));
+    },
+    shows: (files) => files.text('f')[PAGE] === '0',
+    afterwards: true,
+    allowedOn: EVERYWHERE,
+  },
+};

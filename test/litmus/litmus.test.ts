@@ -1,0 +1,78 @@
+import { describe, expect, test } from 'vitest';
+import { GUARANTEES, PROFILES } from '../../faults/profiles.ts';
+import { check, outcomes } from '../../index.ts';
+import { builtIn } from '../../scenarios/built-ins.ts';
+import scenarios, { LITMUS_TESTS } from '../../scenarios/litmus/litmus.ts';
+import { page, rowsOf } from '../gallery/tables.ts';
+
+const profiles = Object.keys(PROFILES);
+
+async function allows(name, fs) {
+  const seen = await outcomes(scenarios[name], { fs, budget: 100 });
+  expect(seen.filter(({ error }) => error)).toEqual([]);
+  // Only a full disk can find no call to strike.
+  if (!scenarios[name].faults.includes('enospc')) expect(seen.at(-1).acknowledged).toBe(1);
+  return seen.some(({ state, acknowledged }) => state && (acknowledged === 1 || !LITMUS_TESTS[name].afterwards));
+}
+
+test.for(Object.entries(LITMUS_TESTS))('%s', async ([name, { allowedOn }]) => {
+  const allowing = [];
+  for (const fs of profiles) if (await allows(name, fs)) allowing.push(fs);
+  expect(allowing).toEqual(allowedOn);
+});
+
+test.for(['replace-leaves-empty', 'implied-directory-fsync', 'failed-fsync-reads-old'])(
+  'a check of %s fails just where the outcome is allowed',
+  async (name) => {
+    const verdictOn = async (fs) => (await check(builtIn(`litmus/${name}`), { fs, out: false })).verdict;
+    expect([await verdictOn('posix'), await verdictOn('ext4')]).toEqual(['fail', 'pass']);
+  },
+);
+
+test.for([
+  ['ordered-names', 'names-out-of-order'],
+  ['fsync-keeps-name', 'implied-directory-fsync'],
+  ['whole-pages', 'page-torn'],
+  ['no-stale-blocks', 'stale-bytes'],
+  ['replace-keeps-size', 'replace-leaves-empty'],
+  ['overwrites-need-no-space', 'full-disk-overwrite'],
+  ['failed-fsync-keeps-cache', 'failed-fsync-reads-old'],
+  ['failed-fsync-reverts', 'failed-fsync-reads-new'],
+])('a profile with only %s forbids %s, and one with the others allows it', async ([guarantee, name]) => {
+  // The two guarantees about a failed fsync rule each other out.
+  const excluded = guarantee === 'failed-fsync-keeps-cache' ? guarantee : 'failed-fsync-reverts';
+  const others = Object.keys(GUARANTEES).filter((other) => ![guarantee, excluded].includes(other));
+  expect(await allows(name, { name: 'one', guarantees: [guarantee] })).toBe(false);
+  expect(await allows(name, { name: 'others', guarantees: others })).toBe(true);
+});
+
+describe('docs/profiles.md', () => {
+  const marked = (row, mark) => profiles.filter((fs) => row[fs].startsWith(mark));
+
+  test('has the outcomes of the suite', () => {
+    const rows = rowsOf('profiles.md', 'Test');
+    expect(rows.map((row) => [row.Test, marked(row, 'yes'), marked(row, 'no')])).toEqual(
+      Object.entries(LITMUS_TESTS).map(([name, { allowedOn }]) => [
+        name,
+        allowedOn,
+        profiles.filter((fs) => !allowedOn.includes(fs)),
+      ]),
+    );
+  });
+
+  test('has the guarantees of each profile', () => {
+    expect(rowsOf('profiles.md', 'Guarantee').map((row) => [row.Guarantee, row.Meaning, row.Profiles])).toEqual(
+      Object.entries(GUARANTEES).map(([name, meaning]) => [
+        name,
+        meaning,
+        profiles.filter((fs) => PROFILES[fs].guarantees.includes(name)).join(', '),
+      ]),
+    );
+  });
+
+  test('defines a profile that works', async () => {
+    const guarantees = JSON.parse(/guarantees: (\[.*\])/.exec(page('profiles.md'))[1].replaceAll("'", '"'));
+    expect(await allows('names-out-of-order', { name: 'mine', guarantees })).toBe(false);
+    expect(await allows('page-torn', { name: 'mine', guarantees })).toBe(true);
+  });
+});
