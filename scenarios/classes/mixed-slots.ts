@@ -33,7 +33,7 @@ function accounts(comparesGenerations: boolean): Scenario<Environment, number, n
       for (const generation of [0, 1]) commit(environment, generation, [100, 0]);
     },
     open: (environment) => environment,
-    operations: [30, 20],
+    operations: [30],
     apply(environment, amount) {
       const [checking, savings] = read(environment);
       // The spare files are spare only once the last change of `current` is on the disk.

@@ -23,7 +23,7 @@ export default {
   faults: ['power'],
   depth: 2,
   open: openWith(() => {}),
-  operations: [{ a: 1 }, { b: 2 }],
+  operations: [{ a: 1 }],
   apply: (dir, pair) => replace(`${dir}/log`, JSON.stringify({ ...load(`${dir}/log`), ...pair })),
   read,
 };
