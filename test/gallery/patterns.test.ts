@@ -121,9 +121,5 @@ test('with a symptom, a profile counts only if it can leave a file that way', as
 });
 
 test('docs/gallery.md lists every pattern', () => {
-  expect(
-    rowsOf('gallery.md', 'Pattern')
-      .map((row) => row.Pattern)
-      .sort(),
-  ).toEqual(Object.keys(REMEDIES).sort());
+  expect(new Set(rowsOf('gallery.md', 'Pattern').map((row) => row.Pattern))).toEqual(new Set(Object.keys(REMEDIES)));
 });

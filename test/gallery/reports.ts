@@ -6,7 +6,7 @@ export const REPORTS = new Map(
   rowsOf('gallery.md', 'Scenario').map((row) => [/^\[(.*)\.mjs\]/.exec(row.Scenario)[1], row]),
 );
 
-const listed = (values) => [...new Set(values)].sort().join(', ');
+const listed = (values: string[]) => [...new Set(values)].sort().join(', ');
 
 /** What the table says of a report and of its twin, and what checking the files in `folder` gives. */
 export async function claimedAndFound(name, folder) {
