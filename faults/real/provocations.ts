@@ -18,13 +18,29 @@ const EXTRAS_PER_BOOT = 1;
 /** The writeback that comes nearest to making a real disk hold what the view does. */
 export function provocationsFor(view: PowerView): Map<Effect, Provocation> {
   const effects = view.log.effects.slice(0, view.cut);
-  const provocations = new Map<Effect, Provocation>();
-  for (const [at, effect] of effects.entries()) {
-    if (effect.type === 'write') provocations.set(effect, { pages: keptPages(view, effect, at), commit: false });
-  }
   // A commit takes along all that came before it, so it must come before the first loss of metadata.
-  const last = effects.slice(0, firstLoss(view)).findLast((effect) => needsCommit(view, effect));
-  if (last) provocations.set(last, { pages: provocations.get(last)?.pages ?? [], commit: true });
+  const commitAt = effects.slice(0, firstLoss(view)).findLastIndex((effect) => needsCommit(view, effect));
+  const provocations = new Map<Effect, Provocation>();
+  // A writeback costs a process, so a file's run of writes that all survive gets one, after the last.
+  const runs = new Map<number, { readonly last: Effect; readonly pages: number[] }>();
+  for (const [at, effect] of effects.entries()) {
+    const commit = at === commitAt;
+    if (effect.type === 'write') {
+      const kept = keptPages(view, effect, at);
+      const survives = kept.length === pagesOf(effect).length;
+      const run = survives ? runs.get(effect.inode.id) : undefined;
+      const pages = run?.pages ?? [];
+      for (const page of kept) if (page !== pages.at(-1)) pages.push(page);
+      if (run) provocations.delete(run.last);
+      if (survives) runs.set(effect.inode.id, { last: effect, pages });
+      else runs.delete(effect.inode.id);
+      provocations.set(effect, { pages, commit });
+    } else {
+      if (effect.type === 'resize') runs.delete(effect.inode.id);
+      if (commit) provocations.set(effect, { pages: [], commit });
+    }
+    if (commit) runs.clear();
+  }
   return provocations;
 }
 

@@ -92,7 +92,7 @@ export class Rig {
   /** Writes out some of a file's pages and none of its metadata, as memory pressure would. */
   writeBack(path: string, pages: readonly number[]): void {
     const wanted = new Set(pages);
-    const commands = pages
+    const commands = [...wanted]
       .filter((first) => !wanted.has(first - 1))
       .flatMap((first) => {
         let count = 1;
