@@ -21,6 +21,8 @@ export interface Settings {
   readonly seed: number;
   readonly runs: number;
   readonly budget: number | undefined;
+  /** A finding may then be an accepted one, and must not cut the search short. */
+  readonly hasBaseline: boolean;
   readonly states: number | undefined;
   readonly search: 'systematic' | 'random';
   readonly first: boolean;
@@ -62,7 +64,6 @@ const OPTIONS = [
   'onProgress',
 ] as const satisfies readonly (keyof Options)[];
 
-export const DEFAULT_BUDGET = 10;
 const DEFAULT_FAULTS = ['power', 'kill', 'enospc', 'eio'];
 
 export function settingsOf(defaults: SearchOptions, options: Options): Settings {
@@ -95,8 +96,8 @@ export function settingsOf(defaults: SearchOptions, options: Options): Settings 
       typeof promise === 'function' ? (promise as Promised) : oneOf('promise', promise, ['durable', 'atomic'] as const),
     seed: wholeNumber('seed', given('seed') ?? 1, -Number.MAX_SAFE_INTEGER, Number.MAX_SAFE_INTEGER),
     runs: wholeNumber('runs', given('runs') ?? 20, 1, 100_000_000),
-    // A failing search ends early unless it has a bound, and accepted findings must not cut it short.
-    budget: budget ?? (baseline && states === undefined ? DEFAULT_BUDGET : undefined),
+    budget,
+    hasBaseline: baseline !== undefined,
     states: states === undefined ? undefined : wholeNumber('states', states, 1, 1_000_000_000_000),
     search: oneOf('search', given('search') ?? 'systematic', ['systematic', 'random']),
     first: flag('first', given('first')) && !baseline,

@@ -1,7 +1,7 @@
 import { cluesOf } from '../explain/clues.ts';
 import { showsSymptom } from '../explain/symptoms.ts';
 import type { Options } from '../input/options.ts';
-import { DEFAULT_BUDGET, WHOLE, type Settings } from '../input/settings.ts';
+import { WHOLE, type Settings } from '../input/settings.ts';
 import { isGenerated, workloadOf } from '../input/workload.ts';
 import { checkBaseline, checkModel } from '../run/baseline.ts';
 import { firstBoot } from '../run/boot.ts';
@@ -15,7 +15,7 @@ import { randomVisit, searchWorkload, type Supervisor } from './schedule.ts';
 import { Suspects } from './suspects.ts';
 import { emptyTally, type StopReason, type Tally } from './tally.ts';
 
-export { DEFAULT_BUDGET };
+export const DEFAULT_BUDGET = 10;
 /** With no budget given: when there is a finding already, or the states are too many to finish anyway. */
 const SHORT_BUDGET = 3;
 /** A failing search ends with the first round past these that brings no new cause. */
@@ -161,7 +161,7 @@ class Overseer implements Supervisor {
 
   roundEnded(round: number, isHopeless: boolean): boolean {
     const isEnough = round >= LEAST_ROUNDS && this.#tally.states >= LEAST_STATES;
-    const isStale = this.#isFailing && !this.#hasNews && isEnough;
+    const isStale = this.#mayEndEarly && !this.#hasNews && isEnough;
     [this.#isHopeless, this.#hasNews] = [isHopeless, false];
     if (isStale && !this.#isBounded) this.#reason = 'findings';
     return !isStale || this.#isBounded;
@@ -184,6 +184,10 @@ class Overseer implements Supervisor {
     return this.#hasFailure || this.#isFailingElsewhere?.() === true;
   }
 
+  get #mayEndEarly(): boolean {
+    return this.#isFailing && !this.#settings.hasBaseline;
+  }
+
   get #isBounded(): boolean {
     return this.#settings.budget !== undefined || this.#settings.states !== undefined;
   }
@@ -201,7 +205,7 @@ class Overseer implements Supervisor {
   readonly #decide = (seconds: number): boolean => {
     const { states } = this.#tally;
     const {
-      budget = this.#isBounded ? Infinity : this.#isFailing || this.#isHopeless ? SHORT_BUDGET : DEFAULT_BUDGET,
+      budget = this.#isBounded ? Infinity : this.#mayEndEarly || this.#isHopeless ? SHORT_BUDGET : DEFAULT_BUDGET,
     } = this.#settings;
     if (this.#signal?.aborted) this.#reason = 'interrupt';
     else if (this.#hasFailure && this.#settings.first) this.#reason = 'findings';

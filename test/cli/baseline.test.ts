@@ -1,17 +1,16 @@
 import { expect, test } from 'vitest';
 import { accepting, readBaseline } from '../../histories/baseline-file.ts';
-import { settingsOf } from '../../histories/input/settings.ts';
-import { assert } from '../../index.ts';
+import { assert, check, scenario } from '../../index.ts';
 import { GOOD, jsonLines, LOSING, project, replacing } from './support.ts';
 
 test('only new findings fail', async () => {
   const { run, read, write, dir } = project({ 's.mjs': LOSING, 'twin/s.mjs': LOSING });
-  const check = (...args: string[]) => run('check', 's.mjs', '--baseline', 'b.json', ...args);
-  expect(await check()).toMatchObject({ status: 2, out: '', err: expect.stringContaining('--update-baseline') });
-  expect((await check('--update-baseline')).status).toBe(0);
+  const judge = (...args: string[]) => run('check', 's.mjs', '--baseline', 'b.json', ...args);
+  expect(await judge()).toMatchObject({ status: 2, out: '', err: expect.stringContaining('--update-baseline') });
+  expect((await judge('--update-baseline')).status).toBe(0);
 
   write('b.json', `\ufeff${read('b.json').replaceAll('\n', '\r\n')}`);
-  expect(await check('twin/s.mjs')).toMatchObject({
+  expect(await judge('twin/s.mjs')).toMatchObject({
     status: 2,
     out: expect.stringMatching(/^○ s: .*\(accepted\)[^]*✓ s: passed, 1 finding accepted/),
     err: expect.stringContaining('Two scenarios are named "s"'),
@@ -20,22 +19,34 @@ test('only new findings fail', async () => {
   expect((await findings[0]!.volume()).readFileSync('/s.json', 'utf8')).toBe('"light"');
 
   write('s.mjs', replacing({ flushData: false, flushName: false }));
-  const worse = await check('--json');
+  const worse = await judge('--json');
   expect(worse.status).toBe(1);
   expect(jsonLines(worse.out)[0].findings.map(({ kind, accepted }) => `${kind} ${accepted}`)).toEqual(
     expect.arrayContaining(['lost true', 'unrecoverable false']),
   );
 
   write('s.mjs', GOOD);
-  expect(await check()).toMatchObject({
+  expect(await judge()).toMatchObject({
     status: 0,
     out: expect.stringMatching(/Stale +the baseline accepts \w+, which was not found/),
   });
 });
 
-test('accepted findings do not end the search early', () => {
-  expect(settingsOf({ first: true }, { baseline: 'b.json' })).toMatchObject({ first: false, budget: 10 });
-  expect(settingsOf({ budget: 60 }, { baseline: 'b.json' }).budget).toBe(60);
+test('with a baseline, a failing search does not end early', async () => {
+  const { dir } = project({ 'b.json': '{"format":"powercut-baseline","version":1,"accepted":[]}' });
+  const unflushed = scenario({
+    faults: ['power'],
+    first: true,
+    open: (environment) => environment,
+    operations: ['a', 'b'],
+    apply: ({ dir, fs }, name) => fs.mkdirSync(`${dir}/${name}`),
+    read: ({ dir, fs }) => fs.readdirSync(dir),
+  });
+  expect((await check(unflushed, { out: false })).bound).toMatchObject({ reason: 'findings' });
+  expect(await check(unflushed, { out: false, baseline: `${dir}/b.json` })).toMatchObject({
+    verdict: 'fail',
+    exhaustive: true,
+  });
 });
 
 test('an update keeps other scenarios and notes, and after a narrowed search drops nothing', () => {

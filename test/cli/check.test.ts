@@ -121,13 +121,13 @@ test('what would be a false pass gives no report, and exits 2', async () => {
 
 test('a folder does not shadow a built-in, a file does, and # picks from a record', async () => {
   const { run } = project({
-    'store/x': '',
+    'classes/power/x.crash.mjs': '',
     'all.mjs': LOSING.replace(/export default (\{.*\});/s, 'export default { "the one": $1 };'),
     'store-generated': 'module.exports = { open: 1 };',
   });
   const { out, err } = await run(
     'check',
-    'store/no-run-flush',
+    'classes/power',
     'all.mjs#the one',
     'all.mjs#two',
     'store-generated',
@@ -136,7 +136,7 @@ test('a folder does not shadow a built-in, a file does, and # picks from a recor
   );
   const reports = jsonLines(out);
   expect(reports).toMatchObject([
-    { scenario: 'store-no-run-flush', verdict: 'fail' },
+    { scenario: 'classes/power', verdict: 'fail' },
     { scenario: 'the one', verdict: 'fail' },
   ]);
   expect(err).toMatch(/no scenario "two".\nValid: the one.\npowercut: store-generated: /);

@@ -140,27 +140,10 @@ test('a shell reads a quoted path back as it was', (context) => {
 test('states that JSON would merge stay apart', () => {
   const cycle: unknown[] = [];
   cycle.push(cycle);
-  const states = [
-    ...[
-      undefined,
-      null,
-      NaN,
-      Infinity,
-      0,
-      -0,
-      1,
-      1n,
-      '1',
-      {},
-      { a: undefined },
-      { a: null },
-      [],
-      [undefined],
-      [null],
-      cycle,
-    ],
-    ...[new Map(), new Set(), new Set([1]), Buffer.from([1]), new Int16Array([1]), new Date(0), { $bigint: '1' }, /a/],
-  ];
+  const scalars = [undefined, null, NaN, Infinity, 0, -0, 1, 1n, '1'];
+  const containers = [{}, { a: undefined }, { a: null }, [], [undefined], [null], cycle, { $bigint: '1' }];
+  const builtIns = [new Map(), new Set(), new Set([1]), Buffer.from([1]), new Int16Array([1]), new Date(0), /a/];
+  const states = [...scalars, ...containers, ...builtIns];
   const listed = JSON.parse(outcomesJson(states.map((state) => ({ acknowledged: 0, state }))));
   expect(new Set(listed.map((outcome) => JSON.stringify(outcome))).size).toBe(states.length);
 });
