@@ -7,10 +7,11 @@ const MOST_FRAMES = 3;
 
 /** The cause and the remedy. Only an error of powercut's own gets a whole stack. */
 export function errorText(error: unknown): string {
-  if ((error as { code?: unknown } | undefined)?.code !== 'POWERCUT_CANNOT_CHECK') {
+  const { code, syscall, path, message, cause } = Object(error) as NodeJS.ErrnoException;
+  if (syscall && path) return plainLines(`${message}\nCheck the path, its permissions and the free space there.`);
+  if (code !== 'POWERCUT_CANNOT_CHECK') {
     return plainLines(`Internal error, so there is no verdict. Please report it.\n${inspect(error)}`);
   }
-  const { message, cause } = error as Error;
   const places = placesOf(cause).filter((place) => !message.includes(place));
   return plainLines(
     [message, ...places.map((place, at) => `${at === 0 ? 'Thrown in' : 'called by'} ${place}`)].join('\n'),

@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { CannotCheck } from '../faults/cannot-check.ts';
+import { makeFolder } from '../faults/make-folder.ts';
 
 export interface ExecArguments {
   readonly setup?: string | undefined;
@@ -53,7 +54,7 @@ export default {
 };
 `;
   const path = resolve(out, `exec-${hash('sha256', text, 'hex').slice(0, 8)}.mjs`);
-  mkdirSync(out, { recursive: true });
+  makeFolder(out);
   writeFileSync(path, text);
   return path;
 }

@@ -1,6 +1,7 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import { CannotCheck } from '../faults/cannot-check.ts';
+import { makeFolder } from '../faults/make-folder.ts';
 import { plain, shellWord } from '../reports/plain.ts';
 import { helpOf, onlyOperand, parseFlags } from './flags.ts';
 import { print } from './streams.ts';
@@ -49,7 +50,7 @@ export async function initCommand(args: string[]): Promise<number> {
   const given = operands.length > 0 ? onlyOperand(operands, USAGE) : 'settings';
   const file = /\.[cm]?[jt]s$/.test(given) ? given : `${given}.crash.mjs`;
   try {
-    mkdirSync(dirname(file), { recursive: true });
+    makeFolder(dirname(file));
     writeFileSync(file, starter(/\.c[jt]s$/.test(file)), { flag: 'wx' });
   } catch (error) {
     const { code, syscall, message } = error as NodeJS.ErrnoException;

@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { CannotCheck } from '../faults/cannot-check.ts';
+import { makeFolder } from '../faults/make-folder.ts';
 import type { AimedFault } from '../faults/fault-classes.ts';
 import { isOwnModule } from '../faults/modules/own.ts';
 import { PROFILES, type Profile, type ProfileName } from '../faults/profiles.ts';
@@ -145,7 +146,7 @@ function isOfAnother(path: string, { scenario }: Replay): boolean {
 /** An interrupt leaves the old file or the new one. */
 export function writeWhole(path: string, text: string): void {
   try {
-    mkdirSync(dirname(path), { recursive: true });
+    makeFolder(dirname(path));
     writeFileSync(`${path}.${process.pid}.tmp`, text);
     renameSync(`${path}.${process.pid}.tmp`, path);
   } catch (error) {

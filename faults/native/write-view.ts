@@ -3,10 +3,11 @@ import { CannotCheck } from '../cannot-check.ts';
 import { ROOT, type Inode, type View } from '../disk/view.ts';
 import { DIR_NAME } from '../machine.ts';
 import { byteString, chunksOf, entriesOf, holdsSameBytes, realPath } from './real-folder.ts';
+import { makeFolder } from '../make-folder.ts';
 
 /** Writes what the view holds under `dir` into a real folder, which must be empty or missing. */
 export function writeView(view: View, folder: string): void {
-  fs.mkdirSync(folder, { recursive: true });
+  makeFolder(folder);
   if (fs.readdirSync(folder).length > 0) {
     throw new CannotCheck(`${folder} is not empty.`, 'Name an empty folder, or one that does not exist yet.');
   }

@@ -61,6 +61,13 @@ test('a pass writes nothing, and flags override the scenario', async () => {
   expect(readdirSync(dir)).toEqual(['losing.mjs']);
 });
 
+test('a report that cannot be written is status 2, and costs none of the others', async () => {
+  const { run, read } = project({ 'good.mjs': GOOD });
+  const { status, err } = await run('check', 'good.mjs', '--junit', '/proc/none/j.xml', '--markdown', 'm.md');
+  expect([status, err]).toEqual([2, expect.stringContaining('Could not write /proc/none/j.xml')]);
+  expect(read('m.md')).toContain('good: passed');
+});
+
 test('with no argument, every crash file is checked, and one that cannot be stops no other', async () => {
   const { run, read } = project({
     'a/same.crash.mjs': LOSING,
