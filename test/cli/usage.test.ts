@@ -84,7 +84,7 @@ test.each([
   ['check good.mjs --fs ntfs --json', /Valid: posix/],
   ['check', /no \*.crash.*\n.*powercut init/],
   ['replay', /takes one FILE/],
-  ['replay any.json --export good.mjs/x', /ENOTDIR.*\nCheck the path/],
+  ['exec --step true --read true --out good.mjs/x', /ENOTDIR.*\nCheck the path/],
 ])('`powercut %s` exits 2 with cause and remedy', async (line, message) => {
   const { status, out, err } = await project({ 'good.mjs': GOOD }).run(...line.split(' ').filter(Boolean));
   expect({ status, out, err }).toEqual({ status: 2, out: '', err: expect.stringMatching(message) });
