@@ -116,8 +116,8 @@ export function moduleOf({ scenario: { module } }: Replay, file: string): URL {
 export function writeReplays(replays: readonly Replay[], folder: string, suffix = ''): string[] {
   const taken = new Set<string>();
   return replays.map((replay) => {
-    const content = { format: FORMAT, version: VERSION, ...JSON.parse(JSON.stringify(replay)) };
-    const checksum = digestOf(fingerprint(content));
+    const content = { format: FORMAT, version: VERSION, ...replay };
+    const checksum = digestOf(JSON.stringify(content));
     const { name } = replay.scenario;
     let stem = `${name
       .replaceAll(/[^\p{L}\p{N}_.-]+/gu, '-')
@@ -178,7 +178,7 @@ export function readReplay(file: string): Replay {
     );
   }
   const { checksum, ...rest } = content;
-  if (checksum !== digestOf(fingerprint(rest)))
+  if (checksum !== digestOf(JSON.stringify(rest)))
     throw new CannotCheck(`The replay file ${file} is damaged: its checksum does not match.`, again);
   return content as unknown as Replay;
 }

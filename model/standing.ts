@@ -15,6 +15,8 @@ export interface Standing {
   readonly loose: readonly Sequence[];
   /** Sequences dropped for a twin with the same state. Their beginnings are still earlier states. */
   readonly merged: readonly Sequence[];
+  /** What an acknowledgement ruled out by making firm what was only read. If its flush was dropped, they are back. */
+  readonly unsettled: readonly Sequence[];
   readonly inFlight: readonly number[];
   /** Begun since the last acknowledgement or still in flight, and not acknowledged: what a caller would retry. */
   readonly doubtful: readonly number[];
@@ -28,7 +30,7 @@ export const MOST_ORDERS = 50_000;
 const MERGE_FROM = 8;
 
 export function firstStanding(empty: Sequence): Standing {
-  return { boot: 1, firm: [empty], loose: [], merged: [], inFlight: [], doubtful: [], acknowledged: 0 };
+  return { boot: 1, firm: [empty], loose: [], merged: [], unsettled: [], inFlight: [], doubtful: [], acknowledged: 0 };
 }
 
 export function afterCrash(standing: Standing, allowed: readonly Sequence[]): Standing {
@@ -61,6 +63,8 @@ export async function afterMark(standing: Standing, mark: Mark, expectations: Ex
     firm,
     loose: [],
     merged,
+    unsettled:
+      standing.loose.length === 0 ? standing.unsettled : [...standing.unsettled, ...(await done(standing.loose))],
     inFlight,
     doubtful: inFlight,
     acknowledged: standing.acknowledged + 1,

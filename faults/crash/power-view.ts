@@ -67,7 +67,7 @@ export class PowerView extends LogView implements CrashView {
   }
 
   protected override sizeOf(record: FileRecord): number {
-    const flushed = lastBefore(record.sizeFlushes, this.cut)?.at ?? 0;
+    const flushed = record.durableSizeCut(this.cut);
     if ((lastBefore(record.sizes, this.cut)?.at ?? -1) < flushed) return record.sizeAt(this.cut);
     let size = this.#sizes?.get(record);
     if (size === undefined) {
@@ -92,11 +92,12 @@ export class PowerView extends LogView implements CrashView {
   }
 
   #sizeFloor(record: FileRecord, flushed: number): number {
-    if (!this.#rules['replace-keeps-size']) return flushed;
+    // ext4 flushes only blocks whose allocation it had put off.
+    if (!this.#rules['replace-keeps-size'] || this.log.preallocated?.has(record.inode.id)) return flushed;
     const replacement = this.log.names.changesOf.get(record.inode.id)?.findLast((change) => {
       const { inode, replaced, exchanged } = change.effect;
       const replaces = replaced && !exchanged && inode.id === record.inode.id;
-      return replaces && change.at > flushed && change.at < this.cut && this.kept(change, 'added');
+      return replaces && change.at >= flushed && change.at < this.cut && this.kept(change, 'added');
     });
     return replacement?.at ?? flushed;
   }

@@ -23,6 +23,13 @@ export interface NewInode {
   readonly gid?: number | undefined;
 }
 
+export interface FlushScope {
+  /** A write under O_SYNC or O_DSYNC flushes only its own bytes. */
+  readonly range?: ByteRange;
+  /** The length of the log when an asynchronous flush was asked for. */
+  readonly began?: number;
+}
+
 const OWNER = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
 
 const NOTHING: View = {
@@ -137,14 +144,15 @@ export class Disk extends LogView {
     this.#add({ type: 'attributes', call, path, time: this.clock(), site: this.site, inode, values });
   }
 
-  /** fsync or fdatasync of a file or directory; with a range, a write under O_SYNC; with no inode, sync. */
-  flush(inode: Inode | undefined, call: string, path: string, range?: ByteRange): void {
+  /** fsync or fdatasync of a file or directory, or with no inode, sync. */
+  flush(inode: Inode | undefined, call: string, path: string, { range, began }: FlushScope = {}): void {
     const dirty = (this.interference && inode && this.log.files.get(inode.id)?.dirtyPages()) ?? [];
     const mishap = this.interference?.({ call: 'fsync', path, grows: false, dirty: dirty.length > 0 });
     const fails = mishap?.type === 'error';
     if (fails && mishap.reverts) this.#revert(inode!, dirty, path);
     const outcome: FlushEffect['outcome'] = fails ? 'failed' : mishap ? 'dropped' : 'done';
-    this.#add({ type: 'flush', call, path, time: this.clock(), site: this.site, inode, range, outcome });
+    const overlapped = began === undefined ? 0 : this.log.effects.length - began;
+    this.#add({ type: 'flush', call, path, time: this.clock(), site: this.site, inode, range, overlapped, outcome });
     if (fails) throw new DiskError(mishap.code);
   }
 

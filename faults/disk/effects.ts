@@ -60,8 +60,9 @@ export interface FlushEffect extends Made {
   readonly type: 'flush';
   /** Nothing means the whole filesystem. */
   readonly inode: Inode | undefined;
-  /** A write under O_SYNC or O_DSYNC flushes only its own bytes. */
   readonly range: ByteRange | undefined;
+  /** How many of the effects just before it were made while it ran. It need not cover those. */
+  readonly overlapped: number;
   readonly outcome: 'done' | 'failed' | 'dropped';
 }
 

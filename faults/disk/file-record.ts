@@ -7,10 +7,15 @@ interface PageVersion extends Version {
   readonly pieces: readonly Piece[];
 }
 
+/** A flush that ended at `at`, and keeps what came before `covers`. */
+interface Flush extends Version {
+  readonly covers: number;
+}
+
 export interface Page {
   readonly versions: PageVersion[];
   /** The flushes that wrote this page out. */
-  readonly written: Version[];
+  readonly written: Flush[];
   /** The flushes that failed while it was dirty. Linux marks it clean all the same. */
   readonly abandoned: Version[];
 }
@@ -36,9 +41,9 @@ export class FileRecord {
   readonly gaps: (Version & ByteRange)[] = [];
   readonly pages: Map<number, Page> = new Map();
   /** Successful flushes of the whole file. */
-  readonly flushes: Version[] = [];
+  readonly #flushes: Flush[] = [];
   /** Successful flushes that kept the size. */
-  readonly sizeFlushes: Version[] = [];
+  readonly #sizeFlushes: Flush[] = [];
   /** Flushes of a range that ends inside the file: the size is at least that end afterwards. */
   readonly leastSizes: SizeVersion[] = [];
   /** Whether any flush failed. */
@@ -85,22 +90,31 @@ export class FileRecord {
     }
   }
 
-  flush(at: number, { range, outcome }: FlushEffect): void {
-    const version = { at };
+  flush(at: number, { range, outcome, overlapped }: FlushEffect): void {
+    const covers = at - overlapped;
+    // Flushes that overlap can end in any order, and the later one takes nothing back.
+    const note = (flushes: Flush[]): number => flushes.push({ at, covers: Math.max(covers, coveredAt(flushes, at)) });
     for (const [number, page] of this.#dirty) {
       if (range && (number * PAGE >= range.end || (number + 1) * PAGE <= range.start)) continue;
-      (outcome === 'done' ? page.written : page.abandoned).push(version);
-      this.#dirty.delete(number);
+      const wasDirty = (lastBefore(page.versions, covers)?.at ?? -1) > (page.abandoned.at(-1)?.at ?? -1);
+      if (outcome !== 'done') page.abandoned.push({ at });
+      else if (wasDirty) note(page.written);
+      if (outcome !== 'done' || page.versions.at(-1)!.at < covers) this.#dirty.delete(number);
     }
     if (outcome !== 'done') this.damaged = true;
     else if (range && range.end < this.sizeAt(at)) this.leastSizes.push({ at, size: range.end });
-    else this.sizeFlushes.push(version);
-    if (outcome === 'done' && !range) this.flushes.push(version);
+    else note(this.#sizeFlushes);
+    if (outcome === 'done' && !range) note(this.#flushes);
   }
 
   /** Whether all that was written before the cut is surely on the disk. */
   isClean(cut: number): boolean {
-    return !this.damaged && (lastBefore(this.changes, cut)?.at ?? -1) < (lastBefore(this.flushes, cut)?.at ?? 0);
+    return !this.damaged && (lastBefore(this.changes, cut)?.at ?? -1) < coveredAt(this.#flushes, cut);
+  }
+
+  /** The latest cut, up to `cut`, whose size is surely on the disk. */
+  durableSizeCut(cut: number): number {
+    return coveredAt(this.#sizeFlushes, cut);
   }
 
   dirtyPages(): number[] {
@@ -110,9 +124,9 @@ export class FileRecord {
   /** The latest cut, up to `cut`, whose content of this page is surely on the disk. */
   durableCut(number: number, cut: number): number {
     const page = this.pages.get(number);
-    const written = (page && lastBefore(page.written, cut)?.at) ?? 0;
+    const written = page ? coveredAt(page.written, cut) : 0;
     const firstUnwritten = page?.versions[indexBefore(page.versions, written) + 1]?.at ?? cut;
-    return Math.max(written, lastBefore(this.flushes, Math.min(firstUnwritten, cut))?.at ?? 0);
+    return Math.max(written, coveredAt(this.#flushes, Math.min(firstUnwritten, cut)));
   }
 
   /** Whether, at the cut, the page looks clean although its last version was never written. */
@@ -154,4 +168,8 @@ export class FileRecord {
   #inheritedAt(cut: number): number {
     return lastBefore(this.#inherited, cut)?.size ?? this.firstSize;
   }
+}
+
+function coveredAt(flushes: readonly Flush[], cut: number): number {
+  return lastBefore(flushes, cut)?.covers ?? 0;
 }

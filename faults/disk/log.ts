@@ -8,6 +8,8 @@ export class Log {
   /** Inodes from this id on were made in this log, so no earlier disk knows them. */
   readonly firstId: number;
   readonly effects: Effect[] = [];
+  /** The ids of the files that were given blocks ahead of their writes. */
+  preallocated: Set<number> | undefined;
   // Most recoveries write nothing, and should not pay for the indexes.
   #names: NameIndex | undefined;
   #files: Map<number, FileRecord> | undefined;
@@ -37,6 +39,8 @@ export class Log {
     else if (effect.type === 'write') this.#file(effect).write(at, effect);
     else if (effect.type === 'resize') this.#file(effect).resize(at, effect.size);
     else if (effect.type === 'flush') this.#flush(at, effect);
+    else if (effect.type === 'attributes' && effect.call === 'fallocate')
+      (this.preallocated ??= new Set()).add(effect.inode.id);
   }
 
   /** A new log of the effects before the cut. A boot after a kill goes on in it, since nothing was flushed. */

@@ -1,5 +1,5 @@
 import type { FlushEffect, NameEffect, Slot } from './effects.ts';
-import type { Version } from './versions.ts';
+import { indexBefore, lastBefore, type Version } from './versions.ts';
 import type { Inode } from './view.ts';
 
 /** A name effect, with the first flush that covers each side of it. */
@@ -32,8 +32,8 @@ export class NameIndex {
   /** By inode id: the changes that give or take one of its names. */
   readonly changesOf: Map<number, NameChange[]> = new Map();
   readonly #unflushed = new Map<number, SlotVersion[]>();
-  /** By inode id: the creation of each inode that was never flushed, and the change that gave it its present name. */
-  readonly #newborn = new Map<number, { readonly birth: NameChange; naming: NameChange }>();
+  /** By inode id: the creation of each inode that was never flushed, and then its renames. */
+  readonly #newborn = new Map<number, NameChange[]>();
   #count = 0;
 
   add(at: number, effect: NameEffect): void {
@@ -49,32 +49,34 @@ export class NameIndex {
     if (added) this.#set(added, { at, change, side: 'added', inode });
     if (removed) this.#set(removed, { at, change, side: 'removed', inode: effect.exchanged ? replaced : undefined });
     const newborn = this.#newborn.get(inode.id);
-    if (added && effect.born) this.#newborn.set(inode.id, { birth: change, naming: change });
-    else if (added && removed && newborn && isSameSlot(newborn.naming.effect.added!, removed)) newborn.naming = change;
+    if (added && effect.born) this.#newborn.set(inode.id, [change]);
+    else if (added && removed && newborn && isSameSlot(newborn.at(-1)!.effect.added!, removed)) newborn.push(change);
     append(this.changesOf, inode.id, change);
     if (replaced) append(this.changesOf, replaced.id, change);
   }
 
   /** Records a successful flush of one inode, or of everything. */
-  flush(at: number, { inode, call }: FlushEffect): void {
+  flush(at: number, { inode, call, overlapped }: FlushEffect): void {
+    const covers = at - overlapped;
     let { byDirectory, byOwner } = this.prefixes.at(-1) ?? { byDirectory: 0, byOwner: 0 };
     for (const id of inode ? [inode.id] : this.#unflushed.keys()) {
-      for (const { change, side } of this.#unflushed.get(id) ?? []) {
+      const unflushed = this.#unflushed.get(id) ?? [];
+      for (const { change, side } of unflushed.splice(0, indexBefore(unflushed, covers) + 1)) {
         // A rename's old name is never gone without the new one being there.
         change.addedFlushedAt = Math.min(change.addedFlushedAt, at);
         if (side === 'removed') change.removedFlushedAt = at;
         byDirectory = Math.max(byDirectory, change.ordinal + 1);
       }
-      this.#unflushed.delete(id);
     }
-    let newborn = inode && this.#newborn.get(inode.id);
-    // A journal need not commit a rename for the sake of fdatasync.
-    if (newborn) byOwner = Math.max(byOwner, (call === 'fdatasync' ? newborn.birth : newborn.naming).ordinal + 1);
-    while (newborn) {
-      const { naming } = newborn;
+    for (let owner = inode; owner;) {
+      const namings = this.#newborn.get(owner.id) ?? [];
+      const naming = lastBefore(namings, covers);
+      if (!naming) break;
       naming.ownerFlushedAt = at;
-      this.#newborn.delete(naming.effect.inode.id);
-      newborn = this.#newborn.get(naming.effect.added!.directory.id);
+      // A journal need not commit a rename for the sake of fdatasync.
+      if (owner === inode) byOwner = Math.max(byOwner, (call === 'fdatasync' ? namings[0]! : naming).ordinal + 1);
+      this.#newborn.delete(owner.id);
+      owner = naming.effect.added!.directory;
     }
     this.prefixes.push({ at, byDirectory, byOwner });
   }

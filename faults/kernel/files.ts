@@ -88,7 +88,9 @@ export function write(kernel: Kernel, fd: number, bytes: Uint8Array, position: n
   const fitting = start + bytes.length > LARGEST_FILE ? bytes.subarray(0, LARGEST_FILE - start) : bytes;
   const end = start + disk.write(file.inode, start, fitting, file.text);
   if (flushesWrites(file)) {
-    disk.flush(file.inode, (file.flags & O_SYNC) === O_SYNC ? 'fsync' : 'fdatasync', file.text, { start, end });
+    disk.flush(file.inode, (file.flags & O_SYNC) === O_SYNC ? 'fsync' : 'fdatasync', file.text, {
+      range: { start, end },
+    });
   }
   if (position === CURRENT) file.offset = end;
   return end - start;
@@ -105,9 +107,9 @@ export function ftruncate(kernel: Kernel, fd: number, size: number): void {
   resize(kernel, file.inode, size, file.text);
 }
 
-export function flush(kernel: Kernel, fd: number, call: 'fsync' | 'fdatasync'): void {
+export function flush(kernel: Kernel, fd: number, call: 'fsync' | 'fdatasync', began: number): void {
   const file = kernel.descriptors.get(fd);
-  kernel.disk.flush(file.inode, call, file.text);
+  kernel.disk.flush(file.inode, call, file.text, { began });
 }
 
 function resize(kernel: Kernel, inode: Inode, size: number, text: string): void {

@@ -5,7 +5,7 @@ import type { CallStep, Finding, Flush } from '../report.ts';
 import { digestOf } from '../run/baseline.ts';
 import { isTrouble } from '../run/observation.ts';
 import { shapeOf } from '../run/patch.ts';
-import { faultsOf, isWeak, type Failure } from '../run/stage.ts';
+import { faultsOf, isWeak, strikeBefore, type Failure } from '../run/stage.ts';
 import { withSettings } from '../run/trial.ts';
 import { find, isPast, type Deadline } from '../search/find.ts';
 import { cluesOf, isNeeded, lossesOf } from './clues.ts';
@@ -18,6 +18,9 @@ import { crashedDisk, showsSymptom, symptomsOf } from './symptoms.ts';
 
 const STATES_PER_PROFILE = 1000;
 const MOST_EXPECTED = 6;
+
+const ONLY_AT_PAGES =
+  'The real filesystems stop a write only at a 4 KiB boundary: check with larger data to see it there.';
 
 const WHAT: Readonly<Record<FindingKind, string>> = {
   lost: 'an acknowledged write is lost',
@@ -122,6 +125,8 @@ export function findingOf(shrunk: Case, cause: Cause, profiles: Finding['profile
   const fault = faults.find((it) => !isCrash(it)) ?? (faults.includes('power') ? 'power' : 'kill');
   const expected = oracle.states.slice(-MOST_EXPECTED);
   const threw = isTrouble(observation);
+  const isSmallShortWrite =
+    strikeBefore(failure.crash)?.written !== undefined && !Object.values(profiles).includes(true);
   let what = WHAT[kind];
   if (threw && (observation.step === 'apply' || observation.step === 'close')) what = 'the next write fails';
   else if (threw && observation.hung) what = 'recovery hangs';
@@ -140,7 +145,7 @@ export function findingOf(shrunk: Case, cause: Cause, profiles: Finding['profile
     disk: entriesOf(crashedDisk(failure)),
     profiles,
     pattern: cause.pattern,
-    fix: cause.fix,
+    fix: cause.fix + (isSmallShortWrite ? ` ${ONLY_AT_PAGES}` : ''),
     flushes: cause.flushes,
   };
 }

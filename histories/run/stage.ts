@@ -109,7 +109,8 @@ export function oracleAt({ expectations, settings }: Trial, crash: Crash): Oracl
   const standing = stage.standings[cut.marks]!;
   const make = async (): Promise<Oracle> => {
     const sequences = await allowedSequences(standing, expectations);
-    const oracle = await Oracle.of(expectations, settings.promise, { sequences, merged: standing.merged, weak });
+    const merged = weak ? [...standing.merged, ...standing.unsettled] : standing.merged;
+    const oracle = await Oracle.of(expectations, settings.promise, { sequences, merged, weak });
     stage.oracles.set(key, oracle);
     return oracle;
   };

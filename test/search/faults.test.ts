@@ -79,6 +79,42 @@ describe('eio', () => {
   });
 });
 
+describe('an asynchronous flush', () => {
+  const saving = (apply, concurrency = 1) => ({
+    setup: ({ dir }) => fs.writeFileSync(`${dir}/f`, '00'),
+    open: async ({ dir }) => ({ dir, file: await fs.promises.open(`${dir}/f`, 'r+'), flushing: undefined }),
+    operations: [0, 1],
+    apply,
+    read: ({ dir }) => [fs.readFileSync(`${dir}/f`, 'utf8'), fs.existsSync(`${dir}/0`)],
+    concurrency,
+  });
+  const verdict = async (subject) => (await check(subject, { ...quiet, faults: ['power'], first: true })).verdict;
+
+  test('does not cover a write that it runs beside', async () => {
+    expect(await verdict(saving(({ file }, at) => Promise.all([file.write('1', at), file.sync()])))).toBe('fail');
+    expect(await verdict(saving(({ file }, at) => file.write('1', at).then(() => file.sync())))).toBe('pass');
+  });
+
+  test('does not cover a name that is made while it runs', async () => {
+    async function apply({ dir }, at) {
+      const flushing = (await fs.promises.open(dir)).sync();
+      fs.writeFileSync(`${dir}/${at}`, '');
+      await flushing;
+    }
+    expect(await verdict({ ...saving(apply), operations: [0] })).toBe('fail');
+  });
+
+  test('does not cover an operation that joins it late', async () => {
+    const groupCommit = (joins) => async (system, at) => {
+      await system.file.write('1', at);
+      await (system.flushing =
+        (joins && system.flushing) || system.file.sync().finally(() => (system.flushing = undefined)));
+    };
+    expect(await verdict(saving(groupCommit(true), 2))).toBe('fail');
+    expect(await verdict(saving(groupCommit(false), 2))).toBe('pass');
+  });
+});
+
 describe('aims', () => {
   test('one exact history', async () => {
     const report = await check(list(), { ...quiet, faults: [{ fault: 'kill', call: 'rename', path: 'val*', nth: 2 }] });

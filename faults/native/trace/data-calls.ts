@@ -49,7 +49,7 @@ function write(it: Invocation, file: RecordedFile, bytes: Buffer, given: number 
   it.disk.write(inode, start, bytes, path);
   if (given === undefined) open.offset = end;
   const syncs = open.syncs ?? /RWF_D?SYNC/.exec(flags)?.[0];
-  if (syncs) it.disk.flush(inode, syncs, path, { start, end });
+  if (syncs) it.disk.flush(inode, syncs, path, { range: { start, end } });
 }
 
 function reading(offsetAt?: number): Meaning {
@@ -133,6 +133,7 @@ export const DATA_CALLS: Record<string, Meaning> = {
       it.around.changing(file.inode);
       it.disk.write(file.inode, start, Buffer.alloc(Math.min(end, size) - start), it.text(place));
     }
+    if (end > size) it.disk.setAttributes(file.inode, {}, 'fallocate', it.text(place));
     if (end > size && !it.has(1, 'KEEP_SIZE')) resize(it, place, end);
   },
   mmap(it) {

@@ -19,12 +19,18 @@ export function close({ kernel }: Job, fd: number): Steps<void> {
   return onDescriptor('close', () => kernel.descriptors.close(fd));
 }
 
-export function fsync({ kernel }: Job, fd: number): Steps<void> {
-  return onDescriptor('fsync', () => files.flush(kernel, fd, 'fsync'), 'flush');
+export function fsync(job: Job, fd: number): Steps<void> {
+  return flush(job, fd, 'fsync');
 }
 
-export function fdatasync({ kernel }: Job, fd: number): Steps<void> {
-  return onDescriptor('fdatasync', () => files.flush(kernel, fd, 'fdatasync'), 'flush');
+export function fdatasync(job: Job, fd: number): Steps<void> {
+  return flush(job, fd, 'fdatasync');
+}
+
+/** A flush may start at once and end much later: it covers only what came before, and counts only when it ends. */
+function flush({ kernel }: Job, fd: number, call: 'fsync' | 'fdatasync'): Steps<void> {
+  const began = kernel.disk.log.effects.length;
+  return onDescriptor(call, () => files.flush(kernel, fd, call, began), 'flush');
 }
 
 export function* ftruncate({ kernel }: Job, fd: number, length: unknown = 0): Steps<void> {
