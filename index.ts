@@ -32,13 +32,13 @@ export async function check<System, Operation, State>(
   return accepted ? withBaseline(report, accepted) : report;
 }
 
-/** Like `check`, but throws the readable report if it has findings. The error's `report` is the report itself. */
+/** Like `check`, but throws the readable report unless it passed to the end. The error's `report` is the report itself. */
 export async function assert<System, Operation, State>(
   given: Given<System, Operation, State>,
   options?: Options<NoInfer<State>>,
 ): Promise<Report<LiveFinding>> {
   const report = await check(given, options);
-  if (report.verdict === 'pass') return report;
+  if (report.verdict === 'pass' && report.bound?.reason !== 'interrupt') return report;
   throw Object.defineProperty(new Error(reportText(report)), 'report', { value: report });
 }
 

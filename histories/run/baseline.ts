@@ -67,14 +67,20 @@ export async function checkBaseline(trial: Trial, stage: Stage): Promise<void> {
 
 async function checkDeterminism(trial: Trial, stage: Stage): Promise<void> {
   const again = await firstBoot(trial, NO_FAULT);
-  const [first, second] = [callsOf(stage), callsOf(again)];
+  const [one, other] = [stage.disk.log.effects, again.disk.log.effects];
+  // A temporary name may be written into a file, so lengths count only where no name varies.
+  const namesVary = one.some(({ path }, at) => path !== other[at]?.path);
+  const lengthOf = (effect?: Effect): string =>
+    effect?.type === 'write' && !namesVary ? ` (${effect.requested} bytes)` : '';
+  const described = (run: Stage): string[] => callsOf(run).map((call, at) => call + lengthOf(run.disk.log.effects[at]));
+  const [first, second] = [described(stage), described(again)];
   const place = Array.from({ length: Math.max(first.length, second.length) }).findIndex(
     (_, at) => first[at] !== second[at],
   );
   if (place >= 0) {
     const [a, b] = [stage, again]
       .map(({ disk }) => disk.log.effects[place])
-      .map((it) => (it ? `${it.call} ${it.path}` : 'nothing'));
+      .map((it) => (it ? `${it.call} ${it.path}${lengthOf(it)}` : 'nothing'));
     throw nondeterministic(`two runs with no fault made different calls (call ${place + 1} was ${a}, then ${b})`);
   }
   const seen: Observation[] = [];

@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { check, outcomes } from '../../index.ts';
+import { assert, check, outcomes } from '../../index.ts';
 import { kinds, list, listModel, quiet, register, replace } from './subjects.ts';
 
 function writing(use, flags = 'a') {
@@ -190,6 +190,7 @@ describe('bounds', () => {
       { ...quiet, signal: controller.signal, onProgress: () => controller.abort() },
     );
     expect(report.bound?.reason).toBe('interrupt');
+    await expect(assert(list(), { ...quiet, signal: controller.signal })).rejects.toThrow(/interrupt/);
   });
 });
 

@@ -28,6 +28,11 @@ test.for<[string, object, RegExp]>([
     { apply: (dir) => fs.writeFileSync(`${dir}/${counter++ % 3 ? 'x' : 'y'}`, '1', { flush: counter % 3 === 0 }) },
     /not deterministic/,
   ],
+  [
+    'writes more each time',
+    { apply: (dir) => fs.writeFileSync(`${dir}/x`, 'x'.repeat(++counter)) },
+    /not deterministic.* bytes/,
+  ],
   ['reads something else each time', { read: () => counter++ }, /not deterministic/],
   [
     'disagrees with its model',
