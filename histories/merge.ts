@@ -45,10 +45,11 @@ export function merge(reads: readonly Read[], out: string | false): Report {
         out,
       )
     : [];
-  const findings = found.map(({ finding: { accepted: _, ...finding } }, at) => ({
-    ...finding,
-    replay: paths[at] ?? null,
-  }));
+  const findings = found.map(({ finding }, at) => {
+    // A shard's baseline has no say in the whole.
+    const { accepted: _, ...own } = finding;
+    return { ...own, replay: paths[at] ?? null };
+  });
   const classes = Object.keys(first.injected) as FaultClass[];
   const injected = Object.fromEntries(classes.map((fault) => [fault, sum((one) => one.injected[fault] ?? 0)]));
   const isUneven = shards.some((one) => one.shard.calls !== shard.calls);

@@ -1,9 +1,10 @@
-import { createRequire } from 'node:module';
+import { createRequire, syncBuiltinESMExports } from 'node:module';
 import { resolve } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
 import { ownFile } from '../modules/own.ts';
 import { callSite } from '../node-fs/sites.ts';
 import { callingBoot, outsideBoot } from '../runtime/context.ts';
+import { replace } from '../runtime/patches/patch.ts';
 import { real } from '../runtime/real.ts';
 import { CELLS, startWatchdog } from './watchdog.ts';
 
@@ -40,6 +41,15 @@ export function watchForSpins(): void {
   if (isStarted || !isMainThread || !process.features.inspector) return;
   isStarted = true;
   startWatchdog(cells, overdue);
+  // A cut empties the queue of microtasks, but not that of ticks.
+  replace(
+    process,
+    'nextTick',
+    (original) =>
+      (...args) =>
+        isCutting && callingBoot() ? undefined : original(...args),
+  );
+  syncBuiltinESMExports();
 }
 
 export function isWatchingForSpins(): boolean {
@@ -89,9 +99,12 @@ function overdue(lastBeat: number, stood: number): boolean {
   look.count++;
   if (look.trappedAt === undefined && (look.site || isCutting || look.count === LOOKS.forSite)) {
     look.trappedAt = look.count;
-    outsideBoot(() => void Promise.resolve(lastBeat).then(trap));
+    outsideBoot(() => {
+      void Promise.resolve(lastBeat).then(trap);
+      process.nextTick(trap, lastBeat);
+    });
   }
-  if (look.count < (look.trappedAt ?? Infinity) + LOOKS.afterTrap) return false;
+  if (look.count < (look.trappedAt ?? Infinity) + LOOKS.afterTrap || isInAsyncHook()) return false;
 
   if (!isCutting) {
     listener.cutting(look.site);
@@ -114,9 +127,13 @@ function subjectSite(): string | undefined {
   return site && !ownFile(resolve(site.replace(/:\d+$/, ''))) ? site : undefined;
 }
 
-/** V8 crashes if it is cut off inside a promise hook. So a chain of microtasks is first held here, where none runs. */
+/** Node or V8 crashes if it is cut off inside an async hook. So a chain of ticks or microtasks is first held here. */
 function trap(lastBeat: number): void {
   if (cells[CELLS.beat] === lastBeat) for (;;);
+}
+
+function isInAsyncHook(): boolean {
+  return /^(?!.*callbackTrampoline).*node:internal\/(async|promise)_hooks/m.test(String(new Error().stack));
 }
 
 /** Node aborts if a callback never returns, unless it has first dealt with an uncaught error. */

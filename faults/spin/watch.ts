@@ -28,12 +28,20 @@ export async function stoppingSpins<Result>(
     const attempt = new Attempt(limits, isCareful);
     const stopListening = listen(attempt);
     try {
-      const outcome = await Promise.race([work(attempt.watched).then((result) => ({ result })), attempt.abandoned]);
+      // The work may reach its end beside a chain of microtasks that a step left behind.
+      const working = work(attempt.watched)
+        .finally(nextTurn)
+        .then((result) => ({ result }));
+      const outcome = await Promise.race([working, attempt.abandoned]);
       if (outcome) return outcome.result;
     } finally {
       stopListening();
     }
   }
+}
+
+function nextTurn(): Promise<void> {
+  return new Promise((resolve) => real.setImmediate(resolve));
 }
 
 /** One run of the work. */

@@ -1,6 +1,7 @@
 // What each process of the pool runs.
-import '../../register.ts';
 import { CannotCheck } from '../../faults/cannot-check.ts';
+import { installFs } from '../../faults/node-fs/install.ts';
+import { installRuntime } from '../../faults/runtime/install.ts';
 import { watchForSpins } from '../../faults/spin/guard.ts';
 import type { Progress } from '../input/options.ts';
 import type { Settings } from '../input/settings.ts';
@@ -25,6 +26,9 @@ export interface Order {
 export type Answer =
   | Part
   | { readonly error: Pick<Error, 'message' | 'stack' | 'cause'> & { readonly isCannotCheck: boolean } };
+
+installFs();
+installRuntime();
 
 const send = process.send!.bind(process);
 // A subject that looks for a parent to talk to must find none, as in any other check.

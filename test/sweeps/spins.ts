@@ -10,12 +10,12 @@ const WAYS =
 function check(name: string, flags: string[]) {
   const { href } = new URL(`../scale/fixtures/spinners.mjs#${name}`, import.meta.url);
   const args = [MAIN, 'check', href, '--json', '--no-out', ...flags];
-  const { status, stdout, stderr } = spawnSync(process.execPath, args, {
+  const { status, signal, stdout, stderr } = spawnSync(process.execPath, args, {
     encoding: 'utf8',
     timeout: 120_000,
     killSignal: 'SIGKILL',
   });
-  assert.ok(status === 0 || status === 1, `${name} ended with ${status}: ${stderr}`);
+  assert.ok(status === 0 || status === 1, `${name} ended with ${status ?? signal}: ${stderr}`);
   return (JSON.parse(stdout).findings as { kind: string }[]).map(({ kind }) => kind).sort();
 }
 
