@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { crc32 } from 'node:zlib';
 import { isDeepStrictEqual } from 'node:util';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { reseal } from '../../scenarios/store/reseal.ts';
 import type { ManifestEdit } from '../../scenarios/store/reseal.ts';
 import { encodeFrame } from '../../storage/journal/frames.ts';
@@ -43,6 +43,10 @@ const replaced = (frame: Buffer, from: string, to: string) =>
 
 test('every changed byte and every truncation is refused or harmless', async () => {
   const { open, disk, path, state } = await small();
+  // Taking 40,000 stack traces would cost more than all the rest.
+  const { stackTraceLimit } = Error;
+  Error.stackTraceLimit = 0;
+  onTestFinished(() => void Object.assign(Error, { stackTraceLimit }));
   const harmless: string[] = [];
   let tried = 0;
   for (const file of ['/s/CURRENT', ...disk.readdirSync(path).map((name) => `${path}/${name}`)]) {
@@ -50,9 +54,7 @@ test('every changed byte and every truncation is refused or harmless', async () 
     // CURRENT has no digest over it, so it gets every value of every byte.
     const masks = file === '/s/CURRENT' ? Array.from({ length: 255 }, (_, n) => n + 1) : [0];
     for (let at = 0; at < good.length; at++) {
-      const changed = masks.map((mask) =>
-        good.map((byte, index) => (index === at ? byte ^ (mask || 1 << (at % 8)) : byte)),
-      );
+      const changed = masks.map((mask) => Buffer.from(good).fill(good[at] ^ (mask || 1 << (at % 8)), at, at + 1));
       for (const bad of [good.subarray(0, at), ...changed]) {
         disk.writeFileSync(file, bad);
         tried++;
