@@ -7,7 +7,7 @@ import { refusing, routed, routedExistsSync, routedStream } from './route.ts';
 import type { Form } from './steps.ts';
 
 /** These touch no disk, or only through functions that are patched. */
-const LEFT_ALONE = /^([A-Z_]|exists$|unwatchFile$|lchmod)/;
+const LEFT_ALONE = /^([A-Z_]|exists$|create(Read|Write)Stream$|unwatchFile$|lchmod)/;
 
 let isInstalled = false;
 
@@ -20,6 +20,7 @@ export function installFs(): void {
   const native = CALLS.get('realpath.native')!;
   patch(fs.realpath, 'native', (original) => routed(native, 'callback', original));
   patch(fs.realpathSync, 'native', (original) => routed(native, 'sync', original));
+  for (const name of ['ReadStream', 'WriteStream']) patchStreamClass(name);
   noticeWriteStreams();
   syncBuiltinESMExports();
 }
@@ -35,7 +36,6 @@ function replacementFor(name: string, form: Form, original: AnyFunction): AnyFun
   const call = CALLS.get(name.replace(/Sync$/, ''));
   if (call) return routed(call, form, original);
   if (name === 'existsSync') return routedExistsSync(original);
-  if (name === 'createReadStream' || name === 'createWriteStream') return routedStream(original);
   if (name !== 'glob' && name !== 'globSync') return refusing(name, original);
   // Node's glob walks with the functions that node:fs had when it was first loaded.
   const loaded = Reflect.get(process, 'moduleLoadList') as string[];
@@ -58,6 +58,15 @@ function patch(owner: object, name: string, replace: (original: AnyFunction) => 
     if (key !== 'prototype') Reflect.defineProperty(replacement, key, property);
   }
   Reflect.set(owner, name, replacement);
+}
+
+/** Node's `createReadStream` and `createWriteStream` use whatever class is set here. */
+function patchStreamClass(name: string): void {
+  const { prototype } = Reflect.get(fs, name) as AnyFunction;
+  patch(fs, name, (original) => Object.setPrototypeOf(routedStream(original), Object.getPrototypeOf(original)));
+  const replacement = Object.assign(Reflect.get(fs, name) as AnyFunction, { prototype });
+  prototype.constructor = replacement;
+  Reflect.set(fs, `File${name}`, replacement);
 }
 
 /** However a stream is made, by Node or by a subclass such as graceful-fs's, its constructor sets `path`. */

@@ -57,11 +57,15 @@ export function routedExistsSync(original: AnyFunction): AnyFunction {
   };
 }
 
+/** A stream class that takes simulated handles too. A subclass may call it with `new`, or on an object of its own. */
 export function routedStream(original: AnyFunction): AnyFunction {
-  return function (...args) {
-    const options = args[1] as { fd?: unknown } | undefined;
-    if (!(options?.fd instanceof FileHandle)) return original.apply(this, args);
-    return FileHandle.streamOf(options.fd, (settings) => original.call(this, args[0], settings) as never, options);
+  return function Stream(this: unknown, ...args: unknown[]): unknown {
+    const [path, options] = args as [unknown, { fd?: unknown } | undefined];
+    const make = (settings: unknown): never =>
+      (new.target
+        ? Reflect.construct(original, [path, settings], new.target)
+        : (original.call(this, path, settings) ?? this)) as never;
+    return options?.fd instanceof FileHandle ? FileHandle.streamOf(options.fd, make, options) : make(options);
   };
 }
 

@@ -99,6 +99,24 @@ export const handles: Cases = {
     await pipeline(['a', 'b', 'c'], handle.createWriteStream({ flush: true })),
     handle.fd,
   ]),
+  'a stream constructor takes it': withHandle('r+', async (fd) => [
+    await text(new fs.ReadStream('', { fd, start: 0 })),
+    fd.fd,
+  ]),
+  'a subclass of a stream takes it': withHandle('r', async (fd) => {
+    class Mine extends fs.ReadStream {}
+    const stream = new Mine('', { fd });
+    return [
+      stream instanceof Mine,
+      Object.getPrototypeOf(Mine).prototype.constructor === fs.ReadStream,
+      await text(stream),
+    ];
+  }),
+  'a subclass in the style of graceful-fs takes it': withHandle('w', async (fd) => {
+    const stream = Object.create(fs.WriteStream.prototype);
+    fs.WriteStream.call(stream, '', { fd });
+    return [await pipeline(['a', 'b'], stream), fd.fd];
+  }),
   'closing it ends its stream': withHandle(
     'r',
     async (handle) => (await Promise.all([eventsOf(handle.createReadStream({ autoClose: false })), handle.close()]))[0],
