@@ -2,6 +2,7 @@ import { constants } from 'node:os';
 import { getSystemErrorMap } from 'node:util';
 import { DiskError } from '../disk/interference.ts';
 import { Errno, type ErrnoCode } from '../kernel/errno.ts';
+import { noteSimulatedFailure } from '../runtime/escapes.ts';
 
 const SYSTEM_ERRORS = new Map([...getSystemErrorMap()].map(([errno, [code, text]]) => [code, { errno, text }]));
 
@@ -30,7 +31,7 @@ export class Failure {
     error.errno = errno;
     error.code = code;
     error.syscall = syscall;
-    if (path !== undefined) error.path = path;
+    if (path !== undefined) noteSimulatedFailure((error.path = path));
     if (dest !== undefined) error.dest = dest;
     return error;
   }

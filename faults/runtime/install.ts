@@ -1,4 +1,5 @@
 import { syncBuiltinESMExports } from 'node:module';
+import { patchRequire } from './escapes.ts';
 import { patchExternalWork } from './patches/external.ts';
 import { patchProcess } from './patches/process.ts';
 import { patchRandomness } from './patches/randomness.ts';
@@ -17,5 +18,6 @@ export function installRuntime(): void {
   patchRandomness();
   patchProcess();
   patchExternalWork();
+  patchRequire();
   syncBuiltinESMExports();
 }

@@ -3,6 +3,7 @@ import type { Awaitable, Batch, StepResult } from '../machine.ts';
 import { bootTime } from './clock.ts';
 import { bootStorage } from './context.ts';
 import { drive } from './drive.ts';
+import { escapeIn } from './escapes.ts';
 import { resourcesMade } from './resources.ts';
 import { type Identity, operationStorage, type VirtualProcess } from './virtual-process.ts';
 
@@ -42,7 +43,10 @@ function whenSettled(process: VirtualProcess, promise: Promise<unknown>, report:
 export function conclude(process: VirtualProcess, result: StepResult): StepResult {
   if (process.refusal) throw process.refusal;
   if (result.status === 'threw' && result.error instanceof CannotCheck) throw result.error;
-  return process.ending ?? result;
+  const outcome = process.ending ?? result;
+  const escape = 'error' in outcome && !process.host.freshModules && escapeIn(process, outcome.error);
+  if (escape) throw escape;
+  return outcome;
 }
 
 export function runStep(process: VirtualProcess, step: string, body: () => unknown): Awaitable<StepResult> {
