@@ -7,7 +7,8 @@ const RUNTIME = `${FAULTS}runtime${sep}`;
 const START = process.cwd();
 const MOST_FRAMES = 40;
 /** Packages that only pass a call on. The line that matters is their caller's. */
-const WRAPPER = /\/node_modules\/(graceful-fs|universalify|pify|thenify|es6-promisify|stubborn-fs|stubborn-utils)\//;
+const WRAPPER =
+  /\/node_modules\/(graceful-fs|universalify|pify|thenify|es6-promisify|stubborn-fs|stubborn-utils|atomically\/dist\/utils)\//;
 const FRAME = /(?:\(|at (?:async )?)((?:file:\/\/)?\/.*?)(?:\?[^:]*)?:(\d+):(\d+)\)?$/;
 
 /** The `file:line` of the nearest frame of the subject's, relative to where the process started if it lies below. */
