@@ -38,7 +38,7 @@ export function notesOf({ fs }: Report, { difference, symptoms, profiles }: Find
   if (!reached.includes(true)) {
     const others = reached.includes(null)
       ? 'a short search found it on no real filesystem'
-      : 'none of the real filesystems can do it';
+      : 'no real filesystem does with these operations and this data';
     notes.push([
       'Filesystems',
       `only the ${plain(fs)} profile ${reached.includes(null) ? 'is known to reach' : 'reaches'} this; ${others}.`,

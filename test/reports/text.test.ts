@@ -85,7 +85,7 @@ test('overlapping operations, a second crash, an error, and only posix', () => {
       expected [1] or [1, 2], but open threw Error: bad record
 
       Symptoms: log holds zeros
-      Filesystems: only the posix profile reaches this; none of the real filesystems can do it.
+      Filesystems: only the posix profile reaches this; no real filesystem does with these operations and this data.
       Fix: fsync the directory.
       Replay: powercut replay 'my out/it'\\''s.json'"
   `);
