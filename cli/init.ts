@@ -4,6 +4,7 @@ import { CannotCheck } from '../faults/cannot-check.ts';
 import { makeFolder } from '../faults/make-folder.ts';
 import { plain, shellWord } from '../reports/plain.ts';
 import { helpOf, onlyOperand, parseFlags } from './flags.ts';
+import { SCENARIO_FILE } from './scenario-file.ts';
 import { print } from './streams.ts';
 
 const USAGE = {
@@ -48,7 +49,7 @@ export async function initCommand(args: string[]): Promise<number> {
   const { operands, help } = parseFlags(args, USAGE);
   if (help) return print(helpOf(USAGE));
   const given = operands.length > 0 ? onlyOperand(operands, USAGE) : 'settings';
-  const file = /\.[cm]?[jt]s$/.test(given) ? given : `${given}.crash.mjs`;
+  const file = SCENARIO_FILE.test(given) ? given : `${given}.crash.mjs`;
   try {
     makeFolder(dirname(file));
     writeFileSync(file, starter(/\.c[jt]s$/.test(file)), { flag: 'wx' });

@@ -3,6 +3,7 @@
 import module from 'node:module';
 import { CannotCheck } from '../faults/cannot-check.ts';
 import { runToExit } from './exit.ts';
+import { SCENARIO_FILE } from './scenario-file.ts';
 import { print } from './streams.ts';
 
 type Command = (args: string[]) => Promise<number>;
@@ -55,7 +56,9 @@ async function main([name, ...args]: string[]): Promise<number> {
   if (!Object.hasOwn(COMMANDS, known)) {
     throw new CannotCheck(
       `Unknown ${name.startsWith('-') ? 'flag' : 'command'} ${JSON.stringify(name)}.`,
-      `Valid: ${Object.keys(COMMANDS).join(', ')}, --help, --version.`,
+      SCENARIO_FILE.test(name)
+        ? 'To check a scenario, put `check` before it.'
+        : `Valid: ${Object.keys(COMMANDS).join(', ')}, --help, --version.`,
     );
   }
   (module as { enableCompileCache?(): unknown }).enableCompileCache?.();

@@ -1,5 +1,7 @@
+import { CannotCheck } from '../faults/cannot-check.ts';
 import { optionsOf, PRINT_FLAGS, REPORT_FLAGS, SEARCH_FLAGS } from './check-flags.ts';
 import { helpOf, onlyOperand, parseFlags } from './flags.ts';
+import { SCENARIO_FILE } from './scenario-file.ts';
 import { print, printError } from './streams.ts';
 
 const USAGE = {
@@ -24,6 +26,12 @@ export async function replayCommand(args: string[]): Promise<number> {
   const { values, operands, help } = parseFlags(args, USAGE);
   if (help) return print(helpOf(USAGE));
   const file = onlyOperand(operands, USAGE);
+  if (SCENARIO_FILE.test(file)) {
+    throw new CannotCheck(
+      `${file} is named like a scenario, and \`powercut replay\` takes a replay file.`,
+      'Run `powercut check` on it: each finding ends with its replay command.',
+    );
+  }
   const { attend, interrupted } = await import('./attend.ts');
   const [{ replay }, { Reporter }, { moduleFor }, { plain }] = await Promise.all([
     import('../histories/replay.ts'),

@@ -84,6 +84,8 @@ test.each([
   ['check good.mjs --fs ntfs --json', /Valid: posix/],
   ['check', /no \*.crash.*\n.*powercut init/],
   ['replay', /takes one FILE/],
+  ['replay good.mjs', /named like a scenario.*\nRun `powercut check`/],
+  ['good.mjs', /Unknown command.*\n.*put `check` before it/],
   ['exec --step true --read true --out good.mjs/x', /ENOTDIR.*\nCheck the path/],
 ])('`powercut %s` exits 2 with cause and remedy', async (line, message) => {
   const { status, out, err } = await project({ 'good.mjs': GOOD }).run(...line.split(' ').filter(Boolean));
