@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import writeFileAtomic from 'write-file-atomic';
 
-const names = Array.from({ length: 15 }, (_, at) => `name-${at}`);
+const names = Array.from({ length: 17 }, (_, at) => `name-${at}`);
 
 export default {
   oneCut: {
@@ -17,7 +17,7 @@ export default {
     promise: 'atomic',
     setup: ({ dir }) => fs.writeFileSync(`${dir}/s.json`, '0'),
     open: ({ dir }) => `${dir}/s.json`,
-    operations: [1, 2, 3, 4, 5],
+    operations: [1, 2, 3],
     apply: (file, value) => writeFileAtomic(file, JSON.stringify(value)),
     read: (file) => JSON.parse(fs.readFileSync(file, 'utf8')),
   },

@@ -8,9 +8,9 @@ import { insist, medians, tell } from './checker/measure.ts';
 const MAIN = fileURLToPath(new URL('../dist/cli/main.js', import.meta.url));
 const SUBJECTS = new URL('workers-subjects.mjs', import.meta.url).href;
 const SEARCHES: Record<string, string[]> = {
-  'one cut of 2^15 states': [`${SUBJECTS}#oneCut`],
-  'write-file-atomic, 5 saves, depth 2': [`${SUBJECTS}#saves`],
-  'the store, 40 generated workloads': ['store-generated', '--runs', '40'],
+  'one cut of 2^17 states': [`${SUBJECTS}#oneCut`],
+  'write-file-atomic, 3 saves, depth 2': [`${SUBJECTS}#saves`],
+  'the store, 16 generated workloads': ['store-generated', '--runs', '16'],
 };
 
 for (const [name, args] of Object.entries(SEARCHES)) {

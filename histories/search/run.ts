@@ -20,6 +20,7 @@ interface Branch {
   readonly cut: Cut;
   readonly continues: boolean;
   readonly shard: Shard;
+  readonly keeper: number;
   explorer?: Explorer;
 }
 
@@ -61,8 +62,10 @@ export class Run {
     );
     const mine = all.flatMap(({ cut, continues }, place): Branch[] => {
       const isSplit = shard.count > 1 && cut.crash === 'power' && hasMuchUnflushed(stage, cut);
-      const isMine = keeperOf(place) % shard.count === shard.index;
-      return isSplit || isMine ? [{ ordinal: place, cut, continues, shard: isSplit ? shard : WHOLE }] : [];
+      // Neighbouring cuts often give the same answers, so where there are many they go to one shard's memo.
+      const keeper = trial.workload.number + dealt(all.length > 32 ? Math.floor(place / 4) : place);
+      const isMine = keeper % shard.count === shard.index;
+      return isSplit || isMine ? [{ ordinal: place, cut, continues, keeper, shard: isSplit ? shard : WHOLE }] : [];
     });
     const urgency = ({ cut, continues }: Branch): number => {
       if (continues) return 3;
@@ -105,12 +108,8 @@ export class Run {
     const trial = this.#trial;
     const stage = (this.#stage ??= await firstBoot(trial, new PlanChooser([this.#plan])));
     const branch = this.#branches[this.#turn]!;
-    const { cut, continues, ordinal, shard } = branch;
-    const explorer = (branch.explorer ??= new Explorer(
-      () => this.#random(ordinal, shard.index),
-      shard,
-      keeperOf(ordinal),
-    ));
+    const { cut, continues, ordinal, shard, keeper } = branch;
+    const explorer = (branch.explorer ??= new Explorer(() => this.#random(ordinal, shard.index), shard, keeper));
     const { walk } = explorer;
 
     const kept = this.#checkpoints.findLastIndex((earlier) => walk.skipLike(earlier.walk, earlier.choices));
@@ -150,9 +149,9 @@ export function checkSameQuestions({ lab }: Trial, walk: Walk): void {
   }
 }
 
-/** Neighbouring cuts often give the same answers, so they go to one shard's memo. */
-function keeperOf(place: number): number {
-  return Math.floor(place / 4);
+/** Deals out numbered things. It skips a shard now and then, so as not to keep step with a pattern in the workload. */
+export function dealt(number: number): number {
+  return number + Math.floor(number / 4) + Math.floor(number / 16);
 }
 
 function hasMuchUnflushed({ disk }: Stage, cut: Cut): boolean {

@@ -6,7 +6,7 @@ import type { Stage } from '../run/stage.ts';
 import type { Trial } from '../run/trial.ts';
 import { Explorer } from './explorer.ts';
 import { RandomHistory } from './random-history.ts';
-import { checkSameQuestions, Run, type Visit } from './run.ts';
+import { checkSameQuestions, dealt, Run, type Visit } from './run.ts';
 
 const GROWTH = 4;
 const FIRST_RUNS = 32;
@@ -42,7 +42,7 @@ export async function searchWorkload(trial: Trial, supervisor: Supervisor, shard
     checkSameQuestions(trial, walk);
     if (!variants.finish()) return undefined;
     if (ordinal === 0) await supervisor.baseline?.(stage);
-    const isMine = ordinal === 0 || ordinal % shard.count === shard.index;
+    const isMine = ordinal === 0 || (trial.workload.number + dealt(ordinal)) % shard.count === shard.index;
     const run = isMine ? new Run(trial, stage, ordinal, ordinal === 0 ? shard : WHOLE) : undefined;
     ordinal++;
     return run;
