@@ -9,6 +9,7 @@ const USAGE = {
   flags: {
     ...SEARCH_FLAGS,
     partial: { help: 'List what was seen even if the search was not exhaustive' },
+    errors: { help: 'With --json, also list the recoveries that throw or hang, as the text does' },
     ...PRINT_FLAGS,
     json: { help: 'Print the list as one line of JSON, and nothing else' },
   },
@@ -26,7 +27,13 @@ export async function outcomesCommand(args: string[]): Promise<number> {
     import('./targets.ts'),
   ]);
   const signal = attend(values);
-  const options = { ...optionsOf(values), partial: values.partial, signal, onProgress: progressOf(target) };
+  const options = {
+    ...optionsOf(values),
+    partial: values.partial,
+    errors: !values.json || values.errors,
+    signal,
+    onProgress: progressOf(target),
+  };
   const found = await outcomes(moduleFor(target), options);
   print(values.json ? outcomesJson(found) : outcomesText(found, values.partial ?? false));
   if (signal.aborted) throw interrupted();

@@ -13,10 +13,16 @@ import { DEFAULT_BUDGET, search } from './search/search.ts';
 export interface OutcomeOptions<State = unknown> extends Options<State> {
   /** Whether to return what was seen when the search was not exhaustive, instead of throwing. Default false. */
   readonly partial?: boolean | undefined;
+  /** Whether to list the recoveries that throw or hang too. Default false. */
+  readonly errors?: boolean | undefined;
 }
 
-export async function outcomes(given: unknown, { partial, ...options }: OutcomeOptions = {}): Promise<Outcome[]> {
+export async function outcomes(
+  given: unknown,
+  { partial, errors, ...options }: OutcomeOptions = {},
+): Promise<Outcome[]> {
   const mayBePartial = flag('partial', partial);
+  const listsErrors = flag('errors', errors);
   const source = await loadSource(given, options?.timeout);
   let settings = settingsOf(source.scenario, options);
   // Giving up early is of no use to a caller who needs all of them.
@@ -25,7 +31,7 @@ export async function outcomes(given: unknown, { partial, ...options }: OutcomeO
   const seen = new Map<string, Outcome>();
   const observe = (acknowledged: number, observation: Observation): void => {
     const key = `${acknowledged} ${isTrouble(observation) ? `! ${observation.text}` : observation.key}`;
-    if (seen.has(key)) return;
+    if (seen.has(key) || (isTrouble(observation) && !listsErrors)) return;
     seen.set(
       key,
       isTrouble(observation)

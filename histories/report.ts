@@ -43,6 +43,8 @@ export interface Flush {
   readonly target: 'file' | 'directory';
   readonly path: string;
   readonly after: CallStep;
+  /** Set when the flush belongs in the next `open`, since a kill can come right after the call. */
+  readonly atOpen?: boolean;
 }
 
 export type Pattern =
@@ -144,6 +146,6 @@ export interface Outcome<State = unknown> {
   /** How many operations had been acknowledged. */
   readonly acknowledged: number;
   readonly state: State;
-  /** Set, and `state` is undefined, when `open` or `read` threw or hung. */
+  /** With `errors`: set, and `state` is undefined, when `open` or `read` threw or hung. */
   readonly error?: string;
 }

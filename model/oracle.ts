@@ -13,6 +13,8 @@ export class Oracle {
   readonly #expectations: Expectations;
   readonly #promise: Promised;
   readonly #acceptsEarlier: boolean;
+  /** A custom promise may accept an earlier state, and the history then goes on from that. */
+  readonly #knowsEarlier: boolean;
   readonly #merged: readonly Sequence[];
   readonly #allowed = new Map<string, { state: State; sequences: Sequence[] }>();
   #earlier: { byKey: Map<string, Sequence[]>; straight: Sequence } | undefined;
@@ -23,6 +25,7 @@ export class Oracle {
     this.#expectations = expectations;
     this.#promise = promise;
     this.#acceptsEarlier = promise === 'atomic' || terms.weak;
+    this.#knowsEarlier = this.#acceptsEarlier || (typeof promise === 'function' && terms.goesOn === true);
     this.#merged = terms.merged ?? [];
     this.sequences = terms.sequences.toSorted((a, b) => b.length - a.length);
   }
@@ -35,7 +38,7 @@ export class Oracle {
       if (same) same.sequences.push(sequence);
       else if (state) oracle.#allowed.set(state.key, { state, sequences: [sequence] });
     }
-    if (oracle.#acceptsEarlier) await oracle.#learnEarlier();
+    if (oracle.#knowsEarlier) await oracle.#learnEarlier();
     return oracle;
   }
 
@@ -47,7 +50,7 @@ export class Oracle {
   /** The accepted sequences that give this state, the likeliest first. */
   shown(state: State): readonly Sequence[] {
     const allowed = this.#allowed.get(state.key)?.sequences ?? [];
-    if (!this.#acceptsEarlier) return allowed;
+    if (!this.#knowsEarlier) return allowed;
     return [...new Set([...allowed, ...this.#earlierWith(state.key)])];
   }
 
@@ -55,10 +58,16 @@ export class Oracle {
   accepts(state: State): boolean | Promise<boolean> {
     if (typeof this.#promise !== 'function') return this.#allowed.has(state.key) || this.shown(state).length > 0;
     if (this.#acceptsEarlier && this.shown(state).length > 0) return true;
-    return this.#promise(
-      copyOf(state.value),
-      this.states.map(({ value }) => copyOf(value)),
-    );
+    // A function that throws, as an assertion does, rejects the state.
+    try {
+      const accepted = this.#promise(
+        copyOf(state.value),
+        this.states.map(({ value }) => copyOf(value)),
+      );
+      return accepted instanceof Promise ? accepted.catch(() => false) : accepted;
+    } catch {
+      return false;
+    }
   }
 
   /** What is wrong with a state that is not accepted. */
@@ -118,6 +127,8 @@ export interface Terms {
   readonly merged?: readonly Sequence[];
   /** After a lost flush or corruption an earlier whole state is right under any promise. */
   readonly weak: boolean;
+  /** Whether operations may follow the recovery. */
+  readonly goesOn?: boolean;
 }
 
 /** The sequence with a stretch of it applied twice, at once or at the end: recent and whole stretches first. */

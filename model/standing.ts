@@ -18,7 +18,7 @@ export interface Standing {
   /** What an acknowledgement ruled out by making firm what was only read. If its flush was dropped, they are back. */
   readonly unsettled: readonly Sequence[];
   readonly inFlight: readonly number[];
-  /** Begun since the last acknowledgement or still in flight, and not acknowledged: what a caller would retry. */
+  /** In flight now or at an earlier crash, and not yet retried: what a caller would retry. */
   readonly doubtful: readonly number[];
   readonly acknowledged: number;
 }
@@ -52,7 +52,7 @@ export async function afterMark(standing: Standing, mark: Mark, expectations: Ex
   if (mark.type === 'failed') {
     const [firm, loose] = [new Set(standing.firm), new Set(standing.loose)];
     for (const either of [firm, loose]) for (const sequence of await done([...either])) either.add(sequence);
-    return { ...standing, firm: [...firm], loose: [...loose], inFlight };
+    return { ...standing, firm: [...firm], loose: [...loose], inFlight, doubtful: standing.doubtful.filter(isOther) };
   }
   const all = await done(standing.firm);
   const firm = all.length < MERGE_FROM ? all : await withoutTwins(all, expectations);

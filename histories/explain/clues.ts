@@ -57,10 +57,7 @@ export function cluesOf(trial: Trial, failure: Failure): string[] {
     clues.push(STOP + shapeOf(last?.path ?? ''));
   }
   const strike = within?.strike ?? strikeBefore(crash);
-  if (strike)
-    clues.push(
-      `${strike.fault} on ${strike.written === undefined ? '' : 'short '}${strike.call} of ${shapeOf(strike.path)}`,
-    );
+  if (strike) clues.push(`${strike.fault} on ${strike.call} of ${shapeOf(strike.path)}`);
   return [...new Set(clues)].sort();
 }
 

@@ -2,7 +2,7 @@ import { CannotCheck } from '../../faults/cannot-check.ts';
 import type { Settings } from '../input/settings.ts';
 import { workloadOf } from '../input/workload.ts';
 import type { Finding } from '../report.ts';
-import { checkModel } from '../run/baseline.ts';
+import { checkModel } from '../run/check-model.ts';
 import type { Lab } from '../run/lab.ts';
 import { nondeterministic } from '../run/observation.ts';
 import { planOf } from '../run/stage.ts';

@@ -56,17 +56,18 @@ export async function causeOf(shrunk: Case, proof: Proof | undefined, wasTried: 
     const fix = proof
       ? `${flushes.map(tellFlush).join(', and ')}. ${tellProof(proof)}`
       : 'flush what was lost before acknowledging. There was no time to prove where.';
-    return { pattern: 'missing flush', fix, flushes, key, place };
+    const pattern = flushes.some(({ atOpen }) => atOpen) ? 'unflushed state trusted' : 'missing flush';
+    return { pattern, fix, flushes, key, place };
   }
   const { pattern, effect } = await diagnose(shrunk);
   const at = effect ? `, at the ${tellCall(stepOf(effect))}` : '';
   let flushes = pattern === 'missing flush' || pattern === 'unflushed state trusted' ? 'was proven' : 'helps';
   if (!wasTried && lossesOf(failure).length > 0) flushes = 'was tried';
   const fix = `no flush ${flushes}: ${pattern}${at}. ${REMEDIES[pattern]}`;
-  // An ignored error is its own bug for each call; the other patterns show at several calls on one file.
-  const call = pattern === 'error ignored' ? effect?.call : '';
-  const place = effect?.site && `${pattern} ${call} ${effect.site}`;
-  return { pattern, fix, flushes: [], key: `${kind} ${pattern} ${call} ${shapeOf(effect?.path ?? '')}`, place };
+  // One handler usually swallows the errors of several calls, and the other patterns show at several calls on one file.
+  const subject = pattern === 'error ignored' ? String(effect?.type === 'flush') : shapeOf(effect?.path ?? '');
+  const place = effect?.site && `${pattern} ${effect.site}`;
+  return { pattern, fix, flushes: [], key: `${kind} ${pattern} ${subject}`, place };
 }
 
 /** Inside an update that destroys the old version first, a flush only trades one kind of damage for another. */
@@ -81,7 +82,9 @@ function tellCall({ call, path, to, site }: CallStep): string {
   return `${call} ${to ? `to ${to}` : `of ${path}`}${site ? ` (${site})` : ''}`;
 }
 
-function tellFlush({ target, path, after }: Flush): string {
+function tellFlush({ target, path, after, atOpen }: Flush): string {
+  if (atOpen)
+    return `fsync the ${target}${path === '.' ? '' : ` ${path}`} when opening, since a kill can follow the ${tellCall(after)}`;
   return `fsync the ${target}${target === 'directory' && path !== '.' ? ` ${path}` : ''} after the ${tellCall(after)}`;
 }
 

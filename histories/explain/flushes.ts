@@ -4,9 +4,9 @@ import { firstBoot } from '../run/boot.ts';
 import { Memo } from '../run/memo.ts';
 import { flushedPath, keyOfCall, type Insertion } from '../run/patch.ts';
 import { NO_FAULT } from '../run/plan.ts';
-import type { Cut, Failure } from '../run/stage.ts';
+import { crashesUpTo, strikeBefore, type Cut, type Failure } from '../run/stage.ts';
 import { withSettings, type Trial } from '../run/trial.ts';
-import { find, isPast, type Deadline, type Found } from '../search/find.ts';
+import { find, type Deadline, type Found } from '../search/find.ts';
 import { isSubset } from '../search/suspects.ts';
 import { lossesOf, type Loss } from './clues.ts';
 import { narrowed, type Case } from './shrink.ts';
@@ -17,6 +17,11 @@ const STATES_IN_PROOF = 3000;
 
 interface Candidate extends Insertion {
   readonly effect: Effect;
+}
+
+interface Checked extends Found {
+  readonly recoveries: number;
+  readonly holds: boolean;
 }
 
 export interface Proof extends Omit<Found, 'failure'> {
@@ -35,6 +40,8 @@ export async function flushesFor(
   deadline: Deadline,
 ): Promise<Proof | undefined> {
   const { kind } = shrunk.failure;
+  // A history has one I/O fault, so a second flush beside the one that failed would seem to help.
+  if (strikeBefore(shrunk.failure.crash)?.call === 'fsync') return undefined;
   const clues = new Set(lossesOf(shrunk.failure).map(({ clue }) => clue));
   const culprits = (failure: Failure): Loss[] => lossesOf(failure).filter(({ clue }) => clues.has(clue));
   const needsCulprit = (): ((failure: Failure) => boolean) => {
@@ -50,41 +57,55 @@ export async function flushesFor(
     };
   };
   const { faults, depth } = narrowed(shrunk).settings;
-  const check = async (insertions: readonly Insertion[]): Promise<Found & { recoveries: number }> => {
-    const trial = {
-      ...withSettings(whole, { faults, depth }),
-      sites: true,
-      memo: new Memo(),
-      patch: { insertions, skipped: [] },
-    };
+  const checkOn = async (workload: Trial, insertions: readonly Insertion[]): Promise<Checked> => {
+    const patch = { insertions, skipped: [] };
+    const trial = { ...withSettings(workload, { faults, depth }), sites: true, memo: new Memo(), patch };
     const found = await find(trial, needsCulprit(), STATES_IN_PROOF, deadline);
-    return { ...found, recoveries: trial.count.recoveries };
+    return {
+      ...found,
+      recoveries: trial.count.recoveries,
+      holds: !found.failure && (found.isComplete || found.states >= STATES_IN_PROOF),
+    };
   };
-  const holds = (found: Found): boolean =>
-    !found.failure && (found.isComplete || !isPast(deadline) || found.states >= 100);
+  // Time may run out on the whole workload, but the shrunk one must be seen through.
+  const check = async (insertions: readonly Insertion[]): Promise<Checked> => {
+    const small = await checkOn(shrunk.trial, insertions);
+    if (!small.holds || shrunk.trial.workload.ids.length === whole.workload.ids.length) return small;
+    const large = await checkOn(whole, insertions);
+    return { ...large, holds: !large.failure };
+  };
+  const wasKilled = crashesUpTo(shrunk.failure.crash).some(({ cut }) => cut.crash === 'kill');
+  const candidatesOf = (loss: Loss): Candidate[] => {
+    const candidates = candidatesFor(loss);
+    return wasKilled ? [...candidates.slice(0, 1).map((it) => ({ ...it, atOpen: true })), ...candidates] : candidates;
+  };
 
   let chosen: Candidate[] = [];
-  let proof: Awaited<ReturnType<typeof check>> | undefined;
+  let proof: Checked | undefined;
   for (let failure: Failure | undefined = shrunk.failure; failure; failure = proof.failure) {
     const next = culprits(failure)
-      .flatMap(candidatesFor)
-      .find(({ key, target }) => !chosen.some((other) => other.key === key && other.target === target));
+      .flatMap(candidatesOf)
+      .find(
+        ({ key, target, atOpen }) =>
+          !chosen.some((it) => it.key === key && it.target === target && it.atOpen === atOpen),
+      );
     if (!next || chosen.length === MOST_INSERTIONS) return undefined;
     chosen.push(next);
     proof = await check(chosen);
   }
-  if (!proof || !holds(proof)) return undefined;
+  if (!proof?.holds) return undefined;
   // The last one was needed, but it may have made earlier ones spare.
   for (const candidate of chosen.slice(0, -1)) {
     const fewer = chosen.filter((other) => other !== candidate);
     const found = await check(fewer);
-    if (holds(found)) [chosen, proof] = [fewer, found];
+    if (found.holds) [chosen, proof] = [fewer, found];
   }
-  const flushes = chosen.map(({ effect, target }): Flush => {
+  const flushes = chosen.map(({ effect, target, atOpen }): Flush => {
     return {
       target: target === 'file' ? 'file' : 'directory',
       path: flushedPath(effect, target),
       after: stepOf(effect),
+      ...(atOpen && { atOpen }),
     };
   });
   return { ...proof, flushes };

@@ -1,6 +1,6 @@
 import { CannotCheck } from '../../faults/cannot-check.ts';
 import { withOnly } from '../input/workload.ts';
-import { checkModel } from '../run/baseline.ts';
+import { checkModel } from '../run/check-model.ts';
 import { wholeHistory } from '../run/history.ts';
 import { CHOICE_LISTS, PlanChooser, type BootPlan, type Plan } from '../run/plan.ts';
 import { crashesUpTo, faultsOf, planOf, type Failure } from '../run/stage.ts';
@@ -29,7 +29,8 @@ export async function runPlan(trial: Trial, plan: Plan): Promise<Failure | undef
 export function narrowed({ trial, failure }: Case): Trial {
   const used = faultsOf(failure.crash, failure.within);
   const faults = trial.settings.faults.filter(({ fault }) => used.includes(fault));
-  return withSettings(trial, { faults, depth: crashesUpTo(failure.crash).length + (failure.within ? 1 : 0) });
+  const boots = crashesUpTo(failure.crash).length + (failure.within ? 1 : 0);
+  return withSettings(trial, { faults, depth: Math.min(boots, trial.settings.depth) });
 }
 
 /** Takes away operations, crashes, the I/O fault and lost effects, until no single one can go. */
@@ -117,6 +118,7 @@ function sizeOf({ trial, failure }: Case): number[] {
     crashes + count(({ fault }) => fault) + (failure.within ? 0.5 : 0),
     departures.length,
     count(({ ending }) => ending?.crash === 'power'),
+    count(({ fault }) => fault?.written) + count(({ fault }) => fault?.lasts && fault.lasts !== 'call'),
   ];
 }
 
@@ -126,6 +128,8 @@ function* simplerPlans(plan: Plan, mayKill: boolean): Generator<Plan> {
     const { ending, fault } = boot;
     if (ending && plan.length > 2) yield withoutCrash(plan, place);
     if (fault) yield changed({ fault: undefined });
+    if (fault?.written) yield changed({ fault: { ...fault, written: undefined } });
+    if (fault?.lasts && fault.lasts !== 'call') yield changed({ fault: { ...fault, lasts: 'call' }, space: undefined });
     if (ending?.continues && place === plan.length - 2) yield changed({ ending: { ...ending, continues: false } });
     if (ending && fault && !ending.continues) yield changed({ ending: { ...ending, crash: 'none' } });
     if (ending?.crash === 'power' && mayKill) yield changed({ ending: { ...ending, crash: 'kill' } });

@@ -46,7 +46,8 @@ export function storyOf({ trial, failure }: Case): Step[] {
       : ENDINGS[cut.crash];
     steps.push({ type: 'crash', text });
   }
-  if (within?.marks.length) tell(within, { effects: within.disk.log.effects.length, marks: within.marks.length });
+  if (within?.marks.length || within?.strike)
+    tell(within, { effects: within.disk.log.effects.length, marks: within.marks.length });
   if (followUp.length > 0) steps.push({ type: 'recovered', text: 'the state is right' });
   for (const place of followUp) steps.push({ type: 'follow-up', text: operation(place) });
   return steps;

@@ -2,8 +2,6 @@ import { hash } from 'node:crypto';
 import { inspect } from 'node:util';
 import { CannotCheck } from '../../faults/cannot-check.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
-import { Oracle } from '../../model/oracle.ts';
-import type { Sequence } from '../../model/sequence.ts';
 import { firstBoot } from './boot.ts';
 import { cleanEnd } from './cuts.ts';
 import { lastRecovery } from './last-recovery.ts';
@@ -11,7 +9,7 @@ import { Memo } from './memo.ts';
 import { isTrouble, nondeterministic, type Observation } from './observation.ts';
 import { NO_FAULT } from './plan.ts';
 import type { Stage } from './stage.ts';
-import { learn, type Trial } from './trial.ts';
+import type { Trial } from './trial.ts';
 
 /** The calls of a boot, with names numbered by first use, so that temporary names do not count. */
 export function callsOf({ disk, start, marks }: Stage): string[] {
@@ -24,29 +22,6 @@ export function callsOf({ disk, start, marks }: Stage): string[] {
 
 export function digestOf(text: string): string {
   return hash('sha256', text, 'hex').slice(0, 16);
-}
-
-function wholeSequence({ workload, expectations }: Trial): Sequence {
-  return workload.ids.reduce((sequence, _, place) => sequence.plus(place, 1), expectations.empty);
-}
-
-/** Holds the expected states against the live system. */
-export async function checkModel(trial: Trial): Promise<void> {
-  const { lab, workload, expectations, settings } = trial;
-  const whole = wholeSequence(trial);
-  const expected = (await expectations.after(whole))!;
-  if (!lab.source.scenario.model) {
-    expectations.dependsOnBoot = lab.strict && (await learn(lab, workload, whole, 2))!.key !== expected.key;
-    return;
-  }
-  // Overlapping operations may take effect in any order, but here they run one by one.
-  const actual = (await learn(lab, workload, whole))!;
-  const oracle = await Oracle.of(expectations, settings.promise, { sequences: [whole], weak: false });
-  if (await oracle.accepts(actual)) return;
-  throw new CannotCheck(
-    `With no fault, after the last operation, read gives ${brief(actual.value)} but the model gives ${brief(expected.value)}.`,
-    'Correct the model or the subject. Without `model`, the expected states are learned from `read`.',
-  );
 }
 
 /** Refuses a subject on which a verdict would mean nothing. */
@@ -110,6 +85,6 @@ function told(observation: Observation): string {
   return isTrouble(observation) ? observation.text : `read gave ${brief(observation.value)}`;
 }
 
-function brief(value: unknown): string {
+export function brief(value: unknown): string {
   return inspect(value, { depth: 4, breakLength: Infinity, maxArrayLength: 20, maxStringLength: 80 }).slice(0, 400);
 }

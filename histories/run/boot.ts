@@ -17,7 +17,16 @@ import {
 } from './observation.ts';
 import { applyPatch } from './patch.ts';
 import { noting, type Chooser } from './plan.ts';
-import { isWeak, oracleAt, strikeBefore, viewAfter, type Crash, type Failure, type Stage } from './stage.ts';
+import {
+  isWeak,
+  oracleAt,
+  strikeBefore,
+  viewAfter,
+  type Crash,
+  type Decided,
+  type Failure,
+  type Stage,
+} from './stage.ts';
 import { firstDisk, type Trial } from './trial.ts';
 
 /** Why a boot went no further, where no injected fault excuses it. */
@@ -39,11 +48,19 @@ function needsPlanAhead({ lab, settings }: Trial): boolean {
   return native && concurrency === 1 && settings.faults.some(({ fault }) => fault === 'enospc' || fault === 'eio');
 }
 
-/** Recovers from a crash, checks what shows, and goes on with the operations that are left. */
-export async function nextBoot(trial: Trial, after: Crash, chooser: Chooser): Promise<Stage | Failure | 'refused'> {
+/**
+ * Recovers from a crash, checks what shows, and goes on with the operations that are left. After the last crash, whose
+ * state is `decided` as far as a recovery with no fault looks, it only opens, reads and closes.
+ */
+export async function nextBoot(
+  trial: Trial,
+  after: Crash,
+  chooser: Chooser,
+  decided?: Decided,
+): Promise<Stage | Failure | 'refused'> {
   const oracle = await oracleAt(trial, after);
-  const survivors: number[] = [];
-  const disk = diskAfter(trial, after, noting(chooser.choose, survivors));
+  const survivors = [...(decided?.survivors ?? [])];
+  const disk = diskAfter(trial, after, noting(chooser.choose, survivors), decided);
   const record = new BootRecord(trial, chooser, disk, !strikeBefore(after), survivors);
   trial.count.recoveries++;
 
@@ -57,6 +74,8 @@ export async function nextBoot(trial: Trial, after: Crash, chooser: Chooser): Pr
     const shown = matches.length > 0 ? matches : oracle.sequences;
     isCertain = shown.length === 1;
     record.mark({ type: 'recovered', shown });
+    // What a custom promise accepted may be no sequence's state, and then nothing says what an operation would give.
+    if (decided || (matches.length === 0 && !trial.observe)) return undefined;
     // When the state does not tell whether an operation took effect, the next one may rightly be refused.
     return record.apply(boot, record.upcoming(operationsAfter(trial, after, oracle, shown[0]!)), !isCertain);
   });
@@ -99,12 +118,12 @@ async function isExcused({ expectations }: Trial, after: Crash, stage: Stage, hu
   return false;
 }
 
-function diskAfter(trial: Trial, after: Crash, choose: Chooser['choose']): Disk {
+function diskAfter(trial: Trial, after: Crash, choose: Chooser['choose'], decided: Decided | undefined): Disk {
   const { stage, cut } = after;
   const disk =
-    cut.crash === 'kill'
+    cut.crash === 'kill' && !decided
       ? new Disk(forked(stage.disk.base, choose), stage.number + 1, stage.disk.log.upTo(cut.effects))
-      : new Disk(viewAfter(trial, after, choose), stage.number + 1);
+      : new Disk(decided?.view.fork(choose) ?? viewAfter(trial, after, choose), stage.number + 1);
   disk.startsAfter = timeAfter(stage.disk);
   return disk;
 }

@@ -42,8 +42,12 @@ export function cutsOf(trial: Trial, stage: Stage): Cut[] {
     if (power(point, !isSurpassed) || (dropped && !isSurpassed)) add('power', point);
     if (corrupt(point, isAtRest) && !strike) add('corrupt', point);
   }
-  if (stage.strike && !dropped) add('none', last!);
-  return cuts;
+  // A list of outcomes includes the history with no fault, unless a crash at its end stands for it or all is aimed.
+  const unaimed = faults.filter((aim) => !isAimed(aim)).map(({ fault }) => fault);
+  const isListed =
+    trial.observe && !stage.after && unaimed.length > 0 && !unaimed.includes('kill') && !unaimed.includes('power');
+  if (stage.strike ? !dropped : isListed) add('none', last!);
+  return stage.number > trial.settings.depth ? cuts.filter(({ crash }) => crash === 'none') : cuts;
 }
 
 /** Whether a power cut at the next point allows all the states of one here, and promises no less. */

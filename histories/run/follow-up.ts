@@ -4,7 +4,7 @@ import type { Sequence } from '../../model/sequence.ts';
 import type { State } from '../../model/state.ts';
 import { retriesAfter } from './boot.ts';
 import { isWeak, type Crash } from './stage.ts';
-import type { Trial } from './trial.ts';
+import { learn, type Trial } from './trial.ts';
 
 /** What to apply after a good recovery, to see that the system is usable. */
 export interface FollowUp {
@@ -26,23 +26,32 @@ const leftoversBlank: Choose = (options, topic) => (topic === 'data' ? options -
 /** A follow-up touches leftovers, and branching on them would be exponential. It settles open choices in these ways. */
 export const WAYS: readonly Choose[] = [kept, lost, leftoversTorn, leftoversEmpty, leftoversBlank];
 
-/** One follow-up for each reading of the state. Only if all of them fail is the system unusable. */
+/** One follow-up for each reading of the state. */
 export function followUpsOf(trial: Trial, crash: Crash, oracle: Oracle, state: State): FollowUp[] {
   const isCustom = typeof trial.settings.promise === 'function';
   if (isCustom && !trial.lab.source.scenario.idempotent) return [];
-  const matches = oracle.shown(state);
-  const shown = isCustom && matches.length === 0 ? oracle.sequences : matches;
+  const shown = oracle.shown(state);
   const followUps = new Map<string, FollowUp>();
   for (const sequence of shown) {
     const retries = retriesAfter(trial, crash, oracle, sequence);
     const writes = retries.some((place) => !sequence.has(place));
     const hasNext = !writes && !isCustom && sequence.firstLacking < trial.workload.ids.length;
     const places = hasNext ? [...retries, sequence.firstLacking] : retries;
-    // Under this reading nothing is left to do, so nothing can be held against the subject.
-    if (places.length === 0) return [];
     followUps.set(places.join(), { retries, places, shown });
   }
-  return [...followUps.values()];
+  return followUps.size === 1 && followUps.has('') ? [] : [...followUps.values()];
+}
+
+const possible = new WeakMap<Sequence, boolean>();
+
+/** Whether the subject takes the follow-up with no fault, whichever of the sequences really came before it. */
+export async function suitsEveryReading({ lab, workload }: Trial, { places, shown }: FollowUp): Promise<boolean> {
+  for (const from of shown) {
+    const sequence = places.reduce((longer, place) => longer.plus(place, 1), from);
+    if (!possible.has(sequence)) possible.set(sequence, (await learn(lab, workload, sequence)) !== undefined);
+    if (!possible.get(sequence)) return false;
+  }
+  return true;
 }
 
 /** What may show after the follow-up and a clean reopen. A retried operation counts exactly once. */

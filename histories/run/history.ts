@@ -1,8 +1,8 @@
 import { firstBoot, nextBoot } from './boot.ts';
 import { cutsOf } from './cuts.ts';
-import { lastRecovery, type Verdict } from './last-recovery.ts';
+import { lastRecovery, writingRecovery, type Verdict } from './last-recovery.ts';
 import type { Chooser } from './plan.ts';
-import type { Crash, Cut, Stage } from './stage.ts';
+import { strikeBefore, type Crash, type Cut, type Stage } from './stage.ts';
 import type { Trial } from './trial.ts';
 
 export interface History {
@@ -42,7 +42,10 @@ export async function historyAfter(
   onStage?: OnStage,
 ): Promise<History> {
   if (!continues) return { verdict: await lastRecovery(trial, crash, chooser), crash };
-  const next = await nextBoot(trial, crash, chooser);
+  const isLastCrash = crash.stage.number === trial.settings.depth;
+  const writing = isLastCrash ? await writingRecovery(trial, crash, chooser) : undefined;
+  if (isLastCrash && !writing) return { verdict: 'void' };
+  const next = await nextBoot(trial, crash, chooser, writing);
   if (next === 'refused') return { verdict: 'passed', crash };
   if ('kind' in next) return { verdict: next, crash };
   const cuts = cutsOf(trial, next);
@@ -50,6 +53,12 @@ export async function historyAfter(
   return historyFrom(trial, next, cuts, chooser, onStage);
 }
 
-export function mayContinue({ settings }: Trial, { stage, cut }: Crash): boolean {
-  return stage.number < settings.depth && (cut.crash === 'power' || cut.crash === 'kill');
+/** After the last crash only an I/O fault is left, which may strike a recovery that writes. */
+export function mayContinue({ lab, settings }: Trial, crash: Crash): boolean {
+  const { stage, cut } = crash;
+  if (cut.crash !== 'power' && cut.crash !== 'kill') return false;
+  if (stage.number < settings.depth) return true;
+  return (
+    lab.strict && !strikeBefore(crash) && settings.faults.some(({ fault }) => fault === 'enospc' || fault === 'eio')
+  );
 }

@@ -3,13 +3,13 @@ import { CorruptView } from '../../faults/crash/corrupt-view.ts';
 import type { CrashView } from '../../faults/crash/crash-view.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { FindingKind } from '../../model/scenario.ts';
-import { followUpsOf, oracleAfter, WAYS, type FollowUp } from './follow-up.ts';
+import { followUpsOf, oracleAfter, suitsEveryReading, WAYS, type FollowUp } from './follow-up.ts';
 import { timeAfter } from './lab.ts';
 import { MemoNode, recall } from './memo.ts';
 import { isTrouble, type Observation } from './observation.ts';
 import { noting, withoutTrailingZeros, type Chooser } from './plan.ts';
 import { Recovery } from './recovery.ts';
-import { isWeak, oracleAt, viewAfter, type Crash, type Failure } from './stage.ts';
+import { isWeak, oracleAt, viewAfter, type Crash, type Decided, type Failure } from './stage.ts';
 import type { Trial } from './trial.ts';
 
 /** `void` is a history that did not come about, and counts for nothing. */
@@ -46,6 +46,18 @@ export async function lastRecovery(trial: Trial, crash: Crash, chooser: Chooser)
   }
 }
 
+/** Decides the state that a recovery sees, and gives it if that recovery writes. */
+export async function writingRecovery(trial: Trial, crash: Crash, chooser: Chooser): Promise<Decided | undefined> {
+  const examination = new Examination(trial, crash, chooser);
+  try {
+    const { wrote, result } = await examination.recall();
+    await examination.end();
+    return wrote && !isTrouble(result!) ? examination : undefined;
+  } finally {
+    examination.abandon();
+  }
+}
+
 function accepts(oracle: Oracle, crash: Crash, observation: Observation): boolean | Promise<boolean> {
   return isTrouble(observation) ? isWeak(crash) && !observation.hung : oracle.accepts(observation);
 }
@@ -53,11 +65,11 @@ function accepts(oracle: Oracle, crash: Crash, observation: Observation): boolea
 /** The runs, recalled or real, that judge one crash state. */
 class Examination {
   readonly view: CrashView;
+  readonly survivors: number[] = [];
   readonly #trial: Trial;
   readonly #crash: Crash;
   readonly #guess: Choose;
   readonly #root: MemoNode;
-  readonly #survivors: number[] = [];
   /** A recovery that has opened and read, and is still running. */
   #running: Recovery | undefined;
 
@@ -66,7 +78,7 @@ class Examination {
     this.#crash = crash;
     this.#guess = chooser.guess;
     this.#root = trial.memo.root(crash.stage.number + 1, timeAfter(crash.stage.disk));
-    this.view = viewAfter(trial, crash, noting(chooser.choose, this.#survivors));
+    this.view = viewAfter(trial, crash, noting(chooser.choose, this.survivors));
   }
 
   recall(): MemoNode | Promise<MemoNode> {
@@ -76,14 +88,15 @@ class Examination {
     return this.#recover(this.view, this.#guess);
   }
 
+  /** A follow-up counts against the subject if it suits every reading of the state, or if no reading's works. */
   async followUps(before: Oracle, end: MemoNode, followUps: readonly FollowUp[]): Promise<Verdict> {
-    let first: Failure | undefined;
+    const failures: Failure[] = [];
     for (const followUp of followUps) {
-      const failure = await this.#followUp(before, end, followUp);
-      if (!failure) return 'passed';
-      first ??= failure;
+      const failure = followUp.places.length > 0 ? await this.#followUp(before, end, followUp) : undefined;
+      if (failure && followUps.length > 1 && (await suitsEveryReading(this.#trial, followUp))) return failure;
+      if (failure) failures.push(failure);
     }
-    return first!;
+    return failures.length === followUps.length ? failures[0]! : 'passed';
   }
 
   async failure(
@@ -95,7 +108,7 @@ class Examination {
     // Naming the kind may learn states, which takes the machine.
     await this.end();
     const kind: FindingKind = isTrouble(observation) ? 'unrecoverable' : await oracle.kindOf(observation);
-    const lastBoot = { survivors: withoutTrailingZeros(this.#survivors) };
+    const lastBoot = { survivors: withoutTrailingZeros(this.survivors) };
     return { kind, crash: this.#crash, view, followUp, observation, oracle, lastBoot };
   }
 

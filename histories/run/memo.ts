@@ -19,6 +19,8 @@ export class MemoNode {
   detail: string | number | undefined;
   length = 0;
   result: Observation | undefined;
+  /** Whether the boot that came to `result` wrote anything. */
+  wrote = false;
   /** Where the questions go on when the recovery is followed by these operations. */
   followUps: Map<string, MemoNode> | undefined;
   // Nearly every question has only ever had one answer.

@@ -7,6 +7,8 @@ export interface Insertion {
   readonly key: string;
   /** The file that was written, or the directory that gained or lost the name. */
   readonly target: 'file' | 'added' | 'removed';
+  /** Whether to flush when the next boot starts after a kill, instead. */
+  readonly atOpen?: boolean;
 }
 
 /** Changes to the subject's flushes, tried without touching its code. */
@@ -32,13 +34,15 @@ export function flushedPath(effect: Effect, target: Insertion['target']): string
 }
 
 export function applyPatch(disk: Disk, { insertions, skipped }: Patch): void {
-  disk.afterEffect = (effect) => {
-    for (const { key, target } of insertions) {
-      if (effect.type === 'refusal' || key !== keyOfCall(effect)) continue;
+  const flushFor = (effect: Effect, isOpening: boolean): void => {
+    for (const { key, target, atOpen = false } of insertions) {
+      if (effect.type === 'refusal' || atOpen !== isOpening || key !== keyOfCall(effect)) continue;
       const inode = target === 'file' ? effect.inode : effect.type === 'name' ? effect[target]?.directory : undefined;
       if (inode) disk.flush(inode, 'inserted fsync', flushedPath(effect, target));
     }
   };
+  for (const effect of disk.log.effects.slice()) flushFor(effect, true);
+  disk.afterEffect = (effect) => flushFor(effect, false);
   if (skipped.length === 0) return;
   const { interference } = disk;
   disk.interference = (attempt) =>

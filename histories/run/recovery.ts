@@ -92,6 +92,8 @@ export class Recovery {
     if (this.#disk.refusal) throw this.#disk.refusal;
     this.#mayClose = strict && !machine.freshModules && (result.status === 'returned' || result.status === 'threw');
     const observation: Observation = result.status === 'returned' ? stateOf(result.value) : troubleOf(step, result);
-    return this.#interview.conclude(observation);
+    const end = this.#interview.conclude(observation);
+    end.wrote = this.#disk.log.effects.length > 0;
+    return end;
   }
 }

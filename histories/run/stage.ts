@@ -49,6 +49,12 @@ export interface Crash {
   readonly cut: Cut;
 }
 
+/** A crash state of which some is decided, and the choices that did that. */
+export interface Decided {
+  readonly view: CrashView;
+  readonly survivors: readonly number[];
+}
+
 export interface Failure {
   readonly kind: FindingKind;
   /** The last crash before it, and the disk that this left. */
@@ -102,15 +108,16 @@ export function viewAfter({ rules, settings }: Trial, { stage, cut }: Crash, cho
   return cut.crash === 'corrupt' ? new CorruptView(view, settings.seed, choose) : view;
 }
 
-export function oracleAt({ expectations, settings }: Trial, crash: Crash): Oracle | Promise<Oracle> {
+export function oracleAt({ lab, expectations, settings }: Trial, crash: Crash): Oracle | Promise<Oracle> {
   const { stage, cut } = crash;
   const weak = isWeak(crash);
   const key = cut.marks * 2 + Number(weak);
   const standing = stage.standings[cut.marks]!;
   const make = async (): Promise<Oracle> => {
     const sequences = await allowedSequences(standing, expectations);
+    const goesOn = settings.depth > 1 || lab.source.scenario.idempotent === true;
     const merged = weak ? [...standing.merged, ...standing.unsettled] : standing.merged;
-    const oracle = await Oracle.of(expectations, settings.promise, { sequences, merged, weak });
+    const oracle = await Oracle.of(expectations, settings.promise, { sequences, merged, weak, goesOn });
     stage.oracles.set(key, oracle);
     return oracle;
   };

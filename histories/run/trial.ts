@@ -77,12 +77,19 @@ export function entry({ ids, operations }: Workload, place: number): { index: nu
   return { index: ids[place]!, operation: copyOf(operations[place]) };
 }
 
+interface Lesson {
+  /** The number of the first boot, for its clock, pid and randomness. */
+  readonly boot?: number;
+  /** Gets what `read` gives before each operation of a straight sequence. */
+  readonly onTheWay?: (state: State) => void;
+}
+
 /** What `read` gives on the live system after a sequence, with no fault. */
 export async function learn(
   lab: Lab,
   workload: Workload,
   sequence: Sequence,
-  bootNumber = 1,
+  { boot: bootNumber = 1, onTheWay }: Lesson = {},
 ): Promise<State | undefined> {
   const steps = sequence.steps();
   const boots = new Map(steps.map(({ operation, boot }) => [workload.ids[operation]!, boot + bootNumber - 1]));
@@ -97,7 +104,12 @@ export async function learn(
   try {
     await must('open', boot.open());
     const places = steps.map(({ operation }) => operation);
-    const failure = await applyEach(boot, workload, places);
+    let failure: Unreturned | undefined;
+    for (const batch of onTheWay ? places.map((place) => [place]) : [places]) {
+      onTheWay?.(stateOf(await must('read', boot.read())));
+      failure = await applyEach(boot, workload, batch);
+      if (failure) break;
+    }
     if (failure && sequence.isStraight) await must('apply', failure);
     const result = failure ?? (await boot.read());
     // Leaving an operation out can make a later one invalid. Such a sequence simply cannot happen.

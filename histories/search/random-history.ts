@@ -57,7 +57,7 @@ export class RandomHistory implements Chooser {
   }
 
   continues(): boolean {
-    return true;
+    return this.#crashesLeft > 0;
   }
 
   #below(count: number): number {

@@ -1,7 +1,6 @@
 import { randomStream } from '../../faults/random.ts';
 import { WHOLE, type Shard } from '../input/settings.ts';
 import { firstBoot } from '../run/boot.ts';
-import { cutsOf } from '../run/cuts.ts';
 import { historyAfter, historyFrom, mayContinue, type History } from '../run/history.ts';
 import { nondeterministic } from '../run/observation.ts';
 import { PlanChooser, type BootPlan } from '../run/plan.ts';
@@ -51,12 +50,11 @@ export class Run {
   #usedOfSlice = 0;
   #checkpoints: Checkpoint[] = [];
 
-  constructor(trial: Trial, stage: Stage, ordinal: number, shard: Shard) {
+  constructor(trial: Trial, stage: Stage, cuts: readonly Cut[], ordinal: number, shard: Shard) {
     this.#trial = trial;
     this.#ordinal = ordinal;
     this.#plan = stage.plan;
     this.#stage = stage;
-    const cuts = cutsOf(trial, stage);
     const all = [false, true].flatMap((continues) =>
       cuts.filter((cut) => !continues || mayContinue(trial, { stage, cut })).map((cut) => ({ cut, continues })),
     );
@@ -91,10 +89,11 @@ export class Run {
 
   /** The departures within which every unfinished cut was covered, or -1. */
   get departures(): number {
-    return this.#branches.reduce(
-      (least, { explorer }) => Math.min(least, explorer?.isDone ? Infinity : (explorer?.departures ?? -1)),
-      Infinity,
-    );
+    const isOpen = ({ continues, explorer }: Branch): boolean =>
+      !explorer?.isDone && (!continues || this.#trial.settings.depth > 1);
+    return this.#branches
+      .filter(isOpen)
+      .reduce((least, { explorer }) => Math.min(least, explorer?.departures ?? -1), Infinity);
   }
 
   /** Frees the log. The boot runs again when it is next needed. */

@@ -1,9 +1,11 @@
 import { randomStream } from '../../faults/random.ts';
 import { WHOLE, type Shard } from '../input/settings.ts';
 import { firstBoot } from '../run/boot.ts';
+import { cutsOf } from '../run/cuts.ts';
 import { wholeHistory } from '../run/history.ts';
 import type { Stage } from '../run/stage.ts';
 import type { Trial } from '../run/trial.ts';
+import { Beginnings } from './beginnings.ts';
 import { Explorer } from './explorer.ts';
 import { RandomHistory } from './random-history.ts';
 import { checkSameQuestions, dealt, Run, type Visit } from './run.ts';
@@ -35,6 +37,7 @@ export interface Coverage {
 export async function searchWorkload(trial: Trial, supervisor: Supervisor, shard: Shard = WHOLE): Promise<Coverage> {
   const { seed, depth } = trial.settings;
   const variants = new Explorer(() => randomStream(seed, trial.workload.number, 'runs'));
+  const beginnings = new Beginnings();
   let ordinal = 0;
   const nextRun = async (): Promise<Run | undefined> => {
     const { walk } = variants;
@@ -42,8 +45,10 @@ export async function searchWorkload(trial: Trial, supervisor: Supervisor, shard
     checkSameQuestions(trial, walk);
     if (!variants.finish()) return undefined;
     if (ordinal === 0) await supervisor.baseline?.(stage);
+    const cuts = beginnings.unseen(stage, cutsOf(trial, stage));
+    if (ordinal > 0 && cuts.length === 0) return undefined;
     const isMine = ordinal === 0 || (trial.workload.number + dealt(ordinal)) % shard.count === shard.index;
-    const run = isMine ? new Run(trial, stage, ordinal, ordinal === 0 ? shard : WHOLE) : undefined;
+    const run = isMine ? new Run(trial, stage, cuts, ordinal, ordinal === 0 ? shard : WHOLE) : undefined;
     ordinal++;
     return run;
   };

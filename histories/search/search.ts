@@ -3,7 +3,8 @@ import { showsSymptom } from '../explain/symptoms.ts';
 import type { Options } from '../input/options.ts';
 import { WHOLE, type Settings } from '../input/settings.ts';
 import { isGenerated, workloadOf } from '../input/workload.ts';
-import { checkBaseline, checkModel } from '../run/baseline.ts';
+import { checkBaseline } from '../run/baseline.ts';
+import { checkModel } from '../run/check-model.ts';
 import { firstBoot } from '../run/boot.ts';
 import type { Lab } from '../run/lab.ts';
 import { NO_FAULT } from '../run/plan.ts';
@@ -116,7 +117,9 @@ class Overseer implements Supervisor {
 
   async baseline(stage: Stage): Promise<void> {
     const { lab, expectations, workload, count, observe, settings } = this.#trial;
-    const wrote = stage.disk.log.effects.length > 0;
+    // A subject that was seen to reach elsewhere must at least have its operations write here.
+    const from = lab.strict && lab.machine.warnings.size > 0 ? (stage.marks[0]?.at ?? 0) : 0;
+    const wrote = stage.disk.log.effects.length > from;
     this.#tally.wrote ||= wrote;
     if (!wrote && !isGenerated(lab.source.scenario)) return void (this.#lastState = 0);
     await checkBaseline({ ...this.#trial, count: observe ? { recoveries: 0 } : count }, stage);

@@ -7,14 +7,14 @@ import { rowsOf } from './tables.ts';
 // The mistake, the call that is named, and under each class the symptoms of the one finding that it gives.
 const CASES = {
   'overwrite in place': [
-    ['writeFile', 'truncate of data', { kill: 'empty', power: 'zeros', enospc: 'truncated', eio: 'empty' }],
+    ['writeFile', 'truncate of data', { kill: 'empty', power: 'zeros', enospc: 'empty', eio: 'empty' }],
     ['write at 0, then truncate', 'write of data', { kill: '', power: '' }],
     ['pages overwritten', 'write of data', { power: '', eio: '' }],
     ['copy over the file', 'of data', { kill: 'empty', enospc: 'missing' }],
     ['backup, then writeFile', 'truncate of data', { kill: 'empty', power: 'zeros' }],
     ['write stream', 'truncate of data', { kill: 'empty' }],
-    ['unlink, then writeFile', 'of data', { kill: 'missing', power: 'zeros', enospc: 'truncated' }],
-    ['new file under its own name', 'create of one', { kill: 'empty', power: 'zeros', enospc: 'truncated' }],
+    ['unlink, then writeFile', 'of data', { kill: 'missing', power: 'zeros', enospc: 'empty' }],
+    ['new file under its own name', 'create of one', { kill: 'empty', power: 'zeros', enospc: 'empty' }],
     ['rewrite on open', 'truncate of data', { kill: 'empty', enospc: 'empty' }],
     ['rewrite on close', 'truncate of data', { kill: 'empty', enospc: 'empty' }],
   ],
@@ -31,7 +31,7 @@ const CASES = {
   ],
   'error ignored': [
     ['write error swallowed', 'write of tmp', { enospc: 'empty', eio: 'empty' }],
-    ['write stream', 'write of data', { enospc: 'truncated', eio: 'empty' }],
+    ['write stream', 'write of data', { enospc: 'empty', eio: 'empty' }],
     ['rename in finally', 'write of tmp', { enospc: 'empty' }],
     ['fsync error swallowed', 'fsync of log', { eio: 'zeros' }],
   ],

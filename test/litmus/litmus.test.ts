@@ -8,7 +8,7 @@ import { page, rowsOf } from '../gallery/tables.ts';
 const profiles = Object.keys(PROFILES);
 
 async function allows(name, fs) {
-  const seen = await outcomes(scenarios[name], { fs, budget: 100 });
+  const seen = await outcomes(scenarios[name], { errors: true, fs, budget: 100 });
   expect(seen.filter(({ error }) => error)).toEqual([]);
   // Only a full disk can find no call to strike.
   if (!scenarios[name].faults.includes('enospc')) expect(seen.at(-1).acknowledged).toBe(1);

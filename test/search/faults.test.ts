@@ -24,8 +24,8 @@ describe('enospc', () => {
       (await acknowledged(subject, { faults: ['enospc'], fs: profile }))
         .map(({ length }) => length)
         .sort((a, b) => a - b);
-    expect(await lengths('posix')).toEqual([4, 4096, 5001, 8192, 9999]);
-    expect(await lengths('ext4')).toEqual([4096, 8192]);
+    expect(await lengths('posix')).toEqual([4, 4096, 5001, 8192, 9999, 10_000]);
+    expect(await lengths('ext4')).toEqual([4096, 8192, 10_000]);
   });
 
   test('the disk stays full, frees up for the next operation, or frees up at once', async () => {
@@ -66,7 +66,7 @@ describe('eio', () => {
 
   test('a second fsync succeeds and writes nothing', async () => {
     expect((await acknowledged(retrying(false), { faults: ['eio'], fs: 'ext4' })).sort()).toEqual(['new', 'old']);
-    expect(await acknowledged(retrying(false), { faults: ['eio'], fs: 'btrfs' })).toEqual(['old']);
+    expect(await acknowledged(retrying(false), { faults: ['eio:call=fsync'], fs: 'btrfs' })).toEqual(['old']);
   });
 
   test('writing the bytes again makes them durable', async () => {

@@ -122,6 +122,53 @@ describe('the follow-up write', () => {
   });
 });
 
+describe('after a crash', () => {
+  test('an operation that read cannot see must work again', async () => {
+    const compacting = (flag) => ({
+      ...list(),
+      operations: ['a', 'compact', 'b'],
+      apply(dir, item) {
+        if (item !== 'compact') return list().apply(dir, item);
+        fs.writeFileSync(`${dir}/compacted`, fs.readFileSync(`${dir}/value`), { flag });
+        fs.renameSync(`${dir}/compacted`, `${dir}/value`);
+      },
+    });
+    expect(kinds(await check(compacting('wx'), { ...quiet, faults: ['kill'] }))).toEqual(['unrecoverable']);
+    expect(kinds(await check(compacting('w'), { ...quiet, faults: ['kill'] }))).toEqual([]);
+  });
+
+  test('only the operation in flight is retried, not one that failed', async () => {
+    const subject = { ...list((items, item) => (items.at(-1) === item ? items : [...items, item])), idempotent: true };
+    expect((await check(subject, quiet)).findings).toEqual([]);
+  });
+
+  test('an I/O fault can strike a recovery that writes, at depth 1', async () => {
+    const open = ({ dir }) => {
+      if (fs.existsSync(`${dir}/value.tmp`))
+        fs.writeFileSync(`${dir}/value`, fs.readFileSync(`${dir}/value`), { flush: true });
+      return dir;
+    };
+    const subject = { ...register(), open };
+    expect((await check(subject, { ...quiet, faults: ['kill'] })).findings).toEqual([]);
+    const { findings } = await check(subject, { ...quiet, faults: ['kill', 'enospc:path=value:call=write'] });
+    expect(findings).toMatchObject([{ kind: 'unrecoverable', faults: ['enospc', 'kill'] }]);
+  });
+
+  test('a history goes on from the earlier state that a custom promise accepted', async () => {
+    const subject = {
+      ...list(),
+      apply: (dir, item) => replace(dir, 'value', JSON.stringify([...list().read(dir), item]), { names: false }),
+    };
+    const promise = (state) => 'abc'.startsWith(state.join(''));
+    expect((await check(subject, { ...power, depth: 2, promise })).findings).toEqual([]);
+  });
+
+  test('a promise that throws rejects the state', async () => {
+    const promise = (state, allowed) => (expect(allowed).toContain(state), true);
+    expect(kinds(await check(unflushedName, { ...power, promise }))).toEqual(['lost']);
+  });
+});
+
 describe('expected states', () => {
   test('a failed operation may be missing while later ones stand', async () => {
     const states = await outcomes(list(), { faults: ['eio'] });
@@ -180,7 +227,9 @@ describe('depth', () => {
     expect((await check(subject, { ...quiet, faults: ['power', 'kill'] })).verdict).toBe('pass');
     expect((await check(subject, { ...power, depth: 2 })).verdict).toBe('pass');
     const { findings } = await check(subject, { ...quiet, depth: 2, faults: ['power', 'kill'] });
-    expect(findings).toMatchObject([{ kind: 'lost', faults: ['kill', 'power'] }]);
+    expect(findings).toMatchObject([
+      { kind: 'lost', faults: ['kill', 'power'], flushes: [{ target: 'directory', atOpen: true }] },
+    ]);
   });
 });
 

@@ -37,7 +37,22 @@ test.for<[string, object, RegExp]>([
   [
     'disagrees with its model',
     { model: { initial: 'first', step: () => 'other' } },
-    /read gives 'third' but the model gives 'other'/,
+    /after operation 1, read gives 'second' but the model gives 'other'/,
+  ],
+  [
+    'has a model that starts wrong',
+    { model: { initial: 'x', step: (_, value) => value } },
+    /before any operation, read gives 'first'/,
+  ],
+  ['has a promise that always throws', { promise: boom }, /the promise threw Error: boom/],
+  [
+    'shows what open draws',
+    {
+      open: ({ dir }) => `${dir}/${Math.random()}/..`,
+      apply: (dir) => fs.mkdirSync(`${dir}/x`, { recursive: true }),
+      read: (dir) => dir,
+    },
+    /at one start/,
   ],
   ['has a model that throws', { model: { initial: 'first', step: boom } }, /model.step threw.*boom/],
   ['returns a promise inside its state', { read: () => [Promise.resolve(1)] }, /holds a Promise/],

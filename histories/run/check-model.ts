@@ -1,0 +1,55 @@
+import { CannotCheck } from '../../faults/cannot-check.ts';
+import { Oracle } from '../../model/oracle.ts';
+import type { Sequence } from '../../model/sequence.ts';
+import { copyOf, type State } from '../../model/state.ts';
+import { brief } from './baseline.ts';
+import { learn, type Trial } from './trial.ts';
+
+/** Holds the expected states, and a custom promise, against the live system. */
+export async function checkModel(trial: Trial): Promise<void> {
+  const { lab, workload, expectations, settings, observe } = trial;
+  const whole = workload.ids.reduce((sequence, _, place) => sequence.plus(place, 1), expectations.empty);
+  const expected = (await expectations.after(whole))!;
+  if (typeof settings.promise === 'function' && !observe) await checkPromise(settings.promise, expected);
+  if (lab.source.scenario.model) return checkGiven(trial, whole);
+
+  expectations.dependsOnBoot = lab.strict && (await learn(lab, workload, whole, { boot: 2 }))!.key !== expected.key;
+  if (!expectations.dependsOnBoot || observe || typeof settings.promise === 'function') return;
+  const [first, second] = [
+    await expectations.after(expectations.empty),
+    await learn(lab, workload, expectations.empty, { boot: 2 }),
+  ];
+  if (first!.key === second!.key) return;
+  throw new CannotCheck(
+    `The subject is not deterministic: before any operation, read gives ${brief(first!.value)} at one start and ${brief(second!.value)} at another.`,
+    'Leave the times, random ids and pids that `open` draws out of `read`, or have `setup` open the system once.',
+  );
+}
+
+async function checkPromise(promise: (state: unknown, allowed: unknown[]) => unknown, { value }: State): Promise<void> {
+  try {
+    await promise(copyOf(value), [copyOf(value)]);
+  } catch (error) {
+    throw new CannotCheck(`With no fault, the promise threw ${String(error)}`, 'Have it return true or false.', {
+      cause: error,
+    });
+  }
+}
+
+/** Overlapping operations may take effect in any order, but here they run one by one. */
+async function checkGiven({ lab, workload, expectations, settings }: Trial, whole: Sequence): Promise<void> {
+  const seen: State[] = [];
+  seen.push((await learn(lab, workload, whole, { onTheWay: (state) => seen.push(state) }))!);
+  for (const [length, sequence] of [expectations.empty, ...whole.steps()].entries()) {
+    const [actual, expected] = [seen[length]!, (await expectations.after(sequence))!];
+    if (actual.key === expected.key) continue;
+    // A subject that lags behind its acknowledgements has a bug for the search to report.
+    const oracle = await Oracle.of(expectations, settings.promise, { sequences: [sequence], weak: true });
+    if (await oracle.accepts(actual)) continue;
+    const when = length === 0 ? 'before any operation' : `after operation ${length}`;
+    throw new CannotCheck(
+      `With no fault, ${when}, read gives ${brief(actual.value)} but the model gives ${brief(expected.value)}.`,
+      'Correct the model or the subject. Without `model`, the expected states are learned from `read`.',
+    );
+  }
+}
