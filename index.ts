@@ -38,8 +38,12 @@ export async function assert<System, Operation, State>(
   options?: Options<NoInfer<State>>,
 ): Promise<Report<LiveFinding>> {
   const report = await check(given, options);
-  if (report.verdict === 'pass' && report.bound?.reason !== 'interrupt') return report;
-  throw Object.defineProperty(new Error(reportText(report)), 'report', { value: report });
+  if (report.verdict !== 'pass' || report.bound?.reason === 'interrupt') {
+    throw Object.defineProperty(new Error(reportText(report)), 'report', { value: report });
+  }
+  // A test runner shows nothing of a pass, and one that covered less than it seems should say so.
+  if (!report.exhaustive || report.warnings.length > 0) process.emitWarning(reportText(report), 'PowercutWarning');
+  return report;
 }
 
 /** Each distinct thing that `read` can return after a fault. */

@@ -60,7 +60,7 @@ function describeObject(value: object, inner: (value: unknown) => string, opaque
     if ('toJSON' in value && typeof value.toJSON === 'function') return `json ${inner(value.toJSON())}`;
     const type = value.constructor?.name || 'object';
     if (opaque) return type;
-    throw new NotComparable(`a ${type}, whose content cannot be compared`);
+    throw new NotComparable(`an object (${type}) whose content cannot be compared`);
   }
   let text = '{';
   for (const key of keys) text += `${JSON.stringify(key)}:${inner((value as Record<string, unknown>)[key])},`;

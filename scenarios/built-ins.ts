@@ -2,6 +2,7 @@
 const SINGLES: ReadonlyMap<string, string> = new Map([
   ['store', 'store/scenario'],
   ['store-generated', 'store/generated'],
+  ['store-sample', 'store/sample'],
 ]);
 
 /** Modules whose default export is a record of scenarios. A member goes by `family/member`. */

@@ -22,9 +22,11 @@ const MOST_EXPECTED = 6;
 const ONLY_AT_PAGES =
   'The real filesystems stop a write only at a 4 KiB boundary: check with larger data to see it there.';
 
+const NO_DIAGNOSIS = { pattern: 'missing flush', effect: undefined } as const;
+
 const WHAT: Readonly<Record<FindingKind, string>> = {
   lost: 'an acknowledged write is lost',
-  partial: 'a state shows that no operations give',
+  partial: 'a partial state shows',
   duplicated: 'an operation counts twice',
   unrecoverable: 'the data cannot be read',
 };
@@ -48,18 +50,19 @@ export async function causeOf(shrunk: Case, proof: Proof | undefined, wasTried: 
   const { trial, failure } = shrunk;
   const { kind } = failure;
   const isSound = proof && !isWeak(failure.crash) && !(await movesDamage(shrunk, proof));
-  if (isSound || (!wasTried && lossesOf(failure).length > 0 && kind === 'lost')) {
+  const { pattern, effect } = isSound ? NO_DIAGNOSIS : await diagnose(shrunk);
+  const isUnproven = !wasTried && lossesOf(failure).length > 0 && (kind === 'lost' || pattern === 'several steps');
+  if (isSound || isUnproven) {
     const flushes = proof?.flushes ?? [];
     const key = `${kind} ${cluesOf(trial, failure).filter(isNeeded).join()}`;
     const sites = flushes.map(({ after, target }) => (after.site ? `${target} ${after.call} ${after.site}` : ''));
     const place = sites.length > 0 && sites.every(Boolean) ? sites.sort().join() : undefined;
-    const fix = proof
+    const fix = isSound
       ? `${flushes.map(tellFlush).join(', and ')}. ${tellProof(proof)}`
       : 'flush what was lost before acknowledging. There was no time to prove where.';
-    const pattern = flushes.some(({ atOpen }) => atOpen) ? 'unflushed state trusted' : 'missing flush';
-    return { pattern, fix, flushes, key, place };
+    const isAtOpen = flushes.some(({ atOpen }) => atOpen);
+    return { pattern: isAtOpen ? 'unflushed state trusted' : 'missing flush', fix, flushes, key, place };
   }
-  const { pattern, effect } = await diagnose(shrunk);
   const at = effect ? `, at the ${tellCall(stepOf(effect))}` : '';
   let flushes = pattern === 'missing flush' || pattern === 'unflushed state trusted' ? 'was proven' : 'helps';
   if (!wasTried && lossesOf(failure).length > 0) flushes = 'was tried';

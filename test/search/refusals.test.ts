@@ -55,7 +55,7 @@ test.for<[string, object, RegExp]>([
     /at one start/,
   ],
   ['has a model that throws', { model: { initial: 'first', step: boom } }, /model.step threw.*boom/],
-  ['returns a promise inside its state', { read: () => [Promise.resolve(1)] }, /holds a Promise/],
+  ['returns a promise inside its state', { read: () => [Promise.resolve(1)] }, /holds an object \(Promise\)/],
   ['lacks read', { read: undefined }, /read is not a function/],
   ['misspells a field', { modle: {} }, /Did you mean "model"/],
   ['has operations that are no list', { operations: 'abc' }, /operations must be a list/],
