@@ -22,6 +22,7 @@ const byId = new Map(nodes.map((node) => [node.id, node]));
 const samples = { checker: 0, subject: 0, neither: 0 };
 const entries = new Map<string, number>();
 function visit({ callFrame, hitCount = 0, children = [] }: Profiler.ProfileNode, above: keyof typeof samples): void {
+  if (callFrame.url.startsWith('node:internal/modules/')) return;
   const owner = ownerOf(callFrame) ?? above;
   const entry = `${callFrame.functionName} ${callFrame.url.replace(DIST, '')}`;
   samples[owner] += hitCount;
@@ -30,7 +31,7 @@ function visit({ callFrame, hitCount = 0, children = [] }: Profiler.ProfileNode,
 }
 visit(nodes[0]!, 'neither');
 
-// Garbage collection and module loading have neither on the stack, and are left out of both sides.
+// Garbage collection and the loading of modules are left out of both sides.
 const total = samples.checker + samples.subject;
 tell("powercut's own share of check store", (100 * samples.checker) / total, '%', '33 or less');
 for (const [entry, count] of [...entries].sort((a, b) => b[1] - a[1]).slice(0, Number(process.argv[2] ?? 3))) {

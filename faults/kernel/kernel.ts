@@ -2,6 +2,7 @@ import type { CannotCheck } from '../cannot-check.ts';
 import type { Disk } from '../disk/disk.ts';
 import { Descriptors } from './descriptors.ts';
 import { Permissions } from './permissions.ts';
+import { user } from './user.ts';
 
 /** What the system calls of one boot share. Each call is a function of it, and follows the rules of Linux on ext4. */
 export class Kernel {
@@ -16,8 +17,8 @@ export class Kernel {
 
   constructor(disk: Disk, refuse: (error: CannotCheck) => never) {
     this.disk = disk;
-    this.user = new Permissions(disk, process.geteuid?.() ?? 0);
-    this.realUser = new Permissions(disk, process.getuid?.() ?? 0);
+    this.user = new Permissions(disk, user.effective);
+    this.realUser = new Permissions(disk, user.real);
     this.refuse = refuse;
   }
 }

@@ -1,4 +1,5 @@
 import fs from 'node:fs';
+import { andThen } from '../machine.ts';
 import type { Awaitable, Batch, Boot, BootSettings, Environment, StepResult, Subject } from '../machine.ts';
 import { DIR, liveBoot, setLiveBoot } from './context.ts';
 import { drive } from './drive.ts';
@@ -14,10 +15,6 @@ export interface SubjectSource {
 }
 
 const NOTHING: StepResult = { status: 'returned', value: undefined };
-
-function andThen<T, U>(value: Awaitable<T>, next: (value: T) => Awaitable<U>): Awaitable<U> {
-  return value instanceof Promise ? value.then(next) : next(value);
-}
 
 export class VirtualBoot implements Boot {
   private readonly process: VirtualProcess;

@@ -1,3 +1,4 @@
+import { noteUser } from '../kernel/user.ts';
 import type { Boot, BootSettings, Machine, Subject } from '../machine.ts';
 import { isOwnModule } from '../modules/own.ts';
 import { VirtualBoot } from './boot.ts';
@@ -16,6 +17,7 @@ export interface MachineOptions {
 /** A machine in this process. Given a URL, it loads the scenario's modules anew at each boot. */
 export function createMachine(source: Subject | URL, options: MachineOptions): Machine {
   installRuntime();
+  noteUser();
   const freshModules = source instanceof URL && !isOwnModule(source);
   const host: Host = { seed: options.seed, freshModules, patience: new Patience(), warnings: new Set() };
   const subjects =

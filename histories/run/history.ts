@@ -1,3 +1,4 @@
+import { andThen, type Awaitable } from '../../faults/machine.ts';
 import { firstBoot, nextBoot } from './boot.ts';
 import { cutsOf } from './cuts.ts';
 import { lastRecovery, writingRecovery, type Verdict } from './last-recovery.ts';
@@ -27,21 +28,25 @@ export function historyFrom(
   cuts: readonly Cut[],
   chooser: Chooser,
   onStage?: OnStage,
-): Promise<History> {
+): Awaitable<History> {
   const cut = cuts.length > 0 ? chooser.ending(cuts) : undefined;
-  if (!cut) return Promise.resolve({ verdict: 'void' });
+  if (!cut) return { verdict: 'void' };
   const crash = { stage, cut };
   return historyAfter(trial, crash, mayContinue(trial, crash) && chooser.continues(), chooser, onStage);
 }
 
-export async function historyAfter(
+export function historyAfter(
   trial: Trial,
   crash: Crash,
   continues: boolean,
   chooser: Chooser,
   onStage?: OnStage,
-): Promise<History> {
-  if (!continues) return { verdict: await lastRecovery(trial, crash, chooser), crash };
+): Awaitable<History> {
+  if (continues) return historyGoingOn(trial, crash, chooser, onStage);
+  return andThen(lastRecovery(trial, crash, chooser), (verdict) => ({ verdict, crash }));
+}
+
+async function historyGoingOn(trial: Trial, crash: Crash, chooser: Chooser, onStage?: OnStage): Promise<History> {
   const isLastCrash = crash.stage.number === trial.settings.depth;
   const writing = isLastCrash ? await writingRecovery(trial, crash, chooser) : undefined;
   if (isLastCrash && !writing) return { verdict: 'void' };

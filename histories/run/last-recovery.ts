@@ -1,6 +1,7 @@
 import type { Choose } from '../../faults/choose.ts';
 import { CorruptView } from '../../faults/crash/corrupt-view.ts';
 import type { CrashView } from '../../faults/crash/crash-view.ts';
+import { andThen, type Awaitable } from '../../faults/machine.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { FindingKind } from '../../model/scenario.ts';
 import { followUpsOf, oracleAfter, suitsEveryReading, WAYS, type FollowUp } from './follow-up.ts';
@@ -15,47 +16,42 @@ import type { Trial } from './trial.ts';
 /** `void` is a history that did not come about, and counts for nothing. */
 export type Verdict = Failure | 'passed' | 'void';
 
-/** Reopens after the last crash, judges what shows, and then sees that the system can still be written. */
-export async function lastRecovery(trial: Trial, crash: Crash, chooser: Chooser): Promise<Verdict> {
-  const pending = trial.observe ? undefined : oracleAt(trial, crash);
-  const oracle = pending instanceof Promise ? await pending : pending;
+/**
+ * Reopens after the last crash, judges what shows, and then sees that the system can still be written. This is the
+ * search's inner loop, so it makes no promise where nothing is asynchronous.
+ */
+export function lastRecovery(trial: Trial, crash: Crash, chooser: Chooser): Awaitable<Verdict> {
+  return andThen(trial.observe ? undefined : oracleAt(trial, crash), (oracle) =>
+    examine(trial, crash, chooser, (examination, end) => examination.judge(oracle, end)),
+  );
+}
+
+/** Recalls or runs a recovery, lets `use` go on from it, and ends its boot whatever happens. */
+function examine<Result>(
+  trial: Trial,
+  crash: Crash,
+  chooser: Chooser,
+  use: (examination: Examination, end: MemoNode) => Awaitable<Result>,
+): Awaitable<Result> {
   const examination = new Examination(trial, crash, chooser);
-  const { view } = examination;
-  try {
-    const recalled = examination.recall();
-    const end = recalled instanceof Promise ? await recalled : recalled;
-    const observation = end.result!;
-    const isVoid = view instanceof CorruptView && !view.corruption;
-    let verdict: Verdict = isVoid ? 'void' : 'passed';
-    if (!oracle) {
-      if (!isVoid) trial.observe!(crash.stage.standings[crash.cut.marks]!.acknowledged, observation);
-    } else if (!isVoid) {
-      const accepted = accepts(oracle, crash, observation);
-      if (!(accepted instanceof Promise ? await accepted : accepted)) {
-        verdict = await examination.failure(oracle, observation, view);
-      } else if (!isTrouble(observation)) {
-        const followUps = followUpsOf(trial, crash, oracle, observation);
-        if (followUps.length > 0) verdict = await examination.followUps(oracle, end, followUps);
-      }
-    }
-    const ending = examination.end();
-    if (ending) await ending;
-    return verdict;
-  } finally {
+  const abandon = (error: unknown): never => {
     examination.abandon();
+    throw error;
+  };
+  try {
+    const used = andThen(examination.recall(), (end) => use(examination, end));
+    const result = andThen(used, (value) => andThen(examination.end(), () => value));
+    return result instanceof Promise ? result.catch(abandon) : result;
+  } catch (error) {
+    return abandon(error);
   }
 }
 
 /** Decides the state that a recovery sees, and gives it if that recovery writes. */
-export async function writingRecovery(trial: Trial, crash: Crash, chooser: Chooser): Promise<Decided | undefined> {
-  const examination = new Examination(trial, crash, chooser);
-  try {
-    const { wrote, result } = await examination.recall();
-    await examination.end();
-    return wrote && !isTrouble(result!) ? examination : undefined;
-  } finally {
-    examination.abandon();
-  }
+export function writingRecovery(trial: Trial, crash: Crash, chooser: Chooser): Awaitable<Decided | undefined> {
+  return examine(trial, crash, chooser, (decided, { wrote, result }) =>
+    wrote && !isTrouble(result!) ? decided : undefined,
+  );
 }
 
 function accepts(oracle: Oracle, crash: Crash, observation: Observation): boolean | Promise<boolean> {
@@ -88,8 +84,21 @@ class Examination {
     return this.#recover(this.view, this.#guess);
   }
 
+  /** Without an oracle, the trial only collects what shows. */
+  judge(oracle: Oracle | undefined, end: MemoNode): Awaitable<Verdict> {
+    const [trial, crash, view, observation] = [this.#trial, this.#crash, this.view, end.result!];
+    if (view instanceof CorruptView && !view.corruption) return 'void';
+    trial.observe?.(crash.stage.standings[crash.cut.marks]!.acknowledged, observation);
+    if (!oracle) return 'passed';
+    return andThen(accepts(oracle, crash, observation), (isAccepted): Awaitable<Verdict> => {
+      if (!isAccepted) return this.#failure(oracle, observation, view);
+      const followUps = isTrouble(observation) ? [] : followUpsOf(trial, crash, oracle, observation);
+      return followUps.length > 0 ? this.#followUps(oracle, end, followUps) : 'passed';
+    });
+  }
+
   /** A follow-up counts against the subject if it suits every reading of the state, or if no reading's works. */
-  async followUps(before: Oracle, end: MemoNode, followUps: readonly FollowUp[]): Promise<Verdict> {
+  async #followUps(before: Oracle, end: MemoNode, followUps: readonly FollowUp[]): Promise<Verdict> {
     const failures: Failure[] = [];
     for (const followUp of followUps) {
       const failure = followUp.places.length > 0 ? await this.#followUp(before, end, followUp) : undefined;
@@ -99,7 +108,7 @@ class Examination {
     return failures.length === followUps.length ? failures[0]! : 'passed';
   }
 
-  async failure(
+  async #failure(
     oracle: Oracle,
     observation: Observation,
     view: CrashView,
@@ -147,7 +156,7 @@ class Examination {
       // With no state to expect, the operation would be refused after no crash too.
       if (oracle.states.length === 0) return undefined;
       if (!(await accepts(oracle, this.#crash, known.result!)))
-        return this.failure(oracle, known.result!, view, followUp.places);
+        return this.#failure(oracle, known.result!, view, followUp.places);
       if (settled.length === 0) break;
     }
     return undefined;

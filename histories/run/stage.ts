@@ -84,8 +84,10 @@ export function strikeBefore(crash: Crash | undefined): Strike | undefined {
 /** The I/O fault, if any, and then each kind of crash. */
 export function faultsOf(crash: Crash, within?: Stage): FaultClass[] {
   const strike = within?.strike ?? strikeBefore(crash);
-  const crashes = crashesUpTo(crash).map(({ cut }) => cut.crash);
-  return [...new Set([strike?.fault, ...crashes])].filter((fault) => fault !== undefined && fault !== 'none');
+  const faults: FaultClass[] = strike ? [strike.fault] : [];
+  for (const { cut } of crashesUpTo(crash))
+    if (cut.crash !== 'none' && !faults.includes(cut.crash)) faults.push(cut.crash);
+  return faults;
 }
 
 /** Whether the device itself lied, so that a refusal to open, or an earlier whole state, is right. */

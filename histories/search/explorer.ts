@@ -33,7 +33,7 @@ export class Explorer {
   /** The count's last walk: all leaves up to it are visited. */
   #counted: Walk | undefined;
   /** The walks made ahead of the count. */
-  #ahead: Map<string, Walk> | undefined;
+  #ahead: Map<number, Walk> | undefined;
   #isCounting = true;
 
   constructor(random: () => () => number, shard: Shard = WHOLE, keeper = 0) {
@@ -65,10 +65,9 @@ export class Explorer {
     if (this.#isCounting) {
       this.#counted = walk;
     } else {
-      const key = keyOf(walk.picks);
       this.#estimate = Math.max(this.#estimate, walk.estimate);
-      isNew &&= !this.#ahead?.has(key) && comesAfter(walk.picks, this.#counted!.picks);
-      if (isNew && (this.#ahead ??= new Map()).size < MOST_REMEMBERED) this.#ahead.set(key, walk);
+      isNew &&= !this.#madeAhead(walk.picks) && comesAfter(walk.picks, this.#counted!.picks);
+      if (isNew && (this.#ahead ??= new Map()).size < MOST_REMEMBERED) this.#ahead.set(hashOf(walk.picks), walk);
     }
     this.#advance();
     return isNew;
@@ -142,10 +141,18 @@ export class Explorer {
       while (place >= 0 && last.picks[place]! + 1 >= last.arities[place]!) place--;
       if (place < 0) return undefined;
       const next = last.departing(place, last.picks[place]! + 1, ALL_KEPT);
-      const visited = this.#ahead?.get(keyOf(next.prefix));
+      const visited = this.#madeAhead(next.prefix);
       if (!visited) return next;
       this.#counted = visited;
     }
+  }
+
+  /** The walk that began with these picks and then took the mildest. */
+  #madeAhead(picks: readonly number[]): Walk | undefined {
+    const walk = this.#ahead?.get(hashOf(picks));
+    const isSame =
+      walk && walk.picks.length >= picks.length && walk.picks.every((pick, place) => pick === (picks[place] ?? 0));
+    return isSame ? walk : undefined;
   }
 
   #owns(walk: Walk): boolean {
@@ -177,10 +184,14 @@ interface Departure {
   readonly pole: Choose;
 }
 
-function keyOf(picks: readonly number[]): string {
-  let key = '';
-  for (let place = 0; place < picks.length; place++) if (picks[place] !== 0) key += `${place}:${picks[place]} `;
-  return key;
+function hashOf(picks: readonly number[]): number {
+  let [high, low] = [0, 0];
+  for (let place = 0; place < picks.length; place++) {
+    if (picks[place] === 0) continue;
+    high = Math.imul(high ^ (place + 1), 0x9e3779b1) + picks[place]!;
+    low = Math.imul(low + picks[place]!, 0x85ebca6b) ^ place;
+  }
+  return (high >>> 0) * 2 ** 20 + (low >>> 12);
 }
 
 export function comesAfter(a: readonly number[], b: readonly number[]): boolean {

@@ -1,3 +1,4 @@
+import { andThen, type Awaitable } from '../../faults/machine.ts';
 import { randomStream } from '../../faults/random.ts';
 import { WHOLE, type Shard } from '../input/settings.ts';
 import { firstBoot } from '../run/boot.ts';
@@ -103,9 +104,15 @@ export class Run {
   }
 
   /** Runs one more history. */
-  async visit(): Promise<Visit> {
+  visit(): Awaitable<Visit> {
+    return andThen(this.#stage ?? firstBoot(this.#trial, new PlanChooser([this.#plan])), (stage) =>
+      this.#visitFrom(stage),
+    );
+  }
+
+  #visitFrom(stage: Stage): Awaitable<Visit> {
     const trial = this.#trial;
-    const stage = (this.#stage ??= await firstBoot(trial, new PlanChooser([this.#plan])));
+    this.#stage = stage;
     const branch = this.#branches[this.#turn]!;
     const { cut, continues, ordinal, shard, keeper } = branch;
     const explorer = (branch.explorer ??= new Explorer(() => this.#random(ordinal, shard.index), shard, keeper));
@@ -117,15 +124,16 @@ export class Run {
     const save = (later: Stage, cuts: readonly Cut[]): void => {
       this.#checkpoints.push({ walk, choices: walk.picks.length, stage: later, cuts });
     };
-    const { verdict, crash } = await (from
+    const history = from
       ? historyFrom(trial, from.stage, from.cuts, walk, save)
-      : historyAfter(trial, { stage, cut }, continues, walk, save));
-    checkSameQuestions(trial, walk);
-
-    const isNew = explorer.finish();
-    if (explorer.isDone || ++this.#usedOfSlice === this.#slice) this.#nextTurn();
-    const rank = (): number[] => [this.#ordinal, ordinal, walk.picks.filter(Boolean).length, ...walk.picks];
-    return { verdict, crash, isNew, rank };
+      : historyAfter(trial, { stage, cut }, continues, walk, save);
+    return andThen(history, ({ verdict, crash }) => {
+      checkSameQuestions(trial, walk);
+      const isNew = explorer.finish();
+      if (explorer.isDone || ++this.#usedOfSlice === this.#slice) this.#nextTurn();
+      const rank = (): number[] => [this.#ordinal, ordinal, walk.picks.filter(Boolean).length, ...walk.picks];
+      return { verdict, crash, isNew, rank };
+    });
   }
 
   #nextTurn(): void {

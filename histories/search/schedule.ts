@@ -1,3 +1,4 @@
+import { andThen } from '../../faults/machine.ts';
 import { randomStream } from '../../faults/random.ts';
 import { WHOLE, type Shard } from '../input/settings.ts';
 import { firstBoot } from '../run/boot.ts';
@@ -54,7 +55,7 @@ export async function searchWorkload(trial: Trial, supervisor: Supervisor, shard
   };
   const advance = async (run: Run, visits: number): Promise<boolean> => {
     for (let left = visits; left > 0 && !run.isDone; left--) {
-      const goesOn = supervisor.visited(await run.visit());
+      const goesOn = andThen(run.visit(), (visit) => supervisor.visited(visit));
       if (goesOn !== true && !(await goesOn)) return false;
     }
     return true;
