@@ -20,6 +20,7 @@ export const SEARCH_FLAGS = {
   runs: { value: 'N', help: 'How many workloads to generate (default 20)' },
   budget: { value: 'SECONDS', help: 'Time to search (default 10, or 3 once there is a finding)' },
   states: { value: 'N', help: 'The most crash states to visit; alone, it lifts the time limit' },
+  recoveries: { value: 'N', help: 'Without those two: end after this many recoveries, not by the clock' },
   search: { value: 'HOW', help: 'systematic (default), or random, for long workloads' },
   shard: { value: 'I/N', help: 'Search only the Ith of N shares; `powercut merge` joins the --json reports' },
   workers: { value: 'N', help: 'Processes that share the search (default 1)' },
@@ -69,7 +70,7 @@ export function optionsOf(values: CheckValues): Options {
     spareFlushes: values['spare-flushes'],
     out: values['no-out'] ? false : values.out,
   };
-  for (const name of ['depth', 'seed', 'runs', 'budget', 'states', 'workers', 'timeout'] as const) {
+  for (const name of ['depth', 'seed', 'runs', 'budget', 'states', 'recoveries', 'workers', 'timeout'] as const) {
     const text = values[name];
     options[name] = text?.trim() && Number.isFinite(Number(text)) ? Number(text) : text;
   }

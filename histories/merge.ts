@@ -12,7 +12,7 @@ import { isAbout, type Origin } from './workers/shard-report.ts';
 
 const MOST_NAMED = 10;
 /** Of the reasons why shards were not exhaustive, the first of these is the whole's. */
-const REASONS = ['interrupt', 'findings', 'budget', 'states', 'random', 'corrupt'] as const;
+const REASONS = ['interrupt', 'findings', 'budget', 'states', 'recoveries', 'random', 'corrupt'] as const;
 
 /** The shards of each scenario, in the order of first mention. */
 export function byScenario(reads: readonly Read[]): Read[][] {

@@ -76,6 +76,7 @@ export function verdictOf(report: Report | ReplayReport): { mark: '✓' | '✗' 
 
 const BOUNDS: Readonly<Record<NonNullable<Report['bound']>['reason'], readonly [why: string, further: string]>> = {
   budget: ['the time ran out', 'To go further, raise --budget SECONDS, or use fewer operations or faults.'],
+  recoveries: ['the limit on recoveries was reached', 'To go further, raise --recoveries N.'],
   states: ['the limit on states was reached', 'To go further, raise --states N.'],
   findings: ['it ended early, with a finding', 'To look for more, give a --budget SECONDS, and no --first.'],
   interrupt: ['it was interrupted', 'Run it again, and let it end.'],

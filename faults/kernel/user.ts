@@ -1,4 +1,4 @@
-/** Whose permissions the simulated kernel goes by. Asking the real one at each boot would cost a tenth of a recovery. */
+/** Whose permissions the simulated kernel goes by. Asking the real one at each last recovery would cost a tenth of it. */
 export const user = { real: 0, effective: 0 };
 
 export function noteUser(): void {

@@ -17,7 +17,6 @@ export interface MachineOptions {
 /** A machine in this process. Given a URL, it loads the scenario's modules anew at each boot. */
 export function createMachine(source: Subject | URL, options: MachineOptions): Machine {
   installRuntime();
-  noteUser();
   const freshModules = source instanceof URL && !isOwnModule(source);
   const host: Host = { seed: options.seed, freshModules, patience: new Patience(), warnings: new Set() };
   const subjects =
@@ -27,7 +26,10 @@ export function createMachine(source: Subject | URL, options: MachineOptions): M
   return {
     freshModules,
     warnings: host.warnings,
-    boot: (settings: BootSettings): Boot => new VirtualBoot(host, subjects, settings),
+    boot: (settings: BootSettings): Boot => {
+      if (!settings.last) noteUser();
+      return new VirtualBoot(host, subjects, settings);
+    },
     dispose: watchResources(),
   };
 }

@@ -27,6 +27,8 @@ export interface SearchOptions<State = unknown> {
   readonly budget?: number | undefined;
   /** The most crash states to visit. Given without `budget`, it lifts the time limit. */
   readonly states?: number | undefined;
+  /** With neither `budget` nor `states`: end a passing search after this many recoveries, instead of by the clock. */
+  readonly recoveries?: number | undefined;
   /** `random` draws whole histories of exactly `depth` crashes, for long workloads. Default `systematic`. */
   readonly search?: 'systematic' | 'random' | undefined;
   /** Whether to stop at the first finding. Default false. */

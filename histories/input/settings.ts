@@ -24,6 +24,7 @@ export interface Settings {
   /** A finding may then be an accepted one, and must not cut the search short. */
   readonly hasBaseline: boolean;
   readonly states: number | undefined;
+  readonly recoveries: number | undefined;
   readonly search: 'systematic' | 'random';
   readonly first: boolean;
   readonly symptom: Symptom | undefined;
@@ -47,6 +48,7 @@ export const SEARCH_OPTIONS = [
   'runs',
   'budget',
   'states',
+  'recoveries',
   'search',
   'first',
   'symptom',
@@ -77,6 +79,7 @@ export function settingsOf(defaults: SearchOptions, options: Options): Settings 
     given('states'),
     given('symptom'),
   ];
+  const recoveries = given('recoveries');
   const out = options.out ?? '.powercut';
   if (!Array.isArray(faults) || faults.length === 0)
     throw invalid('faults', faults, `a list of ${FAULT_CLASSES.join(', ')}`);
@@ -99,6 +102,7 @@ export function settingsOf(defaults: SearchOptions, options: Options): Settings 
     budget,
     hasBaseline: baseline !== undefined,
     states: states === undefined ? undefined : wholeNumber('states', states, 1, 1_000_000_000_000),
+    recoveries: recoveries === undefined ? undefined : wholeNumber('recoveries', recoveries, 1, 1_000_000_000_000),
     search: oneOf('search', given('search') ?? 'systematic', ['systematic', 'random']),
     first: flag('first', given('first')) && !baseline,
     symptom: symptom === undefined ? undefined : oneOf('symptom', symptom, SYMPTOMS),

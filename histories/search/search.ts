@@ -79,6 +79,7 @@ class Overseer implements Supervisor {
   #workloadsLeft = 1;
   #began = 0;
   #lastState = Infinity;
+  #lastRecovery = Infinity;
   #isHopeless = false;
   #hasNews = false;
   /** A shard may also come upon a failing state that another one counts. */
@@ -99,6 +100,7 @@ class Overseer implements Supervisor {
   async mayBegin(): Promise<boolean> {
     if (this.#tally.workloads === 0 && !this.#trial) return true;
     [this.#workloadsLeft, this.#isHopeless, this.#lastState] = [1, false, this.#mostStates];
+    this.#lastRecovery = this.#mostRecoveries;
     if (await this.mayGoOn()) return true;
     this.#tally.stopped = this.#reason;
     return false;
@@ -110,6 +112,7 @@ class Overseer implements Supervisor {
     this.#workloadsLeft = workloadsLeft;
     this.#began = this.#pace.seconds;
     this.#lastState = tally.states + Math.ceil((this.#mostStates - tally.states) / workloadsLeft);
+    this.#lastRecovery = tally.recoveries + Math.ceil((this.#mostRecoveries - tally.recoveries) / workloadsLeft);
     if (!isCounted) return;
     tally.workloads++;
     tally.operations += trial.workload.ids.length;
@@ -195,6 +198,18 @@ class Overseer implements Supervisor {
     return this.#settings.budget !== undefined || this.#settings.states !== undefined;
   }
 
+  get #defaultBudget(): number {
+    if (this.#isBounded) return Infinity;
+    if (this.#mayEndEarly) return SHORT_BUDGET;
+    if (this.#settings.recoveries !== undefined) return Infinity;
+    return this.#isHopeless ? SHORT_BUDGET : DEFAULT_BUDGET;
+  }
+
+  get #mostRecoveries(): number {
+    const { recoveries = Infinity, shard } = this.#settings;
+    return this.#isBounded ? Infinity : Math.ceil(recoveries / shard.count);
+  }
+
   get #mostStates(): number {
     const { states = Infinity, shard } = this.#settings;
     return Math.floor((states + shard.count - 1 - shard.index) / shard.count);
@@ -207,12 +222,11 @@ class Overseer implements Supervisor {
 
   readonly #decide = (seconds: number): boolean => {
     const { states } = this.#tally;
-    const {
-      budget = this.#isBounded ? Infinity : this.#mayEndEarly || this.#isHopeless ? SHORT_BUDGET : DEFAULT_BUDGET,
-    } = this.#settings;
+    const { budget = this.#defaultBudget } = this.#settings;
     if (this.#signal?.aborted) this.#reason = 'interrupt';
     else if (this.#hasFailure && this.#settings.first) this.#reason = 'findings';
     else if (states >= this.#lastState) this.#reason = 'states';
+    else if (this.#tally.recoveries + this.#trial.count.recoveries >= this.#lastRecovery) this.#reason = 'recoveries';
     else if (seconds >= this.#began + (budget - this.#began) / this.#workloadsLeft) this.#reason = 'budget';
     else return true;
     return false;

@@ -1,7 +1,7 @@
 import type { FaultClass } from '../../faults/fault-classes.ts';
 import { Suspects, type Suspect } from './suspects.ts';
 
-export type StopReason = 'budget' | 'states' | 'findings' | 'interrupt' | 'random';
+export type StopReason = 'budget' | 'states' | 'recoveries' | 'findings' | 'interrupt' | 'random';
 
 /** What a search, or a share of one, came to. It is plain data, so that it can cross threads. */
 export interface Tally {

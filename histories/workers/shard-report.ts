@@ -51,7 +51,7 @@ export function asShard<F extends Finding>(
   calls: string,
   explained: readonly Explained[],
 ): Report<F> {
-  const { shard, faults, profile, runs, budget, states, search, first, symptom, spareFlushes } = settings;
+  const { shard, faults, profile, runs, budget, states, recoveries, search, first, symptom, spareFlushes } = settings;
   const unused = whole.warnings.filter((warning) => faults.some(({ fault }) => isAbout(fault, warning)));
   const bound = whole.bound ?? (shard.count > 1 ? ({ reason: 'shard', departures: null } as const) : null);
   const note = {
@@ -60,7 +60,7 @@ export function asShard<F extends Finding>(
     version: ownVersion(),
     module: source.url ? portable(source.url) : null,
     native: !strict,
-    options: { faults, fs: profile, runs, budget, states, search, first, symptom, spareFlushes },
+    options: { faults, fs: profile, runs, budget, states, recoveries, search, first, symptom, spareFlushes },
     calls,
     unused,
     origins: explained.map((one): Origin => {

@@ -41,6 +41,8 @@ const store: StoreScenario = {
   ...storeSubject(['people', 'friends', 'rename', 'parting'], 2),
   name: 'store',
   faults: ['power', 'kill'],
+  // Under other faults, or at depth 2, the states are too many to finish.
+  recoveries: 1000,
   operations: [
     people,
     friends,

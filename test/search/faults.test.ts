@@ -172,6 +172,12 @@ describe('bounds', () => {
     });
   });
 
+  test('a limit on recoveries stands in for the clock, and yields to a limit on states', async () => {
+    const subject = { ...scatter(40, () => true), recoveries: 50 };
+    expect(await check(subject, quiet)).toMatchObject({ recoveries: 50, bound: { reason: 'recoveries' } });
+    expect((await check(subject, { ...quiet, states: 200 })).recoveries).toBeGreaterThan(50);
+  });
+
   test.for([1, 39])('few departures from either end come first: %i of 40 names survive', async (count) => {
     expect(
       (

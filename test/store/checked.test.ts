@@ -51,6 +51,8 @@ const kinds = {
 };
 
 test.each(Object.keys(storeBugs))('the planted bug %s is caught', async (name) => {
-  const { findings } = await check(storeBugs[name], { out: false, first: true, budget: 100 });
+  const { findings } = await check(storeBugs[name], { out: false, first: true });
   expect(findings.map(({ kind }) => kind)).toEqual([kinds[name] ?? 'unrecoverable']);
+  // The check with the suggested flush inserted passes, where a dropped flush is the one mistake.
+  if (/^no-.*flush/.test(name)) expect(findings[0]!.fix).toMatch(/^fsync .* With it, all \d+ recoveries pass\.$/);
 });
