@@ -20,12 +20,11 @@ export type Mishap =
 /** Decides what, if anything, goes wrong with a call. */
 export type Interference = (call: FallibleCall) => Mishap | undefined;
 
-/** What the disk throws. The caller turns it into the error that the subject's API would give. */
-export class DiskError extends Error {
+/** What the disk throws. The caller turns it into the error that the subject's API would give, so it needs no stack. */
+export class DiskError {
   readonly code: 'ENOSPC' | 'EIO';
 
   constructor(code: 'ENOSPC' | 'EIO') {
-    super(code);
     this.code = code;
   }
 }

@@ -14,7 +14,9 @@ function errorOf(probe: () => unknown): NodeJS.ErrnoException | undefined {
 }
 
 function since(part: 'node' | 'uv', version: string): boolean {
-  return process.versions[part].localeCompare(version, 'en', { numeric: true }) >= 0;
+  // A numeric localeCompare would load ICU, which takes 15 ms.
+  const padded = (text: string): string => text.replaceAll(/\d+/g, (digits) => digits.padStart(4, '0'));
+  return padded(process.versions[part]) >= padded(version);
 }
 
 /** writeFileSync drops `flush` for a string whose encoding is spelled out as UTF-8. Only an fsync could fail here. */

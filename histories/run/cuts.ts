@@ -53,8 +53,9 @@ export function cutsOf(trial: Trial, stage: Stage): Cut[] {
 /** Whether a power cut at the next point allows all the states of one here, and promises no less. */
 function isSurpassedByNext({ lab, settings, observe }: Trial, stage: Stage, { next, marks }: Point): boolean {
   if (next) return next.type !== 'flush' && next.type !== 'attributes';
-  // A retry, a list of outcomes and a custom promise can each tell the moment before an acknowledgement from the next.
-  const isPlain = !lab.source.scenario.idempotent && !observe && typeof settings.promise !== 'function';
+  // A retry, a list of outcomes and a promise that takes `allowed` can each tell the moment before an acknowledgement from the next.
+  const takesAllowed = typeof settings.promise === 'function' && settings.promise.length > 1;
+  const isPlain = !lab.source.scenario.idempotent && !observe && !takesAllowed;
   return isPlain && stage.marks[marks]?.type === 'acknowledged';
 }
 

@@ -155,8 +155,8 @@ describe('bounds', () => {
       scatter(10, () => true),
       quiet,
     );
-    // Before the operation, before its acknowledgement, and after it.
-    expect(report).toMatchObject({ exhaustive: true, states: 1 + 2 * 1024, recoveries: 1024 });
+    // Before the operation, and after it.
+    expect(report).toMatchObject({ exhaustive: true, states: 1 + 1024, recoveries: 1024 });
   });
 
   test('a tree too large to finish says how far it got', async () => {
