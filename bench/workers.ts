@@ -10,7 +10,7 @@ const SUBJECTS = new URL('workers-subjects.mjs', import.meta.url).href;
 const SEARCHES: Record<string, string[]> = {
   'one cut of 2^17 states': [`${SUBJECTS}#oneCut`],
   'write-file-atomic, 3 saves, depth 2': [`${SUBJECTS}#saves`],
-  'the store, 64 generated workloads': ['store-generated', '--runs', '64', '--faults', 'power,kill'],
+  'the store, 12 generated workloads': ['store-generated', '--runs', '12', '--faults', 'power,kill'],
 };
 
 for (const [name, args] of Object.entries(SEARCHES)) {
