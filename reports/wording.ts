@@ -26,7 +26,8 @@ const SYMPTOMS = { empty: 'is empty', zeros: 'holds zeros', truncated: 'is cut s
 const MOST_SYMPTOMS = 6;
 
 /** What there is to say between the state that was read and the fix. */
-export function notesOf({ fs }: Report, { difference, symptoms, profiles }: Finding): Labelled[] {
+export function notesOf({ fs, findings }: Report, finding: Finding): Labelled[] {
+  const { difference, symptoms, profiles } = finding;
   const notes: Labelled[] = [];
   if (difference) notes.push(['Difference', plain(difference)]);
   if (symptoms.length > 0) {
@@ -44,7 +45,15 @@ export function notesOf({ fs }: Report, { difference, symptoms, profiles }: Find
       `only the ${plain(fs)} profile ${reached.includes(null) ? 'is known to reach' : 'reaches'} this; ${others}.`,
     ]);
   }
+  const twin = findings.find((other) => other !== finding && flushesOf(other) === flushesOf(finding));
+  if (twin && finding.flushes.length > 0) notes.push(['Same cause', `the fix also removes "${plain(twin.summary)}".`]);
   return notes;
+}
+
+function flushesOf({ flushes }: Finding): string {
+  return JSON.stringify(
+    flushes.map(({ target, after, atOpen }) => [target, after.call, after.site ?? after.path, atOpen]),
+  );
 }
 
 export function isInterrupted({ bound }: Report): boolean {

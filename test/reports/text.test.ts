@@ -147,3 +147,20 @@ test('states that JSON would merge stay apart', () => {
   const listed = JSON.parse(outcomesJson(states.map((state) => ({ acknowledged: 0, state }))));
   expect(new Set(listed.map((outcome) => JSON.stringify(outcome))).size).toBe(states.length);
 });
+
+test('findings that the same flush removes name each other', () => {
+  const after = { type: 'call', call: 'rename', path: 't', to: 's', detail: null, fate: null, site: 's.js:9' } as const;
+  const flushes = [{ target: 'directory', path: '.', after }] as const;
+  const elsewhere = [{ ...flushes[0], after: { ...after, site: 's.js:20' } }];
+  const findings = [
+    finding({ flushes, summary: 'one' }),
+    finding({ flushes: elsewhere, summary: 'two' }),
+    finding({ flushes, summary: 'three' }),
+    finding({ flushes: [], summary: 'four' }),
+    finding({ flushes: [], summary: 'five' }),
+  ];
+  expect(reportText(report(findings)).match(/Same cause.*/g)).toEqual([
+    'Same cause: the fix also removes "three".',
+    'Same cause: the fix also removes "one".',
+  ]);
+});
