@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { CannotCheck } from '../../faults/cannot-check.ts';
+import { systemCode } from '../../storage/errors.ts';
 import { openStore, StoreError } from '../../storage/index.ts';
 import type { Store, StoreOptions } from '../../storage/index.ts';
 import { parseFlags } from '../flags.ts';
@@ -12,7 +13,7 @@ const HELP = `Usage: powercut store COMMAND DIR ...
 
   init DIR                      Create a store. One that is already there is left as it is.
   commit DIR FILE [--bulk]      Commit the transaction in FILE, or in standard input for -, and print its receipt.
-                                --bulk takes the full-Parquet path.
+                                FILE may also be a dump. --bulk takes the full-Parquet path.
   dump DIR [CHECKPOINT]         Print the nodes, edges and participants.
   verify DIR                    Check every byte and row of the store and its checkpoints.
   compact DIR                   Fold the delta runs into the Parquet base.
@@ -39,7 +40,7 @@ A plain number is a float64. The other types are tagged:
   {"$int64": "42"}  {"$bytes": "AAEC"}  {"$uuid": "..."}  {"$timestamp": "2024-01-31T12:00:00.000Z"}
   {"$float64": "NaN"}  {"$map": {"$only": "key begins with $"}}
 
-Exit status: 0 done, 1 an error of the store, printed with its code, 2 a bad command line.
+Exit status: 0 done, 1 an error of the store, printed with its code, 2 a bad command line or lost output.
 `;
 
 interface Call {
@@ -132,9 +133,10 @@ async function run([name = '', ...args]: string[]): Promise<number> {
     if (result !== undefined) process.stdout.write(`${JSON.stringify(result)}\n`);
     return 0;
   } catch (error) {
-    // Whoever read the dump, such as head, has seen enough.
-    if ((error as { code?: string }).code === 'EPIPE') return 0;
-    throw error;
+    // Of the system's errors only those of standard output come untyped, and its listener has reported them.
+    if (!systemCode(error)) throw error;
+    // A reader of the dump that has seen enough, such as head, is no failure.
+    return systemCode(error) === 'EPIPE' ? 0 : 2;
   } finally {
     await store?.close();
   }

@@ -1,4 +1,4 @@
-import { tagProperties } from '../../storage/graph/values.ts';
+import { isPlainObject, tagProperties } from '../../storage/graph/values.ts';
 import type { Edge, Node, View } from '../../storage/index.ts';
 
 const CHUNK_LENGTH = 2 ** 16;
@@ -37,4 +37,17 @@ export function* dumpChunks(view: View): Generator<string> {
     chunk = '';
   }
   yield chunk;
+}
+
+/** The mutations that build a parsed dump again, still tagged. Nothing if `json` is not a dump. */
+export function mutationsOfDump(json: unknown): unknown[] | undefined {
+  if (!isPlainObject(json)) return undefined;
+  const { nodes, edges, participants = {}, ...rest } = json;
+  if (!Array.isArray(nodes) || !Array.isArray(edges) || !isPlainObject(participants)) return undefined;
+  if (Object.keys(rest).length > 0) return undefined;
+  return [
+    ...nodes.map((node: object) => ({ op: 'createNode', ...node })),
+    ...edges.map((edge: object) => ({ op: 'createEdge', ...edge })),
+    ...Object.entries(participants).map(([name, bytes]) => ({ op: 'setParticipant', name, bytes })),
+  ];
 }

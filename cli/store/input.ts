@@ -1,8 +1,10 @@
 import { createReadStream } from 'node:fs';
 import { eachMutation, StoreError } from '../../storage/errors.ts';
+import { sha256 } from '../../storage/generations/files.ts';
 import { untagProperties, untagValue } from '../../storage/graph/untag.ts';
 import { isPlainObject } from '../../storage/graph/values.ts';
 import type { Mutation } from '../../storage/index.ts';
+import { mutationsOfDump } from './dump.ts';
 
 const MAX_BYTES = 256 * 2 ** 20;
 
@@ -44,10 +46,14 @@ function parse(text: string, name: string): unknown {
   }
 }
 
-/** Reads a transaction in tagged JSON. The library judges its shape. */
+/** Reads a transaction, or a dump, in tagged JSON. The library judges its shape. */
 export async function readTransaction(file: string): Promise<{ id: string; mutations: Mutation[] }> {
   const name = file === '-' ? 'standard input' : file;
-  const transaction = parse(decode(await readBytes(file, name), name), name);
+  const bytes = await readBytes(file, name);
+  const json = parse(decode(bytes, name), name);
+  const dumped = mutationsOfDump(json);
+  // A dump is named by its digest, so that loading it again is a retry.
+  const transaction = dumped ? { id: `dump-${sha256(bytes)}`, mutations: dumped } : json;
   const mutations = isPlainObject(transaction) && Array.isArray(transaction.mutations) ? transaction.mutations : [];
   eachMutation(mutations as unknown[], (mutation) => {
     if (!isPlainObject(mutation)) return;

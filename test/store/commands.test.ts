@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { Readable } from 'node:stream';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { storeCommand } from '../../cli/store/command.ts';
-import { capture, currentPath, node, scratch, tx, uuid } from './support.ts';
+import { capture, currentPath, edge, node, scratch, tx, uuid } from './support.ts';
 
 async function shell() {
   const dir = scratch();
@@ -49,6 +49,25 @@ test('each command does its job', async () => {
       stderr: expect.stringMatching(/^LENGTH_MISMATCH: gen-\d+\/nodes.parquet/),
     });
   }
+});
+
+test('a dump commits into another store, once, and dumps the same', async () => {
+  const [from, to] = [await shell(), await shell()];
+  const properties = { n: { $int64: '-9223372036854775808' }, m: { $map: { $x: { $float64: '-0' } } } };
+  const participant = { op: 'setParticipant', name: 'p', bytes: { $bytes: 'AAEC' } };
+  await from.commit({ id: 't', mutations: [node(2, properties), node(3), edge(1, 2, 3), participant] });
+  const dump = await from.run('dump');
+  expect(await to.commit(dump.stdout)).toEqual({ ...(await to.commit(dump.stdout)), status: 0 });
+  expect(await to.run('dump')).toEqual(dump);
+});
+
+test('a dump that cannot be written stops, and leaves the report to the owner of the stream', async () => {
+  const { dir } = await shell();
+  const write = vi.spyOn(process.stdout, 'write').mockImplementation(() => {
+    process.nextTick(() => process.stdout.emit('error', Object.assign(new Error('full'), { code: 'ENOSPC' })));
+    return false;
+  });
+  await expect(storeCommand(['dump', `${dir}/s`]).finally(() => write.mockRestore())).resolves.toBe(2);
 });
 
 test('only init creates a store', async () => {
