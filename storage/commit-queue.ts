@@ -26,10 +26,11 @@ export class CommitQueue {
   }
 
   drain(): void {
-    while (this.#waiting.length > 0) {
-      const later = this.#serve(this.#waiting.splice(0));
-      this.#waiting = [...later, ...this.#waiting];
-    }
+    while (this.#waiting.length > 0) this.#serveAll(this.#waiting.splice(0));
+  }
+
+  #serveAll(waiting: readonly Waiting[]): void {
+    while (waiting.length > 0) waiting = this.#serve(waiting);
   }
 
   /** Makes at most one publication, and gives back those that are still to be answered. */
@@ -62,12 +63,23 @@ export class CommitQueue {
     try {
       this.#writer.publishGroup(group);
     } catch (error) {
+      if (members.length > 1 && (error as StoreError).code === 'LIMIT_EXCEEDED') {
+        this.#serveInHalves(waiting, new Set([...members, ...provisional.keys()]));
+        return rest;
+      }
       for (const { reject } of members) reject(error);
       return [...provisional.keys(), ...rest];
     }
     for (const { request, resolve } of members) resolve({ ...group.entries.get(request.id)!.receipt });
     for (const answer of provisional.values()) answer();
     return rest;
+  }
+
+  /** Finds those that pass a limit of the whole generation, so that they take no others with them. */
+  #serveInHalves(waiting: readonly Waiting[], unanswered: ReadonlySet<Waiting>): void {
+    const inOrder = waiting.filter((one) => unanswered.has(one));
+    this.#serveAll(inOrder.slice(0, inOrder.length >> 1));
+    this.#serveAll(inOrder.slice(inOrder.length >> 1));
   }
 
   #answerRetry(one: Waiting, { receipt, content }: Entry): void {

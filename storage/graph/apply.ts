@@ -2,9 +2,7 @@ import { StoreError } from '../errors.ts';
 import type { Graph } from './graph.ts';
 import { checkLabelCount } from './mutations.ts';
 import type { GraphChange } from './mutations.ts';
-import { propertiesJson } from './rows.ts';
 import type { NodeRow, Row, TableName } from './rows.ts';
-import type { TaggedMap } from './values.ts';
 
 /** Hears of each row that a change affects. A detaching delete is heard as its edges' deletes, then the node's. */
 export type Affected = (change: GraphChange, row: Row) => void;
@@ -27,11 +25,6 @@ function create(draft: Graph, change: Extract<GraphChange, { properties: string 
   return { table: 'edges', id, surrogate, timestamp, from, to, type: change.type, properties };
 }
 
-function editableProperties(row: Row): TaggedMap {
-  // With no prototype, `__proto__` is a key like any other.
-  return (row.properties = Object.setPrototypeOf(propertiesJson(row), null) as TaggedMap);
-}
-
 /** The one meaning of a change, for a commit and for replay alike. After a throw the draft must be dropped. */
 export function applyChange(draft: Graph, change: GraphChange, timestamp: number, affected: Affected): void {
   let row: Row;
@@ -45,8 +38,7 @@ export function applyChange(draft: Graph, change: GraphChange, timestamp: number
     case 'removeProperty':
       row = draft.own(find(draft, change.id));
       row.timestamp = timestamp;
-      if (change.op === 'setProperty') editableProperties(row)[change.key] = JSON.parse(change.value) as TaggedMap;
-      else delete editableProperties(row)[change.key];
+      row.properties = { before: row.properties, key: change.key, value: 'value' in change ? change.value : undefined };
       break;
     case 'addLabel':
     case 'removeLabel':

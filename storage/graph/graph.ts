@@ -83,8 +83,7 @@ export class Graph {
   /** The draft's own copy of a row, which may be changed in place. */
   own<T extends Row>(row: T): T {
     if (this.#layers[0]!.rows.get(row.id) === row) return row;
-    const { properties } = row;
-    const copy = { ...row, properties: typeof properties === 'string' ? properties : { ...properties } };
+    const copy = { ...row };
     this.set(row.id, copy);
     return copy;
   }

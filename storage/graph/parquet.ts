@@ -8,6 +8,8 @@ import { SCHEMAS, Table } from './table.ts';
 
 const require = createRequire(import.meta.url);
 
+const ALWAYS_READABLE_BYTES = 512 * 2 ** 20;
+
 // Both libraries are slow to load, and a store whose base is empty needs neither.
 let loadedArrow: typeof Arrow | undefined;
 let loadedParquet: typeof Parquet | undefined;
@@ -73,7 +75,7 @@ export function toArrow(table: Table): Arrow.Table {
   return arrow().tableFromIPC(arrow().tableToIPC(asArrow(table), 'stream'));
 }
 
-export function encodeTable(table: Table): Uint8Array {
+function writeParquet(table: Table): Uint8Array {
   const stream = arrow().tableToIPC(asArrow(table), 'stream');
   return withParquet((parquet) => {
     const settings = new parquet.WriterPropertiesBuilder()
@@ -82,6 +84,22 @@ export function encodeTable(table: Table): Uint8Array {
       .setColumnDictionaryEnabled('type', true);
     return parquet.writeParquet(parquet.Table.fromIPCStream(stream), settings.build());
   });
+}
+
+/**
+ * WebAssembly has 4 GiB of memory, and reading a table can take over four times its size there, more than writing it.
+ * So a large one is read back, or a commit could leave a store that does not open.
+ */
+export function encodeTable(table: Table): Uint8Array {
+  if (table.bytes <= ALWAYS_READABLE_BYTES) return writeParquet(table);
+  try {
+    const bytes = writeParquet(table);
+    decodeTable(table.name, bytes, table.length);
+    return bytes;
+  } catch {
+    const message = `the ${table.name} table, of ${table.bytes} bytes, does not fit in the Parquet codec's memory`;
+    throw new StoreError('LIMIT_EXCEEDED', message, { limit: 'maxTableBytes' });
+  }
 }
 
 /** Call it only on bytes whose digest was checked: damaged Parquet can decode to wrong rows. */
