@@ -3,6 +3,8 @@ import { isKernelPath, kernelLocks } from './admission/locks.ts';
 import type { Locks } from './admission/locks.ts';
 import { examine } from './admission/preflight.ts';
 import type { Refusal } from './admission/refusals.ts';
+import { checkOptions } from './arguments.ts';
+import type { Shape } from './arguments.ts';
 import { StoreError, withTypedErrors } from './errors.ts';
 import { absolutePath } from './generations/files.ts';
 import type { FileSystem } from './generations/files.ts';
@@ -28,7 +30,16 @@ export interface StoreOptions {
   readonly admission?: ((dir: string) => { readonly refusals: readonly Refusal[] }) | false;
 }
 
-const OPTIONS = ['create', 'readOnly', 'waiveDurability', 'limits', 'clock', 'fs', 'locks', 'admission'];
+const OPTIONS: Shape<StoreOptions> = {
+  create: ['boolean'],
+  readOnly: ['boolean'],
+  waiveDurability: ['boolean'],
+  limits: ['object'],
+  clock: ['function'],
+  fs: ['object'],
+  locks: ['object', 'false'],
+  admission: ['function', 'false'],
+};
 
 function open(dir: string, options: StoreOptions): Store {
   const { fs = nodeFs, create = true, readOnly = false, waiveDurability = false, clock = () => Date.now() } = options;
@@ -46,8 +57,7 @@ function open(dir: string, options: StoreOptions): Store {
 
 /** Opens the store in `dir`, or a new one in memory for `':memory:'`. It resolves once the store is verified. */
 export async function openStore(dir: string | URL, options: StoreOptions = {}): Promise<Store> {
-  const unknown = Object.keys(options).find((name) => !OPTIONS.includes(name));
-  if (unknown) throw new StoreError('INVALID_ARGUMENT', `unknown option ${unknown}; use ${OPTIONS.join(', ')}`);
+  checkOptions(options, OPTIONS);
   if (dir !== ':memory:') return withTypedErrors(() => open(absolutePath(dir), options));
   const { memfs } = await import('memfs');
   const fs = memfs().fs as unknown as FileSystem;

@@ -32,8 +32,13 @@ export interface ReplayStatistics {
 const commits = channel('powercut:store:commit');
 const replays = channel('powercut:store:replay');
 
+function publishLater(statistics: CommitStatistics): void {
+  void Promise.resolve().then(() => commits.publish(statistics));
+}
+
 export function reportCommit(statistics: CommitStatistics): void {
-  commits.publish(statistics);
+  // Later, so that a subscriber that calls the store never finds it in the middle of a publication.
+  if (commits.hasSubscribers) publishLater(statistics);
 }
 
 export function reportReplay(statistics: ReplayStatistics): void {

@@ -1,4 +1,6 @@
 import { randomUUID } from 'node:crypto';
+import { checkOptions } from './arguments.ts';
+import type { Shape } from './arguments.ts';
 import { CommitQueue } from './commit-queue.ts';
 import { StoreError, withTypedErrors } from './errors.ts';
 import type { CheckpointEntry } from './generations/manifest.ts';
@@ -23,6 +25,8 @@ export interface Checkpoint {
   readonly generation: number;
   readonly sequence: number;
 }
+
+const COMMIT_OPTIONS: Shape<CommitOptions> = { bulk: ['boolean'] };
 
 const describe = ({ name, generation, sequence }: CheckpointEntry): Checkpoint => ({ name, generation, sequence });
 
@@ -75,7 +79,8 @@ export class Store {
   }
 
   /** The latest committed state, or that of a checkpoint. Close it when done. */
-  snapshot({ checkpoint }: { readonly checkpoint?: string | undefined } = {}): Snapshot {
+  snapshot(options: { readonly checkpoint?: string | undefined } = {}): Snapshot {
+    const { checkpoint } = checkOptions(options, { checkpoint: ['string'] });
     const generation = this.#readable().pin(checkpoint);
     const number = generation.pointer.generation;
     return new Snapshot(
@@ -164,7 +169,8 @@ export class Store {
     throw new StoreError('READ_ONLY', 'the store was opened with readOnly');
   }
 
-  #submit(id: string, changes: readonly Change[], { bulk = false }: CommitOptions): Promise<Receipt> {
+  #submit(id: string, changes: readonly Change[], options: CommitOptions): Promise<Receipt> {
+    const { bulk = false } = checkOptions(options, COMMIT_OPTIONS);
     enforce(this.#site.limits, 'maxAffectedRows', changes.length, 'mutations in the transaction');
     return this.#writable().queue.add({ id, changes, content: contentDigest(changes), bulk });
   }

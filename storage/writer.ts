@@ -1,4 +1,4 @@
-import { StoreError, systemCode, typed } from './errors.ts';
+import { StoreError, typed } from './errors.ts';
 import { findCurrent, readCurrent } from './generations/current.ts';
 import { makeDurableDirectory } from './generations/files.ts';
 import { loadGeneration, memoryOf } from './generations/load.ts';
@@ -8,34 +8,19 @@ import type { Pins } from './generations/pins.ts';
 import { planCheckpoints, planCreation, planParquet } from './generations/plans.ts';
 import type { Successor } from './generations/plans.ts';
 import { Publisher } from './generations/publisher.ts';
-import { LOCK } from './generations/site.ts';
 import type { Site } from './generations/site.ts';
+import { takeWriterLock } from './generations/writer-lock.ts';
+import type { WriterLock } from './generations/writer-lock.ts';
 import { Group } from './group.ts';
 import { reportCommit } from './statistics.ts';
 import type { CommitStatistics } from './statistics.ts';
-
-function takeLock(site: Site): number | undefined {
-  const { fs, dir, locks } = site;
-  if (!locks) return undefined;
-  let fd: number | undefined;
-  try {
-    fd = fs.openSync(`${dir}/${LOCK}`, 'a');
-    if (locks.tryLock(fd, 'exclusive')) return fd;
-    throw new StoreError('WRITER_BUSY', `another handle is writing to ${dir}; close it, or open with readOnly`);
-  } catch (error) {
-    if (fd !== undefined) fs.closeSync(fd);
-    // Admission can name the cause, if that is a read-only mount or one without locks.
-    if (systemCode(error)) site.admit();
-    throw error;
-  }
-}
 
 /** The one handle that may change a store, and the generation that it last committed. */
 export class Writer {
   current!: Generation;
   readonly #site: Site;
   readonly #pins: Pins;
-  readonly #lock: number | undefined;
+  readonly #lock: WriterLock | undefined;
   readonly #publisher: Publisher;
 
   constructor(site: Site, pins: Pins, create: boolean) {
@@ -46,17 +31,17 @@ export class Writer {
       site.admit();
       makeDurableDirectory(site.fs, site.dir);
     }
-    this.#lock = takeLock(site);
+    this.#lock = takeWriterLock(site);
     try {
       const pointer = site.locks ? findCurrent(site) : seen;
-      this.#publisher = new Publisher(site, pointer);
+      this.#publisher = new Publisher(site, pointer, this.#lock);
       if (pointer) this.current = loadGeneration(site, pointer);
       else {
         this.#publisher.prepare();
         this.#publish(() => planCreation(site.limits), { path: 'parquet' });
       }
     } catch (error) {
-      this.#unlock();
+      this.#lock?.release();
       throw error;
     }
   }
@@ -100,7 +85,7 @@ export class Writer {
     try {
       if (this.#publisher.confirmed) this.#collectQuietly();
     } finally {
-      this.#unlock();
+      this.#lock?.release();
     }
   }
 
@@ -134,9 +119,5 @@ export class Writer {
     } catch (error) {
       if (!(typed(error) instanceof StoreError)) throw error;
     }
-  }
-
-  #unlock(): void {
-    if (this.#lock !== undefined) this.#site.fs.closeSync(this.#lock);
   }
 }

@@ -1,7 +1,8 @@
 import nodeFs from 'node:fs';
 import { createRequire } from 'node:module';
+import { dirname } from 'node:path';
 import { ignoring, systemCode } from '../errors.ts';
-import { nearestExisting, withFile } from '../generations/files.ts';
+import { READ_AT_ONCE, withFile } from '../generations/files.ts';
 import type { FileSystem } from '../generations/files.ts';
 
 export interface Locks {
@@ -23,6 +24,11 @@ export const kernelLocks: Locks = {
   },
 };
 
+function nearestExisting(fs: FileSystem, path: string): string {
+  const found = ignoring(['ENOENT', 'ENOTDIR'], () => fs.statSync(path, { throwIfNoEntry: false }));
+  return found || dirname(path) === path ? path : nearestExisting(fs, dirname(path));
+}
+
 /**
  * Whether the descriptors that `fs` gives for `path` are the kernel's. The kernel itself is asked, since a wrapper
  * of `node:fs` must keep its locks and admission, while `node:fs` itself may lead to a simulated disk.
@@ -38,5 +44,5 @@ export function isKernelPath(fs: FileSystem, path: string): boolean {
     // A made-up descriptor may happen to have the number of a real one.
     return fs === nodeFs || ignoring(['EBADF'], () => nodeFs.fstatSync(fd).ino) === fs.fstatSync(fd).ino;
   };
-  return ignoring(['EACCES'], () => withFile(fs, nearestExisting(fs, path), 'r', ask)) ?? true;
+  return ignoring(['EACCES'], () => withFile(fs, nearestExisting(fs, path), READ_AT_ONCE, ask)) ?? true;
 }

@@ -1,6 +1,8 @@
 import fs from 'node:fs';
-import { withTypedErrors } from '../errors.ts';
-import { absolutePath, nearestExisting } from '../generations/files.ts';
+import { dirname } from 'node:path';
+import { checkOptions } from '../arguments.ts';
+import { ignoring, systemCode, withTypedErrors } from '../errors.ts';
+import { absolutePath } from '../generations/files.ts';
 import { findMount } from './mounts.ts';
 import { runProbes } from './probes.ts';
 import type { Probe } from './probes.ts';
@@ -43,19 +45,32 @@ function probeRefusal({ name, error }: Probe): Refusal {
   };
 }
 
-function fileRefusal(path: string): Refusal | undefined {
-  if (fs.statSync(path).isDirectory()) return undefined;
-  return {
+/** The nearest of `path` and its ancestors that exists, and what keeps `path` from being a directory, if anything. */
+function locate(path: string): { existing: string; obstacle?: Refusal } {
+  const obstacle = (fault: string): Refusal => ({
     code: 'NOT_A_DIRECTORY',
-    cause: `${path} is not a directory.`,
+    cause: `${path} ${fault}.`,
     remedy: 'Name a directory, or a path where one can be made.',
-  };
+  });
+  try {
+    if (fs.statSync(path).isDirectory()) return { existing: path };
+    return { existing: path, obstacle: obstacle('is not a directory') };
+  } catch (error) {
+    if (dirname(path) === path) throw error;
+    const above = locate(dirname(path));
+    const code = systemCode(error);
+    // The probes say what is wrong with a directory that may not be entered.
+    if (above.obstacle || code === 'EACCES') return above;
+    if (code !== 'ENOENT') return { ...above, obstacle: obstacle(`cannot be reached (${code})`) };
+    const isLink = ignoring(['ENOENT'], () => fs.lstatSync(path).isSymbolicLink());
+    return isLink ? { ...above, obstacle: obstacle('is a link to nothing') } : above;
+  }
 }
 
 export function examine(dir: string, { waiveDurability = false }: PreflightOptions): PreflightReport {
-  const existing = nearestExisting(fs, dir);
+  const { existing, obstacle } = locate(dir);
   const mount = findMount(existing);
-  const unwritable = fileRefusal(existing) ?? readOnlyRefusal(mount);
+  const unwritable = obstacle ?? readOnlyRefusal(mount);
   const probes = unwritable ? [] : runProbes(existing);
   const undurable = durabilityRefusals(mount);
   const refusals = [
@@ -79,5 +94,5 @@ export function examine(dir: string, { waiveDurability = false }: PreflightOptio
 
 /** Says whether a store in `dir`, which need not exist yet, would be durable. It leaves nothing behind. */
 export async function preflight(dir: string | URL, options: PreflightOptions = {}): Promise<PreflightReport> {
-  return withTypedErrors(() => examine(absolutePath(dir), options));
+  return withTypedErrors(() => examine(absolutePath(dir), checkOptions(options, { waiveDurability: ['boolean'] })));
 }

@@ -24,8 +24,10 @@ export type FileSystem = Pick<
   | 'writeSync'
 >;
 
-/** A link cannot lead a read out of its generation, and a FIFO cannot hold it for ever. */
-const READ = constants.O_RDONLY | constants.O_NOFOLLOW | constants.O_NONBLOCK;
+/** A FIFO cannot hold such an open for ever. */
+export const READ_AT_ONCE = constants.O_RDONLY | constants.O_NONBLOCK;
+/** A link cannot lead a read out of its generation. */
+const READ = READ_AT_ONCE | constants.O_NOFOLLOW;
 export const ABSENT = ['ENOENT', 'ENOTDIR', 'ELOOP'];
 
 export function sha256(bytes: Uint8Array | string): string {
@@ -33,7 +35,7 @@ export function sha256(bytes: Uint8Array | string): string {
 }
 
 export function absolutePath(dir: string | URL): string {
-  if (dir instanceof URL) return resolve(fileURLToPath(dir));
+  if (dir instanceof URL && dir.protocol === 'file:') return resolve(fileURLToPath(dir));
   if (typeof dir === 'string' && dir !== '' && !dir.includes('\0')) return resolve(dir);
   throw new StoreError('INVALID_ARGUMENT', 'dir must be a path or a file URL');
 }
@@ -79,11 +81,6 @@ export function writeFlushed(fs: FileSystem, path: string, bytes: Uint8Array): v
 
 export function flushDirectory(fs: FileSystem, path: string): void {
   withFile(fs, path, 'r', (fd) => fs.fsyncSync(fd));
-}
-
-export function nearestExisting(fs: FileSystem, path: string): string {
-  const found = ignoring(['ENOENT', 'ENOTDIR'], () => fs.statSync(path, { throwIfNoEntry: false }));
-  return found || dirname(path) === path ? path : nearestExisting(fs, dirname(path));
 }
 
 /**

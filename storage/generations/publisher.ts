@@ -7,6 +7,7 @@ import type { Manifest, Pointer } from './manifest.ts';
 import { removeGeneration } from './remove.ts';
 import { CURRENT, generationPath, listGenerations, MANIFEST, NEXT_CURRENT } from './site.ts';
 import type { Site } from './site.ts';
+import type { WriterLock } from './writer-lock.ts';
 
 /** The next generation. A file of its manifest that is not in `fresh` is linked from the current one. */
 export interface Plan {
@@ -25,6 +26,7 @@ function uncertain(cause: unknown): StoreError {
  */
 export class Publisher {
   readonly #site: Site;
+  readonly #lock: WriterLock | undefined;
   #current: Pointer | undefined;
   /** Whether this process saw `CURRENT` become durable. One that was merely read may be a killed writer's. */
   #confirmed = false;
@@ -33,8 +35,9 @@ export class Publisher {
   #highest: number | undefined;
 
   /** With no `current` the store is being created, and was admitted for that. */
-  constructor(site: Site, current: Pointer | undefined) {
+  constructor(site: Site, current: Pointer | undefined, lock: WriterLock | undefined) {
     this.#site = site;
+    this.#lock = lock;
     this.#current = current;
     this.#admitted = current === undefined;
   }
@@ -116,6 +119,7 @@ export class Publisher {
 
   /** Stops a second writer where no lock could, such as on an injected filesystem. */
   #checkEntitled(): void {
+    this.#lock?.check();
     if (!this.#admitted) this.#site.admit();
     this.#admitted = true;
     if (this.#isOvertaken())

@@ -1,7 +1,23 @@
-import { ignoring } from '../errors.ts';
+import { ignoring, systemCode } from '../errors.ts';
 import { withFile } from './files.ts';
+import type { FileSystem } from './files.ts';
 import { generationPath, MANIFEST } from './site.ts';
 import type { Site } from './site.ts';
+
+/** The store makes no folder in a generation, but other programs do, for thumbnails and the like. */
+function removeFolder(fs: FileSystem, folder: string): void {
+  for (const name of fs.readdirSync(folder)) {
+    try {
+      fs.unlinkSync(`${folder}/${name}`);
+    } catch (error) {
+      // macOS answers EPERM for a folder.
+      const mayBeFolder = ['EISDIR', 'EPERM'].includes(systemCode(error) ?? '');
+      if (!mayBeFolder || !fs.lstatSync(`${folder}/${name}`).isDirectory()) throw error;
+      removeFolder(fs, `${folder}/${name}`);
+    }
+  }
+  fs.rmdirSync(folder);
+}
 
 /** Removes a generation, whole or not, unless a reader holds it. It reads no file. */
 export function removeGeneration(site: Site, generation: number): boolean {
@@ -19,7 +35,6 @@ export function removeGeneration(site: Site, generation: number): boolean {
     );
     if (claimed === false) return false;
   }
-  for (const name of fs.readdirSync(path)) fs.unlinkSync(`${path}/${name}`);
-  fs.rmdirSync(path);
+  removeFolder(fs, path);
   return true;
 }

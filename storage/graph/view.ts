@@ -1,4 +1,5 @@
 import type { Table as ArrowTable } from 'apache-arrow';
+import { checkChoice, checkOptions, checkType } from '../arguments.ts';
 import { StoreError } from '../errors.ts';
 import type { Graph } from './graph.ts';
 import { toArrow } from './parquet.ts';
@@ -44,11 +45,6 @@ function toEdge(row: EdgeRow): Edge {
   return { id: row.id, from: row.from, to: row.to, type: row.type, properties: untagProperties(propertiesJson(row)) };
 }
 
-function checkChoice(given: string, what: string, choices: readonly string[]): void {
-  if (!choices.includes(given))
-    throw new StoreError('INVALID_ARGUMENT', `${what} must be one of ${choices.join(', ')}`);
-}
-
 /** One state of the store. Everything that it returns is the caller's own copy, in order of id or name. */
 export class View {
   readonly #contents: () => Contents;
@@ -69,6 +65,7 @@ export class View {
 
   /** All nodes, or those with a label. */
   *nodes(label?: string): IterableIterator<Node> {
+    checkType(label, 'label', ['string']);
     for (const row of this.#contents().graph.rows('nodes') as Iterable<NodeRow>) {
       if (label === undefined || row.labels.includes(label)) yield toNode(row);
     }
@@ -76,13 +73,15 @@ export class View {
 
   /** All edges, or those of a type. */
   *edges(type?: string): IterableIterator<Edge> {
+    checkType(type, 'type', ['string']);
     for (const row of this.#contents().graph.rows('edges') as Iterable<EdgeRow>) {
       if (type === undefined || row.type === type) yield toEdge(row);
     }
   }
 
   /** Each edge at a node, once, with the node at its other end. */
-  neighbours(id: string, { direction = 'both', type }: NeighbourOptions = {}): { edge: Edge; node: Node }[] {
+  neighbours(id: string, options: NeighbourOptions = {}): { edge: Edge; node: Node }[] {
+    const { direction = 'both', type } = checkOptions(options, { direction: ['string'], type: ['string'] });
     checkChoice(direction, 'direction', ['out', 'in', 'both']);
     const centre = this.#row(id)?.id;
     if (centre === undefined) return [];
