@@ -12,6 +12,9 @@ const BIGINT_STATS: object = Object.getPrototypeOf(real.statSync('/', { bigint: 
 const FILESYSTEM_SAMPLE = real.statfsSync('/');
 const HAS_OWN_DATES = Object.hasOwn(SAMPLE, 'atime');
 
+// The virtual `Date` is a proxy, and slow to construct.
+const RealDate = Date;
+
 const COUNT_LINKS = Symbol('count links');
 
 type Fields = Record<string, unknown> & { [COUNT_LINKS]: () => unknown };
@@ -65,7 +68,7 @@ function nanosecondsOf(milliseconds: number): bigint {
 }
 
 function dateOf(milliseconds: unknown): Date {
-  return new Date(Math.round(Number(milliseconds)));
+  return new RealDate(Math.round(Number(milliseconds)));
 }
 
 export function filesystemStats(bigint: boolean): unknown {

@@ -4,6 +4,17 @@ import type { Attribute, Inode, View } from '../../faults/disk/view.ts';
 import { MemoNode, type Answer, type Memo, type Question } from './memo.ts';
 import { isTrouble, nondeterministic, type Observation } from './observation.ts';
 
+const MOST_DIRECTORIES = 12;
+
+/** A list of the first directories that were found. It is short, and cheaper to make than a map. */
+interface KnownDirectory {
+  readonly parent: Inode;
+  readonly name: string;
+  readonly inode: Inode;
+  readonly earlier: KnownDirectory | undefined;
+  readonly count: number;
+}
+
 /** Stands between a running recovery and its crash view, and writes each question and answer into the memo. */
 export class Interview implements View {
   readonly #memo: Memo;
@@ -12,9 +23,7 @@ export class Interview implements View {
   #settleWith: Choose | undefined;
   #node: MemoNode | undefined;
   #differed = false;
-  #lastDirectory: Inode | undefined;
-  #lastName = '';
-  #lastFound: Inode | undefined;
+  #directories: KnownDirectory | undefined;
 
   constructor(view: CrashView, memo: Memo, from: MemoNode, strict: boolean) {
     this.#view = view;
@@ -52,10 +61,14 @@ export class Interview implements View {
 
   lookup(directory: Inode, name: string): Inode | undefined {
     // Every path begins with the same lookups, and a view never changes its answer.
-    if (directory === this.#lastDirectory && name === this.#lastName) return this.#lastFound;
-    const found = this.#note('lookup', directory, name, 0, this.view.lookup(directory, name));
-    if (found?.kind === 'directory') [this.#lastDirectory, this.#lastName, this.#lastFound] = [directory, name, found];
-    return found;
+    for (let known = this.#directories; known; known = known.earlier)
+      if (known.parent === directory && known.name === name) return known.inode;
+    const inode = this.#note('lookup', directory, name, 0, this.view.lookup(directory, name));
+    const earlier = this.#directories;
+    const count = (earlier?.count ?? 0) + 1;
+    if (inode?.kind === 'directory' && count <= MOST_DIRECTORIES)
+      this.#directories = { parent: directory, name, inode, earlier, count };
+    return inode;
   }
 
   list(directory: Inode): readonly string[] {
