@@ -62,6 +62,7 @@ export type Pattern =
   | 'no checksum'
   | 'acknowledged early'
   | 'applied twice'
+  | 'race'
   | 'several steps';
 
 export interface Finding {

@@ -12,8 +12,9 @@ import { paceOf, type Pace } from '../search/pace.ts';
 import { DEFAULT_BUDGET } from '../search/search.ts';
 import { isSubset, type Suspect } from '../search/suspects.ts';
 import { cluesOf, isNeeded, lossesOf } from './clues.ts';
-import { causeOf, findingOf, profilesOf } from './finding.ts';
+import { causeOf, findingOf, profilesOf, raceCause, type Cause } from './finding.ts';
 import { flushesFor } from './flushes.ts';
+import { isRace } from './race.ts';
 import { runPlan, shrink, type Case } from './shrink.ts';
 
 const MOST_OF_A_KIND = 12;
@@ -53,20 +54,18 @@ export async function explain(
     if (!isCovered(clues)) cases.push({ ...(await withSites(shrunk)), clues, suspect });
   }
 
+  const causeFor = async (shrunk: Case): Promise<Cause> => {
+    if (await isRace(shrunk.trial)) return raceCause(shrunk);
+    const mayTry = lossesOf(shrunk.failure).length > 0 && !isPast(until(1));
+    const [whole, allClues] = [wholes.get(shrunk.trial.workload.number)!, cases.map(({ clues }) => clues)];
+    const proof = mayTry ? await flushesFor(shrunk, whole, allClues, until(1)) : undefined;
+    return causeOf(shrunk, proof, mayTry && !isPast(until(1)));
+  };
   const explained: Explained[] = [];
   const known = new Set<string | undefined>();
   // Of two showings of one cause the simpler is told, and a history that loses nothing is the simplest.
   for (const shrunk of cases.sort((a, b) => a.clues.filter(isNeeded).length - b.clues.filter(isNeeded).length)) {
-    const mayTry = lossesOf(shrunk.failure).length > 0 && !isPast(until(1));
-    const proof = mayTry
-      ? await flushesFor(
-          shrunk,
-          wholes.get(shrunk.trial.workload.number)!,
-          cases.map(({ clues }) => clues),
-          until(1),
-        )
-      : undefined;
-    const cause = await causeOf(shrunk, proof, mayTry && !isPast(until(1)));
+    const cause = await causeFor(shrunk);
     // One line can fail in several ways. It is told again only for a kind that no finding has yet.
     const isKindTold = explained.some(({ finding }) => finding.kind === shrunk.failure.kind);
     if (known.has(cause.key) || (cause.place && known.has(cause.place) && isKindTold)) continue;

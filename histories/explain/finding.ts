@@ -46,6 +46,12 @@ export interface Cause extends Pick<Finding, 'pattern' | 'fix' | 'flushes'> {
   readonly place: string | undefined;
 }
 
+/** A race shows after every fault, and none of them is to blame. */
+export function raceCause({ failure }: Case): Cause {
+  const fix = `no flush helps: race, which needs no fault. ${REMEDIES.race}`;
+  return { pattern: 'race', fix, flushes: [], key: `${failure.kind} race`, place: undefined };
+}
+
 export async function causeOf(shrunk: Case, proof: Proof | undefined, wasTried: boolean): Promise<Cause> {
   const { trial, failure } = shrunk;
   const { kind } = failure;
@@ -136,12 +142,14 @@ export function findingOf(shrunk: Case, cause: Cause, profiles: Finding['profile
   let what = WHAT[kind];
   if (threw && (observation.step === 'apply' || observation.step === 'close')) what = 'the next write fails';
   else if (threw && observation.hung) what = 'recovery hangs';
+  const when =
+    cause.pattern === 'race' ? 'when operations overlap' : `after ${faults.map((it) => AFTER[it]).join(' and ')}`;
   return {
     id: digestOf(cause.key).slice(0, 10),
     kind,
     fault,
     faults,
-    summary: `${what} after ${faults.map((it) => AFTER[it]).join(' and ')}`,
+    summary: `${what} ${when}`,
     history: storyOf(shrunk),
     expected: expected.map(({ value }) => show(value)),
     actual: threw ? observation.text : show(observation.value),

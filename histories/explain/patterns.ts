@@ -34,6 +34,7 @@ export const REMEDIES: Readonly<Record<Pattern, string>> = {
     'Store a checksum with the data, one that also covers which version it is, and refuse to open when it does not match.',
   'acknowledged early': 'Await the write before returning, or check with `promise: "atomic"`.',
   'applied twice': "Record the operation's identity in the same atomic step as its effect, and skip what is recorded.",
+  race: 'Have operations that touch the same data take turns, through a queue or a lock.',
   'several steps':
     'Make one atomic step, such as a rename, the commit point, and have recovery ignore all that came before it.',
 };

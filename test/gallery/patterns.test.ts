@@ -86,6 +86,12 @@ test('a flush is not offered where it would only turn a torn file into an empty 
   expect(new Set(findings.map(({ pattern }) => pattern))).toEqual(new Set(['overwrite in place']));
 });
 
+test('a race is blamed on no fault', async () => {
+  const racing = await findingsOf('read, wait, replace', {});
+  expect(new Set(racing.map(({ pattern }) => pattern))).toEqual(new Set(['race']));
+  expect(racing[0].summary).toMatch(/when operations overlap$/);
+});
+
 test('a swallowed error is never taken for an ignored short write', async () => {
   const findings = await findingsOf('every error swallowed', { faults: ['enospc'] });
   expect(new Set(findings.map(({ pattern }) => pattern))).toEqual(new Set(['error ignored']));
