@@ -5,6 +5,8 @@ import { MemoNode, type Answer, type Memo, type Question } from './memo.ts';
 import { isTrouble, nondeterministic, type Observation } from './observation.ts';
 
 const MOST_DIRECTORIES = 12;
+/** Past this many questions, repeats are left out: a recovery that polls would fill the memory with them. */
+const MANY_QUESTIONS = 10_000;
 
 /** A list of the first directories that were found. It is short, and cheaper to make than a map. */
 interface KnownDirectory {
@@ -23,6 +25,8 @@ export class Interview implements View {
   #settleWith: Choose | undefined;
   #node: MemoNode | undefined;
   #differed = false;
+  #questions = 0;
+  #asked: Set<string> | undefined;
   #directories: KnownDirectory | undefined;
 
   constructor(view: CrashView, memo: Memo, from: MemoNode, strict: boolean) {
@@ -52,7 +56,9 @@ export class Interview implements View {
   conclude(result: Observation): MemoNode {
     let node = this.#node!;
     const earlier = node.result;
-    if (node.question || (earlier && !isSame(earlier, result))) node = this.#differ();
+    // A hang is cut off by a limit, so two runs of it need not get equally far.
+    if (node.question && isHang(result)) node = new MemoNode();
+    else if (node.question || (earlier && !isSame(earlier, result))) node = this.#differ();
     if (this.#differed && this.#strict)
       throw nondeterministic('given the same answers, two recoveries did different things');
     if (!node.result) this.#memo.conclude(node, result);
@@ -94,13 +100,15 @@ export class Interview implements View {
   #note<A extends Answer>(question: Question, inode: Inode, detail: MemoNode['detail'], length: number, answer: A): A {
     let node = this.#node;
     if (!node) return answer;
+    if (++this.#questions > MANY_QUESTIONS && this.#isRepeat(`${question} ${inode.id} ${length} ${detail}`))
+      return answer;
     if (node.question) {
       // A temporary name may vary from run to run, as long as nothing has it yet.
       const isSameDetail = node.detail === detail || (question === 'lookup' && !answer);
       const isSameQuestion = node.question === question && node.inode!.id === inode.id && node.length === length;
       if (!isSameQuestion || !isSameDetail) node = this.#differ();
     } else if (node.result) {
-      node = this.#differ();
+      node = isHang(node.result) ? new MemoNode() : this.#differ();
     }
     if (!node.question) {
       node.question = question;
@@ -112,11 +120,20 @@ export class Interview implements View {
     return answer;
   }
 
+  #isRepeat(question: string): boolean {
+    const asked = (this.#asked ??= new Set());
+    return asked.size === asked.add(question).size;
+  }
+
   /** Carries on in a node that the memo cannot reach. The subject must not see an error from here. */
   #differ(): MemoNode {
     this.#differed = true;
     return new MemoNode();
   }
+}
+
+function isHang(observation: Observation): boolean {
+  return isTrouble(observation) && observation.hung;
 }
 
 function isSame(a: Observation, b: Observation): boolean {

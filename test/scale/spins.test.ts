@@ -9,11 +9,12 @@ test('a spin after a fault is a finding, and the check goes on', async () => {
   const folder = scratch();
   const { status, reports } = await powercut(folder, [
     'check',
-    ...['loop', 'microtasks', 'followUp', 'sound'].map(spinner),
+    ...['loop', 'microtasks', 'staleLock', 'followUp', 'sound'].map(spinner),
     ...QUICK,
   ]);
   expect(status).toBe(1);
   expect(reports.map(({ findings }) => findings)).toMatchObject([
+    [{ kind: 'unrecoverable', actual: 'open spins for ever' }],
     [{ kind: 'unrecoverable', actual: 'open spins for ever' }],
     [{ kind: 'unrecoverable', actual: 'open spins for ever' }],
     [{ kind: 'unrecoverable', actual: 'apply spins for ever' }],

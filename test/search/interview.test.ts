@@ -1,0 +1,26 @@
+import { expect, test } from 'vitest';
+import { ROOT } from '../../faults/disk/view.ts';
+import { Interview } from '../../histories/run/interview.ts';
+import { Memo, recall } from '../../histories/run/memo.ts';
+
+const HUNG = { step: 'open', hung: true, text: 'open spins for ever' } as const;
+
+function polling(memo: Memo, polls: number, result = HUNG as object) {
+  const interview = new Interview({ lookup: () => undefined }, memo, memo.root(2, 0), true);
+  for (let poll = 0; poll < polls; poll++) interview.lookup(ROOT, 'lock');
+  return interview.conclude(result).result;
+}
+
+test('a hang that is cut off sooner or later than before is still deterministic, and a return is not', () => {
+  const memo = new Memo();
+  expect([50, 20, 80].map((polls) => polling(memo, polls))).toEqual([HUNG, HUNG, HUNG]);
+  expect(() => polling(memo, 20, { key: '1', value: 1 })).toThrow(/not deterministic/);
+});
+
+test('the memo does not grow with a spin', () => {
+  const memo = new Memo();
+  polling(memo, 100_000);
+  let questions = 0;
+  expect(recall(memo.root(2, 0), { lookup: () => void questions++ }).result).toBe(HUNG);
+  expect(questions).toBeLessThan(20_000);
+});
