@@ -71,7 +71,7 @@ describe('docs/profiles.md', () => {
   });
 
   test('defines a profile that works', async () => {
-    const guarantees = JSON.parse(/guarantees: (\[.*\])/.exec(page('profiles.md'))[1].replaceAll("'", '"'));
+    const guarantees = JSON.parse(/"guarantees": (\[.*\])/.exec(page('profiles.md'))[1]);
     expect(await allows('names-out-of-order', { name: 'mine', guarantees })).toBe(false);
     expect(await allows('page-torn', { name: 'mine', guarantees })).toBe(true);
   });
