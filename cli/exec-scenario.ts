@@ -9,6 +9,7 @@ export interface ExecArguments {
   readonly steps: readonly string[];
   readonly read?: string | undefined;
   readonly scratch?: readonly string[] | undefined;
+  readonly timeout?: number | undefined;
 }
 
 const RUNNER = `import { isUtf8 } from 'node:buffer';
@@ -28,7 +29,10 @@ function stateOf(output, dir) {
 }`;
 
 /** Writes shell commands as a native scenario under `out`, where a replay will find it. Returns its path. */
-export function writeExecScenario({ setup = '', steps, read, scratch = [] }: ExecArguments, out: string): string {
+export function writeExecScenario(
+  { setup = '', steps, read, scratch = [], timeout }: ExecArguments,
+  out: string,
+): string {
   if (steps.length === 0 || !read) {
     throw new CannotCheck(
       `powercut exec needs ${steps.length === 0 ? 'at least one --step' : '--read'}.`,
@@ -43,7 +47,7 @@ const commands = ${JSON.stringify({ setup, steps, read, scratch }, undefined, 2)
 export default {
   name: 'exec',
   native: true,
-  scratch: commands.scratch,
+  scratch: commands.scratch,${timeout === undefined ? '' : `\n  timeout: ${JSON.stringify(timeout)},`}
   setup: ({ dir }) => sh(dir, commands.setup),
   open: ({ dir }) => dir,
   operations: commands.steps,

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { CannotCheck } from '../faults/cannot-check.ts';
-import { CHECK_FLAGS } from './check-flags.ts';
+import { CHECK_FLAGS, optionsOf } from './check-flags.ts';
 import { writeExecScenario } from './exec-scenario.ts';
 import { helpOf, parseFlags } from './flags.ts';
 import { print } from './streams.ts';
@@ -35,6 +35,7 @@ export async function execCommand(args: string[]): Promise<number> {
     steps,
     read,
     scratch,
+    timeout: optionsOf(values).timeout,
   };
   const temporary = values['no-out'] && mkdtempSync(`${tmpdir()}/powercut-exec-`);
   if (temporary) process.once('exit', () => rmSync(temporary, { recursive: true }));

@@ -2,7 +2,9 @@ import { release } from 'node:os';
 import { setImmediate } from 'node:timers/promises';
 import { CannotCheck } from '../faults/cannot-check.ts';
 import type { Disk } from '../faults/disk/disk.ts';
-import { writeView } from '../faults/native/write-view.ts';
+import { ROOT } from '../faults/disk/view.ts';
+import { DIR_NAME } from '../faults/machine.ts';
+import { mirror } from '../faults/native/write-view.ts';
 import { PROFILES } from '../faults/profiles.ts';
 import { randomStream } from '../faults/random.ts';
 import type { RealFilesystem } from '../faults/real/filesystems.ts';
@@ -64,7 +66,8 @@ export async function confirm(file: string, given: unknown, options: ConfirmOpti
     let [tries, seen] = [0, null as Sighting | null];
 
     const tryAll = async (rig: Rig): Promise<void> => {
-      const prepared = rig.prepare((dir) => writeView(trial.lab.prepared, dir));
+      const start = trial.lab.prepared;
+      const prepared = rig.prepare((dir) => mirror(start, start.lookup(ROOT, DIR_NAME)!, dir));
       for (; tries < most && !seen && !signal?.aborted; tries++) {
         onTry?.(tries + 1);
         // Each aim is first tried as it is.

@@ -4,6 +4,7 @@ import { CannotCheck } from '../cannot-check.ts';
 import { Disk } from '../disk/disk.ts';
 import { ROOT, type View } from '../disk/view.ts';
 import type { StepResult } from '../machine.ts';
+import { EntryOrder } from './entry-order.ts';
 import { launch, type Special } from './launch.ts';
 import type { Runner, Step } from './protocol.ts';
 import { byteString } from './real-folder.ts';
@@ -28,6 +29,8 @@ export class Host {
   readonly #runner: Runner;
   readonly #workspace = new Workspace();
   readonly #mount = byteString(this.#workspace.mount);
+  readonly #order = new EntryOrder();
+  readonly #timeout: number | undefined;
   #child: TracedChild | undefined;
   /** The usual child, while one that was started for a single boot runs. */
   #parked: { readonly child: TracedChild | undefined } | undefined;
@@ -35,7 +38,9 @@ export class Host {
   #longestStep = 0;
   #sawHang = false;
 
-  constructor(runnerIn: (workspace: Workspace) => Runner) {
+  /** `timeout` is in seconds, and replaces the least time that a step is given. */
+  constructor(runnerIn: (workspace: Workspace) => Runner, timeout?: number) {
+    this.#timeout = timeout && timeout * 1000;
     this.#runner = runnerIn(this.#workspace);
   }
 
@@ -45,6 +50,7 @@ export class Host {
     if (special) [this.#parked, this.#child] = [{ child: this.#child }, undefined];
     this.#child ??= await this.#start(special);
     mirror(view, ROOT, this.#workspace.mount);
+    this.#order.sort(this.#mount);
     disk.clock = () => performance.timeOrigin + performance.now();
     this.#child.interpreter.recordOn(disk);
   }
@@ -52,9 +58,13 @@ export class Host {
   /** `afterFault` says that the step may well hang, and is not given as long. */
   send(step: Step, afterFault: boolean, ended: (result: StepResult) => void, refused: (error: unknown) => void): void {
     const child = this.#child!;
+    child.interpreter.isReading = step.name === 'open' || step.name === 'read';
+    if (step.name === 'read' && child.interpreter.disk.log.effects.length > 0 && this.#isAtRest(child)) {
+      this.#order.sort(this.#mount);
+    }
     const began = performance.now();
     const [least, factor] = this.#sawHang ? [1000, 10] : [5000, 20];
-    const timeout = Math.max(afterFault ? least : FAULT_FREE_TIMEOUT_MS, factor * this.#longestStep);
+    const timeout = Math.max(this.#timeout ?? (afterFault ? least : FAULT_FREE_TIMEOUT_MS), factor * this.#longestStep);
     const measured = (result: StepResult): void => {
       if (result.status === 'hung') this.#sawHang = true;
       else this.#longestStep = Math.max(this.#longestStep, performance.now() - began);
@@ -101,6 +111,10 @@ export class Host {
 
   #isScratch(path: string): boolean {
     return this.#scratch.some((matches) => matches(path));
+  }
+
+  #isAtRest({ busy, interpreter, residents }: TracedChild): boolean {
+    return !busy && !interpreter.holdsFiles() && [...interpreter.processes()].every((pid) => residents.has(pid));
   }
 
   async #start(special: Special | undefined): Promise<TracedChild> {

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Attribute, Inode, View } from '../disk/view.ts';
+import { ROOT, type Attribute, type Inode, type View } from '../disk/view.ts';
 
 /** Something that a run learned about the disk it started from. */
 export interface Question {
@@ -15,6 +15,8 @@ type Value = ReturnType<View[keyof View]>;
 
 /** A view that notes each distinct question, so that another view can be asked the same. */
 export class NotingView implements View {
+  /** Whether nothing has been asked about what `dir` holds. */
+  isUnseen = true;
   readonly #view: View;
   readonly #noted = new Set<string>();
   readonly #questions: Question[] = [];
@@ -57,6 +59,7 @@ export class NotingView implements View {
     const key = `${method} ${inode.id} ${details.join()}`;
     if (!this.#noted.has(key)) this.#questions.push({ key, method, inode, details, answer: textOf(value) });
     this.#noted.add(key);
+    if (inode.id !== ROOT.id && method !== 'attribute') this.isUnseen = false;
     return value;
   }
 }

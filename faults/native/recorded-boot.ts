@@ -1,6 +1,7 @@
 import type { Batch, Boot, BootSettings, StepResult } from '../machine.ts';
 import type { Host } from './host.ts';
 import type { Step } from './protocol.ts';
+import type { Rehearsal, Taken } from './rehearsal.ts';
 import { isFatal } from './steps.ts';
 
 /** A boot whose log will be cut. It runs once, so it settles the whole disk first and logs each effect as it comes. */
@@ -8,9 +9,12 @@ export class RecordedBoot implements Boot {
   readonly #host: Host;
   readonly #settings: BootSettings;
   readonly #afterFault: boolean;
+  readonly #rehearsal: Rehearsal | undefined;
+  readonly #taken: Taken[] = [];
   #begun: Promise<void> | undefined;
 
-  constructor(host: Host, settings: BootSettings) {
+  constructor(host: Host, settings: BootSettings, rehearsal: Rehearsal | undefined) {
+    this.#rehearsal = rehearsal;
     this.#host = host;
     this.#settings = settings;
     this.#afterFault = settings.number > 1;
@@ -37,13 +41,15 @@ export class RecordedBoot implements Boot {
           const next = batch.next();
           if (!next) break;
           running++;
+          const step: Step = { name: 'apply', operation: next.operation };
           const ended = (result: StepResult): void => {
             running--;
+            this.#taken.push({ step, result });
             over ||= isFatal(result);
             batch.ended(next.index, result);
             fill();
           };
-          this.#host.send({ name: 'apply', operation: next.operation }, this.#afterFault, ended, reject);
+          this.#host.send(step, this.#afterFault, ended, reject);
         }
         if (running === 0) resolve();
       };
@@ -55,6 +61,7 @@ export class RecordedBoot implements Boot {
   async close(): Promise<StepResult> {
     const result = await this.#run({ name: 'close', waitsForTimers: !this.#settings.last });
     await this.#host.selfCheck();
+    await this.#rehearsal?.repeatOnce(this.#settings.disk.base, this.#taken);
     return result;
   }
 
@@ -68,6 +75,8 @@ export class RecordedBoot implements Boot {
 
   async #run(step: Step): Promise<StepResult> {
     await this.#begin();
-    return this.#host.run(step, this.#afterFault);
+    const result = await this.#host.run(step, this.#afterFault);
+    this.#taken.push({ step, result });
+    return result;
   }
 }

@@ -25,6 +25,9 @@ type Runs = Map<string, Run>;
 /** In questions and bytes written, a question counting as 200 bytes. */
 const MOST_REMEMBERED = 2 ** 27;
 
+const BLIND =
+  'A recovery looked at nothing under dir, so no crash could show in it. State at module level outlives a crash.';
+
 /** The runs of every recovery so far, as a decision tree. */
 export class RunMemory {
   #first: Runs = new Map();
@@ -51,17 +54,19 @@ export class RecoveryBoot implements Boot {
   readonly #memory: RunMemory;
   readonly #settings: BootSettings;
   readonly #peek: () => View;
+  readonly #warnings: Set<string>;
   readonly #steps: Step[] = [];
   readonly #asked = new Set<string>();
   #last: Run | undefined;
   /** The boot that the child is in, and the run that it made last. */
   #live: { readonly guess: NotingView; readonly disk: Disk; run?: Run } | undefined;
 
-  constructor(host: Host, memory: RunMemory, settings: BootSettings, peek: () => View) {
+  constructor(host: Host, memory: RunMemory, settings: BootSettings, peek: () => View, warnings: Set<string>) {
     this.#host = host;
     this.#memory = memory;
     this.#settings = settings;
     this.#peek = peek;
+    this.#warnings = warnings;
   }
 
   setup(): Promise<StepResult> {
@@ -127,6 +132,8 @@ export class RecoveryBoot implements Boot {
       result = await this.#host.run(step, true);
       if (!allowsMore(step, result)) break;
     }
+    if (this.#steps.at(-1)!.name === 'read' && result!.status === 'returned' && live.guess.isUnseen)
+      this.#warnings.add(BLIND);
     const questions = live.guess.take().filter(({ key }) => !this.#asked.has(key));
     live.run = { questions, instead: new Map(), next: new Map(), result: result!, effects: [...live.disk.log.effects] };
     this.#memory.count(live.run);

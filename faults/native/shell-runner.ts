@@ -1,5 +1,5 @@
 import { isUtf8 } from 'node:buffer';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { constants } from 'node:os';
 import { createInterface } from 'node:readline';
 import type { StepResult } from '../machine.ts';
@@ -15,11 +15,17 @@ export interface Commands {
 
 const NOT_FOUND = 127;
 
+// A report keeps the first 400 characters of an error, and a program's last words say the most.
+const MOST_OF_COMMAND = 100;
+const MOST_OF_ERRORS = 180;
+
 /** A program named by its path, with plain arguments. It needs no shell of its own. */
 const LONE_PROGRAM = /^(?!.*\$\$)["']?[\w.~$-]*\/[^;&|(`\n]*$/;
 
 /** Runs commands from a long-lived shell, which forks several times faster than Node does. */
 export function shellRunner(commands: Commands, { dir, output, errors }: Workspace): Runner {
+  const haveWorked = new Set<string>();
+
   function commandOf(step: Step): string | undefined {
     if (step.name === 'apply') return step.operation as string;
     return step.name === 'load' ? '' : step.name === 'setup' || step.name === 'read' ? commands[step.name] : undefined;
@@ -36,27 +42,44 @@ export function shellRunner(commands: Commands, { dir, output, errors }: Workspa
   }
 
   function resultOf(step: Step, status: number): StepResult {
+    const command = commandOf(step)!;
     if (status === 0) {
+      haveWorked.add(command);
       return {
         status: 'returned',
         value: step.name === 'read' ? state() : step.name === 'load' ? commands.scratch : undefined,
       };
     }
     const signal = Object.entries(constants.signals).find(([, number]) => number === status - 128)?.[0];
-    const ending = `${commandOf(step)} ${signal ? `was killed by ${signal}` : `exited with ${status}`}`;
-    const said = readFileSync(errors, 'utf8').trim().slice(-500);
-    const hint = status === NOT_FOUND ? ' (commands run inside $DIR, so name a program by its absolute path)' : '';
+    const named = command.length > MOST_OF_COMMAND ? `${command.slice(0, MOST_OF_COMMAND)}…` : command;
+    const ending = `${named} ${signal ? `was killed by ${signal}` : `exited with ${status}`}`;
+    const all = withoutDir(readFileSync(errors).subarray(-4096).toString().trim());
+    const said = all.length > MOST_OF_ERRORS ? `…${all.slice(-MOST_OF_ERRORS)}` : all;
+    const hint = haveWorked.has(command) ? '' : hintFor(command, status);
     return { status: 'threw', error: new Error((said ? `${ending}: ${said}` : ending) + hint) };
+  }
+
+  /** A path that is relative to where powercut was started leads nowhere. */
+  function hintFor(command: string, status: number): string {
+    const words = command.match(/[\w./-]+/g) ?? [];
+    const isFile = (word: string): boolean => existsSync(word) && statSync(word).isFile();
+    const astray = words.find((word) => !word.startsWith('/') && isFile(word) && !existsSync(`${dir}/${word}`));
+    const what = astray ?? (status === NOT_FOUND && 'a program');
+    return what ? ` (commands run inside $DIR, so name ${what} by its absolute path)` : '';
+  }
+
+  function withoutDir(text: string): string {
+    return text.replaceAll(dir, () => '$DIR');
   }
 
   function state(): string | Buffer {
     const bytes = readFileSync(output);
-    return isUtf8(bytes) ? bytes.toString().replaceAll(dir, () => '$DIR') : bytes;
+    return isUtf8(bytes) ? withoutDir(bytes.toString()) : bytes;
   }
 
   return {
     command: ['/bin/sh'],
-    options: { stdio: 'pipe', env: { ...process.env, DIR: dir } },
+    options: { stdio: 'pipe', env: { ...process.env, DIR: dir, UV_USE_IO_URING: '0' } },
     skips: (step) => commandOf(step) === undefined,
     connect(shell, replied) {
       const requests: Request[] = [];

@@ -1,33 +1,45 @@
 import * as fs from 'node:fs';
+import { resolve } from 'node:path';
 import { CannotCheck } from '../cannot-check.ts';
 import { ROOT, type Inode, type View } from '../disk/view.ts';
 import { DIR_NAME } from '../machine.ts';
 import { byteString, chunksOf, entriesOf, holdsSameBytes, realPath } from './real-folder.ts';
 import { makeFolder } from '../make-folder.ts';
 
-/** Writes what the view holds under `dir` into a real folder, which must be empty or missing. */
+/** `dir` in a workspace or on the simulated disk. Neither outlives the check. */
+const FORMER_DIR = new RegExp(`^(/.*/powercut-\\d+-\\w+/mount|/sys/powercut)/${DIR_NAME}(?=/|$)`);
+
+/**
+ * Writes what the view holds under `dir` into a real folder, which must be empty or missing. A symbolic link that leads
+ * into `dir` by an absolute path is made to lead into that folder.
+ */
 export function writeView(view: View, folder: string): void {
   makeFolder(folder);
   if (fs.readdirSync(folder).length > 0) {
     throw new CannotCheck(`${folder} is not empty.`, 'Name an empty folder, or one that does not exist yet.');
   }
   const dir = view.lookup(ROOT, DIR_NAME);
-  if (dir) mirror(view, dir, folder);
+  const home = byteString(resolve(folder));
+  if (dir) mirror(view, dir, folder, (target) => target.replace(FORMER_DIR, () => home));
 }
 
+type Repoint = (target: string) => string;
+
 /** Makes a real folder equal to a directory of the view. It removes what is extra and leaves what is right already. */
-export function mirror(view: View, directory: Inode, folder: string): void {
-  new Mirror(view).directory(directory, byteString(folder), fs.statSync(folder), []);
+export function mirror(view: View, directory: Inode, folder: string, repoint: Repoint = (target) => target): void {
+  new Mirror(view, repoint).directory(directory, byteString(folder), fs.statSync(folder), []);
 }
 
 class Mirror {
   readonly #view: View;
+  readonly #repoint: Repoint;
   /** By inode id: the first real name of each file, for its hard links. */
   readonly #placed = new Map<number, Buffer>();
   readonly #keptRealInodes = new Set<number>();
 
-  constructor(view: View) {
+  constructor(view: View, repoint: Repoint) {
     this.#view = view;
+    this.#repoint = repoint;
   }
 
   directory(inode: Inode, path: string, found: fs.Stats, above: readonly number[]): void {
@@ -58,7 +70,7 @@ class Mirror {
     }
     if (found) remove(path, found);
     if (first) fs.linkSync(first, real);
-    else if (inode.kind === 'symlink') fs.symlinkSync(realPath(inode.target!), real);
+    else if (inode.kind === 'symlink') fs.symlinkSync(realPath(this.#repoint(inode.target!)), real);
     else if (inode.kind === 'file') this.#write(inode, real);
     else {
       fs.mkdirSync(real);

@@ -18,6 +18,8 @@ const scenario = (step: string, read = 'cat f') =>
   writeExecScenario({ setup: 'echo old > f', steps: [step], read }, out);
 const check = (step: string, options: Options = {}, read?: string) =>
   built.check(scenario(step, read), { out, ...options });
+const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
+const powercut = (...args: string[]) => spawnSync(process.execPath, [main, ...args], { cwd: out, encoding: 'utf8' });
 const SAFE = 'echo new > t && sync t && mv t f && sync .';
 
 test('a safe replacement passes all four fault classes, and two crashes', async () => {
@@ -45,8 +47,6 @@ test.for<[string, NonNullable<Options['faults']>[number], string]>([
 });
 
 test('the command finds a loss, and a new process replays it', () => {
-  const main = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
-  const powercut = (...args: string[]) => spawnSync(process.execPath, [main, ...args], { cwd: out, encoding: 'utf8' });
   const commands = ['--setup', 'mkdir d', '--setup', ': > d/old', '--step', ': > "$DIR/d/new"', '--read', 'ls d'];
   const { status, stdout } = powercut('exec', ...commands, '--faults', 'power', '--json');
   const { findings } = JSON.parse(stdout);
@@ -63,6 +63,41 @@ test('a read that segfaults is a finding', async () => {
   expect(findings).toMatchObject([{ kind: 'unrecoverable', actual: expect.stringContaining('SIGSEGV') }]);
 });
 
+test('a read that lists a folder sees one order, whatever the order of creation', async () => {
+  const setup = 'for name in m a z; do echo $name > $name; done';
+  const steps = ['b', 'a'].map((name) => `echo new > .t && sync .t && mv .t ${name} && sync .`);
+  const file = writeExecScenario({ setup, steps, read: 'ls -U' }, out);
+  expect(await built.check(file, { out, faults: ['power', 'kill'] })).toMatchObject({ verdict: 'pass' });
+});
+
+test('a state that varies with no fault is refused, and is no finding', async () => {
+  await expect(check(SAFE, { faults: ['kill'] }, 'cat f; echo $$')).rejects.toThrow('not deterministic');
+});
+
+test('a state that comes from an extended attribute is refused', async (context) => {
+  needs(context, 'python3');
+  const python = (code: string) => `python3 -IS -c "import os; ${code}"`;
+  const write = python(`os.setxattr('f', 'user.v', b'1')`);
+  const file = writeExecScenario(
+    { setup: `: > f; ${write}`, steps: [': > g'], read: python(`print(os.getxattr('f', 'user.v'))`) },
+    out,
+  );
+  const error = await built.check(file, { out, faults: ['kill'] }).catch(String);
+  if (`${error as string}`.includes('not supported')) context.skip('this filesystem has no extended attributes');
+  expect(error).toContain('an extended attribute of f');
+});
+
+test('a read that looks at no file is pointed out', async () => {
+  const warned = async (read: string) => (await check(SAFE, { faults: ['kill'] }, read)).warnings.join();
+  expect(await warned('echo cached')).toContain('looked at nothing');
+  expect(await warned('cat f')).toBe('');
+});
+
+test('--timeout sets how long a step may take', () => {
+  const { status, stderr } = powercut('exec', '--step', 'sleep 10', '--read', 'ls', '--timeout', '0.1');
+  expect([status, stderr]).toEqual([2, expect.stringContaining('hangs')]);
+});
+
 test('commands stay text, and the folder has one name in states', async () => {
   const file = scenario(`printf '%s' "it's \\\${x} \\\`\n\\\\" > f # )`, 'echo "$DIR"; cat f');
   const states = await built.outcomes(file, { faults: ['kill'] });
@@ -77,6 +112,9 @@ test('commands stay text, and the folder has one name in states', async () => {
 test('what cannot be checked is said', async () => {
   await expect(check('echo broken >&2; exit 3')).rejects.toThrow('exited with 3: broken');
   await expect(check('./mine')).rejects.toThrow(/absolute path\)\nMake the scenario pass with no fault first\.$/);
+  // The tests run in the repository, which has this file.
+  await expect(check('sh package.json')).rejects.toThrow('name package.json by its absolute path');
+  await expect(check(`seq 500 >&2; echo why >&2; exit 1 # ${'x'.repeat(500)}`)).rejects.toThrow('500\nwhy');
   expect(() => writeExecScenario({ steps: [], read: 'cat f' }, out)).toThrow('at least one --step');
   vi.stubEnv('PATH', out);
   await expect(check(SAFE)).rejects.toThrow('apt-get install strace');

@@ -110,6 +110,11 @@ test('a child may write before its parent has seen it born', () => {
   ).toEqual({ f: 'x' });
 });
 
+test('a reflink copies the whole file', () => {
+  const clone = ['1 creat("/m/disk/g", 0666) = 4', '1 ioctl(4, BTRFS_IOC_CLONE or FICLONE, 3) = 0'];
+  expect(filesOf(interpret('1 write(3, "xy", 2) = 2', ...clone))).toEqual({ f: 'xy', g: 'xy' });
+});
+
 test('execve from a thread closes what is marked, and the process lives on', () => {
   const disk = interpret(
     '1 dup3(3, 4, O_CLOEXEC) = 4',

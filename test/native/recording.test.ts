@@ -34,6 +34,7 @@ describe('system calls', () => {
       directories: { 'a/through': 'through', 'a/two': '2', 'b/in/target': 'made', 'b/up': 'up' },
       names: { '\xff\n" = ,(': 'odd', a: 'B', b: 'A', twin: 'B', named: 'unnamed' },
       copies: { from: '0123456789', to: '6234785ELF' },
+      staged: { to: 'first 1second' },
       sizes: { f: '0\0\u0000345\0', emptied: '' },
     }),
   )('%s', async ([group, files]) => {
@@ -47,9 +48,9 @@ describe('system calls', () => {
       ['fdatasync', 'file', undefined],
       ['fsync', 'directory', undefined],
       ['syncfs', undefined, undefined],
-      ['O_SYNC', 'file', { start: 0, end: 2 }],
-      ['O_DSYNC', 'file', { start: 2, end: 4 }],
-      ['RWF_DSYNC', 'file', { start: 1, end: 3 }],
+      ['fsync', 'file', { start: 0, end: 2 }],
+      ['fdatasync', 'file', { start: 2, end: 4 }],
+      ['fdatasync', 'file', { start: 1, end: 3 }],
     ]);
   });
 

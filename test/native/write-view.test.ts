@@ -35,6 +35,14 @@ test('writes links, modes, holes and names of any bytes', () => {
   expect(fs.statSync(`${folder}/sparse`).blocks).toBeLessThan(1000);
 });
 
+test.for(['/dev/shm/powercut-1-4gYk8N/mount/disk', '/sys/powercut/disk'])('an export repoints links into %s', (old) => {
+  const { folder, disk, dir, file } = sample();
+  file('f', 'here');
+  disk.create({ directory: dir, name: 'link' }, { kind: 'symlink', mode: 0o777, target: `${old}/f` }, 'link');
+  writeView(disk, folder);
+  expect(fs.readFileSync(`${folder}/link`, 'utf8')).toBe('here');
+});
+
 test('refuses a folder that holds something', () => {
   const { folder, disk } = sample();
   fs.writeFileSync(`${folder}/mine`, 'precious');

@@ -3,6 +3,7 @@ import { realPath } from '../real-folder.ts';
 import { unseenWrite, type Invocation, type Meaning, type RecordedFile } from './invocation.ts';
 import { bytesOf, tooLarge } from './parser.ts';
 import type { Place } from './paths.ts';
+import { forget, stagedBytes } from './staging.ts';
 import type { OpenFile } from './tasks.ts';
 
 /** An offset argument: `4096`, `[4096]` or `[4096] => [8192]`. NULL and -1 mean the descriptor's own. */
@@ -26,15 +27,31 @@ function read(it: Invocation, { open, inode }: RecordedFile, given: number | und
 }
 
 /** The bytes of a file that is not recorded, as it is now. The self-check notices if it has changed since. */
-function readOutside(it: Invocation, open: OpenFile | undefined, given: number | undefined): Buffer | undefined {
-  const path = open && realPath(it.around.paths.absolute(open.place));
-  if (!path || !fs.statSync(path, { throwIfNoEntry: false })?.isFile()) return undefined;
-  const bytes = Buffer.alloc(it.call.result);
+function readReal(it: Invocation, open: OpenFile, offset: number, length?: number): Buffer | undefined {
+  const path = realPath(it.around.paths.absolute(open.place));
+  const stats = fs.statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile()) return undefined;
+  const bytes = Buffer.alloc(length ?? stats.size);
   const descriptor = fs.openSync(path, 'r');
-  fs.readSync(descriptor, bytes, 0, bytes.length, given ?? open.offset);
+  fs.readSync(descriptor, bytes, 0, bytes.length, offset);
   fs.closeSync(descriptor);
-  if (given === undefined) open.offset += bytes.length;
   return bytes;
+}
+
+function readOutside(it: Invocation, open: OpenFile | undefined, given: number | undefined): Buffer | undefined {
+  if (!open) return undefined;
+  const [offset, length] = [given ?? open.offset, it.call.result];
+  if (given === undefined) open.offset += length;
+  return stagedBytes(open.staged, offset, length) ?? readReal(it, open, offset, length);
+}
+
+function writeOutside(it: Invocation, open: OpenFile | undefined, given: number | undefined): void {
+  if (!open?.staged || it.call.injected) return;
+  const start = open.appends ? open.staged.size : (given ?? open.offset);
+  const bytes = bytesOf(it.args[1]!).subarray(0, it.call.result);
+  if (bytes.length < it.call.result) forget(open.staged);
+  it.around.staging.write(open.staged, start, bytes);
+  if (given === undefined) open.offset = start + it.call.result;
 }
 
 function write(it: Invocation, file: RecordedFile, bytes: Buffer, given: number | undefined, flags = ''): void {
@@ -49,7 +66,8 @@ function write(it: Invocation, file: RecordedFile, bytes: Buffer, given: number 
   it.disk.write(inode, start, bytes, path);
   if (given === undefined) open.offset = end;
   const syncs = open.syncs ?? /RWF_D?SYNC/.exec(flags)?.[0];
-  if (syncs) it.disk.flush(inode, syncs, path, { range: { start, end } });
+  // The profiles know the two kinds of flush by these names.
+  if (syncs) it.disk.flush(inode, syncs.endsWith('DSYNC') ? 'fdatasync' : 'fsync', path, { range: { start, end } });
 }
 
 function reading(offsetAt?: number): Meaning {
@@ -64,7 +82,7 @@ function reading(offsetAt?: number): Meaning {
 
 function writing(it: Invocation): void {
   const file = it.file(0);
-  if (!file) return;
+  if (!file) return writeOutside(it, it.descriptor(0), offsetOf(it.args[3]));
   const bytes = bytesOf(it.args[1]!);
   if (bytes.length < it.call.result) throw tooLarge();
   write(it, file, it.call.injected ? bytes : bytes.subarray(0, it.call.result), offsetOf(it.args[3]), it.args[4]);
@@ -76,12 +94,23 @@ function copying(from: number, fromOffset: number, to: number, toOffset?: number
     const [source, target] = [it.file(from), it.file(to)];
     const given = offsetOf(it.args[fromOffset]);
     const bytes = source ? read(it, source, given) : undefined;
-    if (!target || it.call.result <= 0) return;
+    if (it.call.result <= 0) return;
+    if (!target) return forget(it.descriptor(to)?.staged);
     const copied = bytes ?? readOutside(it, it.descriptor(from), given);
     if (!copied)
       throw unseenWrite(it.text(target.open.place), `${it.call.name} from a pipe, a socket or a file that is gone`);
     write(it, target, copied, toOffset === undefined ? undefined : offsetOf(it.args[toOffset]));
   };
+}
+
+/** A reflink of a whole file, which `cp` makes where the filesystem can. */
+export function clone(it: Invocation): void {
+  const [source, target, open] = [it.file(2), it.file(0), it.descriptor(2)];
+  const recorded = source && it.disk.read(source.inode, 0, it.disk.size(source.inode));
+  if (!target) return forget(it.descriptor(0)?.staged);
+  const bytes = recorded ?? (open && (stagedBytes(open.staged, 0, open.staged?.size ?? 0) ?? readReal(it, open, 0)));
+  if (!bytes) throw unseenWrite(it.text(target.open.place), 'a reflink of a file that is gone');
+  write(it, target, bytes, 0);
 }
 
 export function flush(it: Invocation): void {
@@ -121,11 +150,12 @@ export const DATA_CALLS: Record<string, Meaning> = {
   },
   ftruncate(it) {
     const place = it.descriptor(0)?.place;
+    forget(it.descriptor(0)?.staged);
     if (place) resize(it, place, Number(it.args[1]));
   },
   fallocate(it) {
     const file = it.file(0);
-    if (!file) return;
+    if (!file) return forget(it.descriptor(0)?.staged);
     const { place } = file.open;
     const [start, end] = [Number(it.args[2]), Number(it.args[2]) + Number(it.args[3])];
     const size = it.disk.size(file.inode);
@@ -138,8 +168,9 @@ export const DATA_CALLS: Record<string, Meaning> = {
   },
   mmap(it) {
     const file = it.has(3, 'MAP_ANONYMOUS') ? undefined : it.file(4);
-    if (file && it.has(2, 'PROT_WRITE') && it.has(3, 'MAP_SHARED')) {
-      throw unseenWrite(it.text(file.open.place), 'a writable shared mapping');
+    if (it.has(2, 'PROT_WRITE') && it.has(3, 'MAP_SHARED')) {
+      if (file) throw unseenWrite(it.text(file.open.place), 'a writable shared mapping');
+      forget(it.descriptor(4)?.staged);
     }
     // The mapping may be read anywhere, and may grow.
     it.readWhole(file?.inode);

@@ -1,11 +1,12 @@
 import { Disk } from '../../disk/disk.ts';
 import { walk } from '../../disk/tree.ts';
 import type { Inode } from '../../disk/view.ts';
-import { DATA_CALLS, flush, FLUSHES } from './data-calls.ts';
+import { clone, DATA_CALLS, flush, FLUSHES } from './data-calls.ts';
 import { Invocation, type Surroundings } from './invocation.ts';
 import { NAME_CALLS, OLDER_FORMS } from './name-calls.ts';
 import type { Call, Entered, TraceEvent } from './parser.ts';
 import type { Paths } from './paths.ts';
+import { Staging } from './staging.ts';
 import { clonedTask, CLONES, firstTask, TASK_CALLS, type Task } from './tasks.ts';
 
 /** After these a program can read without a call that strace shows. */
@@ -30,6 +31,8 @@ export class Interpreter implements Surroundings {
   readonly paths: Paths;
   readonly tasks: Map<number, Task> = new Map();
   disk: Disk = Disk.empty();
+  staging: Staging = new Staging();
+  isReading = false;
   watch: Watch | undefined;
   /** The first process, once the trace has begun. */
   root: number | undefined;
@@ -45,6 +48,7 @@ export class Interpreter implements Surroundings {
   /** What follows goes to this disk. */
   recordOn(disk: Disk): void {
     this.disk = disk;
+    this.staging = new Staging();
     this.paths.moved.clear();
     this.#flushing.clear();
   }
@@ -106,6 +110,7 @@ export class Interpreter implements Surroundings {
     if (NAME_CALLS[name]) NAME_CALLS[name](it);
     else if (DATA_CALLS[name] && (it.ok || name === 'lseek')) DATA_CALLS[name](it);
     else if (!it.ok) return;
+    else if (name === 'ioctl' && /\bFICLONE\b/.test(call.args[1]!)) clone(it);
     else if (TASK_CALLS[name]) TASK_CALLS[name](task, call);
     else if (CLONES.includes(name)) this.#adopt(clonedTask(task, call), call.result);
     else if (ASYNC_IO.includes(name)) for (const { inode } of walk(this.disk)) it.readWhole(inode);

@@ -3,12 +3,16 @@ import type { Disk } from '../../disk/disk.ts';
 import type { Inode } from '../../disk/view.ts';
 import { bytesOf, type Call } from './parser.ts';
 import { TOP, type Paths, type Place } from './paths.ts';
+import type { Staging } from './staging.ts';
 import type { OpenFile, Task } from './tasks.ts';
 
 /** What the meaning of a call depends on, besides its own thread. */
 export interface Surroundings {
   readonly disk: Disk;
   readonly paths: Paths;
+  readonly staging: Staging;
+  /** Whether the step that runs is `open` or `read`. */
+  readonly isReading: boolean;
   readonly tasks: ReadonlyMap<number, Task>;
   /** Called before an inode changes. */
   changing(inode: Inode): void;
@@ -81,7 +85,7 @@ export type Meaning = (it: Invocation) => void;
 export function unseenWrite(path: string, how: string): CannotCheck {
   return new CannotCheck(
     `The subject changes ${path} in a way that strace cannot see: ${how}.`,
-    `If recovery does not need that file, list it in the scenario: scratch: [${JSON.stringify(path)}]. ` +
+    `If recovery does not need that file, list it in the scenario: scratch: [${JSON.stringify(path)}] (with exec: --scratch). ` +
       'Otherwise configure the program to use plain writes.',
   );
 }

@@ -5,6 +5,7 @@ import { resize } from './data-calls.ts';
 import type { Invocation, Meaning } from './invocation.ts';
 import { numberOf } from './parser.ts';
 import type { Place } from './paths.ts';
+import { forget, type Staged } from './staging.ts';
 import { closeOnExec } from './tasks.ts';
 
 const HERE = 'AT_FDCWD';
@@ -37,6 +38,9 @@ export const OLDER_FORMS: Record<string, (args: readonly string[]) => [string, .
   renameat: (args) => ['renameat2', ...args],
   chmod: (args) => ['fchmodat', HERE, ...args],
   fchmod: ([descriptor, mode]) => ['fchmodat', descriptor, '""', mode],
+  getxattr: ([path, name]) => ['getxattrat', HERE, path, '', name],
+  lgetxattr: ([path, name]) => ['getxattrat', HERE, path, NO_FOLLOW, name],
+  fgetxattr: ([descriptor, name]) => ['getxattrat', descriptor, '""', '', name],
   getdents: (args) => ['getdents64', ...args],
   chdir: (args) => ['chdirat', HERE, ...args],
   truncate: (args) => ['truncateat', HERE, ...args],
@@ -56,6 +60,15 @@ function look(it: Invocation, follow: boolean): Place {
   const place = it.place(0, follow);
   if (place.inode) it.disk.attribute(place.inode, 'mode');
   return place;
+}
+
+function stagedAt(it: Invocation, place: Place): Staged | undefined {
+  if (place.inode) return undefined;
+  const { paths, staging } = it.around;
+  if (it.has(2, 'O_TMPFILE')) return staging.opened(undefined, true);
+  const path = paths.absolute(place);
+  const isEmpty = it.has(2, 'O_TRUNC') || (it.has(2, 'O_CREAT') && it.has(2, 'O_EXCL'));
+  return /^\/dev\/[^/]*$/.test(path) ? undefined : staging.opened(path, isEmpty);
 }
 
 function setAttributes(it: Invocation, place: Place, values: Attributes, call: string): void {
@@ -80,8 +93,10 @@ export const NAME_CALLS: Record<string, Meaning> = {
       place = { ...unnamed, inode: place.inode && it.disk.create(undefined, made, it.text(unnamed)) };
     } else if (!place.inode && it.has(2, 'O_CREAT')) place = create(it, place, made);
     else if (it.has(2, 'O_TRUNC')) resize(it, place, 0);
-    const file = { place, offset: 0, appends: it.has(2, 'O_APPEND'), syncs: /O_D?SYNC/.exec(it.args[2]!)?.[0] };
-    if (!it.call.injected) it.task.descriptors.set(it.call.result, { file, closesOnExec: it.has(2, 'O_CLOEXEC') });
+    if (it.call.injected) return;
+    const syncs = /O_D?SYNC/.exec(it.args[2]!)?.[0];
+    const file = { place, offset: 0, appends: it.has(2, 'O_APPEND'), syncs, staged: stagedAt(it, place) };
+    it.task.descriptors.set(it.call.result, { file, closesOnExec: it.has(2, 'O_CLOEXEC') });
   },
   newfstatat(it) {
     const { inode } = look(it, !it.has(3, NO_FOLLOW));
@@ -90,6 +105,14 @@ export const NAME_CALLS: Record<string, Meaning> = {
     it.disk.links(inode);
   },
   faccessat: (it) => void look(it, !it.has(3, NO_FOLLOW)),
+  getxattrat(it) {
+    const place = look(it, !it.has(2, NO_FOLLOW));
+    if (!it.ok || !place.inode || !it.around.isReading || !it.byteString(3).startsWith('user.')) return;
+    throw new CannotCheck(
+      `The recovery reads an extended attribute of ${it.text(place)}, and those are not recorded.`,
+      'Configure the program to keep its state in files.',
+    );
+  },
   getdents64(it) {
     const inode = it.descriptor(0)?.place.inode;
     if (inode?.kind !== 'directory') return;
@@ -106,6 +129,7 @@ export const NAME_CALLS: Record<string, Meaning> = {
   },
   truncateat(it) {
     const place = it.place(0, true);
+    if (it.ok && !place.inode) forget(it.around.staging.opened(it.around.paths.absolute(place), false));
     if (it.ok) resize(it, place, Number(it.args[2]));
   },
   mkdirat: (it) => void create(it, it.place(0, false), { kind: 'directory', mode: modeOf(it, 2) }),
@@ -131,13 +155,14 @@ export const NAME_CALLS: Record<string, Meaning> = {
     if (place.inode?.kind === 'directory' && it.has(2, 'AT_REMOVEDIR')) it.disk.list(place.inode);
     if (!it.ok) return;
     if (!place.mounted) it.around.paths.outsideLinks.delete(it.around.paths.absolute(place));
-    if (!place.slot || !place.inode) return;
+    if (!place.slot || !place.inode) return it.around.staging.moved(it.around.paths.absolute(place));
     it.around.changing(place.slot.directory);
     it.disk.unlink(place.slot, it.text(place));
   },
   renameat2(it) {
     const [from, to] = [it.place(0, false), it.place(2, false)];
     const exchanges = it.has(4, 'RENAME_EXCHANGE');
+    if (it.ok && !to.slot) it.around.staging.moved(it.around.paths.absolute(from), it.around.paths.absolute(to));
     if (to.inode?.kind === 'directory' && !exchanges) it.disk.list(to.inode);
     if (!it.ok || from.inode?.id === to.inode?.id) {
       if (it.ok && to.slot && !to.inode && !from.slot) throw movedOntoDisk(it, to);

@@ -1,11 +1,14 @@
 import { numberOf, type Call } from './parser.ts';
 import { TOP, type Place } from './paths.ts';
+import type { Staged } from './staging.ts';
 
 /** What duplicated and inherited descriptors share. */
 export interface OpenFile {
   readonly place: Place;
   /** O_SYNC or O_DSYNC. */
   readonly syncs: string | undefined;
+  /** Set for a file that the subject made off the disk. */
+  readonly staged: Staged | undefined;
   appends: boolean;
   offset: number;
 }
