@@ -26,6 +26,8 @@ const SELF_CHECK_TRIES = 20;
 
 /** Keeps the real folder and one child ready for boot after boot. */
 export class Host {
+  /** What the user should know about the runs so far. */
+  readonly warnings: Set<string> = new Set();
   readonly #runner: Runner;
   readonly #workspace = new Workspace();
   readonly #mount = byteString(this.#workspace.mount);
@@ -119,7 +121,7 @@ export class Host {
 
   async #start(special: Special | undefined): Promise<TracedChild> {
     const output = this.#workspace.newPipe();
-    const interpreter = new Interpreter(new Paths(this.#mount, (path) => this.#isScratch(path)));
+    const interpreter = new Interpreter(new Paths(this.#mount, (path) => this.#isScratch(path)), this.warnings);
     interpreter.watch = special?.watch;
     const pipe = new TracePipe(output);
     const strace = launch(this.#runner, this.#workspace.core, output, special?.injection);

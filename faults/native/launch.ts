@@ -16,6 +16,7 @@ const WITH_STRUCTURES = [
   'copy_file_range',
   'splice',
   'sendfile',
+  'io_submit',
 ];
 
 // A traced call is four context switches, which cost far less when strace and its tracees share a core.

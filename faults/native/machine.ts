@@ -26,7 +26,7 @@ export function createNativeMachine(
     (workspace) => (commands ? shellRunner(commands, workspace) : nodeRunner(source, workspace)),
     timeout,
   );
-  const warnings = new Set<string>();
+  const { warnings } = host;
   const memory = new RunMemory();
   const repertoire = new Repertoire(host, warnings);
   // A promise of the scenario's own may well accept states that vary.
@@ -34,7 +34,7 @@ export function createNativeMachine(
 
   function boot(settings: BootSettings): Boot {
     const { disk, last, peek, operations } = settings;
-    if (last && peek) return new RecoveryBoot(host, memory, settings, peek, warnings);
+    if (last && peek) return new RecoveryBoot(host, memory, settings, peek);
     if (operations) {
       warnings.add(PLAIN_ERRORS_ONLY);
       return new PlayedBoot(repertoire, disk, operations);

@@ -66,7 +66,9 @@ export async function perform(
     } catch (error) {
       if (!(error instanceof DiskError)) throw error;
     }
-    if (call.injected && isLoaded && !current.struck)
+    // Another process's write is mostly the complaint about the first error, and the step goes on without it.
+    const isComplaint = thread === 'foreign' && name.startsWith('write');
+    if (call.injected && isLoaded && !current.struck && !isComplaint)
       throw new StrayError(`The process was stopped at a failed ${name}`);
   }
 
@@ -82,7 +84,8 @@ export async function perform(
     await host.selfCheck();
   } catch (error) {
     if (!(error instanceof StrayError) && (isLoaded || !injection)) throw error;
-    // Up to the stray error the run was true, and from there it counts as killed.
+    // The steps before it were true. To cut this one short would be a kill, which may not have been asked for.
+    deeds.length = done.at(-1)?.end ?? 0;
     done.push({ result: { status: 'died', error }, end: deeds.length });
   } finally {
     host.end();

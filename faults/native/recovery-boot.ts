@@ -54,19 +54,17 @@ export class RecoveryBoot implements Boot {
   readonly #memory: RunMemory;
   readonly #settings: BootSettings;
   readonly #peek: () => View;
-  readonly #warnings: Set<string>;
   readonly #steps: Step[] = [];
   readonly #asked = new Set<string>();
   #last: Run | undefined;
   /** The boot that the child is in, and the run that it made last. */
   #live: { readonly guess: NotingView; readonly disk: Disk; run?: Run } | undefined;
 
-  constructor(host: Host, memory: RunMemory, settings: BootSettings, peek: () => View, warnings: Set<string>) {
+  constructor(host: Host, memory: RunMemory, settings: BootSettings, peek: () => View) {
     this.#host = host;
     this.#memory = memory;
     this.#settings = settings;
     this.#peek = peek;
-    this.#warnings = warnings;
   }
 
   setup(): Promise<StepResult> {
@@ -133,7 +131,7 @@ export class RecoveryBoot implements Boot {
       if (!allowsMore(step, result)) break;
     }
     if (this.#steps.at(-1)!.name === 'read' && result!.status === 'returned' && live.guess.isUnseen)
-      this.#warnings.add(BLIND);
+      this.#host.warnings.add(BLIND);
     const questions = live.guess.take().filter(({ key }) => !this.#asked.has(key));
     live.run = { questions, instead: new Map(), next: new Map(), result: result!, effects: [...live.disk.log.effects] };
     this.#memory.count(live.run);

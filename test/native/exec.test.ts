@@ -46,6 +46,13 @@ test.for<[string, NonNullable<Options['faults']>[number], string]>([
   expect((await built.replay(findings[0]!.replay!)).findings).toMatchObject([{ kind }]);
 });
 
+test('an error that also hits a later process neither kills the step nor hides a bug', async () => {
+  const locks = 'set -C; true > lock || exit; echo new >| t && mv t f; status=$?; rm lock; exit $status';
+  expect(await check(locks, { faults: ['enospc'] })).toMatchObject({ verdict: 'pass' });
+  const goesOn = await check('echo new > t || /bin/echo failed >&2; mv t f', { faults: ['enospc'], first: true });
+  expect(goesOn.findings).toMatchObject([{ kind: 'partial' }]);
+});
+
 test('the command finds a loss, and a new process replays it', () => {
   const commands = ['--setup', 'mkdir d', '--setup', ': > d/old', '--step', ': > "$DIR/d/new"', '--read', 'ls d'];
   const { status, stdout } = powercut('exec', ...commands, '--faults', 'power', '--json');

@@ -110,6 +110,31 @@ test('a child may write before its parent has seen it born', () => {
   ).toEqual({ f: 'x' });
 });
 
+test('msync flushes the mapped range that it names, while that is a shared mapping of the file', () => {
+  const { log } = interpret(
+    '1 ftruncate(3, 9000) = 0',
+    '1 mmap(NULL, 8192, PROT_READ, MAP_SHARED, 3, 0x1000) = 0x7f0000010000',
+    '1 msync(0x7f0000011000, 10, MS_ASYNC) = 0',
+    '2 msync(0x7f0000011000, 10, MS_SYNC) = 0',
+    '1 mmap(NULL, 8192, PROT_READ, MAP_PRIVATE, 3, 0) = 0x7f0000010000',
+    '1 msync(0x7f0000010000, 10, MS_SYNC) = 0',
+  );
+  expect(log.effects.slice(2)).toMatchObject([{ call: 'fdatasync', range: { start: 8192, end: 9000 } }]);
+});
+
+test('a flush or a write by io_submit is refused by name', () => {
+  const submit = (code: string) =>
+    interpret(`1 io_submit(0x1, 1, [{aio_data=0, aio_lio_opcode=IOCB_CMD_${code}, aio_fildes=3}]) = 1`);
+  expect(() => submit('FSYNC')).toThrow(/changes f .* io_submit/);
+  expect(() => submit('PREAD')).not.toThrow();
+});
+
+test('io_uring is pointed out', () => {
+  const interpreter = new Interpreter(new Paths('/m', () => false));
+  for (const event of parse('1 io_uring_setup(8, 0x1) = 3\n')) interpreter.accept(event);
+  expect([...interpreter.warnings].join()).toContain('io_uring');
+});
+
 test('a reflink copies the whole file', () => {
   const clone = ['1 creat("/m/disk/g", 0666) = 4', '1 ioctl(4, BTRFS_IOC_CLONE or FICLONE, 3) = 0'];
   expect(filesOf(interpret('1 write(3, "xy", 2) = 2', ...clone))).toEqual({ f: 'xy', g: 'xy' });

@@ -166,13 +166,4 @@ export const DATA_CALLS: Record<string, Meaning> = {
     if (end > size) it.disk.setAttributes(file.inode, {}, 'fallocate', it.text(place));
     if (end > size && !it.has(1, 'KEEP_SIZE')) resize(it, place, end);
   },
-  mmap(it) {
-    const file = it.has(3, 'MAP_ANONYMOUS') ? undefined : it.file(4);
-    if (it.has(2, 'PROT_WRITE') && it.has(3, 'MAP_SHARED')) {
-      if (file) throw unseenWrite(it.text(file.open.place), 'a writable shared mapping');
-      forget(it.descriptor(4)?.staged);
-    }
-    // The mapping may be read anywhere, and may grow.
-    it.readWhole(file?.inode);
-  },
 };

@@ -1,23 +1,19 @@
 import { Disk } from '../../disk/disk.ts';
-import { walk } from '../../disk/tree.ts';
 import type { Inode } from '../../disk/view.ts';
 import { clone, DATA_CALLS, flush, FLUSHES } from './data-calls.ts';
 import { Invocation, type Surroundings } from './invocation.ts';
+import { MEMORY_CALLS } from './memory-calls.ts';
 import { NAME_CALLS, OLDER_FORMS } from './name-calls.ts';
 import type { Call, Entered, TraceEvent } from './parser.ts';
 import type { Paths } from './paths.ts';
 import { Staging } from './staging.ts';
 import { clonedTask, CLONES, firstTask, TASK_CALLS, type Task } from './tasks.ts';
 
-/** After these a program can read without a call that strace shows. */
-const ASYNC_IO = ['io_uring_setup', 'io_setup'];
-
 /** The calls that mean something here. strace does not even stop at the others. */
 export const TRACED_CALLS: readonly string[] = [
   'close',
   ...CLONES,
-  ...ASYNC_IO,
-  ...[TASK_CALLS, OLDER_FORMS, NAME_CALLS, DATA_CALLS].flatMap((calls) => Object.keys(calls)),
+  ...[TASK_CALLS, OLDER_FORMS, NAME_CALLS, DATA_CALLS, MEMORY_CALLS].flatMap((calls) => Object.keys(calls)),
 ];
 
 /** The first process's main thread, another of its threads, or one of another process. */
@@ -29,6 +25,7 @@ export type Watch = (call: Call, thread: Thread, interpret: () => void) => void;
 /** Turns the system calls of a tree of processes into questions to a disk and effects on it. */
 export class Interpreter implements Surroundings {
   readonly paths: Paths;
+  readonly warnings: Set<string>;
   readonly tasks: Map<number, Task> = new Map();
   disk: Disk = Disk.empty();
   staging: Staging = new Staging();
@@ -41,7 +38,8 @@ export class Interpreter implements Surroundings {
   /** By thread: flushes that are under way. `logged` is set once a change has overtaken one. */
   readonly #flushing = new Map<number, { readonly flush: Invocation; logged: boolean }>();
 
-  constructor(paths: Paths) {
+  constructor(paths: Paths, warnings: Set<string> = new Set()) {
+    this.warnings = warnings;
     this.paths = paths;
   }
 
@@ -113,7 +111,7 @@ export class Interpreter implements Surroundings {
     else if (name === 'ioctl' && /\bFICLONE\b/.test(call.args[1]!)) clone(it);
     else if (TASK_CALLS[name]) TASK_CALLS[name](task, call);
     else if (CLONES.includes(name)) this.#adopt(clonedTask(task, call), call.result);
-    else if (ASYNC_IO.includes(name)) for (const { inode } of walk(this.disk)) it.readWhole(inode);
+    else MEMORY_CALLS[name]?.(it);
   }
 
   #adopt(task: Task, pid: number): void {

@@ -10,6 +10,7 @@ import type { OpenFile, Task } from './tasks.ts';
 export interface Surroundings {
   readonly disk: Disk;
   readonly paths: Paths;
+  readonly warnings: Set<string>;
   readonly staging: Staging;
   /** Whether the step that runs is `open` or `read`. */
   readonly isReading: boolean;

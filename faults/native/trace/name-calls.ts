@@ -95,7 +95,14 @@ export const NAME_CALLS: Record<string, Meaning> = {
     else if (it.has(2, 'O_TRUNC')) resize(it, place, 0);
     if (it.call.injected) return;
     const syncs = /O_D?SYNC/.exec(it.args[2]!)?.[0];
-    const file = { place, offset: 0, appends: it.has(2, 'O_APPEND'), syncs, staged: stagedAt(it, place) };
+    const file = {
+      place,
+      offset: 0,
+      isWritable: /O_RDWR|O_WRONLY/.test(it.args[2]!),
+      appends: it.has(2, 'O_APPEND'),
+      syncs,
+      staged: stagedAt(it, place),
+    };
     it.task.descriptors.set(it.call.result, { file, closesOnExec: it.has(2, 'O_CLOEXEC') });
   },
   newfstatat(it) {

@@ -9,6 +9,7 @@ export interface OpenFile {
   readonly syncs: string | undefined;
   /** Set for a file that the subject made off the disk. */
   readonly staged: Staged | undefined;
+  readonly isWritable: boolean;
   appends: boolean;
   offset: number;
 }
@@ -18,18 +19,27 @@ export interface Descriptor {
   readonly closesOnExec: boolean;
 }
 
+/** A shared mapping of a recorded file. `offset` is where in the file it begins. */
+export interface Mapping {
+  readonly start: number;
+  readonly end: number;
+  readonly offset: number;
+  readonly place: Place;
+}
+
 /** One thread. Only descriptors that were opened by path are known. */
 export interface Task {
   readonly process: number;
   descriptors: Map<number, Descriptor>;
   context: { cwd: Place; umask: number };
+  readonly memory: { mappings: readonly Mapping[] };
 }
 
 /** The traced child starts with this mask, whatever the user's is. */
 export const UMASK = 0o022;
 
 export function firstTask(pid: number): Task {
-  return { process: pid, descriptors: new Map(), context: { cwd: TOP, umask: UMASK } };
+  return { process: pid, descriptors: new Map(), context: { cwd: TOP, umask: UMASK }, memory: { mappings: [] } };
 }
 
 export const CLONES: readonly string[] = ['clone', 'clone3', 'fork', 'vfork'];
@@ -40,6 +50,7 @@ export function clonedTask(parent: Task, { args, result }: Call): Task {
     process: flags.includes('CLONE_THREAD') ? parent.process : result,
     descriptors: flags.includes('CLONE_FILES') ? parent.descriptors : new Map(parent.descriptors),
     context: flags.includes('CLONE_FS') ? parent.context : { ...parent.context },
+    memory: flags.includes('CLONE_THREAD') ? parent.memory : { ...parent.memory },
   };
 }
 
