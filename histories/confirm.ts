@@ -61,7 +61,7 @@ export async function confirm(file: string, given: unknown, options: ConfirmOpti
   requireRig(fs);
   return withReplay(file, given, {}, async (trial, recorded) => {
     const { scenario, finding } = recorded;
-    const { aims, isPredicted: predicted } = await aimsAt(trial, recorded, PROFILES[fs], signal);
+    const { aims, isPredicted: predicted, isSought } = await aimsAt(trial, recorded, PROFILES[fs], signal);
     const otherKinds = new Set<FindingKind>();
     let [tries, seen] = [0, null as Sighting | null];
 
@@ -74,7 +74,7 @@ export async function confirm(file: string, given: unknown, options: ConfirmOpti
         const random = tries < aims.length ? undefined : randomStream(trial.settings.seed, 'confirm', tries);
         const history = new RealHistory(rig, prepared, trial);
         const verdict = await history.run(aims[tries % aims.length]!, random);
-        if (typeof verdict === 'object' && verdict.kind !== finding.kind) otherKinds.add(verdict.kind);
+        if (typeof verdict === 'object' && !isSought(verdict)) otherKinds.add(verdict.kind);
         else if (typeof verdict === 'object') seen = sightingOf(history, verdict, trial.workload.operations);
         await setImmediate();
       }

@@ -5,6 +5,7 @@ import type { AttributeEffect, Attributes, Effect, FlushEffect, NameEffect } fro
 import { LogView } from '../disk/log-view.ts';
 import { PAGE, ROOT, type Inode, type View } from '../disk/view.ts';
 import { realPath } from '../native/real-folder.ts';
+import { exchange, linkThrough } from './name-calls.ts';
 import { Names } from './names.ts';
 import { pathOfDescriptor } from './namespace.ts';
 import { identityOf } from './read-folder.ts';
@@ -111,7 +112,7 @@ export class Performer {
   #link(inode: Inode, to: Buffer): void {
     const path = this.#names.pathOf(inode.id);
     if (path) fs.linkSync(path, to);
-    else run(['ln', '-L', '-T', this.#handle(inode), to.toString()], 'It needs GNU coreutils.');
+    else linkThrough(this.#handle(inode), to);
   }
 
   #flush({ inode, range, call }: FlushEffect): void {
@@ -178,11 +179,4 @@ function writeByPages(descriptor: number, bytes: Buffer, offset: number): void {
     const length = Math.min(bytes.length - done, PAGE - ((offset + done) % PAGE));
     done += fs.writeSync(descriptor, bytes, done, length, offset + done);
   }
-}
-
-function exchange(one: Buffer, other: Buffer): void {
-  run(
-    ['mv', '--exchange', '-T', one.toString(), other.toString()],
-    'This history swaps two names, which needs the mv of coreutils 9.5 or later.',
-  );
 }

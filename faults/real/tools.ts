@@ -13,8 +13,7 @@ const PACKAGES = {
   xfs_io: 'xfsprogs',
   'mkfs.btrfs': 'btrfs-progs',
   btrfs: 'btrfs-progs',
-  ln: 'coreutils',
-  mv: 'coreutils',
+  perl: 'perl-base',
   sync: 'coreutils',
 } as const;
 

@@ -3,10 +3,11 @@ import { mildest } from '../../faults/choose.ts';
 import type { View } from '../../faults/disk/view.ts';
 import type { Profile } from '../../faults/profiles.ts';
 import { provocationsFor, UNPROVOKED, type Provocation } from '../../faults/real/provocations.ts';
-import { cluesOf, isNeeded, powerViewsOf } from '../explain/clues.ts';
+import { cluesOf, isNeeded, lossesOf, powerViewsOf } from '../explain/clues.ts';
 import type { Replay } from '../replay-file.ts';
 import { wroteNothing } from '../run/baseline.ts';
 import { wholeHistory } from '../run/history.ts';
+import { isTrouble, type Observation } from '../run/observation.ts';
 import { PlanChooser, type Plan } from '../run/plan.ts';
 import { crashesUpTo, planOf, type Crash, type Failure } from '../run/stage.ts';
 import { withSettings, type Trial } from '../run/trial.ts';
@@ -31,18 +32,23 @@ export interface Aims {
   readonly aims: readonly Aim[];
   /** Whether the profile reaches the finding; null where a short search could not tell. */
   readonly isPredicted: boolean | null;
+  /** Whether a real failure is the finding's, and not another bug's. */
+  readonly isSought: (failure: Failure) => boolean;
 }
 
 /** Histories in which the filesystem's profile shows the finding's cause, and then the recorded one. */
 export async function aimsAt(trial: Trial, recorded: Replay, profile: Profile, signal?: AbortSignal): Promise<Aims> {
   const { verdict, crash } = await wholeHistory(trial, new PlanChooser(recorded.boots));
   const failure = typeof verdict === 'string' ? undefined : verdict;
-  const clues = failure?.kind === recorded.finding.kind ? cluesOf(trial, failure).filter(isNeeded) : [];
+  const { kind } = recorded.finding;
+  const clues = failure?.kind === kind ? causesOf(trial, failure).filter(isNeeded) : [];
 
   const candidates: Failure[] = [];
+  let hasRival = false;
   const collect = (other: Failure): boolean => {
-    const hasCause = clues.length === 0 || cluesOf(trial, other).some((clue) => clues.includes(clue));
-    if (other.kind === recorded.finding.kind && hasCause) candidates.push(other);
+    const hasCause = clues.length === 0 || causesOf(trial, other).some((clue) => clues.includes(clue));
+    if (other.kind === kind && hasCause) candidates.push(other);
+    else hasRival ||= other.kind === kind;
     return candidates.length === MOST_CANDIDATES;
   };
   const deadline = { pace: new Pace(), seconds: MOST_SECONDS, signal };
@@ -55,7 +61,25 @@ export async function aimsAt(trial: Trial, recorded: Replay, profile: Profile, s
     throw new CannotCheck('The recorded history no longer fits the code.', 'Run the check again to get a new one.');
   }
   if (aims[0]!.first.stage.disk.log.effects.length === 0) throw wroteNothing();
-  return { aims, isPredicted: candidates.length > 0 || (isComplete ? false : null) };
+  // Where the profile fails in this kind only for other causes, the kind alone proves nothing.
+  const symptom = hasRival && candidates.length === 0 && failure ? symptomOf(failure.observation) : undefined;
+  const isSought = (seen: Failure): boolean =>
+    seen.kind === kind && (symptom === undefined || symptomOf(seen.observation) === symptom);
+  return { aims, isPredicted: candidates.length > 0 || (isComplete ? false : null), isSought };
+}
+
+/** A native program's temporary names are random, while its files are numbered alike in every run. */
+function causesOf(trial: Trial, failure: Failure): string[] {
+  const numbered = lossesOf(failure).map(({ effect }) =>
+    effect.type === 'name'
+      ? `names in ${(effect.added ?? effect.removed)?.directory.id}`
+      : `data of ${'inode' in effect && effect.inode?.id}`,
+  );
+  return [...cluesOf(trial, failure), ...(trial.lab.strict ? [] : numbered.map((clue) => `inode: ${clue}`))];
+}
+
+function symptomOf(observation: Observation): string {
+  return isTrouble(observation) ? observation.text : observation.key;
 }
 
 function aimOf(plan: Plan, last: Crash, view: View | undefined): Aim {

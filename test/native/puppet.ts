@@ -3,7 +3,12 @@ import { Disk } from '../../faults/disk/disk.ts';
 import { walk } from '../../faults/disk/tree.ts';
 import type { View } from '../../faults/disk/view.ts';
 import type { BootSettings, Machine, StepResult } from '../../faults/machine.ts';
-import { createNativeMachine } from '../../faults/native/machine.ts';
+import type * as native from '../../faults/native/machine.ts';
+
+// The built child starts several times faster than one that loads TypeScript.
+const { createNativeMachine }: typeof native = await import(
+  new URL('../../dist/faults/native/machine.js', import.meta.url).href
+);
 
 /** Runs pieces of code as the operations of one boot, on a machine that the whole test file shares. */
 export function puppet() {

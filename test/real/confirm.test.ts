@@ -4,29 +4,36 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { afterAll, expect, test, vi } from 'vitest';
-import { check } from '../../index.ts';
-import { confirm } from '../../histories/confirm.ts';
+import { writeExecScenario } from '../../cli/exec-scenario.ts';
+import type * as confirming from '../../histories/confirm.ts';
+import { built } from '../native/known.ts';
+import { needs } from '../needs.ts';
 import { loopFiles, needsKernel } from './support.ts';
 
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 const out = fs.mkdtempSync(`${tmpdir()}/powercut-confirm-`);
 afterAll(() => fs.rmSync(out, { recursive: true }));
 
-async function replayOf(module: string, kind: string, options = {}) {
-  const url = new URL(
-    module.startsWith('#') ? `fixtures/scenarios.mjs${module}` : `../cases/${module}`,
-    import.meta.url,
-  );
-  const { findings } = await check(url, { faults: ['power'], out: fs.mkdtempSync(`${out}/`), ...options });
-  return findings.find((finding) => finding.kind === kind)!.replay!;
+// The built package is ready, while the source would have to be compiled first.
+const { confirm }: typeof confirming = await import(new URL('../../dist/histories/confirm.js', import.meta.url).href);
+
+async function findingsOf(module: string, options = {}) {
+  const url = new URL(module.startsWith('#') ? `fixtures/scenarios.mjs${module}` : module, import.meta.url);
+  return (await built.check(url, { faults: ['power'], out: fs.mkdtempSync(`${out}/`), ...options })).findings;
 }
+
+async function replayOf(module: string, kind: string, options = {}) {
+  return (await findingsOf(module, options)).find((finding) => finding.kind === kind)!.replay!;
+}
+
+const posixOnly = await replayOf('#posixOnly', 'lost');
 
 const command = (args: string[], env = process.env) =>
   spawnSync(process.execPath, [MAIN, 'confirm', ...args], { encoding: 'utf8', env });
 
 test("write-file-atomic's lost write is confirmed", async (context) => {
   needsKernel(context);
-  const { status, stdout } = command([await replayOf('write-file-atomic.mjs', 'lost'), '--fs', 'ext4']);
+  const { status, stdout } = command([await replayOf('../cases/write-file-atomic.mjs', 'lost'), '--fs', 'ext4']);
   expect(stdout).toMatch(/confirmed on Linux \S+, ext4/);
   expect(stdout).toContain('read "first"');
   expect(status).toBe(1);
@@ -34,7 +41,7 @@ test("write-file-atomic's lost write is confirmed", async (context) => {
 
 test("lowdb's unreadable file is confirmed", async (context) => {
   needsKernel(context);
-  const { status, stdout } = command([await replayOf('lowdb.mjs', 'unrecoverable'), '--fs', 'xfs', '--json']);
+  const { status, stdout } = command([await replayOf('../cases/lowdb.mjs', 'unrecoverable'), '--fs', 'xfs', '--json']);
   const { confirmed, seen } = JSON.parse(stdout);
   expect([status, confirmed, seen.actual]).toEqual([1, true, expect.stringContaining('SyntaxError')]);
   expect(seen.disk).toMatchObject([{ path: 'db.json', size: 0 }]);
@@ -42,12 +49,29 @@ test("lowdb's unreadable file is confirmed", async (context) => {
 
 test('a finding that only posix allows is not confirmed', async (context) => {
   needsKernel(context);
-  const { status, stdout } = command([await replayOf('#posixOnly', 'lost'), '--fs', 'ext4', '--tries', '4']);
+  const { status, stdout } = command([posixOnly, '--fs', 'ext4', '--tries', '4']);
   expect(stdout).toContain('not seen in 4 tries');
   expect(status).toBe(0);
 
   const ordered = await confirm(await replayOf('#orderedNames', 'partial'), undefined, { fs: 'xfs', tries: 4 });
   expect(ordered).toMatchObject({ confirmed: false, predicted: false, tries: 4, otherKinds: [] });
+});
+
+test('a finding is not confirmed by another bug of its kind', async (context) => {
+  needsKernel(context);
+  const { replay } = (await findingsOf('#twoCauses')).find(({ profiles }) => profiles.ext4 === false)!;
+  const result = await confirm(replay!, undefined, { fs: 'ext4', tries: 4 });
+  expect(result).toMatchObject({ confirmed: false, predicted: false });
+});
+
+test('a native program is aimed at, though its temporary names vary', async (context) => {
+  needsKernel(context);
+  needs(context, 'strace');
+  const steps = ['t=$(mktemp XXXXXXXX) && echo new > $t && mv $t f && sync .'];
+  const replay = await replayOf(writeExecScenario({ setup: 'echo old > f', steps, read: 'cat f' }, out), 'partial', {
+    first: true,
+  });
+  expect(await confirm(replay, undefined, { fs: 'xfs', tries: 8 })).toMatchObject({ confirmed: true, predicted: true });
 });
 
 test('single pages are written back where the finding needs it', async (context) => {
@@ -73,7 +97,7 @@ test('the follow-up runs on what a kill left', async (context) => {
 test.for(['SIGKILL', 'SIGINT'] as const)('%s leaves no mount and no loop device', async (signal, context) => {
   needsKernel(context);
   const mounts = fs.readFileSync('/proc/self/mountinfo', 'utf8');
-  const args = [MAIN, 'confirm', await replayOf('#posixOnly', 'lost'), '--fs', 'ext4', '--tries', '1000'];
+  const args = [MAIN, 'confirm', posixOnly, '--fs', 'ext4', '--tries', '1000'];
   const child = spawn(process.execPath, args, { stdio: 'ignore' });
   const exited = once(child, 'exit');
   const ownLoops = (name: string) => loopFiles().filter((file) => file.includes(name));
@@ -101,8 +125,8 @@ test.for(['SIGKILL', 'SIGINT'] as const)('%s leaves no mount and no loop device'
 });
 
 test('what cannot be done exits 2 with the cause and the remedy', async () => {
-  const replay = await replayOf('#posixOnly', 'lost');
-  const needsFault = await replayOf('write-file-atomic.mjs', 'unrecoverable', { faults: ['enospc'] });
+  const replay = posixOnly;
+  const needsFault = await replayOf('../cases/write-file-atomic.mjs', 'unrecoverable', { faults: ['enospc'] });
   const refusals: [ReturnType<typeof command>, RegExp][] = [
     [command([replay]), /needs --fs\.\nGive --fs one of: ext4, ext4-writeback, xfs, btrfs/],
     [command([replay, '--fs', 'posix']), /"posix" is no filesystem/],

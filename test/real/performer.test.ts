@@ -42,8 +42,9 @@ test('every kind of effect is performed, and comes back from the disk after a sy
   disk.create(at('link'), { kind: 'symlink', mode: 0o777, target: 'nowhere' }, '');
   const nameless = disk.create(undefined, FILE, '');
   disk.write(nameless, 0, Buffer.from('late'), '');
-  disk.link(at('named'), nameless, '');
-  disk.rename(at('named'), at('old'), '', '');
+  disk.link(at('\xfe\n'), nameless, '');
+  disk.rename(at('\xfe\n'), at('old'), '', '');
+  disk.rename(at('old'), at('-\xff\n', folder), '', '', true);
   disk.write(old, 0, Buffer.from('into a file with no name'), '');
   const gone = disk.create(at('gone'), { kind: 'directory', mode: 0o700 }, '');
   disk.unlink(at('gone'), '');
