@@ -1,6 +1,8 @@
 import { posix } from 'node:path';
 import { isPromise } from 'node:util/types';
 import { callingBoot, type BootContext } from '../runtime/context.ts';
+import { callbackInOrder, promiseInOrder } from '../runtime/jobs.ts';
+import { callingProcess } from '../runtime/virtual-process.ts';
 import type { Call } from './forms.ts';
 import { forRealDisk, locate, pathOf, workingDirectory } from './locate.ts';
 import type { AnyFunction } from './real.ts';
@@ -31,7 +33,7 @@ export function callOutside(call: Call, form: Form, original: AnyFunction, self:
   if (!boot?.alive) return original.apply(self, args);
   warnOfRealChanges(boot, call, args);
   for (const index of call.targets) if (index < args.length) args[index] = forRealDisk(args[index], boot.cwd);
-  return form === 'sync' ? original.apply(self, args) : awaitOutside(boot, original, self, args);
+  return form === 'sync' ? original.apply(self, args) : awaitOutside(original, self, args);
 }
 
 export function warnOfRealChanges(boot: BootContext, call: Call, args: readonly unknown[]): void {
@@ -44,27 +46,20 @@ export function warnOfRealChanges(boot: BootContext, call: Call, args: readonly 
   }
 }
 
-function awaitOutside(boot: BootContext, original: AnyFunction, self: unknown, args: unknown[]): unknown {
-  const ended = boot.external();
+function awaitOutside(original: AnyFunction, self: unknown, args: unknown[]): unknown {
+  const boot = callingProcess();
+  if (!boot?.alive) return original.apply(self, args);
   const index = args.findLastIndex((value) => typeof value === 'function');
   const callback = args[index] as AnyFunction | undefined;
   if (callback) {
-    args[index] = function (this: unknown, ...results: unknown[]): unknown {
-      ended();
-      watchHandle(results[1]);
-      return callback.apply(this, results);
-    };
+    return callbackInOrder(
+      boot,
+      (ended) => original.apply(self, args.with(index, ended)),
+      (...results) => (watchHandle(results[1]), callback(...results)),
+    );
   }
-  let result: unknown;
-  try {
-    result = original.apply(self, args);
-  } catch (error) {
-    ended();
-    throw error;
-  }
-  if (isPromise(result)) return result.then(watchHandle).finally(ended);
-  if (!callback) ended();
-  return result;
+  const result = original.apply(self, args);
+  return isPromise(result) ? promiseInOrder(boot, result.then(watchHandle)) : result;
 }
 
 /** The calls of a real FileHandle or Dir do not pass through node:fs, so each gets its own bracket. */
@@ -88,8 +83,5 @@ function watchHandle(value: unknown): unknown {
 }
 
 function bracketed(method: AnyFunction, self: unknown): AnyFunction {
-  return (...args) => {
-    const boot = callingBoot();
-    return boot?.alive ? awaitOutside(boot, method, self, args) : method.apply(self, args);
-  };
+  return (...args) => awaitOutside(method, self, args);
 }

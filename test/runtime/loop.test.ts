@@ -2,6 +2,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { execFile } from 'node:child_process';
 import crypto from 'node:crypto';
 import { once } from 'node:events';
+import fs from 'node:fs';
 import { promisify } from 'node:util';
 import { Worker } from 'node:worker_threads';
 import zlib from 'node:zlib';
@@ -165,6 +166,19 @@ describe('real async work', () => {
       promisify(crypto.pbkdf2)('a', 'b', rounds, 32, 'sha256').then(() => seen.push(rounds));
     await inBoot(() => Promise.all([hash(50_000), hash(1)]));
     expect(seen).toEqual([50_000, 1]);
+  });
+
+  test('so do reads of the real disk', async () => {
+    const seen: string[] = [];
+    const [slow, quick] = [process.execPath, new URL(import.meta.url)];
+    await inBoot(() =>
+      Promise.all([
+        fs.promises.readFile(slow).then(() => seen.push('promise')),
+        promisify(fs.readFile)(slow).then(() => seen.push('callback')),
+        fs.promises.stat(quick).then(() => seen.push('quick')),
+      ]),
+    );
+    expect(seen).toEqual(['promise', 'callback', 'quick']);
   });
 
   test('time stands still during external work', async () => {

@@ -20,7 +20,7 @@ test('a hang that is cut off sooner or later than before is still deterministic,
 test('the memo does not grow with a spin', () => {
   const memo = new Memo();
   polling(memo, 100_000);
-  let questions = 0;
-  expect(recall(memo.root(2, 0), { lookup: () => void questions++ }).result).toBe(HUNG);
-  expect(questions).toBeLessThan(20_000);
+  const asked: string[] = [];
+  expect(recall(memo.root(2, 0), { lookup: (_, name) => void asked.push(name) }).result).toBe(HUNG);
+  expect(asked.length).toBeLessThan(20_000);
 });

@@ -3,48 +3,21 @@ import crypto from 'node:crypto';
 import { subscribe } from 'node:diagnostics_channel';
 import type { EventEmitter } from 'node:events';
 import type { Worker } from 'node:worker_threads';
-import { Task } from '../timer.ts';
+import { callbackInOrder, promiseInOrder } from '../jobs.ts';
 import { callingProcess, type VirtualProcess } from '../virtual-process.ts';
-import { patch, type Virtual } from './patch.ts';
-import { startImmediate } from './timers.ts';
+import { patch, type AnyFunction, type Virtual } from './patch.ts';
 
 const CRYPTO_JOBS = 'argon2 checkPrime generateKey generateKeyPair generatePrime hkdf pbkdf2 scrypt sign verify';
-
-/** Starts a real job. Its result is handed over in the order in which jobs began, however they raced. */
-function beginJob(boot: VirtualProcess): (deliver: () => void) => void {
-  const release = boot.external();
-  const place = new Task(undefined);
-  boot.loop.defer(place);
-  return (deliver) => {
-    if (boot.loop.holds(place)) place.callback = deliver;
-    else startImmediate(boot, deliver);
-    release();
-  };
-}
 
 const callbackJob: Virtual = (boot, args, original) => {
   const callback = args.at(-1);
   if (typeof callback !== 'function') return original(...args);
-  let finish: (deliver: () => void) => void = (deliver) => deliver();
-  const result = original(...args.slice(0, -1), (...results: unknown[]) => finish(() => callback(...results)));
-  finish = beginJob(boot);
-  return result;
+  return callbackInOrder(boot, (ended) => original(...args.slice(0, -1), ended), callback as AnyFunction);
 };
 
 const promiseJob: Virtual = (boot, args, original) => {
   const promise = original(...args);
-  if (!(promise instanceof Promise)) return promise;
-  const finish = beginJob(boot);
-  return new Promise((resolve) => {
-    const deliver = (): void => resolve(promise);
-    const settled = (): void => {
-      // A module that outlives the boot may have kept the promise, as it does for compiled WebAssembly.
-      if (!boot.alive) return deliver();
-      boot.onStop(deliver);
-      finish(deliver);
-    };
-    promise.then(settled, settled);
-  });
+  return promise instanceof Promise ? promiseInOrder(boot, promise) : promise;
 };
 
 /** For work that may itself wait for the subject, such as a request with a streamed body. */
