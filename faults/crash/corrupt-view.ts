@@ -10,7 +10,9 @@ export interface Corruption {
   readonly mask: number;
 }
 
-const PLACES_PER_PAGE = 24;
+const PLACES_PER_PAGE = 256;
+/** Of a longer page, this many bytes at each end are always tried: headers and checksums lie there. */
+const EDGE = 64;
 
 /** A disk on which one stored byte, among those that are read, has changed. */
 export class CorruptView implements CrashView {
@@ -46,19 +48,20 @@ export class CorruptView implements CrashView {
     return changed;
   }
 
-  /** Every byte of a short page; of a longer one the first, the last, and some drawn from the seed. */
+  /** Every byte of a short page; of a longer one its ends, and some drawn from the seed. Each changes in two ways. */
   #offer(file: Inode, page: number): void {
     const key = `${file.id}/${page}`;
     if (this.#spared.has(key)) return;
     const length = Math.min(PAGE, this.base.size(file) - page * PAGE);
     const places = Math.min(length, PLACES_PER_PAGE);
-    const place = this.#choose(1 + places, 'corruption') - 1;
-    if (place < 0) return void this.#spared.add(key);
-    const random = randomStream(this.#seed, 'corruption', key, place);
-    const isDrawn = places < length && place > 0 && place < places - 1;
-    const within = isDrawn ? Math.floor(random() * length) : place === places - 1 ? length - 1 : place;
+    const pick = this.#choose(1 + 2 * places, 'corruption') - 1;
+    if (pick < 0) return void this.#spared.add(key);
+    const random = randomStream(this.#seed, 'corruption', key, pick);
+    const place = pick % places;
+    let within = place < EDGE ? place : length - places + place;
+    if (places < length && place >= EDGE && place < places - EDGE) within = Math.floor(random() * length);
     // The lowest bit turns a digit or letter into another, which no parser notices.
-    const mask = place % 2 === 0 ? 1 : 1 << Math.floor(random() * 8);
+    const mask = pick < places ? 1 : 2 << Math.floor(random() * 7);
     this.corruption = { file, offset: page * PAGE + within, mask };
   }
 
