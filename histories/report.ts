@@ -63,6 +63,7 @@ export type Pattern =
   | 'acknowledged early'
   | 'applied twice'
   | 'race'
+  | 'not restored'
   | 'several steps';
 
 export interface Finding {

@@ -1,3 +1,4 @@
+import type { Stamps } from './stamps.ts';
 import type { Model } from './scenario.ts';
 import { Sequence } from './sequence.ts';
 import { copyOf, stateOf, type State } from './state.ts';
@@ -8,8 +9,8 @@ export type Derive = (sequence: Sequence, known: Expectations) => Promise<State 
 /** The expected state of each sequence of one workload, derived once. */
 export class Expectations {
   readonly empty: Sequence = new Sequence();
-  /** Whether states hold times or random values, and so depend on which boot applied an operation. */
-  dependsOnBoot = false;
+  /** Set if states hold times or random values, and so depend on which boot applied an operation. */
+  stamps: Stamps | undefined;
   readonly #derive: Derive;
   readonly #states = new Map<Sequence, State | undefined>();
   readonly #straightByKey = new Map<string, Sequence[]>();
@@ -20,7 +21,7 @@ export class Expectations {
   }
 
   extend(sequence: Sequence, operation: number, boot: number): Sequence {
-    return sequence.plus(operation, this.dependsOnBoot ? boot : 1);
+    return sequence.plus(operation, this.stamps ? boot : 1);
   }
 
   knows(sequence: Sequence): boolean {

@@ -48,22 +48,33 @@ function describeObject(value: object, inner: (value: unknown) => string, opaque
   if (Array.isArray(value)) {
     let text = '[';
     for (const item of value) text += `${inner(item)},`;
-    return `${text}]`;
+    const keys = Object.keys(value);
+    return `${text}]${keys.length > value.length ? describeFields(value, keys.slice(value.length), inner) : ''}`;
   }
   const prototype: object | null = Object.getPrototypeOf(value);
   const isPlain = prototype === null || Object.getPrototypeOf(prototype) === null;
   const builtIn = isPlain ? undefined : describeBuiltIn(value, inner);
   if (builtIn !== undefined) return builtIn;
 
-  const keys = Object.keys(value).sort();
+  const keys = Object.keys(value);
+  const toJson = !isPlain && 'toJSON' in value && typeof value.toJSON === 'function' ? value.toJSON : undefined;
   if (!isPlain && (keys.length === 0 || types.isPromise(value))) {
-    if ('toJSON' in value && typeof value.toJSON === 'function') return `json ${inner(value.toJSON())}`;
+    if (toJson) return `json ${inner(toJson.call(value))}`;
     const type = value.constructor?.name || 'object';
     if (opaque) return type;
     throw new NotComparable(`an object (${type}) whose content cannot be compared`);
   }
+  const fields = describeFields(value, keys, inner);
+  // Private fields show only through `toJSON`.
+  const json: unknown = toJson?.call(value);
+  if (json === undefined) return fields;
+  const showsMore = typeof json !== 'object' || Object.keys(json ?? {}).some((key) => !keys.includes(key));
+  return showsMore ? `${fields} json ${inner(json)}` : fields;
+}
+
+function describeFields(value: object, keys: string[], inner: (value: unknown) => string): string {
   let text = '{';
-  for (const key of keys) text += `${JSON.stringify(key)}:${inner((value as Record<string, unknown>)[key])},`;
+  for (const key of keys.sort()) text += `${JSON.stringify(key)}:${inner((value as Record<string, unknown>)[key])},`;
   return `${text}}`;
 }
 

@@ -19,6 +19,7 @@ export class Oracle {
   readonly #allowed = new Map<string, { state: State; sequences: Sequence[] }>();
   #earlier: { byKey: Map<string, Sequence[]>; straight: Sequence } | undefined;
   #states: readonly State[] | undefined;
+  #recognise: ((state: State) => State | undefined) | undefined;
   #repeats: Set<string> | undefined;
 
   private constructor(expectations: Expectations, promise: Promised, terms: Terms) {
@@ -38,6 +39,9 @@ export class Oracle {
       if (same) same.sequences.push(sequence);
       else if (state) oracle.#allowed.set(state.key, { state, sequences: [sequence] });
     }
+    // A changed byte may be in a stamp, and a custom promise judges for itself.
+    if (!terms.weak && typeof promise !== 'function')
+      oracle.#recognise = await expectations.stamps?.recogniser(oracle.sequences);
     if (oracle.#knowsEarlier) await oracle.#learnEarlier();
     return oracle;
   }
@@ -49,9 +53,10 @@ export class Oracle {
 
   /** The accepted sequences that give this state, the likeliest first. */
   shown(state: State): readonly Sequence[] {
-    const allowed = this.#allowed.get(state.key)?.sequences ?? [];
+    const key = this.#keyOf(state);
+    const allowed = this.#allowed.get(key)?.sequences ?? [];
     if (!this.#knowsEarlier) return allowed;
-    return [...new Set([...allowed, ...this.#earlierWith(state.key)])];
+    return [...new Set([...allowed, ...this.#earlierWith(key)])];
   }
 
   /** A promise only when the scenario's own function gives one. */
@@ -74,8 +79,12 @@ export class Oracle {
   async kindOf(state: State): Promise<FindingKind> {
     if (this.#allowed.has(state.key)) return 'partial';
     await this.#learnEarlier();
-    if (this.#earlierWith(state.key).length > 0) return 'lost';
+    if (this.#earlierWith(this.#keyOf(state)).length > 0) return 'lost';
     return (this.#repeats ??= await this.#statesWithRepeats()).has(state.key) ? 'duplicated' : 'partial';
+  }
+
+  #keyOf(state: State): string {
+    return ((!this.#allowed.has(state.key) && this.#recognise?.(state)) || state).key;
   }
 
   #earlierWith(key: string): Sequence[] {

@@ -24,6 +24,8 @@ export function copyOf<T>(value: T, copies?: Map<object, unknown>): T {
   if (Array.isArray(value)) {
     const copy = remember<unknown[]>([]);
     for (const item of value) copy.push(copyOf(item, seen));
+    for (const key of Object.keys(value).slice(value.length))
+      Reflect.set(copy, key, copyOf(Reflect.get(value, key), seen));
     return copy;
   }
   const prototype: object | null = Object.getPrototypeOf(value);

@@ -20,6 +20,7 @@ export class VirtualBoot implements Boot {
   private readonly process: VirtualProcess;
   private readonly source: SubjectSource;
   private readonly numberFor: BootSettings['numberFor'];
+  private readonly idles: BootSettings['idles'];
   private subject: Subject | undefined;
   private opened: { readonly value: unknown } | undefined;
 
@@ -27,6 +28,7 @@ export class VirtualBoot implements Boot {
     this.process = new VirtualProcess(host, settings);
     this.source = source;
     this.numberFor = settings.numberFor;
+    this.idles = settings.idles;
     const { clock } = this.process;
     settings.disk.clock = (): number => clock.wall;
     setLiveBoot(this.process);
@@ -56,6 +58,12 @@ export class VirtualBoot implements Boot {
   }
 
   close(): Awaitable<StepResult> {
+    const { alive, loop } = this.process;
+    const idles = alive && this.opened && this.subject?.close && loop.timers.first && this.idles?.();
+    return idles ? drive(this.process).then(() => this.closeNow()) : this.closeNow();
+  }
+
+  private closeNow(): Awaitable<StepResult> {
     const { process, subject, opened } = this;
     const closed = opened && subject?.close ? runStep(process, 'close', () => subject.close!(opened.value)) : NOTHING;
     return andThen(closed, (result) => {

@@ -35,9 +35,10 @@ export class Clock {
     if (elapsed > this.elapsed) this.elapsed = elapsed;
   }
 
-  /** Gives an operation a time of its own, which does not depend on how often earlier ones read the clock. */
+  /** Gives an operation a time of its own, which does not depend on how often earlier ones read the clock. One that comes out of turn gets the next. */
   beginOperation(index: number, origin: number): void {
     this.readings = 0;
-    this.advanceTo(origin - this.origin + (index + 1) * OPERATION_GAP);
+    const next = (Math.floor(this.elapsed / OPERATION_GAP) + 1) * OPERATION_GAP;
+    this.advanceTo(Math.max(next, origin - this.origin + (index + 1) * OPERATION_GAP));
   }
 }

@@ -12,9 +12,9 @@ import { paceOf, type Pace } from '../search/pace.ts';
 import { DEFAULT_BUDGET } from '../search/search.ts';
 import { isSubset, type Suspect } from '../search/suspects.ts';
 import { cluesOf, isNeeded, lossesOf } from './clues.ts';
-import { causeOf, findingOf, profilesOf, raceCause, type Cause } from './finding.ts';
+import { failsAnyRestart, isRace } from './faultless.ts';
+import { causeOf, faultlessCause, findingOf, profilesOf, type Cause } from './finding.ts';
 import { flushesFor } from './flushes.ts';
-import { isRace } from './race.ts';
 import { runPlan, shrink, type Case } from './shrink.ts';
 
 const MOST_OF_A_KIND = 12;
@@ -55,11 +55,13 @@ export async function explain(
   }
 
   const causeFor = async (shrunk: Case): Promise<Cause> => {
-    if (await isRace(shrunk.trial)) return raceCause(shrunk);
+    if (await isRace(shrunk.trial)) return faultlessCause(shrunk, 'race');
     const mayTry = lossesOf(shrunk.failure).length > 0 && !isPast(until(1));
     const [whole, allClues] = [wholes.get(shrunk.trial.workload.number)!, cases.map(({ clues }) => clues)];
     const proof = mayTry ? await flushesFor(shrunk, whole, allClues, until(1)) : undefined;
-    return causeOf(shrunk, proof, mayTry && !isPast(until(1)));
+    const cause = await causeOf(shrunk, proof, mayTry && !isPast(until(1)));
+    const isSettled = cause.flushes.length > 0 || cause.pattern === 'acknowledged early';
+    return !isSettled && (await failsAnyRestart(shrunk.trial)) ? faultlessCause(shrunk, 'not restored') : cause;
   };
   const explained: Explained[] = [];
   const known = new Set<string | undefined>();

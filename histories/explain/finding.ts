@@ -1,7 +1,7 @@
 import type { FaultClass } from '../../faults/fault-classes.ts';
 import { PROFILES, REAL_PROFILES } from '../../faults/profiles.ts';
 import type { FindingKind } from '../../model/scenario.ts';
-import type { CallStep, Finding, Flush } from '../report.ts';
+import type { CallStep, Finding, Flush, Pattern } from '../report.ts';
 import { digestOf } from '../run/baseline.ts';
 import { isTrouble } from '../run/observation.ts';
 import { shapeOf } from '../run/patch.ts';
@@ -40,16 +40,17 @@ const AFTER: Readonly<Record<FaultClass, string>> = {
   corrupt: 'a changed byte',
 };
 
+const NO_FAULT_NEEDED = { race: 'when operations overlap', 'not restored': 'after any restart' } as const;
+
 /** What is wrong and what to do. `key` names the cause by kind and files, and `place` by the lines to change. */
 export interface Cause extends Pick<Finding, 'pattern' | 'fix' | 'flushes'> {
   readonly key: string;
   readonly place: string | undefined;
 }
 
-/** A race shows after every fault, and none of them is to blame. */
-export function raceCause({ failure }: Case): Cause {
-  const fix = `no flush helps: race, which needs no fault. ${REMEDIES.race}`;
-  return { pattern: 'race', fix, flushes: [], key: `${failure.kind} race`, place: undefined };
+export function faultlessCause({ failure }: Case, pattern: keyof typeof NO_FAULT_NEEDED): Cause {
+  const fix = `no flush helps: ${pattern}, which needs no fault. ${REMEDIES[pattern]}`;
+  return { pattern, fix, flushes: [], key: `${failure.kind} ${pattern}`, place: undefined };
 }
 
 export async function causeOf(shrunk: Case, proof: Proof | undefined, wasTried: boolean): Promise<Cause> {
@@ -142,8 +143,8 @@ export function findingOf(shrunk: Case, cause: Cause, profiles: Finding['profile
   let what = WHAT[kind];
   if (threw && (observation.step === 'apply' || observation.step === 'close')) what = 'the next write fails';
   else if (threw && observation.hung) what = 'recovery hangs';
-  const when =
-    cause.pattern === 'race' ? 'when operations overlap' : `after ${faults.map((it) => AFTER[it]).join(' and ')}`;
+  const afterFaults = `after ${faults.map((it) => AFTER[it]).join(' and ')}`;
+  const when = (NO_FAULT_NEEDED as Partial<Record<Pattern, string>>)[cause.pattern] ?? afterFaults;
   return {
     id: digestOf(cause.key).slice(0, 10),
     kind,

@@ -35,6 +35,8 @@ export const REMEDIES: Readonly<Record<Pattern, string>> = {
   'acknowledged early': 'Await the write before returning, or check with `promise: "atomic"`.',
   'applied twice': "Record the operation's identity in the same atomic step as its effect, and skip what is recorded.",
   race: 'Have operations that touch the same data take turns, through a queue or a lock.',
+  'not restored':
+    'Have `open` load all that was acknowledged. If the system needs a clean shutdown, give the scenario a `close`.',
   'several steps':
     'Make one atomic step, such as a rename, the commit point, and have recovery ignore all that came before it.',
 };

@@ -18,6 +18,7 @@ export class BootRecord {
   readonly start: number;
   readonly marks: LoggedMark[] = [];
   readonly order: ((pending: number) => number) | undefined;
+  readonly idles: () => boolean;
   strike: Strike | undefined;
   readonly #trial: Trial;
   readonly #chooser: Chooser;
@@ -37,6 +38,7 @@ export class BootRecord {
     this.#survivors = survivors;
     const chooseOrder = noting(chooser.choose, this.#orders);
     if (this.#concurrency > 1) this.order = (pending) => chooseOrder(pending, 'order');
+    this.idles = () => !this.strike && chooseOrder(2, 'order') === 1;
     if (!mayStrike || !trial.settings.faults.some(({ fault }) => IO_FAULTS.has(fault))) return;
 
     const chooseSpace = noting(chooser.choose, this.#spaces);

@@ -138,7 +138,7 @@ async function live(
   const { disk } = record;
   if (patch) applyPatch(disk, patch);
   const isAfterFault = (): boolean => settings.number > 1 || record.isTroubled;
-  const boot = lab.machine.boot({ ...settings, disk, sites, order: record.order, isAfterFault });
+  const boot = lab.machine.boot({ ...settings, disk, sites, order: record.order, idles: record.idles, isAfterFault });
   try {
     const opened = await boot.open();
     let mishap: Mishap | undefined = opened.status === 'returned' ? await work(boot) : { step: 'open', result: opened };

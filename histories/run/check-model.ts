@@ -1,6 +1,8 @@
 import { CannotCheck } from '../../faults/cannot-check.ts';
+import { Expectations } from '../../model/expectations.ts';
 import { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
+import { Stamps } from '../../model/stamps.ts';
 import { copyOf, type State } from '../../model/state.ts';
 import { brief } from './baseline.ts';
 import { learn, type Trial } from './trial.ts';
@@ -13,12 +15,11 @@ export async function checkModel(trial: Trial): Promise<void> {
   if (typeof settings.promise === 'function' && !observe) await checkPromise(settings.promise, expected);
   if (lab.source.scenario.model) return checkGiven(trial, whole);
 
-  expectations.dependsOnBoot = lab.strict && (await learn(lab, workload, whole, { boot: 2 }))!.key !== expected.key;
-  if (!expectations.dependsOnBoot || observe || typeof settings.promise === 'function') return;
-  const [first, second] = [
-    await expectations.after(expectations.empty),
-    await learn(lab, workload, expectations.empty, { boot: 2 }),
-  ];
+  const twins = new Expectations((sequence) => learn(lab, workload, sequence, { boot: 2 }));
+  if (!lab.strict || (await twins.after(whole))!.key === expected.key) return;
+  expectations.stamps = new Stamps(expectations, twins);
+  if (observe || typeof settings.promise === 'function') return;
+  const [first, second] = [await expectations.after(expectations.empty), await twins.after(expectations.empty)];
   if (first!.key === second!.key) return;
   throw new CannotCheck(
     `The subject is not deterministic: before any operation, read gives ${brief(first!.value)} at one start and ${brief(second!.value)} at another.`,

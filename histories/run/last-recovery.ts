@@ -101,11 +101,23 @@ class Examination {
   async #followUps(before: Oracle, end: MemoNode, followUps: readonly FollowUp[]): Promise<Verdict> {
     const failures: Failure[] = [];
     for (const followUp of followUps) {
-      const failure = followUp.places.length > 0 ? await this.#followUp(before, end, followUp) : undefined;
+      let failure = followUp.places.length > 0 ? await this.#followUp(before, end, followUp) : undefined;
+      if (failure?.kind === 'partial') failure = (await this.#doubling(before, end, followUp)) ?? failure;
       if (failure && followUps.length > 1 && (await suitsEveryReading(this.#trial, followUp))) return failure;
       if (failure) failures.push(failure);
     }
     return failures.length === followUps.length ? failures[0]! : 'passed';
+  }
+
+  /**
+   * A learned model has no state for an operation that counts twice if, with no fault, the subject ignores a repeat.
+   * So see whether it is enough to retry what had taken effect.
+   */
+  async #doubling(before: Oracle, end: MemoNode, { retries, shown }: FollowUp): Promise<Failure | undefined> {
+    const isRepeat = retries.length > 0 && shown.every((sequence) => retries.every((place) => sequence.has(place)));
+    if (!isRepeat || this.#trial.lab.source.scenario.model) return undefined;
+    const failure = await this.#followUp(before, end, { retries, places: retries, shown });
+    return failure?.kind === 'partial' ? { ...failure, kind: 'duplicated' } : undefined;
   }
 
   async #failure(

@@ -49,8 +49,9 @@ export class Explorer {
     return this.#upcoming!;
   }
 
-  get isHopeless(): boolean {
-    return !this.isDone && this.visits > 500 && this.#estimate > WITHIN_REACH;
+  /** Whether it has far more leaves than can be visited. */
+  isHopeless(reach = WITHIN_REACH): boolean {
+    return !this.isDone && this.visits > 500 && this.#estimate > reach;
   }
 
   /** Call when `walk` has been run. Says whether it reached a leaf that is new, and this shard's. */

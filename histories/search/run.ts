@@ -85,7 +85,7 @@ export class Run {
   }
 
   get isHopeless(): boolean {
-    return this.#branches.some(({ explorer }) => explorer?.isHopeless);
+    return this.#branches.some(({ explorer }) => explorer?.isHopeless());
   }
 
   /** The departures within which every unfinished cut was covered, or -1. */

@@ -16,6 +16,8 @@ const FIRST_RUNS = 32;
 const FIRST_VISITS_OF_RUN = 8;
 const FIRST_RANDOM_HISTORIES = 4;
 const MOST_LOGS_KEPT = 128;
+/** A run costs far more than a recovery. */
+const RUNS_WITHIN_REACH = 2 ** 16;
 
 /** Takes the results of a search, and says when to stop. */
 export interface Supervisor {
@@ -82,7 +84,8 @@ export async function searchWorkload(trial: Trial, supervisor: Supervisor, shard
     }
     others = others.filter(({ run }) => !run.isDone);
     const isHopeless =
-      variants.isHopeless || [faultless, ...others.map(({ run }) => run)].some((run) => run.isHopeless);
+      variants.isHopeless(RUNS_WITHIN_REACH) ||
+      [faultless, ...others.map(({ run }) => run)].some((run) => run.isHopeless);
     for (let left = isHopeless || depth > 2 ? FIRST_RANDOM_HISTORIES * scale : 0; left > 0 && !isComplete(); left--) {
       if (!(await supervisor.visited(await randomVisit(trial, shard.index + shard.count * sampled++)))) return false;
     }

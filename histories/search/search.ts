@@ -27,6 +27,9 @@ const RANDOM_BASELINES = 3;
 /** With this many workloads for each shard, a shard takes whole ones. */
 const WORKLOADS_TO_SPLIT = 8;
 
+const STAMPS_SHIFTED =
+  '`read` shows times or random ids, which a fault can shift. States that differed only in new ones were taken as equal.';
+
 export type Hooks = Pick<Options, 'signal' | 'onProgress'> &
   Pick<Trial, 'observe'> & {
     /** Whether another worker has a finding. */
@@ -177,6 +180,7 @@ class Overseer implements Supervisor {
     const tally = this.#tally;
     tally.recoveries += this.#trial.count.recoveries;
     this.#trial.count.recoveries = 0;
+    if (this.#trial.expectations.stamps?.haveShifted) this.#warnings.add(STAMPS_SHIFTED);
     if (isComplete) return;
     tally.stopped = this.#settings.search === 'random' && this.#reason === 'states' ? 'random' : this.#reason;
     if (departures < Infinity) tally.departures = Math.min(tally.departures ?? Infinity, departures);

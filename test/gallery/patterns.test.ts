@@ -92,6 +92,11 @@ test('a race is blamed on no fault', async () => {
   expect(racing[0].summary).toMatch(/when operations overlap$/);
 });
 
+test('nor is a state that no restart brings back', async () => {
+  const findings = await findingsOf('never loaded', { faults: ['kill'] });
+  expect(findings).toMatchObject([{ pattern: 'not restored', summary: expect.stringMatching(/after any restart$/) }]);
+});
+
 test('a swallowed error is never taken for an ignored short write', async () => {
   const findings = await findingsOf('every error swallowed', { faults: ['enospc'] });
   expect(new Set(findings.map(({ pattern }) => pattern))).toEqual(new Set(['error ignored']));

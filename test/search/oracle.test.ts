@@ -193,12 +193,141 @@ describe('expected states', () => {
     expect((await check(subject, { ...quiet, depth: 2, faults: ['kill'] })).findings).toEqual([]);
   });
 
+  describe('stamps that a fault shifts', () => {
+    const load = (dir, name = 'value') => JSON.parse(fs.readFileSync(`${dir}/${name}`, 'utf8'));
+    const two = { ...list(), operations: ['a', 'b'] };
+    const add = (dir, entry) => replace(dir, 'value', JSON.stringify([...load(dir), entry]));
+    /** Ids come from a prefix that each start draws, and a counter. */
+    const pooled = (apply) => ({
+      ...two,
+      open: ({ dir }) => ({ dir, prefix: crypto.randomUUID(), drawn: 0 }),
+      apply: (system, item) => apply(system.dir, item, `${system.prefix}-${system.drawn++}`),
+      read: ({ dir }) => load(dir),
+    });
+    const delayed = {
+      ...two,
+      async apply(dir, item) {
+        await new Promise((resolve) => setTimeout(resolve, 100));
+        add(dir, { item, at: new Date() });
+      },
+    };
+
+    test.for(Object.entries({ pooled: pooled((dir, item, id) => add(dir, { item, id })), delayed }))(
+      'raise no alarm: %s',
+      async ([, subject]) => {
+        expect(await check(subject, quiet)).toMatchObject({ findings: [], warnings: [expect.stringMatching(/shift/)] });
+      },
+    );
+
+    test('hide no lost write, even one that changes only a stamp', async () => {
+      const subject = pooled((dir, _, id) => replace(dir, 'value', JSON.stringify(id), { names: false }));
+      const stamped = {
+        ...subject,
+        setup: ({ dir }) => fs.writeFileSync(`${dir}/value`, `"${crypto.randomUUID()}-0"`),
+      };
+      expect(kinds(await check(stamped, power))).toContain('lost');
+    });
+
+    test('hide no old stamp beside a new state', async () => {
+      const subject = {
+        ...pooled((dir, item, id) => (add(dir, item), replace(dir, 'id', JSON.stringify(id)))),
+        setup: ({ dir }) => (two.setup({ dir }), fs.writeFileSync(`${dir}/id`, `"${crypto.randomUUID()}-0"`)),
+        read: ({ dir }) => [load(dir), load(dir, 'id')],
+      };
+      expect(kinds(await check(subject, { ...quiet, faults: ['kill'] }))).toEqual(['partial']);
+    });
+
+    test('hide no torn or blank stamp', async () => {
+      const subject = {
+        ...pooled((dir, _, id) => replace(dir, 'value', id, { data: false })),
+        operations: ['a'],
+        promise: 'atomic',
+        read: ({ dir }) => fs.readFileSync(`${dir}/value`, 'hex').slice(0, 76),
+      };
+      const [whole, ...damaged] = await outcomes(subject, power).then((all) =>
+        [...new Set(all.map(({ state }) => state))].filter((state) => state !== '5b5d'),
+      );
+      const report = await check(subject, power);
+      expect([whole.length, report.verdict, report.warnings]).toEqual([76, 'fail', []]);
+      expect(damaged.length).toBeGreaterThan(3);
+    });
+  });
+
+  test('operations that come out of turn still get times of their own', async () => {
+    const subject = {
+      open: ({ dir }) => dir,
+      operations: ['z', 'a'],
+      apply: (dir, item) => replace(dir, String(Date.now()), item),
+      read: (dir) =>
+        fs.readdirSync(dir).flatMap((name) => (name.endsWith('.tmp') ? [] : fs.readFileSync(`${dir}/${name}`, 'utf8'))),
+    };
+    expect((await check(subject, { ...quiet, faults: ['eio'] })).findings).toEqual([]);
+  });
+
+  test('background work is checked, even if `close` would cancel it', async () => {
+    const saving = (save) => ({
+      ...register(),
+      open: ({ dir }) => ({ dir, timer: setTimeout(() => save(dir, fs.readFileSync(`${dir}/value`)), 1000) }),
+      apply: ({ dir }, value) => register().apply(dir, value),
+      read: ({ dir }) => register().read(dir),
+      close: ({ timer }) => clearTimeout(timer),
+    });
+    const kill = { ...quiet, faults: ['kill'] } as const;
+    expect(
+      kinds(
+        await check(
+          saving((dir, text) => fs.writeFileSync(`${dir}/value`, text)),
+          kill,
+        ),
+      ),
+    ).toEqual(['unrecoverable']);
+    expect(
+      kinds(
+        await check(
+          saving((dir, text) => replace(dir, 'value', text)),
+          kill,
+        ),
+      ),
+    ).toEqual([]);
+  });
+
+  test('a retry counts twice where its marker is written after its effect', async () => {
+    const apply = (dir, item) => {
+      if (fs.existsSync(`${dir}/${item}`)) return;
+      list().apply(dir, item);
+      fs.writeFileSync(`${dir}/${item}`, '');
+    };
+    expect(kinds(await check({ ...list(), apply, idempotent: true }, { ...quiet, faults: ['kill'] }))).toEqual([
+      'duplicated',
+    ]);
+  });
+
+  test('a changed byte is found wherever it lies in a short file', async () => {
+    const padding = 'x'.repeat(100);
+    const subject = {
+      setup: ({ dir }) => fs.writeFileSync(`${dir}/value`, `${padding}0${padding}`),
+      open: ({ dir }) => dir,
+      operations: [4],
+      apply: (dir, digit) => replace(dir, 'value', `${padding}${digit}${padding}`),
+      read: (dir) => /^x{100}(\d)x{100}$/.exec(fs.readFileSync(`${dir}/value`, 'utf8'))![1],
+    };
+    expect(kinds(await check(subject, { ...quiet, faults: ['corrupt'] }))).toEqual(['partial']);
+  });
+
   test('Maps, Sets and Buffers are compared by content', async () => {
     for (const wrap of [
       (it) => new Map([[1, it]]),
       (it) => new Set([it]),
       (it) => Buffer.from(it),
       (it) => new URL(`file:///${it}`),
+      (it) => Object.assign([1], { it }),
+      (it) =>
+        new (class {
+          shown = 1;
+          toJSON() {
+            return { it };
+          }
+        })(),
     ]) {
       const subject = { ...unflushedName, read: (dir) => wrap(unflushedName.read(dir)) };
       expect(kinds(await check(subject, power))).toEqual(['lost']);

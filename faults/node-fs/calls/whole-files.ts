@@ -9,6 +9,10 @@ import { close, fsync, open, writeBytes } from './descriptors.ts';
 const CHUNK = 512 * 1024;
 const LARGEST_READ = 2 ** 31 - 1;
 
+const HANDLE_IGNORES_FLUSH = "Node ignores `flush: true` in a FileHandle's writeFile and appendFile. Call its sync().";
+const SYNC_IGNORES_FLUSH =
+  "Node ignores `flush: true` in writeFileSync and appendFileSync beside `encoding: 'utf8'`. Leave out the encoding.";
+
 export function* readFile(job: Job, target: unknown, settings?: unknown): Steps<Buffer | string> {
   const options = optionsOf(settings);
   const signal = job.form === 'sync' ? undefined : options.signal;
@@ -54,7 +58,9 @@ export function appendFile(job: Job, target: unknown, data: unknown, settings?: 
 
 function* writeWhole(job: Job, target: unknown, data: unknown, settings: unknown, flag: string): Steps<void> {
   const options = optionsOf(settings);
-  const flushes = boolean(options.flush ?? undefined) && !ignoresFlush(job, target, data, options);
+  const asksFlush = boolean(options.flush ?? undefined);
+  const flushes = asksFlush && !ignoresFlush(job, target, data, options);
+  if (asksFlush && !flushes) job.boot.warn(job.form === 'promise' ? HANDLE_IGNORES_FLUSH : SYNC_IGNORES_FLUSH);
   const isWhole = typeof data === 'string' || ArrayBuffer.isView(data);
   expect(isWhole || (job.form === 'promise' && isIterable(data)));
   const bytes = isWhole ? encode(data, options) : undefined;
