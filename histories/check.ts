@@ -1,3 +1,4 @@
+import type { FaultClass } from '../faults/fault-classes.ts';
 import { explain, type Explained } from './explain/explain.ts';
 import { spareFlushesOf } from './explain/flushes.ts';
 import { crashedDisk } from './explain/symptoms.ts';
@@ -88,14 +89,18 @@ export function reportOf(lab: Lab, settings: Settings, tally: Tally, findings: L
     freshModules: machine.freshModules,
     warnings: [
       ...source.strangeFields.map((field) => `The scenario's field "${field}" means nothing to powercut.`),
-      ...unused.map((fault) =>
-        source.scenario.native && (source.scenario.concurrency ?? 1) > 1 && (fault === 'enospc' || fault === 'eio')
-          ? `${fault} did not run: strace cannot aim it at operations that overlap.`
-          : `${fault} never applied: ${tally.stopped ? 'the search ended first, or ' : ''}the subject made no call that it could strike.`,
-      ),
+      ...unused.map((fault) => neverApplied(fault, lab, tally)),
       ...new Set([...tally.warnings, ...machine.warnings]),
     ],
     findings,
     ...(settings.symptom && { symptom: settings.symptom }),
   };
+}
+
+function neverApplied(fault: FaultClass, { source: { scenario } }: Lab, { stopped }: Tally): string {
+  const isByStrace = scenario.native && (fault === 'enospc' || fault === 'eio');
+  if (isByStrace && (scenario.concurrency ?? 1) > 1)
+    return `${fault} did not run: strace cannot aim it at operations that overlap.`;
+  const call = isByStrace ? 'strace could make fail' : 'it could strike';
+  return `${fault} never applied: ${stopped ? 'the search ended first, or ' : ''}the subject made no call that ${call}.`;
 }

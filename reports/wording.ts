@@ -36,7 +36,7 @@ export function notesOf({ fs, findings }: Report, finding: Finding): Labelled[] 
     notes.push(['Symptoms', told.join('; ')]);
   }
   const reached = Object.values(profiles);
-  if (!reached.includes(true)) {
+  if (!reached.includes(true) && reached.includes(false)) {
     const others = reached.includes(null)
       ? 'a short search found it on no real filesystem'
       : 'no real filesystem does with these operations and this data';

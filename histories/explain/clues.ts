@@ -66,6 +66,19 @@ export function isNeeded(clue: string): boolean {
   return !clue.startsWith(STOP);
 }
 
+/** What a failure needed, to know it on another profile. A native program's temporary names are random, while its files are numbered alike in every run. */
+export function causesOf(trial: Trial, failure: Failure): string[] {
+  const numbered = lossesOf(failure).map(({ effect }) =>
+    effect.type === 'name'
+      ? `names in ${(effect.added ?? effect.removed)?.directory.id}`
+      : `data of ${'inode' in effect && effect.inode?.id}`,
+  );
+  return [
+    ...cluesOf(trial, failure).filter(isNeeded),
+    ...(trial.lab.strict ? [] : numbered.map((clue) => `inode: ${clue}`)),
+  ];
+}
+
 /** The last name that a file got. */
 export function pathOf({ lab }: Trial, { crash }: Failure, file: Inode): string {
   const logs = [

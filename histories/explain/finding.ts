@@ -8,7 +8,7 @@ import { shapeOf } from '../run/patch.ts';
 import { faultsOf, isWeak, strikeBefore, type Failure } from '../run/stage.ts';
 import { withSettings } from '../run/trial.ts';
 import { find, isPast, type Deadline } from '../search/find.ts';
-import { cluesOf, isNeeded, lossesOf } from './clues.ts';
+import { causesOf, cluesOf, isNeeded, lossesOf } from './clues.ts';
 import type { Proof } from './flushes.ts';
 import { diagnose, REMEDIES } from './patterns.ts';
 import { differenceOf, show } from './show.ts';
@@ -111,10 +111,10 @@ function tellProof({ flushes, recoveries, isComplete, sawOthers }: Proof): strin
 /** Which real filesystems can do this, by a short search of the shrunk workload on each. */
 export async function profilesOf(shrunk: Case, deadline: Deadline): Promise<Finding['profiles']> {
   const { trial, failure } = shrunk;
-  const clues = cluesOf(trial, failure).filter(isNeeded);
+  const clues = causesOf(trial, failure);
   const isSame = (other: Failure): boolean =>
     other.kind === failure.kind &&
-    (clues.length === 0 || cluesOf(trial, other).some((clue) => clues.includes(clue))) &&
+    (clues.length === 0 || causesOf(trial, other).some((clue) => clues.includes(clue))) &&
     showsSymptom(other, trial.settings.symptom);
   const profiles: Record<string, boolean | null> = {};
   for (const name of REAL_PROFILES) {

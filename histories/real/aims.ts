@@ -3,7 +3,7 @@ import { mildest } from '../../faults/choose.ts';
 import type { View } from '../../faults/disk/view.ts';
 import type { Profile } from '../../faults/profiles.ts';
 import { provocationsFor, UNPROVOKED, type Provocation } from '../../faults/real/provocations.ts';
-import { cluesOf, isNeeded, lossesOf, powerViewsOf } from '../explain/clues.ts';
+import { causesOf, powerViewsOf } from '../explain/clues.ts';
 import type { Replay } from '../replay-file.ts';
 import { wroteNothing } from '../run/baseline.ts';
 import { wholeHistory } from '../run/history.ts';
@@ -41,7 +41,7 @@ export async function aimsAt(trial: Trial, recorded: Replay, profile: Profile, s
   const { verdict, crash } = await wholeHistory(trial, new PlanChooser(recorded.boots));
   const failure = typeof verdict === 'string' ? undefined : verdict;
   const { kind } = recorded.finding;
-  const clues = failure?.kind === kind ? causesOf(trial, failure).filter(isNeeded) : [];
+  const clues = failure?.kind === kind ? causesOf(trial, failure) : [];
 
   const candidates: Failure[] = [];
   let hasRival = false;
@@ -66,16 +66,6 @@ export async function aimsAt(trial: Trial, recorded: Replay, profile: Profile, s
   const isSought = (seen: Failure): boolean =>
     seen.kind === kind && (symptom === undefined || symptomOf(seen.observation) === symptom);
   return { aims, isPredicted: candidates.length > 0 || (isComplete ? false : null), isSought };
-}
-
-/** A native program's temporary names are random, while its files are numbered alike in every run. */
-function causesOf(trial: Trial, failure: Failure): string[] {
-  const numbered = lossesOf(failure).map(({ effect }) =>
-    effect.type === 'name'
-      ? `names in ${(effect.added ?? effect.removed)?.directory.id}`
-      : `data of ${'inode' in effect && effect.inode?.id}`,
-  );
-  return [...cluesOf(trial, failure), ...(trial.lab.strict ? [] : numbered.map((clue) => `inode: ${clue}`))];
 }
 
 function symptomOf(observation: Observation): string {

@@ -32,7 +32,7 @@ export function withLab<Result>(
   timeout = source.scenario.timeout,
 ): Promise<Result> {
   const attempt = async (watched: Watched): Promise<Result> => {
-    const machine = watched(await machineFor(source, seed));
+    const machine = watched(await machineFor(source, seed, timeout));
     try {
       const prepared = await prepare(machine);
       return await work({ source, machine, prepared, memo: new Memo(), strict: !source.scenario.native });
@@ -52,9 +52,9 @@ export function withLab<Result>(
   return result;
 }
 
-async function machineFor({ scenario, url }: Source, seed: number): Promise<Machine> {
+async function machineFor({ scenario, url }: Source, seed: number, timeout: number | undefined): Promise<Machine> {
   if (!scenario.native) return createMachine(url ?? (scenario as Subject), { seed, shared: scenario.shared });
-  if (url) return (await import('../../faults/native/machine.ts')).createNativeMachine(url, scenario);
+  if (url) return (await import('../../faults/native/machine.ts')).createNativeMachine(url, scenario, timeout);
   throw new CannotCheck(
     'A native scenario runs in a child process, which cannot be handed an object.',
     "Export the scenario as the default of a module, and pass that module's URL: check(new URL('./scenario.mjs', import.meta.url)).",

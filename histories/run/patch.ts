@@ -20,7 +20,7 @@ export interface Patch {
 
 /** A path without what varies between temporary or numbered names. */
 export function shapeOf(path: string): string {
-  return path.replaceAll(/[0-9a-f]*[0-9][0-9a-f]*(?:-[0-9a-f]{4,})*|[a-f]{8,}/gi, '#');
+  return path.replaceAll(/(?<=tmp)[\w.-]{6,}|[0-9a-f]*[0-9][0-9a-f]*(?:-[0-9a-f]{4,})*|[a-f]{8,}/gi, '#');
 }
 
 /** The same for all effects that one line of the subject makes. */
