@@ -62,6 +62,8 @@ export interface BootSettings {
   readonly order?: ((pending: number) => number) | undefined;
   /** Asked before `close` if timers are pending: whether they get to fire first, since `close` may clear them. */
   readonly idles?: (() => boolean) | undefined;
+  /** Whether background work gets its run before `read`. */
+  readonly readsAtRest?: boolean | undefined;
   /** The boot number whose clock, pid and randomness an operation gets, if not this boot's own. */
   readonly numberFor?: ((index: number) => number) | undefined;
   /** Whether to record, on each effect, the line of the subject that made it. */

@@ -19,16 +19,14 @@ const NOTHING: StepResult = { status: 'returned', value: undefined };
 export class VirtualBoot implements Boot {
   private readonly process: VirtualProcess;
   private readonly source: SubjectSource;
-  private readonly numberFor: BootSettings['numberFor'];
-  private readonly idles: BootSettings['idles'];
+  private readonly settings: BootSettings;
   private subject: Subject | undefined;
   private opened: { readonly value: unknown } | undefined;
 
   constructor(host: Host, source: SubjectSource, settings: BootSettings) {
     this.process = new VirtualProcess(host, settings);
     this.source = source;
-    this.numberFor = settings.numberFor;
-    this.idles = settings.idles;
+    this.settings = settings;
     const { clock } = this.process;
     settings.disk.clock = (): number => clock.wall;
     setLiveBoot(this.process);
@@ -49,17 +47,22 @@ export class VirtualBoot implements Boot {
   }
 
   read(): Awaitable<StepResult> {
+    if (this.settings.readsAtRest && this.mayHaveWork()) return drive(this.process).then(() => this.readNow());
+    return this.readNow();
+  }
+
+  private readNow(): Awaitable<StepResult> {
     return runStep(this.process, 'read', () => this.subject!.read(this.opened!.value));
   }
 
   apply(batch: Batch): Awaitable<void> {
     const apply = (operation: unknown): unknown => this.subject!.apply(this.opened!.value, operation);
-    return runBatch(this.process, batch, apply, this.numberFor);
+    return runBatch(this.process, batch, apply, this.settings.numberFor);
   }
 
   close(): Awaitable<StepResult> {
     const { alive, loop } = this.process;
-    const idles = alive && this.opened && this.subject?.close && loop.timers.first && this.idles?.();
+    const idles = alive && this.opened && this.subject?.close && loop.timers.first && this.settings.idles?.();
     return idles ? drive(this.process).then(() => this.closeNow()) : this.closeNow();
   }
 

@@ -13,6 +13,8 @@ export interface FollowUp {
   readonly places: readonly number[];
   /** The sequences that give the recovered state. */
   readonly shown: readonly Sequence[];
+  /** What may show afterwards, once that has been worked out. */
+  oracle?: Oracle;
 }
 
 const kept: Choose = () => 0;

@@ -58,6 +58,8 @@ function accepts(oracle: Oracle, crash: Crash, observation: Observation): boolea
   return isTrouble(observation) ? isWeak(crash) && !observation.hung : oracle.accepts(observation);
 }
 
+type Attempt = (followUp: FollowUp) => Promise<Failure | undefined>;
+
 /** The runs, recalled or real, that judge one crash state. */
 class Examination {
   readonly view: CrashView;
@@ -97,26 +99,32 @@ class Examination {
     });
   }
 
-  /** A follow-up counts against the subject if it suits every reading of the state, or if no reading's works. */
+  /** On each disk, a follow-up counts against the subject if it suits every reading of the state, or if no reading's works. */
   async #followUps(before: Oracle, end: MemoNode, followUps: readonly FollowUp[]): Promise<Verdict> {
-    const failures: Failure[] = [];
-    for (const followUp of followUps) {
-      let failure = followUp.places.length > 0 ? await this.#followUp(before, end, followUp) : undefined;
-      if (failure?.kind === 'partial') failure = (await this.#doubling(before, end, followUp)) ?? failure;
-      if (failure && followUps.length > 1 && (await suitsEveryReading(this.#trial, followUp))) return failure;
-      if (failure) failures.push(failure);
+    for (const way of WAYS) {
+      const settled: number[] = [];
+      const attempt: Attempt = (followUp) => this.#followUp(before, end, followUp, way, settled);
+      const failures: Failure[] = [];
+      for (const followUp of followUps) {
+        let failure = followUp.places.length > 0 ? await attempt(followUp) : undefined;
+        if (failure?.kind === 'partial') failure = (await this.#doubling(followUp, attempt)) ?? failure;
+        if (failure && followUps.length > 1 && (await suitsEveryReading(this.#trial, followUp))) return failure;
+        if (failure) failures.push(failure);
+      }
+      if (failures.length === followUps.length) return failures[0]!;
+      if (settled.length === 0) break;
     }
-    return failures.length === followUps.length ? failures[0]! : 'passed';
+    return 'passed';
   }
 
   /**
    * A learned model has no state for an operation that counts twice if, with no fault, the subject ignores a repeat.
    * So see whether it is enough to retry what had taken effect.
    */
-  async #doubling(before: Oracle, end: MemoNode, { retries, shown }: FollowUp): Promise<Failure | undefined> {
+  async #doubling({ retries, shown }: FollowUp, attempt: Attempt): Promise<Failure | undefined> {
     const isRepeat = retries.length > 0 && shown.every((sequence) => retries.every((place) => sequence.has(place)));
     if (!isRepeat || this.#trial.lab.source.scenario.model) return undefined;
-    const failure = await this.#followUp(before, end, { retries, places: retries, shown });
+    const failure = await attempt({ retries, places: retries, shown });
     return failure?.kind === 'partial' ? { ...failure, kind: 'duplicated' } : undefined;
   }
 
@@ -148,29 +156,29 @@ class Examination {
     return this.#running.observe();
   }
 
-  async #followUp(before: Oracle, end: MemoNode, followUp: FollowUp): Promise<Failure | undefined> {
+  /** The choices that `way` had to settle are added to `settled`. */
+  async #followUp(
+    before: Oracle,
+    end: MemoNode,
+    followUp: FollowUp,
+    way: Choose,
+    settled: number[],
+  ): Promise<Failure | undefined> {
     const { workload } = this.#trial;
     const key = `${workload.number}:${followUp.places.map((place) => workload.ids[place]).join()}`;
     let from = end.followUps?.get(key);
     if (!from) (end.followUps ??= new Map()).set(key, (from = new MemoNode()));
 
-    let oracle: Oracle | undefined;
-    for (const way of WAYS) {
-      const settled: number[] = [];
-      const view = this.view.fork(noting(way, settled));
-      let known = recall(from, view);
-      if (!known) {
-        if (!this.#running) await this.#recover(view, way);
-        known = await this.#running!.followUp(followUp.places, view, way, from);
-      }
-      await this.end();
-      oracle ??= await oracleAfter(this.#trial, this.#crash, before, followUp);
-      // With no state to expect, the operation would be refused after no crash too.
-      if (oracle.states.length === 0) return undefined;
-      if (!(await accepts(oracle, this.#crash, known.result!)))
-        return this.#failure(oracle, known.result!, view, followUp.places);
-      if (settled.length === 0) break;
+    const view = this.view.fork(noting(way, settled));
+    let known = recall(from, view);
+    if (!known) {
+      if (!this.#running) await this.#recover(view, way);
+      known = await this.#running!.followUp(followUp.places, view, way, from);
     }
-    return undefined;
+    await this.end();
+    const oracle = (followUp.oracle ??= await oracleAfter(this.#trial, this.#crash, before, followUp));
+    // With no state to expect, the operation would be refused after no crash too.
+    if (oracle.states.length === 0 || (await accepts(oracle, this.#crash, known.result!))) return undefined;
+    return this.#failure(oracle, known.result!, view, followUp.places);
   }
 }

@@ -94,7 +94,9 @@ export async function learn(
   const steps = sequence.steps();
   const boots = new Map(steps.map(({ operation, boot }) => [workload.ids[operation]!, boot + bootNumber - 1]));
   const disk = firstDisk(lab, bootNumber);
-  const boot = lab.machine.boot({ disk, number: bootNumber, numberFor: (id) => boots.get(id) ?? bootNumber });
+  const numberFor = (id: number): number => boots.get(id) ?? bootNumber;
+  // A write that lags behind its acknowledgement is still part of what the operation means.
+  const boot = lab.machine.boot({ disk, number: bootNumber, numberFor, readsAtRest: !onTheWay });
   const when = sequence.length === 0 ? ' and before any operation' : '';
   const must = async (step: StepName, running: Awaitable<StepResult>): Promise<unknown> => {
     const result = await running;

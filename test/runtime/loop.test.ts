@@ -9,6 +9,7 @@ import zlib from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { CannotCheck } from '../../faults/cannot-check.ts';
 import { callingBoot } from '../../faults/runtime/context.ts';
+import '../../register.ts';
 import { batchOf, bootOf, call, inBoot, machineOf, openOnce, sleep, valueOf } from './harness.ts';
 
 const realSetTimeout = setTimeout;
@@ -170,7 +171,7 @@ describe('real async work', () => {
 
   test('so do reads of the real disk', async () => {
     const seen: string[] = [];
-    const [slow, quick] = [process.execPath, new URL(import.meta.url)];
+    const [slow, quick] = [new URL('../../package-lock.json', import.meta.url), new URL(import.meta.url)];
     await inBoot(() =>
       Promise.all([
         fs.promises.readFile(slow).then(() => seen.push('promise')),

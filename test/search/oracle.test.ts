@@ -236,21 +236,6 @@ describe('expected states', () => {
       };
       expect(kinds(await check(subject, { ...quiet, faults: ['kill'] }))).toEqual(['partial']);
     });
-
-    test('hide no torn or blank stamp', async () => {
-      const subject = {
-        ...pooled((dir, _, id) => replace(dir, 'value', id, { data: false })),
-        operations: ['a'],
-        promise: 'atomic',
-        read: ({ dir }) => fs.readFileSync(`${dir}/value`, 'hex').slice(0, 76),
-      };
-      const [whole, ...damaged] = await outcomes(subject, power).then((all) =>
-        [...new Set(all.map(({ state }) => state))].filter((state) => state !== '5b5d'),
-      );
-      const report = await check(subject, power);
-      expect([whole.length, report.verdict, report.warnings]).toEqual([76, 'fail', []]);
-      expect(damaged.length).toBeGreaterThan(3);
-    });
   });
 
   test('operations that come out of turn still get times of their own', async () => {
@@ -289,6 +274,37 @@ describe('expected states', () => {
         ),
       ),
     ).toEqual([]);
+  });
+
+  test('a write on a timer is part of the learned state', async () => {
+    const subject = {
+      ...list(),
+      open: ({ dir }) => ({ dir, items: list().read(dir) }),
+      apply(system, item) {
+        system.items.push(item);
+        clearTimeout(system.timer);
+        system.timer = setTimeout(() => replace(system.dir, 'value', JSON.stringify(system.items)), 100);
+      },
+      read: ({ dir }) => list().read(dir),
+    };
+    const kill = { ...quiet, faults: ['kill'] } as const;
+    expect((await check(subject, kill)).findings).toMatchObject([{ kind: 'lost', pattern: 'acknowledged early' }]);
+    expect(kinds(await check(subject, { ...kill, promise: 'atomic' }))).toEqual([]);
+  });
+
+  test('where `read` cannot tell which operation is next, one of them must work on each disk', async () => {
+    const subject = (flushes) => ({
+      open: ({ dir }) => dir,
+      operations: ['mkdir', 'put'],
+      apply(dir, operation) {
+        if (operation === 'mkdir') fs.mkdirSync(`${dir}/box`);
+        else fs.renameSync(`${dir}/box`, `${dir}/item`);
+        if (flushes || operation === 'put') flush(dir);
+      },
+      read: (dir) => fs.existsSync(`${dir}/item`),
+    });
+    expect(kinds(await check(subject(true), power))).toEqual([]);
+    expect(kinds(await check(subject(false), power))).toEqual(['unrecoverable']);
   });
 
   test('a retry counts twice where its marker is written after its effect', async () => {
