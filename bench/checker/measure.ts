@@ -1,9 +1,13 @@
+import { fileURLToPath } from 'node:url';
 import type * as powercut from '../../index.ts';
 
 /** The built package, since a TypeScript loader would be measured along with the source. */
 export const { check }: typeof powercut = await import(new URL('../../dist/index.js', import.meta.url).href);
 
-export async function seconds(work: () => unknown): Promise<number> {
+export const pathOf = (relative: string): string => fileURLToPath(new URL(`../../${relative}`, import.meta.url));
+export const COMMAND: string = pathOf('dist/cli/main.js');
+
+async function seconds(work: () => unknown): Promise<number> {
   const began = performance.now();
   await work();
   return (performance.now() - began) / 1000;

@@ -3,10 +3,12 @@ import type { Scenario } from '../../index.ts';
 
 type Fs = Pick<typeof nodeFs, 'writeFileSync' | 'existsSync'>;
 
-const CONTENT = Buffer.alloc(4096, 'x');
+// Made on first use, since each recovery evaluates this module anew.
+let content: Buffer | undefined;
 
 export function writeFlushedFiles(fs: Fs, dir: string): void {
-  for (let file = 0; file < 20; file++) fs.writeFileSync(`${dir}/file-${file}`, CONTENT);
+  content ??= Buffer.alloc(4096, 'x');
+  for (let file = 0; file < 20; file++) fs.writeFileSync(`${dir}/file-${file}`, content);
 }
 
 export function namesPresent(fs: Fs, dir: string, names: number): number {

@@ -28,7 +28,9 @@ export class VirtualBoot implements Boot {
     this.source = source;
     this.settings = settings;
     const { clock } = this.process;
-    settings.disk.clock = (): number => clock.wall;
+    // V8 puts a function that is written straight into a property in the old generation, where it would hold the whole boot.
+    const now = (): number => clock.wall;
+    settings.disk.clock = now;
     setLiveBoot(this.process);
   }
 

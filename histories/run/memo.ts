@@ -8,7 +8,7 @@ export type Answer = ReturnType<View[Question]>;
 type Key = number | string | Buffer;
 
 const KIND_CODES = { file: 1, directory: 2 };
-const BYTES_PER_NODE = 120;
+const BYTES_PER_NODE = 128;
 const MOST_BYTES = 48 * 2 ** 20;
 
 /** A point in a recovery: the question that it asks next, or what it came to. Each answer leads to a node of its own. */
@@ -23,9 +23,11 @@ export class MemoNode {
   wrote = false;
   /** Where the questions go on when the recovery is followed by these operations. */
   followUps: Map<string, MemoNode> | undefined;
-  // Nearly every question has only ever had one answer.
+  // Nearly every question has only ever had one answer, or two.
   #firstKey: Key | undefined;
   #first: MemoNode | undefined;
+  #secondKey: Key | undefined;
+  #second: MemoNode | undefined;
   #others: Map<number | string, MemoNode> | undefined;
 
   ask(view: View): Answer {
@@ -47,15 +49,15 @@ export class MemoNode {
   }
 
   after(key: Key): MemoNode | undefined {
-    const first = this.#firstKey;
-    if (key === first || (typeof key === 'object' && typeof first === 'object' && key.equals(first)))
-      return this.#first;
+    if (isSameKey(key, this.#firstKey)) return this.#first;
+    if (isSameKey(key, this.#secondKey)) return this.#second;
     return this.#others?.get(mapKey(key));
   }
 
   add(key: Key): MemoNode {
     const next = new MemoNode();
-    if (this.#first) (this.#others ??= new Map()).set(mapKey(key), next);
+    if (this.#second) (this.#others ??= new Map()).set(mapKey(key), next);
+    else if (this.#first) [this.#secondKey, this.#second] = [key, next];
     else [this.#firstKey, this.#first] = [key, next];
     return next;
   }
@@ -66,6 +68,10 @@ export function keyOf(answer: Answer): Key {
   if ('kind' in answer)
     return answer.kind === 'symlink' ? `${answer.id}/${answer.target}` : answer.id * 4 + KIND_CODES[answer.kind];
   return 'byteLength' in answer ? answer : answer.join('/');
+}
+
+function isSameKey(key: Key, other: Key | undefined): boolean {
+  return key === other || (typeof key === 'object' && typeof other === 'object' && key.equals(other));
 }
 
 function mapKey(key: Key): number | string {

@@ -16,7 +16,7 @@ import { applyEach, type Trial } from './trial.ts';
 export class Recovery {
   readonly #trial: Trial;
   readonly #interview: Interview;
-  readonly #isAfterFault: () => boolean;
+  readonly #isAfterFault: boolean;
   #guess: Choose;
   #number: number;
   #disk: Disk;
@@ -26,7 +26,7 @@ export class Recovery {
   constructor(trial: Trial, { stage, cut }: Crash, view: CrashView, root: MemoNode, guess: Choose) {
     this.#trial = trial;
     this.#interview = new Interview(view, trial.memo, root, trial.lab.strict);
-    this.#isAfterFault = () => cut.crash !== 'none' || stage.strike !== undefined || stage.after !== undefined;
+    this.#isAfterFault = cut.crash !== 'none' || stage.strike !== undefined || stage.after !== undefined;
     this.#guess = guess;
     this.#number = stage.number + 1;
     this.#disk = new Disk(this.#interview, this.#number);
@@ -78,7 +78,7 @@ export class Recovery {
       disk: this.#disk,
       number: this.#number,
       last: true,
-      isAfterFault: this.#isAfterFault,
+      isAfterFault: () => this.#isAfterFault,
       peek,
     });
   }

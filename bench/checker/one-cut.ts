@@ -1,0 +1,3 @@
+import { scattered } from './names.ts';
+
+export default scattered(20);
