@@ -1,11 +1,13 @@
 // Runs the manual. A code block marked `file=NAME` is saved in a scratch project. Then each line of a block marked
 // `exit=N` runs there, and must end with that status. A block marked `output` holds what the last one printed first.
+// A page with a block marked `needs=PROGRAM` is skipped without that program.
 import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { afterAll, expect, test } from 'vitest';
+import { needs } from '../needs.ts';
 
 const root = fileURLToPath(new URL('../..', import.meta.url));
 const pages = ['README.md', 'CONTRIBUTING.md', ...fs.readdirSync(`${root}/docs`).map((name) => `docs/${name}`)]
@@ -35,7 +37,8 @@ function projectWith(text: string) {
 // Other pages go on with the scenario that this one sets up.
 const common = pages.find(({ page }) => page === 'docs/scenarios.md')!.text;
 
-test.for(pages.filter(({ text }) => / exit=\d/.test(text)))('the examples of $page run', ({ page, text }) => {
+test.for(pages.filter(({ text }) => / exit=\d/.test(text)))('the examples of $page run', ({ page, text }, context) => {
+  needs(context, ...blocksOf(text).flatMap(({ info }) => marked(info, 'needs') ?? []));
   const cwd = projectWith(page === 'README.md' ? text : common + text);
   const env = { ...process.env, PATH: `${cwd}/node_modules/.bin:${dirname(process.execPath)}:${process.env.PATH}` };
   let printed = '';
