@@ -13,8 +13,16 @@ export interface SimulatedPath extends KernelPath {
 
 const MOUNT_NAME = posix.basename(MOUNT);
 const MOST_REMEMBERED = 20_000;
-// A search uses the same few paths millions of times.
-const remembered = new Map<string, SimulatedPath>();
+
+interface Remembered {
+  readonly path: SimulatedPath;
+  /** The path that was wanted after this one, last time. */
+  next: Remembered | undefined;
+}
+
+// A search uses the same few paths millions of times, and mostly in the same order, which saves hashing them.
+const remembered = new Map<string, Remembered>();
+let latest: Remembered | undefined;
 
 export function currentBoot(): BootContext | undefined {
   return callingBoot() ?? liveBoot();
@@ -31,16 +39,26 @@ export function locate(value: unknown): SimulatedPath | undefined {
     if (path === undefined) return undefined;
     return typeof path === 'string' ? locate(path) : parse(path.toString('latin1'), path.toString());
   }
-  const known = remembered.get(value);
+  const isAbsolute = value[0] === '/';
+  const known = isAbsolute && recalled(value);
   if (known) return known;
-  const isAbsolute = value.startsWith('/');
   if (!value.includes(MOUNT_NAME) && (isAbsolute || callingBoot()?.cwd === undefined)) return undefined;
   const path = parse(bytesOf(value), value);
   if (path && isAbsolute) {
     if (remembered.size >= MOST_REMEMBERED) remembered.clear();
-    remembered.set(value, path);
+    remembered.set(value, { path, next: undefined });
   }
   return path;
+}
+
+function recalled(given: string): SimulatedPath | undefined {
+  // Most calls locate their path twice.
+  if (latest?.path.given === given) return latest.path;
+  const entry = latest?.next?.path.given === given ? latest.next : remembered.get(given);
+  if (!entry) return undefined;
+  if (latest) latest.next = entry;
+  latest = entry;
+  return entry.path;
 }
 
 function parse(bytes: string, given: string): SimulatedPath | undefined {

@@ -41,7 +41,7 @@ export class Inspection {
   #follow(from: MemoNode): MemoNode | undefined {
     let node: MemoNode | undefined = from;
     while (node?.question) {
-      const answer = node.ask(this.#view);
+      const answer = node.answerFrom(this.#view);
       const { id } = node.inode!;
       if (node.question === 'size' || node.question === 'read') this.#contents.add(id);
       if (node.question === 'lookup') this.#noteName(id, node.detail as string);

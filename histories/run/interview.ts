@@ -1,7 +1,7 @@
 import type { Choose } from '../../faults/choose.ts';
 import type { CrashView } from '../../faults/crash/crash-view.ts';
 import type { Attribute, Inode, View } from '../../faults/disk/view.ts';
-import { MemoNode, type Answer, type Memo, type Question } from './memo.ts';
+import { ask, MemoNode, type Answer, type Detail, type Memo, type Question } from './memo.ts';
 import { isTrouble, nondeterministic, type Observation } from './observation.ts';
 
 const MOST_DIRECTORIES = 12;
@@ -28,8 +28,11 @@ export class Interview implements View {
   #questions = 0;
   #asked: Set<string> | undefined;
   #directories: KnownDirectory | undefined;
+  #recalled: readonly Answer[] | undefined;
 
-  constructor(view: CrashView, memo: Memo, from: MemoNode, strict: boolean) {
+  /** `recalled` holds the view's answers to the memo's questions, as far as it knew them, to save asking twice. */
+  constructor(view: CrashView, memo: Memo, from: MemoNode, strict: boolean, recalled?: readonly Answer[]) {
+    this.#recalled = recalled;
     this.#view = view;
     this.#memo = memo;
     this.#node = from;
@@ -45,6 +48,7 @@ export class Interview implements View {
   resume(view: CrashView, from: MemoNode): void {
     this.#view = view;
     this.#node = from;
+    this.#recalled = undefined;
   }
 
   /** From here on nothing is written down, and open choices do not branch the search. */
@@ -69,7 +73,7 @@ export class Interview implements View {
     // Every path begins with the same lookups, and a view never changes its answer.
     for (let known = this.#directories; known; known = known.earlier)
       if (known.parent === directory && known.name === name) return known.inode;
-    const inode = this.#note('lookup', directory, name, 0, this.view.lookup(directory, name));
+    const inode = this.#ask('lookup', directory, name);
     const earlier = this.#directories;
     const count = (earlier?.count ?? 0) + 1;
     if (inode?.kind === 'directory' && count <= MOST_DIRECTORIES)
@@ -78,35 +82,44 @@ export class Interview implements View {
   }
 
   list(directory: Inode): readonly string[] {
-    return this.#note('list', directory, undefined, 0, this.view.list(directory));
+    return this.#ask('list', directory);
   }
 
   size(file: Inode): number {
-    return this.#note('size', file, undefined, 0, this.view.size(file));
+    return this.#ask('size', file);
   }
 
   read(file: Inode, offset: number, length: number): Buffer {
-    return this.#note('read', file, offset, length, this.view.read(file, offset, length));
+    return this.#ask('read', file, offset, length);
   }
 
   attribute(inode: Inode, key: Attribute): number {
-    return this.#note('attribute', inode, key, 0, this.view.attribute(inode, key));
+    return this.#ask('attribute', inode, key);
   }
 
   links(file: Inode): number {
-    return this.#note('links', file, undefined, 0, this.view.links(file));
+    return this.#ask('links', file);
   }
 
-  #note<A extends Answer>(question: Question, inode: Inode, detail: MemoNode['detail'], length: number, answer: A): A {
-    let node = this.#node;
-    if (!node) return answer;
-    if (++this.#questions > MANY_QUESTIONS && this.#isRepeat(`${question} ${inode.id} ${length} ${detail}`))
-      return answer;
+  #ask<Q extends Question>(question: Q, inode: Inode, detail?: Detail, length = 0): ReturnType<View[Q]> {
+    const node = this.#node;
+    const place = this.#questions;
+    const isRecalled =
+      place < Math.min(this.#recalled?.length ?? 0, MANY_QUESTIONS) &&
+      node?.detail === detail &&
+      node?.asks(question, inode, length);
+    if (!isRecalled) this.#recalled = undefined;
+    const answer = isRecalled ? this.#recalled![place] : ask(this.view, question, inode, detail, length);
+    if (node) this.#note(node, question, inode, detail, length, answer);
+    return answer as ReturnType<View[Q]>;
+  }
+
+  #note(node: MemoNode, question: Question, inode: Inode, detail: Detail, length: number, answer: Answer): void {
+    if (++this.#questions > MANY_QUESTIONS && this.#isRepeat(`${question} ${inode.id} ${length} ${detail}`)) return;
     if (node.question) {
       // A temporary name may vary from run to run, as long as nothing has it yet.
       const isSameDetail = node.detail === detail || (question === 'lookup' && !answer);
-      const isSameQuestion = node.question === question && node.inode!.id === inode.id && node.length === length;
-      if (!isSameQuestion || !isSameDetail) node = this.#differ();
+      if (!node.asks(question, inode, length) || !isSameDetail) node = this.#differ();
     } else if (node.result) {
       node = isHang(node.result) ? new MemoNode() : this.#differ();
     }
@@ -117,7 +130,6 @@ export class Interview implements View {
       node.length = length;
     }
     this.#node = this.#memo.follow(node, answer);
-    return answer;
   }
 
   #isRepeat(question: string): boolean {

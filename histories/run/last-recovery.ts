@@ -6,7 +6,7 @@ import type { Oracle } from '../../model/oracle.ts';
 import type { FindingKind } from '../../model/scenario.ts';
 import { followUpsOf, oracleAfter, suitsEveryReading, WAYS, type FollowUp } from './follow-up.ts';
 import { timeAfter } from './lab.ts';
-import { MemoNode, recall } from './memo.ts';
+import { MemoNode, recall, type Answer } from './memo.ts';
 import { isTrouble, type Observation } from './observation.ts';
 import { noting, withoutTrailingZeros, type Chooser } from './plan.ts';
 import { Recovery } from './recovery.ts';
@@ -80,10 +80,11 @@ class Examination {
   }
 
   recall(): MemoNode | Promise<MemoNode> {
-    const known = recall(this.#root, this.view);
+    const answers: Answer[] = [];
+    const known = recall(this.#root, this.view, answers);
     if (known) return known;
     this.#trial.count.recoveries++;
-    return this.#recover(this.view, this.#guess);
+    return this.#recover(this.view, this.#guess, answers);
   }
 
   /** Without an oracle, the trial only collects what shows. */
@@ -151,8 +152,8 @@ class Examination {
     this.#running?.abandon();
   }
 
-  #recover(view: CrashView, guess: Choose): MemoNode | Promise<MemoNode> {
-    this.#running = new Recovery(this.#trial, this.#crash, view, this.#root, guess);
+  #recover(view: CrashView, guess: Choose, recalled?: readonly Answer[]): MemoNode | Promise<MemoNode> {
+    this.#running = new Recovery(this.#trial, this.#crash, view, this.#root, guess, recalled);
     return this.#running.observe();
   }
 

@@ -5,6 +5,8 @@ import { isTrouble, type Observation } from './observation.ts';
 
 export type Question = keyof View;
 export type Answer = ReturnType<View[Question]>;
+/** A name, an attribute or an offset. */
+export type Detail = string | number | undefined;
 type Key = number | string | Buffer;
 
 const KIND_CODES = { file: 1, directory: 2 };
@@ -15,8 +17,7 @@ const MOST_BYTES = 48 * 2 ** 20;
 export class MemoNode {
   question: Question | undefined;
   inode: Inode | undefined;
-  /** A name, an attribute or an offset. */
-  detail: string | number | undefined;
+  detail: Detail;
   length = 0;
   result: Observation | undefined;
   /** Whether the boot that came to `result` wrote anything. */
@@ -30,22 +31,12 @@ export class MemoNode {
   #second: MemoNode | undefined;
   #others: Map<number | string, MemoNode> | undefined;
 
-  ask(view: View): Answer {
-    const inode = this.inode!;
-    switch (this.question!) {
-      case 'lookup':
-        return view.lookup(inode, this.detail as string);
-      case 'read':
-        return view.read(inode, this.detail as number, this.length);
-      case 'attribute':
-        return view.attribute(inode, this.detail as Attribute);
-      case 'size':
-        return view.size(inode);
-      case 'list':
-        return view.list(inode);
-      case 'links':
-        return view.links(inode);
-    }
+  asks(question: Question, inode: Inode, length: number): boolean {
+    return this.question === question && this.inode!.id === inode.id && this.length === length;
+  }
+
+  answerFrom(view: View): Answer {
+    return ask(view, this.question!, this.inode!, this.detail, this.length);
   }
 
   after(key: Key): MemoNode | undefined {
@@ -60,6 +51,23 @@ export class MemoNode {
     else if (this.#first) [this.#secondKey, this.#second] = [key, next];
     else [this.#firstKey, this.#first] = [key, next];
     return next;
+  }
+}
+
+export function ask(view: View, question: Question, inode: Inode, detail: Detail, length: number): Answer {
+  switch (question) {
+    case 'lookup':
+      return view.lookup(inode, detail as string);
+    case 'read':
+      return view.read(inode, detail as number, length);
+    case 'attribute':
+      return view.attribute(inode, detail as Attribute);
+    case 'size':
+      return view.size(inode);
+    case 'list':
+      return view.list(inode);
+    case 'links':
+      return view.links(inode);
   }
 }
 
@@ -111,8 +119,12 @@ export class Memo {
 }
 
 /** Puts a known recovery's questions to a view. Gives where it ends, or nothing if an answer is new. */
-export function recall(from: MemoNode, view: View): MemoNode | undefined {
+export function recall(from: MemoNode, view: View, answers?: Answer[]): MemoNode | undefined {
   let node: MemoNode | undefined = from;
-  while (node?.question) node = node.after(keyOf(node.ask(view)));
+  while (node?.question) {
+    const answer = node.answerFrom(view);
+    answers?.push(answer);
+    node = node.after(keyOf(answer));
+  }
   return node?.result && node;
 }

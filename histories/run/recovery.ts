@@ -7,7 +7,7 @@ import { andThen, type Awaitable, type Boot, type StepResult } from '../../fault
 import { stateOf } from '../../model/state.ts';
 import { Interview } from './interview.ts';
 import { timeAfter } from './lab.ts';
-import type { MemoNode } from './memo.ts';
+import type { Answer, MemoNode } from './memo.ts';
 import { troubleOf, type Observation, type StepName } from './observation.ts';
 import type { Crash } from './stage.ts';
 import { applyEach, type Trial } from './trial.ts';
@@ -23,9 +23,16 @@ export class Recovery {
   #boot: Boot;
   #mayClose = false;
 
-  constructor(trial: Trial, { stage, cut }: Crash, view: CrashView, root: MemoNode, guess: Choose) {
+  constructor(
+    trial: Trial,
+    { stage, cut }: Crash,
+    view: CrashView,
+    root: MemoNode,
+    guess: Choose,
+    recalled?: readonly Answer[],
+  ) {
     this.#trial = trial;
-    this.#interview = new Interview(view, trial.memo, root, trial.lab.strict);
+    this.#interview = new Interview(view, trial.memo, root, trial.lab.strict, recalled);
     this.#isAfterFault = cut.crash !== 'none' || stage.strike !== undefined || stage.after !== undefined;
     this.#guess = guess;
     this.#number = stage.number + 1;

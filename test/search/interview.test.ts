@@ -24,3 +24,21 @@ test('the memo does not grow with a spin', () => {
   expect(recall(memo.root(2, 0), { lookup: (_, name) => void asked.push(name) }).result).toBe(HUNG);
   expect(asked.length).toBeLessThan(20_000);
 });
+
+test('a recalled answer is used only for the question that it answers', () => {
+  const memo = new Memo();
+  const file = (id: number) => ({ id, kind: 'file' });
+  const asked: string[] = [];
+  const viewOf = (ids: Record<string, number>) => ({ lookup: (_, name) => (asked.push(name), file(ids[name])) });
+  const first = new Interview(viewOf({ a: 10, b: 11, c: 12 }), memo, memo.root(2, 0), false);
+  for (const name of ['a', 'b', 'c']) first.lookup(ROOT, name);
+  first.conclude({ key: '1', value: 1 });
+
+  const view = viewOf({ a: 10, b: 11, c: 13, other: 14 });
+  const answers = [];
+  expect(recall(memo.root(2, 0), view, answers)).toBeUndefined();
+  asked.length = 0;
+  const second = new Interview(view, memo, memo.root(2, 0), false, answers);
+  expect(['a', 'other', 'c'].map((name) => second.lookup(ROOT, name).id)).toEqual([10, 14, 13]);
+  expect(asked).toEqual(['other', 'c']);
+});
