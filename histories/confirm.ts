@@ -10,6 +10,7 @@ import { randomStream } from '../faults/random.ts';
 import type { RealFilesystem } from '../faults/real/filesystems.ts';
 import { requireRig, withRig, type Rig } from '../faults/real/rig.ts';
 import type { FindingKind } from '../model/scenario.ts';
+import { MOST_EXPECTED } from './explain/finding.ts';
 import { show } from './explain/show.ts';
 import { entriesOf } from './explain/story.ts';
 import { aimsAt } from './real/aims.ts';
@@ -19,8 +20,6 @@ import { withReplay } from './replay.ts';
 import type { DiskEntry } from './report.ts';
 import { isTrouble } from './run/observation.ts';
 import type { Failure } from './run/stage.ts';
-
-const MOST_EXPECTED = 6;
 
 export interface ConfirmOptions {
   readonly fs: RealFilesystem;

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { CannotCheck } from '../faults/cannot-check.ts';
 import type { FaultClass } from '../faults/fault-classes.ts';
-import { isNeeded } from './explain/clues.ts';
+import { isNeeded, telling } from './explain/clues.ts';
 import { writeReplays } from './replay-file.ts';
 import type { Finding, Report } from './report.ts';
 import { comesAfter } from './search/explorer.ts';
@@ -95,11 +95,11 @@ function oneForEachCause(shards: readonly ShardReport[]): (Origin & { finding: F
     turns.set(one, ofKind.length);
   }
   const needs = ({ clues }: Origin): number => clues.filter(isNeeded).length;
-  const known = new Set<string | null>();
+  const isNew = telling();
   const isReal = ({ profiles }: Finding): number => Number(Object.values(profiles).includes(true));
   return cases
     .sort((a, b) => needs(a) - needs(b) || turns.get(a)! - turns.get(b)!)
-    .filter(({ finding: { id }, place }) => !known.has(id) && !(place && known.has(place)) && known.add(id).add(place))
+    .filter(({ finding: { id, kind }, place }) => isNew(id, place, kind))
     .sort((a, b) => isReal(b.finding) - isReal(a.finding));
 }
 

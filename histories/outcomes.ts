@@ -25,6 +25,12 @@ export async function outcomes(
   const listsErrors = flag('errors', errors);
   const source = await loadSource(given, options?.timeout);
   let settings = settingsOf(source.scenario, options);
+  if (settings.shard.count > 1 && !mayBePartial) {
+    throw new CannotCheck(
+      'One shard sees only a share of the outcomes.',
+      'Leave `shard` out, or accept that share with `partial`.',
+    );
+  }
   // Giving up early is of no use to a caller who needs all of them.
   if (!mayBePartial && settings.states === undefined)
     settings = { ...settings, budget: settings.budget ?? DEFAULT_BUDGET };

@@ -2,10 +2,8 @@ import { readdirSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { CannotCheck } from '../faults/cannot-check.ts';
 import { liveFinding, reportOf } from './check.ts';
-import { lossesOf } from './explain/clues.ts';
-import { withSites, type Explained } from './explain/explain.ts';
-import { causeOf, findingOf, profilesOf } from './explain/finding.ts';
-import { flushesFor } from './explain/flushes.ts';
+import { diagnose, withSites, type Explained } from './explain/explain.ts';
+import { findingOf, profilesOf } from './explain/finding.ts';
 import { runPlan, shrink, type Case } from './explain/shrink.ts';
 import { crashedDisk } from './explain/symptoms.ts';
 import type { Options } from './input/options.ts';
@@ -128,12 +126,7 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
 async function explainOne(found: Case, { signal }: Deadline): Promise<Explained> {
   const deadline = { pace: paceOf(found.trial.lab, found.trial.settings), seconds: DEFAULT_BUDGET / 2, signal };
   const shown = await withSites(found);
-  const hasLosses = lossesOf(shown.failure).length > 0;
-  const cause = await causeOf(
-    shown,
-    hasLosses ? await flushesFor(shown, shown.trial, [], deadline) : undefined,
-    hasLosses,
-  );
+  const cause = await diagnose(shown, shown.trial, [], deadline);
   return { ...shown, finding: findingOf(shown, cause, await profilesOf(shown, deadline)) };
 }
 

@@ -79,3 +79,8 @@ export interface RefusalEffect extends Made {
 }
 
 export type Effect = NameEffect | WriteEffect | ResizeEffect | FlushEffect | AttributeEffect | RefusalEffect;
+
+/** A rename goes by its new name. */
+export function nameOf(effect: Effect): string {
+  return (effect.type === 'name' ? effect.to : undefined) ?? effect.path;
+}

@@ -88,3 +88,15 @@ export function pathOf({ lab }: Trial, { crash }: Failure, file: Inode): string 
   const named = logs.flat().findLast((effect) => effect.type === 'name' && effect.added && effect.inode.id === file.id);
   return (named?.type === 'name' ? (named.to ?? named.path) : undefined) ?? 'a file';
 }
+
+/** Says of each cause in turn whether to tell it. One line can fail in several ways, and is told again only for a new kind. */
+export function telling(): (cause: string, place: string | null | undefined, kind: string) => boolean {
+  const [causes, places, kinds] = [new Set<string>(), new Set<unknown>(), new Set<string>()];
+  return (cause, place, kind) => {
+    if (causes.has(cause) || (place && places.has(place) && kinds.has(kind))) return false;
+    causes.add(cause);
+    places.add(place);
+    kinds.add(kind);
+    return true;
+  };
+}

@@ -1,4 +1,4 @@
-import type { Effect, NameEffect } from '../../faults/disk/effects.ts';
+import { nameOf, type Effect, type NameEffect } from '../../faults/disk/effects.ts';
 import { textOfName, walk } from '../../faults/disk/tree.ts';
 import { workloadOf } from '../input/workload.ts';
 import { firstBoot } from '../run/boot.ts';
@@ -6,7 +6,7 @@ import { NO_FAULT } from '../run/plan.ts';
 import { crashesUpTo, type Crash, type Failure, type Stage } from '../run/stage.ts';
 import { trialOf, type Trial } from '../run/trial.ts';
 import { lossesOf } from './clues.ts';
-import { Inspection, nameOf } from './inspection.ts';
+import { Inspection } from './inspection.ts';
 import type { Case } from './shrink.ts';
 import { stepAround } from './steps.ts';
 import { crashedDisk } from './symptoms.ts';

@@ -11,7 +11,7 @@ import { find, isPast, type Deadline } from '../search/find.ts';
 import { paceOf, type Pace } from '../search/pace.ts';
 import { DEFAULT_BUDGET } from '../search/search.ts';
 import { isSubset, type Suspect } from '../search/suspects.ts';
-import { cluesOf, isNeeded, lossesOf } from './clues.ts';
+import { cluesOf, isNeeded, lossesOf, telling } from './clues.ts';
 import { failsAnyRestart, isRace } from './faultless.ts';
 import { causeOf, faultlessCause, findingOf, profilesOf, type Cause } from './finding.ts';
 import { flushesFor } from './flushes.ts';
@@ -54,24 +54,13 @@ export async function explain(
     if (!isCovered(clues)) cases.push({ ...(await withSites(shrunk)), clues, suspect });
   }
 
-  const causeFor = async (shrunk: Case): Promise<Cause> => {
-    if (await isRace(shrunk.trial)) return faultlessCause(shrunk, 'race');
-    const mayTry = lossesOf(shrunk.failure).length > 0 && !isPast(until(1));
-    const [whole, allClues] = [wholes.get(shrunk.trial.workload.number)!, cases.map(({ clues }) => clues)];
-    const proof = mayTry ? await flushesFor(shrunk, whole, allClues, until(1)) : undefined;
-    const cause = await causeOf(shrunk, proof, mayTry && !isPast(until(1)));
-    const isSettled = cause.flushes.length > 0 || cause.pattern === 'acknowledged early';
-    return !isSettled && (await failsAnyRestart(shrunk.trial)) ? faultlessCause(shrunk, 'not restored') : cause;
-  };
+  const allClues = cases.map(({ clues }) => clues);
   const explained: Explained[] = [];
-  const known = new Set<string | undefined>();
+  const isNew = telling();
   // Of two showings of one cause the simpler is told, and a history that loses nothing is the simplest.
   for (const shrunk of cases.sort((a, b) => a.clues.filter(isNeeded).length - b.clues.filter(isNeeded).length)) {
-    const cause = await causeFor(shrunk);
-    // One line can fail in several ways. It is told again only for a kind that no finding has yet.
-    const isKindTold = explained.some(({ finding }) => finding.kind === shrunk.failure.kind);
-    if (known.has(cause.key) || (cause.place && known.has(cause.place) && isKindTold)) continue;
-    known.add(cause.key).add(cause.place);
+    const cause = await diagnose(shrunk, wholes.get(shrunk.trial.workload.number)!, allClues, until(1));
+    if (!isNew(cause.key, cause.place, shrunk.failure.kind)) continue;
     explained.push({
       ...shrunk,
       place: cause.place,
@@ -80,6 +69,21 @@ export async function explain(
   }
   const isReal = ({ finding }: Explained): number => Number(Object.values(finding.profiles).includes(true));
   return explained.sort((a, b) => isReal(b) - isReal(a));
+}
+
+/** The cause of a shrunk failure. A fix is proven on `whole`, the workload that it was shrunk from. */
+export async function diagnose(
+  shrunk: Case,
+  whole: Trial,
+  allClues: readonly string[][],
+  deadline: Deadline,
+): Promise<Cause> {
+  if (await isRace(shrunk.trial)) return faultlessCause(shrunk, 'race');
+  const mayTry = lossesOf(shrunk.failure).length > 0 && !isPast(deadline);
+  const proof = mayTry ? await flushesFor(shrunk, whole, allClues, deadline) : undefined;
+  const cause = await causeOf(shrunk, proof, mayTry && !isPast(deadline));
+  const isSettled = cause.flushes.length > 0 || cause.pattern === 'acknowledged early';
+  return !isSettled && (await failsAnyRestart(shrunk.trial)) ? faultlessCause(shrunk, 'not restored') : cause;
 }
 
 /** The first suspect of each kind, then the second of each, so that no kind is left out if time runs short. */

@@ -17,7 +17,7 @@ import { entriesOf, stepOf, storyOf } from './story.ts';
 import { crashedDisk, showsSymptom, symptomsOf } from './symptoms.ts';
 
 const STATES_PER_PROFILE = 1000;
-const MOST_EXPECTED = 6;
+export const MOST_EXPECTED = 6;
 
 const ONLY_AT_PAGES =
   'The real filesystems stop a write only at a 4 KiB boundary: check with larger data to see it there.';

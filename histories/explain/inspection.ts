@@ -1,6 +1,6 @@
 import { mildest } from '../../faults/choose.ts';
 import { forked } from '../../faults/crash/crash-view.ts';
-import type { Effect } from '../../faults/disk/effects.ts';
+import { nameOf, type Effect } from '../../faults/disk/effects.ts';
 import { textOfName, walk } from '../../faults/disk/tree.ts';
 import type { View } from '../../faults/disk/view.ts';
 import { timeAfter } from '../run/lab.ts';
@@ -59,9 +59,4 @@ export class Inspection {
 
 export function inodeOf(effect: Effect): number | undefined {
   return 'inode' in effect ? effect.inode?.id : undefined;
-}
-
-/** A rename goes by its new name. */
-export function nameOf(effect: Effect): string {
-  return (effect.type === 'name' ? effect.to : undefined) ?? effect.path;
 }

@@ -1,9 +1,9 @@
-import type { Effect } from '../../faults/disk/effects.ts';
+import { nameOf, type Effect } from '../../faults/disk/effects.ts';
 import type { Pattern } from '../report.ts';
 import { isTrouble } from '../run/observation.ts';
 import { isWeak } from '../run/stage.ts';
 import { evidenceOf, type Evidence, type Scene } from './evidence.ts';
-import { inodeOf, nameOf } from './inspection.ts';
+import { inodeOf } from './inspection.ts';
 import { show } from './show.ts';
 import type { Case } from './shrink.ts';
 

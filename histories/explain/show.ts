@@ -2,10 +2,11 @@ import { inspect } from 'node:util';
 import { fingerprint } from '../../model/fingerprint.ts';
 
 const LONGEST = 240;
+const LONGEST_TEXT = 80;
 const SHORTEST_RUN = 12;
 
 /** Text in quotes, with long runs counted and its length told, so that NULs and truncation are plain to see. */
-export function showText(text: string, longest = 80, unit = 'characters'): string {
+export function showText(text: string): string {
   const parts: string[] = [];
   let [at, shown] = [0, 0];
   const quote = (plain: string): void => {
@@ -13,7 +14,7 @@ export function showText(text: string, longest = 80, unit = 'characters'): strin
     shown += plain.length;
   };
   let plain = '';
-  while (at < text.length && shown + plain.length < longest) {
+  while (at < text.length && shown + plain.length < LONGEST_TEXT) {
     const character = text[at]!;
     let end = at + 1;
     while (text[end] === character) end++;
@@ -28,7 +29,7 @@ export function showText(text: string, longest = 80, unit = 'characters'): strin
     at = end;
   }
   quote(plain);
-  const rest = at < text.length ? `… (${text.length} ${unit})` : '';
+  const rest = at < text.length ? `… (${text.length} characters)` : '';
   return (parts.join(' + ') || '""') + rest;
 }
 
@@ -38,7 +39,7 @@ function nameOf(character: string): string {
 }
 
 export function showBytes(bytes: Uint8Array): string {
-  return showText(Buffer.from(bytes).toString(), 80, 'characters');
+  return showText(Buffer.from(bytes).toString());
 }
 
 /** A state or an operation, on one line. */

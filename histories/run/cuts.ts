@@ -1,4 +1,4 @@
-import type { Effect } from '../../faults/disk/effects.ts';
+import { nameOf, type Effect } from '../../faults/disk/effects.ts';
 import { isAimed, sights, type FaultClass } from '../../faults/fault-classes.ts';
 import type { Moment } from './plan.ts';
 import { strikeBefore, type Cut, type Stage } from './stage.ts';
@@ -24,7 +24,7 @@ export function cutsOf(trial: Trial, stage: Stage): Cut[] {
     const anywhere = faults.some((aim) => aim.fault === wanted && !isAimed(aim));
     const aimed = sights(faults.filter(isAimed), wanted);
     return ({ previous }, everywhere) =>
-      (previous !== undefined && aimed(callOf(previous), pathOf(previous))) || (anywhere && everywhere);
+      (previous !== undefined && aimed(callOf(previous), nameOf(previous))) || (anywhere && everywhere);
   };
   const [kill, power, corrupt] = [mayStrike('kill'), mayStrike('power'), mayStrike('corrupt')];
 
@@ -83,8 +83,4 @@ function* pointsOf({ workload }: Trial, stage: Stage): Generator<Point> {
 
 function callOf(effect: Effect): string {
   return effect.type === 'flush' ? 'fsync' : effect.call;
-}
-
-function pathOf(effect: Effect): string {
-  return (effect.type === 'name' ? effect.to : undefined) ?? effect.path;
 }

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { REMEDIES } from '../../histories/explain/patterns.ts';
-import { check } from '../../index.ts';
+import { check, replay } from '../../index.ts';
+import { scratch } from '../scale/command.ts';
 import { mistakes } from './fixtures/mistakes.ts';
 import { rowsOf } from './tables.ts';
 
@@ -96,6 +97,14 @@ test('nor is a state that no restart brings back', async () => {
   const findings = await findingsOf('never loaded', { faults: ['kill'] });
   expect(findings).toMatchObject([{ pattern: 'not restored', summary: expect.stringMatching(/after any restart$/) }]);
 });
+
+test.for(['read, wait, replace', 'never loaded', 'rename not flushed', 'writeFile'])(
+  'a replay names the same cause: %s',
+  async (name) => {
+    for (const { id, pattern, replay: file } of await findingsOf(name, { faults: ['kill', 'power'], out: scratch() }))
+      expect((await replay(file, mistakes[name])).findings).toMatchObject([{ id, pattern }]);
+  },
+);
 
 test('a swallowed error is never taken for an ignored short write', async () => {
   const findings = await findingsOf('every error swallowed', { faults: ['enospc'] });

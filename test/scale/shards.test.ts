@@ -6,7 +6,7 @@ import { byScenario, merge } from '../../histories/merge.ts';
 import { partOf } from '../../histories/workers/part.ts';
 import { readShards } from '../../histories/workers/read-shards.ts';
 import { randomStream } from '../../faults/random.ts';
-import { check, type Options, type Report } from '../../index.ts';
+import { check, outcomes, type Options, type Report } from '../../index.ts';
 import { filesIn, powercut, scratch, subject } from './command.ts';
 
 const shardsOf = (name: string, count: number, options: Options = {}) =>
@@ -32,6 +32,7 @@ describe('shards together equal the whole', () => {
     ['sound', 2, { faults: ['power', 'kill'], depth: 2 }],
     ['sound', 3, { search: 'random', states: 50, depth: 2 }],
     ['careless', 4, { budget: 60 }],
+    ['twoKinds', 2, { faults: ['power'], budget: 60 }],
     ['generated', 2, { faults: ['power'], runs: 16, budget: 60 }],
     ['generated', 3, { faults: ['power'], runs: 2, budget: 60 }],
     ['needle', 3, { budget: 60 }],
@@ -136,6 +137,11 @@ test('the command merges several scenarios, with only the reports at hand', asyn
     status: 2,
     stderr: expect.stringContaining('2/2 is missing'),
   });
+});
+
+test('one shard does not pass for all the outcomes', async () => {
+  await expect(outcomes(subject('sound'), { shard: '1/2' })).rejects.toThrow(/only a share/);
+  expect(await outcomes(subject('sound'), { shard: '1/2', partial: true })).not.toEqual([]);
 });
 
 test('workers also run from source', async () => {
