@@ -129,10 +129,15 @@ test('a flush or a write by io_submit is refused by name', () => {
   expect(() => submit('PREAD')).not.toThrow();
 });
 
-test('io_uring is pointed out', () => {
+test.for([
+  ['1 io_uring_setup(8, 0x1) = 3', true],
+  ['1 io_uring_setup(256, 0x1) = 3', true],
+  ['1 epoll_create1(0) = 3\n1 io_uring_setup(256, 0x1) = 4', false],
+  [`1 epoll_create1(0) = 3\n${'1 dup(0) = 5\n'.repeat(5)}1 io_uring_setup(256, 0x1) = 4`, true],
+])("io_uring is pointed out, unless it is an event loop's: %j", ([trace, warns]) => {
   const interpreter = new Interpreter(new Paths('/m', () => false));
-  for (const event of parse('1 io_uring_setup(8, 0x1) = 3\n')) interpreter.accept(event);
-  expect([...interpreter.warnings].join()).toContain('io_uring');
+  for (const event of parse(`${trace}\n`)) interpreter.accept(event);
+  expect([...interpreter.warnings].join().includes('io_uring')).toBe(warns);
 });
 
 test('a reflink copies the whole file', () => {

@@ -96,7 +96,9 @@ test('the follow-up runs on what a kill left', async (context) => {
 
 test.for(['SIGKILL', 'SIGINT'] as const)('%s leaves no mount and no loop device', async (signal, context) => {
   needsKernel(context);
-  const mounts = fs.readFileSync('/proc/self/mountinfo', 'utf8');
+  // The store's tests mount images of their own meanwhile.
+  const mountsNow = () => fs.readFileSync('/proc/self/mountinfo', 'utf8').replaceAll(/^.*powercut-store-.*\n/gm, '');
+  const mounts = mountsNow();
   const args = [MAIN, 'confirm', posixOnly, '--fs', 'ext4', '--tries', '1000'];
   const child = spawn(process.execPath, args, { stdio: 'ignore' });
   const exited = once(child, 'exit');
@@ -114,14 +116,14 @@ test.for(['SIGKILL', 'SIGINT'] as const)('%s leaves no mount and no loop device'
       expect(ownLoops(name)).toHaveLength(2);
       return name;
     }, patience);
-    expect(fs.readFileSync('/proc/self/mountinfo', 'utf8')).toBe(mounts);
+    expect(mountsNow()).toBe(mounts);
     child.kill(signal);
     expect(await exited).toEqual(signal === 'SIGKILL' ? [null, 'SIGKILL'] : [2, null]);
     await vi.waitFor(() => expect(ownLoops(name)).toEqual([]), patience);
   } finally {
     child.kill('SIGKILL');
   }
-  expect(fs.readFileSync('/proc/self/mountinfo', 'utf8')).toBe(mounts);
+  expect(mountsNow()).toBe(mounts);
 });
 
 test('what cannot be done exits 2 with the cause and the remedy', async () => {

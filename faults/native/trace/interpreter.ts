@@ -102,6 +102,7 @@ export class Interpreter implements Surroundings {
   #finish(task: Task, call: Call): void {
     const logged = this.#flushing.get(call.pid)?.logged;
     this.#flushing.delete(call.pid);
+    if (task.callsSinceEpoll !== undefined) task.callsSinceEpoll++;
     if (logged && !call.injected) return;
     const [name, ...args] = OLDER_FORMS[call.name]?.(call.args) ?? [call.name, ...call.args];
     const it = new Invocation(this, task, call, args as string[]);

@@ -7,8 +7,10 @@ import { forget } from './staging.ts';
 const USES_RING =
   'The subject sets up io_uring. strace cannot see a flush made through it, so a finding may be a false alarm.';
 
-/** Node's event loop has a ring of this size, which touches no file. */
-const LIBUV_RING = '256';
+/** Node's event loop has a ring that touches no file. It is made right after the epoll and a look at the kernel's version. */
+function isEventLoopRing({ args, task }: Invocation): boolean {
+  return args[0] === '256' && (task.callsSinceEpoll ?? Infinity) <= 3;
+}
 
 function endOf(start: number, length: string | undefined): number {
   return start + Math.ceil(Number(length) / PAGE) * PAGE;
@@ -56,7 +58,8 @@ export const MEMORY_CALLS: Record<string, Meaning> = {
     }
   },
   io_uring_setup(it) {
-    if (it.args[0] !== LIBUV_RING) it.around.warnings.add(USES_RING);
+    if (isEventLoopRing(it)) return;
+    it.around.warnings.add(USES_RING);
     readAll(it);
   },
 };

@@ -33,6 +33,8 @@ export interface Task {
   descriptors: Map<number, Descriptor>;
   context: { cwd: Place; umask: number };
   readonly memory: { mappings: readonly Mapping[] };
+  /** How many traced calls it has made since it began an event loop. */
+  callsSinceEpoll?: number;
 }
 
 /** The traced child starts with this mask, whatever the user's is. */
@@ -96,6 +98,9 @@ export const TASK_CALLS: Record<string, (task: Task, call: Call) => void> = {
   unshare(task, { args: [flags = ''] }) {
     if (flags.includes('CLONE_FILES')) task.descriptors = new Map(task.descriptors);
     if (/CLONE_(FS|NEWNS|NEWUSER)/.test(flags)) task.context = { ...task.context };
+  },
+  epoll_create1(task) {
+    task.callsSinceEpoll = 0;
   },
   umask(task, { args }) {
     task.context.umask = numberOf(args[0]);
