@@ -13,6 +13,8 @@ export interface FollowUp {
   readonly places: readonly number[];
   /** The sequences that give the recovered state. */
   readonly shown: readonly Sequence[];
+  /** The operation that was in flight, if the caller gives it up. It may still take effect. */
+  readonly abandoned?: number;
   /** What may show afterwards, once that has been worked out. */
   oracle?: Oracle;
 }
@@ -44,6 +46,31 @@ export function followUpsOf(trial: Trial, crash: Crash, oracle: Oracle, state: S
   return followUps.size === 1 && followUps.has('') ? [] : [...followUps.values()];
 }
 
+/** A caller that does not retry. Writing the same bytes over a leftover hides what another write would bring out. */
+export function movingOn({ workload }: Trial, { stage, cut }: Crash, followUps: readonly FollowUp[]): FollowUp | undefined {
+  const { retries, places, shown } = followUps[0]!;
+  const abandoned = places[0]!;
+  if (followUps.length > 1 || retries.length > 0 || !stage.standings[cut.marks]!.doubtful.includes(abandoned))
+    return undefined;
+  let next = abandoned + 1;
+  while (shown.some((sequence) => sequence.has(next))) next++;
+  return next < workload.ids.length ? { retries, places: [next], shown, abandoned } : undefined;
+}
+
+/** Whether, with no fault, the subject lets that operation be left out, and keeps the next one over a restart. */
+export async function mayMoveOn({ lab, workload, expectations }: Trial, { places, shown }: FollowUp): Promise<boolean> {
+  for (const from of shown) {
+    const sequence = expectations.extend(from, places[0]!, from.boot);
+    if (!restored.has(sequence)) {
+      const state = await learn(lab, workload, sequence, { reopens: true });
+      restored.set(sequence, state !== undefined && state.key === (await expectations.after(sequence))?.key);
+    }
+    if (!restored.get(sequence)) return false;
+  }
+  return true;
+}
+
+const restored = new WeakMap<Sequence, boolean>();
 const possible = new WeakMap<Sequence, boolean>();
 
 /** Whether the subject takes the follow-up with no fault, whichever of the sequences really came before it. */
@@ -61,16 +88,17 @@ export function oracleAfter(
   trial: Trial,
   crash: Crash,
   before: Oracle,
-  { retries, places, shown }: FollowUp,
+  { retries, places, shown, abandoned }: FollowUp,
 ): Promise<Oracle> {
   const { expectations, settings } = trial;
   const boot = crash.stage.number + 1;
+  const pending = abandoned === undefined ? retries : [abandoned];
   const complete =
-    retries.length === 0 ? [] : before.sequences.filter((one) => retries.every((place) => one.has(place)));
+    pending.length === 0 ? [] : before.sequences.filter((one) => pending.every((place) => one.has(place)));
   const sequences = [...shown, ...complete].map((from) =>
     places.reduce(
       (sequence, place) =>
-        retries.includes(place) && sequence.has(place) ? sequence : expectations.extend(sequence, place, boot),
+        (abandoned !== undefined || retries.includes(place)) && sequence.has(place) ? sequence : expectations.extend(sequence, place, boot),
       from,
     ),
   );

@@ -4,7 +4,7 @@ import type { CrashView } from '../../faults/crash/crash-view.ts';
 import { andThen, type Awaitable } from '../../faults/machine.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { FindingKind } from '../../model/scenario.ts';
-import { followUpsOf, oracleAfter, suitsEveryReading, WAYS, type FollowUp } from './follow-up.ts';
+import { followUpsOf, mayMoveOn, movingOn, oracleAfter, suitsEveryReading, WAYS, type FollowUp } from './follow-up.ts';
 import { timeAfter } from './lab.ts';
 import { MemoNode, recall, type Answer } from './memo.ts';
 import { isTrouble, type Observation } from './observation.ts';
@@ -102,6 +102,7 @@ class Examination {
 
   /** On each disk, a follow-up counts against the subject if it suits every reading of the state, or if no reading's works. */
   async #followUps(before: Oracle, end: MemoNode, followUps: readonly FollowUp[]): Promise<Verdict> {
+    const other = movingOn(this.#trial, this.#crash, followUps);
     for (const way of WAYS) {
       const settled: number[] = [];
       const attempt: Attempt = (followUp) => this.#followUp(before, end, followUp, way, settled);
@@ -113,6 +114,8 @@ class Examination {
         if (failure) failures.push(failure);
       }
       if (failures.length === followUps.length) return failures[0]!;
+      const failure = other && (await attempt(other));
+      if (failure && (await mayMoveOn(this.#trial, other))) return failure;
       if (settled.length === 0) break;
     }
     return 'passed';

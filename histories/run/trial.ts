@@ -82,6 +82,8 @@ interface Lesson {
   readonly boot?: number;
   /** Gets what `read` gives before each operation of a straight sequence. */
   readonly onTheWay?: (state: State) => void;
+  /** Whether to give what `read` gives after a close and a restart instead. */
+  readonly reopens?: boolean;
 }
 
 /** What `read` gives on the live system after a sequence, with no fault. */
@@ -89,7 +91,7 @@ export async function learn(
   lab: Lab,
   workload: Workload,
   sequence: Sequence,
-  { boot: bootNumber = 1, onTheWay }: Lesson = {},
+  { boot: bootNumber = 1, onTheWay, reopens }: Lesson = {},
 ): Promise<State | undefined> {
   const steps = sequence.steps();
   const boots = new Map(steps.map(({ operation, boot }) => [workload.ids[operation]!, boot + bootNumber - 1]));
@@ -116,6 +118,22 @@ export async function learn(
     const result = failure ?? (await boot.read());
     // Leaving an operation out can make a later one invalid. Such a sequence simply cannot happen.
     const state = result.status === 'returned' || sequence.isStraight ? stateOf(await must('read', result)) : undefined;
+    if (result.status === 'returned' || result.status === 'threw') await boot.close();
+    if (!state || !reopens) return state;
+  } finally {
+    boot.stop();
+  }
+  return readAfterRestart(lab, disk, bootNumber + 1);
+}
+
+async function readAfterRestart({ machine }: Lab, left: Disk, number: number): Promise<State | undefined> {
+  const disk = new Disk(left, number);
+  disk.startsAfter = timeAfter(left);
+  const boot = machine.boot({ disk, number, isAfterFault: () => true });
+  try {
+    const opened = await boot.open();
+    const result = opened.status === 'returned' ? await boot.read() : opened;
+    const state = result.status === 'returned' ? stateOf(result.value) : undefined;
     if (result.status === 'returned' || result.status === 'threw') await boot.close();
     return state;
   } finally {
