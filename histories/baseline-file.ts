@@ -3,6 +3,7 @@ import { CannotCheck } from '../faults/cannot-check.ts';
 import { isRecord } from './input/validate.ts';
 import { writeWhole } from './replay-file.ts';
 import type { Finding, Report } from './report.ts';
+import { unnumbered } from './run/shapes.ts';
 
 const FORMAT = 'powercut-baseline';
 const VERSION = 1;
@@ -12,6 +13,38 @@ export interface Accepted {
   readonly scenario: string;
   readonly id: string;
   readonly summary: string;
+  /** Flushes that are missing from one directory share an id, so one beyond these is a new bug. */
+  readonly directoryFlushes?: readonly KnownFlush[] | undefined;
+}
+
+interface KnownFlush {
+  readonly after: string;
+  readonly site: string | null;
+}
+
+function directoryFlushesOf({ flushes }: Finding): KnownFlush[] {
+  return flushes
+    .filter(({ target }) => target === 'directory')
+    .map(({ after: { call, path, to, site } }) => ({ after: `${call} ${unnumbered(to ?? path)}`, site: site ?? null }));
+}
+
+function entryFor(scenario: string, finding: Finding): Accepted {
+  const directoryFlushes = directoryFlushesOf(finding);
+  return {
+    scenario,
+    id: finding.id,
+    summary: finding.summary,
+    ...(directoryFlushes.length > 0 && { directoryFlushes }),
+  };
+}
+
+/** A flush is known by its name or by its line, since either may change. */
+function covers({ id, directoryFlushes: known }: Accepted, finding: Finding): boolean {
+  if (id !== finding.id) return false;
+  if (!known) return true;
+  const needed = directoryFlushesOf(finding);
+  const isKnown = ({ after, site }: KnownFlush): boolean => known.some((it) => it.after === after || it.site === site);
+  return needed.length <= known.length && needed.every(isKnown);
 }
 
 export function readBaseline(file: string): Accepted[] {
@@ -43,6 +76,9 @@ export function readBaseline(file: string): Accepted[] {
     if (!isRecord(entry) || typeof entry.scenario !== 'string' || typeof entry.id !== 'string') {
       throw damaged(`entry ${at + 1} lacks a "scenario" or an "id"`);
     }
+    const { directoryFlushes = [] } = entry;
+    if (!Array.isArray(directoryFlushes) || !directoryFlushes.every(isRecord))
+      throw damaged(`the "directoryFlushes" of entry ${at + 1} are not a list of objects`);
     // Other fields, such as a note on why it is accepted, are the user's to keep.
     return {
       ...entry,
@@ -69,7 +105,11 @@ export function accepting(
     (entry) => entry.scenario !== scenario || !dropsStale || findings.some(({ id }) => id === entry.id),
   );
   const fresh = findings.filter(({ id }) => !kept.some((entry) => entry.scenario === scenario && entry.id === id));
-  return [...kept, ...fresh.map(({ id, summary }) => ({ scenario, id, summary }))];
+  const current = (entry: Accepted): Accepted => {
+    const grown = findings.find((it) => entry.scenario === scenario && it.id === entry.id && !covers(entry, it));
+    return grown ? { ...entry, directoryFlushes: directoryFlushesOf(grown) } : entry;
+  };
+  return [...kept.map(current), ...fresh.map((finding) => entryFor(scenario, finding))];
 }
 
 /** The report, failing only for findings that the baseline lacks. */
@@ -78,7 +118,7 @@ export function withBaseline<F extends Finding>(report: Report<F>, entries: read
   // Copied by descriptors, since a live finding's `volume` is not enumerable.
   const findings = report.findings.map((finding): F =>
     Object.assign(Object.defineProperties({}, Object.getOwnPropertyDescriptors(finding)) as F, {
-      accepted: own.some(({ id }) => id === finding.id),
+      accepted: own.some((entry) => covers(entry, finding)),
     }),
   );
   return {

@@ -64,7 +64,8 @@ function describeObject(value: object, inner: (value: unknown) => string, opaque
     if (opaque) return type;
     throw new NotComparable(`an object (${type}) whose content cannot be compared`);
   }
-  const fields = describeFields(value, keys, inner);
+  // A class keeps its workings under symbols, but in a plain object they are data.
+  const fields = describeFields(value, keys, inner) + (isPlain ? describeSymbols(value, inner) : '');
   // Private fields show only through `toJSON`.
   const json: unknown = toJson?.call(value);
   if (json === undefined) return fields;
@@ -76,6 +77,15 @@ function describeFields(value: object, keys: string[], inner: (value: unknown) =
   let text = '{';
   for (const key of keys.sort()) text += `${JSON.stringify(key)}:${inner((value as Record<string, unknown>)[key])},`;
   return `${text}}`;
+}
+
+function describeSymbols(value: object, inner: (value: unknown) => string): string {
+  let text = '';
+  for (const key of Object.getOwnPropertySymbols(value)) {
+    if (Object.prototype.propertyIsEnumerable.call(value, key))
+      text += `${String(key)}:${inner(Reflect.get(value, key))},`;
+  }
+  return text;
 }
 
 function describeBuiltIn(value: object, inner: (value: unknown) => string): string | undefined {

@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { fingerprint } from './fingerprint.ts';
+import { fingerprint, NotComparable } from './fingerprint.ts';
 
 /** A value that `read` or the model gave, safe from later changes. */
 export interface State {
@@ -8,6 +8,7 @@ export interface State {
 }
 
 export function stateOf(value: unknown): State {
+  if (typeof value === 'function') throw new NotComparable('only a function, whose content cannot be compared');
   return { key: fingerprint(value), value: copyOf(value) };
 }
 

@@ -6,13 +6,11 @@ import type { FileRecord } from '../../faults/disk/file-record.ts';
 import { LogView } from '../../faults/disk/log-view.ts';
 import { lastBefore } from '../../faults/disk/versions.ts';
 import type { Inode, View } from '../../faults/disk/view.ts';
-import { shapeOf } from '../run/patch.ts';
 import { crashesUpTo, strikeBefore, type Failure } from '../run/stage.ts';
 import type { Trial } from '../run/trial.ts';
 
 /** Something that a power cut took back: a name change, or some of a file's data. */
 export interface Loss {
-  readonly clue: string;
   /** The name change, or the file's last change before the cut. */
   readonly effect: Effect;
   readonly view: PowerView;
@@ -29,15 +27,17 @@ export function powerViewsOf(top: View): PowerView[] {
 
 export function lossesOf({ view: top }: Failure): Loss[] {
   return powerViewsOf(top).flatMap((view) =>
-    Array.from(new Set(view.losses), (loss): Loss => {
-      const effect = 'effect' in loss ? loss.effect : lastChangeOf(loss, view);
-      const clue =
-        effect.type === 'name'
-          ? `names in ${shapeOf(posix.dirname(effect.to ?? effect.path))}`
-          : `data of ${shapeOf(effect.path)}`;
-      return { clue, effect, view };
-    }),
+    Array.from(new Set(view.losses), (loss): Loss => ({
+      effect: 'effect' in loss ? loss.effect : lastChangeOf(loss, view),
+      view,
+    })),
   );
+}
+
+export function clueOf({ lab: { shapes } }: Trial, { effect }: Loss): string {
+  return effect.type === 'name'
+    ? `names in ${shapes.of(posix.dirname(effect.to ?? effect.path))}`
+    : `data of ${shapes.of(effect.path)}`;
 }
 
 function lastChangeOf(record: FileRecord, { log, cut }: PowerView): Effect {
@@ -49,15 +49,16 @@ const STOP = 'stop at ';
 /** What went wrong in a history, without what varies between two showings of one cause. */
 export function cluesOf(trial: Trial, failure: Failure): string[] {
   const { crash, within, view } = failure;
-  const clues = lossesOf(failure).map(({ clue }) => clue);
+  const { shapes } = trial.lab;
+  const clues = lossesOf(failure).map((loss) => clueOf(trial, loss));
   if (view instanceof CorruptView && view.corruption) {
-    clues.push(`corruption of ${shapeOf(pathOf(trial, failure, view.corruption.file))}`);
+    clues.push(`corruption of ${shapes.of(pathOf(trial, failure, view.corruption.file))}`);
   } else if (clues.length === 0 && crash.cut.crash !== 'none') {
     const last = crash.stage.disk.log.effects[crash.cut.effects - 1];
-    clues.push(STOP + shapeOf(last?.path ?? ''));
+    clues.push(STOP + shapes.of(last?.path ?? ''));
   }
   const strike = within?.strike ?? strikeBefore(crash);
-  if (strike) clues.push(`${strike.fault} on ${strike.call} of ${shapeOf(strike.path)}`);
+  if (strike) clues.push(`${strike.fault} on ${strike.call} of ${shapes.of(strike.path)}`);
   return [...new Set(clues)].sort();
 }
 

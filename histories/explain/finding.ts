@@ -4,7 +4,6 @@ import type { FindingKind } from '../../model/scenario.ts';
 import type { CallStep, Finding, Flush, Pattern } from '../report.ts';
 import { digestOf } from '../run/baseline.ts';
 import { isTrouble } from '../run/observation.ts';
-import { shapeOf } from '../run/patch.ts';
 import { faultsOf, isWeak, strikeBefore, type Failure } from '../run/stage.ts';
 import { withSettings } from '../run/trial.ts';
 import { find, isPast, type Deadline } from '../search/find.ts';
@@ -75,7 +74,8 @@ export async function causeOf(shrunk: Case, proof: Proof | undefined, wasTried: 
   if (!wasTried && lossesOf(failure).length > 0) flushes = 'was tried';
   const fix = `no flush ${flushes}: ${pattern}${at}. ${REMEDIES[pattern]}`;
   // One handler usually swallows the errors of several calls, and the other patterns show at several calls on one file.
-  const subject = pattern === 'error ignored' ? String(effect?.type === 'flush') : shapeOf(effect?.path ?? '');
+  const subject =
+    pattern === 'error ignored' ? String(effect?.type === 'flush') : trial.lab.shapes.of(effect?.path ?? '');
   const place = effect?.site && `${pattern} ${effect.site}`;
   return { pattern, fix, flushes: [], key: `${kind} ${pattern} ${subject}`, place };
 }

@@ -4,11 +4,12 @@ import { firstBoot } from '../run/boot.ts';
 import { Memo } from '../run/memo.ts';
 import { flushedPath, keyOfCall, type Insertion } from '../run/patch.ts';
 import { NO_FAULT } from '../run/plan.ts';
+import type { Shapes } from '../run/shapes.ts';
 import { crashesUpTo, strikeBefore, type Cut, type Failure } from '../run/stage.ts';
 import { withSettings, type Trial } from '../run/trial.ts';
 import { find, type Deadline, type Found } from '../search/find.ts';
 import { isSubset } from '../search/suspects.ts';
-import { lossesOf, type Loss } from './clues.ts';
+import { clueOf, lossesOf, type Loss } from './clues.ts';
 import { narrowed, type Case } from './shrink.ts';
 import { stepOf } from './story.ts';
 
@@ -42,13 +43,14 @@ export async function flushesFor(
   const { kind } = shrunk.failure;
   // A history has one I/O fault, so a second flush beside the one that failed would seem to help.
   if (strikeBefore(shrunk.failure.crash)?.call === 'fsync') return undefined;
-  const clues = new Set(lossesOf(shrunk.failure).map(({ clue }) => clue));
-  const culprits = (failure: Failure): Loss[] => lossesOf(failure).filter(({ clue }) => clues.has(clue));
+  const clueFor = (loss: Loss): string => clueOf(whole, loss);
+  const clues = new Set(lossesOf(shrunk.failure).map(clueFor));
+  const culprits = (failure: Failure): Loss[] => lossesOf(failure).filter((loss) => clues.has(clueFor(loss)));
   const needsCulprit = (): ((failure: Failure) => boolean) => {
     // At each cut "all kept" comes first. If that fails, what else is lost there is beside the point.
     const failingAnyway = new WeakSet<Cut>();
     return (failure) => {
-      const lost = lossesOf(failure).map(({ clue }) => clue);
+      const lost = lossesOf(failure).map(clueFor);
       if (lost.length === 0) failingAnyway.add(failure.crash.cut);
       const hasOtherCause = otherCauses.some((cause) => !isSubset(cause, [...clues]) && isSubset(cause, lost));
       return (
@@ -76,7 +78,7 @@ export async function flushesFor(
   };
   const wasKilled = crashesUpTo(shrunk.failure.crash).some(({ cut }) => cut.crash === 'kill');
   const candidatesOf = (loss: Loss): Candidate[] => {
-    const candidates = candidatesFor(loss);
+    const candidates = candidatesFor(loss, whole.lab.shapes);
     return wasKilled ? [...candidates.slice(0, 1).map((it) => ({ ...it, atOpen: true })), ...candidates] : candidates;
   };
 
@@ -112,9 +114,9 @@ export async function flushesFor(
 }
 
 /** Where to flush what was lost: as late as can be, so that one flush covers most, or else right away. */
-function candidatesFor({ effect, view }: Loss): Candidate[] {
+function candidatesFor({ effect, view }: Loss, shapes: Shapes): Candidate[] {
   const candidate = (after: Effect, target: Insertion['target']): Candidate => ({
-    key: keyOfCall(after),
+    key: keyOfCall(shapes, after),
     target,
     effect: after,
   });
@@ -145,7 +147,9 @@ function candidatesFor({ effect, view }: Loss): Candidate[] {
 export async function spareFlushesOf(trial: Trial, deadline: Deadline): Promise<CallStep[]> {
   const { disk } = await firstBoot({ ...trial, sites: true }, NO_FAULT);
   const flushes = new Map(
-    disk.log.effects.filter(({ type }) => type === 'flush').map((it) => [keyOfCall({ ...it, call: 'fsync' }), it]),
+    disk.log.effects
+      .filter(({ type }) => type === 'flush')
+      .map((it) => [keyOfCall(trial.lab.shapes, { ...it, call: 'fsync' }), it]),
   );
   const spare = new Map<string, Effect>();
   for (const [key, effect] of flushes) {

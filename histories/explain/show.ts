@@ -55,7 +55,7 @@ function showWithin(value: unknown, depth: number): string {
   const list = <T>(items: readonly T[], each: (item: T) => string): string =>
     items.slice(0, 20).map(each).join(', ') + (items.length > 20 ? `, … (${items.length} in all)` : '');
   if (depth > 0 && Array.isArray(value)) return `[${list(value, inner)}]`;
-  if (depth > 0 && isPlain(value))
+  if (depth > 0 && isPlain(value) && Object.getOwnPropertySymbols(value).length === 0)
     return `{${list(Object.entries(value), ([key, item]) => `${showKey(key)}: ${inner(item)}`)}}`;
   return inspect(value, { depth, breakLength: Infinity, maxStringLength: 80, maxArrayLength: 20 });
 }

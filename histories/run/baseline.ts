@@ -59,6 +59,7 @@ async function checkDeterminism(trial: Trial, stage: Stage): Promise<void> {
     throw nondeterministic(`two runs with no fault made different calls (call ${place + 1} was ${a}, then ${b})`);
   }
   const seen: Observation[] = [];
+  const asked: number[] = [];
   for (const run of [stage, again]) {
     const watching = {
       ...trial,
@@ -67,11 +68,14 @@ async function checkDeterminism(trial: Trial, stage: Stage): Promise<void> {
       observe: (_: number, it: Observation) => seen.push(it),
     };
     await lastRecovery(watching, { stage: run, cut: cleanEnd(run) }, NO_FAULT);
+    asked.push(watching.memo.questions);
   }
   const [a, b] = seen as [Observation, Observation];
   if (isTrouble(a) ? !isTrouble(b) : isTrouble(b) || a.key !== b.key) {
     throw nondeterministic(`after two runs with no fault, first ${told(a)} and then ${told(b)}`);
   }
+  if (!namesVary && !isTrouble(a) && asked[0] !== asked[1])
+    throw nondeterministic('after two runs with no fault, `open` and `read` made different calls');
 }
 
 export function wroteNothing(): CannotCheck {

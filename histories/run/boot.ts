@@ -136,7 +136,7 @@ async function live(
   work: (boot: Boot) => Promise<Mishap | undefined>,
 ): Promise<Mishap | undefined> {
   const { disk } = record;
-  if (patch) applyPatch(disk, patch);
+  if (patch) applyPatch(disk, patch, lab.shapes);
   const isAfterFault = (): boolean => settings.number > 1 || record.isTroubled;
   const boot = lab.machine.boot({ ...settings, disk, sites, order: record.order, idles: record.idles, isAfterFault });
   try {

@@ -1,11 +1,14 @@
 import { CannotCheck } from '../../faults/cannot-check.ts';
+import type { Disk } from '../../faults/disk/disk.ts';
 import { Expectations } from '../../model/expectations.ts';
 import { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
 import { Stamps } from '../../model/stamps.ts';
 import { copyOf, type State } from '../../model/state.ts';
 import { brief } from './baseline.ts';
-import { learn, type Trial } from './trial.ts';
+import { firstBoot } from './boot.ts';
+import { NO_FAULT } from './plan.ts';
+import { learn, withSettings, type Trial } from './trial.ts';
 
 /** Holds the expected states, and a custom promise, against the live system. */
 export async function checkModel(trial: Trial): Promise<void> {
@@ -13,6 +16,7 @@ export async function checkModel(trial: Trial): Promise<void> {
   const whole = workload.ids.reduce((sequence, _, place) => sequence.plus(place, 1), expectations.empty);
   const expected = (await expectations.after(whole))!;
   if (typeof settings.promise === 'function' && !observe) await checkPromise(settings.promise, expected);
+  if (!lab.strict && !observe) await learnShapes(trial);
   if (lab.source.scenario.model) return checkGiven(trial, whole);
 
   const twins = new Expectations((sequence) => learn(lab, workload, sequence, { boot: 2 }));
@@ -25,6 +29,15 @@ export async function checkModel(trial: Trial): Promise<void> {
     `The subject is not deterministic: before any operation, read gives ${brief(first!.value)} at one start and ${brief(second!.value)} at another.`,
     'Leave the times, random ids and pids that `open` draws out of `read`, or have `setup` open the system once.',
   );
+}
+
+/** A native program's randomness has no seed, and one cause must still look the same in every run. */
+async function learnShapes(trial: Trial): Promise<void> {
+  const { shapes } = trial.lab;
+  if (shapes.compared.has(trial.workload.number)) return;
+  shapes.compared.add(trial.workload.number);
+  const run = async (): Promise<Disk> => (await firstBoot(withSettings(trial, { faults: [] }), NO_FAULT)).disk;
+  shapes.compare(await run(), await run());
 }
 
 async function checkPromise(promise: (state: unknown, allowed: unknown[]) => unknown, { value }: State): Promise<void> {

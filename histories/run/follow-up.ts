@@ -47,7 +47,11 @@ export function followUpsOf(trial: Trial, crash: Crash, oracle: Oracle, state: S
 }
 
 /** A caller that does not retry. Writing the same bytes over a leftover hides what another write would bring out. */
-export function movingOn({ workload }: Trial, { stage, cut }: Crash, followUps: readonly FollowUp[]): FollowUp | undefined {
+export function movingOn(
+  { workload }: Trial,
+  { stage, cut }: Crash,
+  followUps: readonly FollowUp[],
+): FollowUp | undefined {
   const { retries, places, shown } = followUps[0]!;
   const abandoned = places[0]!;
   if (followUps.length > 1 || retries.length > 0 || !stage.standings[cut.marks]!.doubtful.includes(abandoned))
@@ -98,7 +102,9 @@ export function oracleAfter(
   const sequences = [...shown, ...complete].map((from) =>
     places.reduce(
       (sequence, place) =>
-        (abandoned !== undefined || retries.includes(place)) && sequence.has(place) ? sequence : expectations.extend(sequence, place, boot),
+        (abandoned !== undefined || retries.includes(place)) && sequence.has(place)
+          ? sequence
+          : expectations.extend(sequence, place, boot),
       from,
     ),
   );

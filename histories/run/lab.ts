@@ -9,6 +9,7 @@ import { MOST_ORDERS, TooManyOrders } from '../../model/standing.ts';
 import type { Source } from '../input/source.ts';
 import { Memo } from './memo.ts';
 import { failsWithNoFault } from './observation.ts';
+import { Shapes } from './shapes.ts';
 
 /** A scenario, ready to run: its machine, and the disk as `setup` left it. */
 export interface Lab {
@@ -16,6 +17,7 @@ export interface Lab {
   readonly machine: Machine;
   readonly prepared: Disk;
   readonly memo: Memo;
+  readonly shapes: Shapes;
   /** Whether the same answers must give the same calls. Native recordings are exempt. */
   readonly strict: boolean;
 }
@@ -35,7 +37,14 @@ export function withLab<Result>(
     const machine = watched(await machineFor(source, seed, timeout));
     try {
       const prepared = await prepare(machine);
-      return await work({ source, machine, prepared, memo: new Memo(), strict: !source.scenario.native });
+      return await work({
+        source,
+        machine,
+        prepared,
+        memo: new Memo(),
+        shapes: new Shapes(prepared),
+        strict: !source.scenario.native,
+      });
     } catch (error) {
       // The advice is of no use to one who has taken it.
       if (source.scenario.native && error instanceof CannotCheck) error.message = error.message.replace(GO_NATIVE, '');

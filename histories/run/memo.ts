@@ -88,6 +88,8 @@ function mapKey(key: Key): number | string {
 
 /** Recovery is a function of the answers that it gets, so the same answers need no second run. */
 export class Memo {
+  /** How many questions were ever written down. */
+  questions = 0;
   readonly #roots = new Map<number, MemoNode>();
   #bytes = 0;
 
@@ -108,6 +110,7 @@ export class Memo {
     const key = keyOf(answer);
     const known = node.after(key);
     if (known) return known;
+    this.questions++;
     this.#bytes += BYTES_PER_NODE + (typeof key === 'number' ? 0 : key.length);
     return node.add(key);
   }

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
+import type { Shapes } from './shapes.ts';
 
 /** A flush to make after every effect with this key. */
 export interface Insertion {
@@ -18,14 +19,9 @@ export interface Patch {
   readonly skipped: readonly string[];
 }
 
-/** A path without what varies between temporary or numbered names. */
-export function shapeOf(path: string): string {
-  return path.replaceAll(/(?<=tmp)[\w.-]{6,}|[0-9a-f]*[0-9][0-9a-f]*(?:-[0-9a-f]{4,})*|[a-f]{8,}/gi, '#');
-}
-
 /** The same for all effects that one line of the subject makes. */
-export function keyOfCall({ call, path, site }: Pick<Effect, 'call' | 'path' | 'site'>): string {
-  return `${call} ${site ?? ''} ${site && call !== 'fsync' ? '' : shapeOf(path)}`;
+export function keyOfCall(shapes: Shapes, { call, path, site }: Pick<Effect, 'call' | 'path' | 'site'>): string {
+  return `${call} ${site ?? ''} ${site && call !== 'fsync' ? '' : shapes.of(path)}`;
 }
 
 export function flushedPath(effect: Effect, target: Insertion['target']): string {
@@ -33,10 +29,10 @@ export function flushedPath(effect: Effect, target: Insertion['target']): string
   return posix.dirname(target === 'added' && effect.type === 'name' ? (effect.to ?? effect.path) : effect.path);
 }
 
-export function applyPatch(disk: Disk, { insertions, skipped }: Patch): void {
+export function applyPatch(disk: Disk, { insertions, skipped }: Patch, shapes: Shapes): void {
   const flushFor = (effect: Effect, isOpening: boolean): void => {
     for (const { key, target, atOpen = false } of insertions) {
-      if (effect.type === 'refusal' || atOpen !== isOpening || key !== keyOfCall(effect)) continue;
+      if (effect.type === 'refusal' || atOpen !== isOpening || key !== keyOfCall(shapes, effect)) continue;
       const inode = target === 'file' ? effect.inode : effect.type === 'name' ? effect[target]?.directory : undefined;
       if (inode) disk.flush(inode, 'inserted fsync', flushedPath(effect, target));
     }
@@ -46,5 +42,7 @@ export function applyPatch(disk: Disk, { insertions, skipped }: Patch): void {
   if (skipped.length === 0) return;
   const { interference } = disk;
   disk.interference = (attempt) =>
-    skipped.includes(keyOfCall({ ...attempt, site: disk.site })) ? { type: 'dropped' } : interference?.(attempt);
+    skipped.includes(keyOfCall(shapes, { ...attempt, site: disk.site }))
+      ? { type: 'dropped' }
+      : interference?.(attempt);
 }

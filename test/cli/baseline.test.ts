@@ -32,6 +32,34 @@ test('only new findings fail', async () => {
   });
 });
 
+test('a second missing flush in one directory is new, and moved lines are not', async () => {
+  const saving = (ledgerIsFlushed: boolean, above = '') => `import fs from 'node:fs';${above}
+    export default {
+      faults: ['power'],
+      fs: 'ext4',
+      setup: ({ dir }) => ['cache', 'ledger'].forEach((name) => fs.writeFileSync(dir + '/' + name, '0')),
+      open: ({ dir }) => dir,
+      operations: ['ledger', 'cache'],
+      apply(dir, name) {
+        fs.writeFileSync(dir + '/new', '1', { flush: true });
+        if (name === 'cache') return fs.renameSync(dir + '/new', dir + '/cache');
+        fs.renameSync(dir + '/new', dir + '/ledger');
+        if (${ledgerIsFlushed}) fs.fsyncSync(fs.openSync(dir));
+      },
+      read: (dir) => ['cache', 'ledger'].map((name) => fs.readFileSync(dir + '/' + name, 'utf8')),
+    };`;
+  const { run, write } = project();
+  const judge = async (text: string, ...args: string[]) => {
+    write('s.mjs', text);
+    return (await run('check', 's.mjs', '--baseline', 'b.json', ...args)).status;
+  };
+  expect(await judge(saving(true), '--update-baseline')).toBe(0);
+  expect(await judge(saving(true, '\n\n\n'))).toBe(0);
+  expect(await judge(saving(false))).toBe(1);
+  expect(await judge(saving(false), '--update-baseline')).toBe(0);
+  expect(await judge(saving(true))).toBe(0);
+});
+
 test('with a baseline, a failing search does not end early', async () => {
   const { dir } = project({ 'b.json': '{"format":"powercut-baseline","version":1,"accepted":[]}' });
   const unflushed = scenario({
@@ -55,7 +83,7 @@ test('an update keeps other scenarios and notes, and after a narrowed search dro
     { scenario: 's', id: '2', summary: '', why: 'upstream' },
     { scenario: 's', id: '3', summary: '' },
   ];
-  const report = { scenario: 's', findings: [{ id: '2' }, { id: '4', summary: 'new' }] } as never;
+  const report = { scenario: 's', findings: [{ id: '2' }, { id: '4', summary: 'new', flushes: [] }] } as never;
   const added = { scenario: 's', id: '4', summary: 'new' };
   expect(accepting(entries, report, true)).toEqual([entries[0], entries[1], added]);
   expect(accepting(entries, report, false)).toEqual([...entries, added]);

@@ -137,3 +137,15 @@ test('a check that is killed leaves no process and no folder', async () => {
   await once(node, 'exit');
   await vi.waitUntil(() => !fs.existsSync(`/proc/${pid}/cwd`) && fs.readdirSync(parent).length === 0, 30_000);
 });
+
+test('a name from mkstemp changes neither the fix nor the id', async () => {
+  const step = 't=$(mktemp ./f.XXXXXX) && echo new > $t && sync $t && mv $t f';
+  const [one, other] = [
+    await check(step, { faults: ['power'] }),
+    await check('sed -i s/old/new/ f', { faults: ['power'] }),
+  ];
+  expect(one.findings).toMatchObject([{ pattern: 'missing flush', flushes: [{ target: 'directory' }] }]);
+  const again = await check('sed -i s/old/new/ f', { faults: ['power'] });
+  expect(other.findings).toHaveLength(2);
+  expect(again.findings.map(({ id }) => id)).toEqual(other.findings.map(({ id }) => id));
+});

@@ -144,3 +144,9 @@ describe('replay', () => {
     await expect(replay(file)).rejects.toThrow(/scenario object/);
   });
 });
+
+test('what a plain state holds under a symbol is compared', async () => {
+  const hidden = { ...unflushedName, read: (dir) => ({ [Symbol.for('value')]: unflushedName.read(dir) }) };
+  const { findings } = await check(hidden, { ...quiet, faults: ['power'] });
+  expect(findings).toMatchObject([{ kind: 'lost', actual: expect.stringContaining('first') }]);
+});

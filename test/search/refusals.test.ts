@@ -33,6 +33,12 @@ test.for<[string, object, RegExp]>([
     { apply: (dir) => fs.writeFileSync(`${dir}/x`, 'x'.repeat(++counter)) },
     /not deterministic.* bytes/,
   ],
+  ...[0, 1].map((calls): [string, object, RegExp] => [
+    `looks for a name every second time, from call ${calls}`,
+    { read: (dir) => (calls++ % 2 && fs.existsSync(`${dir}/x`), fs.readFileSync(`${dir}/value`, 'utf8')) },
+    /not deterministic/,
+  ]),
+  ['reads only a function', { read: () => () => 1 }, /only a function/],
   ['reads something else each time', { read: () => counter++ }, /not deterministic/],
   [
     'disagrees with its model',
