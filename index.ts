@@ -6,6 +6,7 @@ import { outcomes as outcomesOfAny, type OutcomeOptions } from './histories/outc
 import { replay as replayAny, type ReplayOptions, type ReplayReport } from './histories/replay.ts';
 import type { LiveFinding, Outcome, Report } from './histories/report.ts';
 import { reportText } from './reports/text.ts';
+import { isInterrupted } from './reports/wording.ts';
 
 export type { Profile } from './faults/profiles.ts';
 export type { Options, Scenario } from './histories/input/options.ts';
@@ -38,7 +39,7 @@ export async function assert<System, Operation, State>(
   options?: Options<NoInfer<State>>,
 ): Promise<Report<LiveFinding>> {
   const report = await check(given, options);
-  if (report.verdict !== 'pass' || report.bound?.reason === 'interrupt') {
+  if (report.verdict !== 'pass' || isInterrupted(report)) {
     throw Object.defineProperty(new Error(reportText(report)), 'report', { value: report });
   }
   // A test runner shows nothing of a pass, and one that covered less than it seems should say so.
@@ -47,11 +48,13 @@ export async function assert<System, Operation, State>(
 }
 
 /** Each distinct thing that `read` can return after a fault. */
-export function outcomes<System, Operation, State>(
+export async function outcomes<System, Operation, State>(
   given: Given<System, Operation, State>,
   options?: OutcomeOptions<NoInfer<State>>,
 ): Promise<Outcome<State>[]> {
-  return outcomesOfAny(given, options) as Promise<Outcome<State>[]>;
+  const { found, warnings } = await outcomesOfAny(given, options);
+  for (const warning of warnings) process.emitWarning(warning, 'PowercutWarning');
+  return found as Outcome<State>[];
 }
 
 /** Runs a finding's history again, in this thread. Without `given`, the scenario is the module that the file names. */

@@ -28,9 +28,10 @@ export async function mergeCommand(args: string[]): Promise<number> {
     import('./reporter.ts'),
   ]);
   const reporter = new Reporter(values);
-  for (const shards of byScenario(operands.flatMap(readShards))) {
+  const reads = await reporter.needing('merge', () => operands.flatMap(readShards));
+  for (const shards of byScenario(reads)) {
     try {
-      reporter.add(merge(shards, !values['no-out'] && (values.out ?? '.powercut')));
+      reporter.add(merge(shards, reporter.out, values.baseline !== undefined));
     } catch (error) {
       reporter.addError(shards[0]!.report.scenario, error);
     }

@@ -1,6 +1,6 @@
 import { optionsOf, PRINT_FLAGS, SEARCH_FLAGS } from './check-flags.ts';
 import { helpOf, onlyOperand, parseFlags } from './flags.ts';
-import { print } from './streams.ts';
+import { print, printError } from './streams.ts';
 
 const USAGE = {
   name: 'outcomes',
@@ -21,10 +21,11 @@ export async function outcomesCommand(args: string[]): Promise<number> {
   if (help) return print(helpOf(USAGE));
   const target = onlyOperand(operands, USAGE);
   const { attend, interrupted, progressOf } = await import('./attend.ts');
-  const [{ outcomes }, { outcomesJson, outcomesText }, { moduleFor }] = await Promise.all([
+  const [{ outcomes }, { outcomesJson, outcomesText }, { moduleFor }, { plain }] = await Promise.all([
     import('../histories/outcomes.ts'),
     import('../reports/outcomes.ts'),
     import('./targets.ts'),
+    import('../reports/plain.ts'),
   ]);
   const signal = attend(values);
   const options = {
@@ -34,8 +35,9 @@ export async function outcomesCommand(args: string[]): Promise<number> {
     signal,
     onProgress: progressOf(target),
   };
-  const found = await outcomes(moduleFor(target), options);
+  const { found, warnings } = await outcomes(moduleFor(target), options);
   print(values.json ? outcomesJson(found) : outcomesText(found, values.partial ?? false));
+  for (const warning of warnings) printError(`powercut: warning: ${plain(warning)}`);
   if (signal.aborted) throw interrupted();
   return 0;
 }

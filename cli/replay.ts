@@ -32,7 +32,7 @@ export async function replayCommand(args: string[]): Promise<number> {
       'Run `powercut check` on it: each finding ends with its replay command.',
     );
   }
-  const { attend, interrupted } = await import('./attend.ts');
+  const { attend } = await import('./attend.ts');
   const [{ replay }, { Reporter }, { moduleFor }, { plain }] = await Promise.all([
     import('../histories/replay.ts'),
     import('./reporter.ts'),
@@ -41,12 +41,11 @@ export async function replayCommand(args: string[]): Promise<number> {
   ]);
   const reporter = new Reporter({ ...values, 'no-out': true });
   const signal = attend(values);
-  const report = await replay(file, values.scenario && moduleFor(values.scenario), {
-    ...optionsOf(values),
-    export: values.export,
-    signal,
-  });
-  if (signal.aborted && report.verdict === 'pass') throw interrupted();
+  const { promise, budget, timeout } = optionsOf(values);
+  const options = { promise, budget, timeout, export: values.export, signal };
+  const report = await reporter.needing(file, () =>
+    replay(file, values.scenario && moduleFor(values.scenario), options),
+  );
   reporter.add(report);
   if (values.export) {
     const folder = plain(values.export);

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { CannotCheck } from '../faults/cannot-check.ts';
 import { accepting, readBaseline, withBaseline, writeBaseline, type Accepted } from '../histories/baseline-file.ts';
+import { DEFAULT_OUT } from '../histories/input/settings.ts';
 import { writeWhole } from '../histories/replay-file.ts';
 import type { Report } from '../histories/report.ts';
 import { counted, plain } from '../reports/plain.ts';
@@ -43,17 +44,24 @@ export class Reporter {
     this.#results.push({ scenario, error, seconds: this.#lap() });
   }
 
+  /** Work without which there is no report. If it fails, no file of an earlier run may be left to say "passed". */
+  async needing<Value>(name: string, work: () => Value): Promise<Awaited<Value>> {
+    try {
+      return await work();
+    } catch (thrown) {
+      this.#results.push({ scenario: name, error: errorText(thrown), seconds: this.#lap() });
+      await this.finish();
+      throw thrown;
+    }
+  }
+
+  get out(): string | false {
+    return !this.#values['no-out'] && (this.#values.out ?? DEFAULT_OUT);
+  }
+
   /** Writes the files, and gives the exit status. */
   async finish(): Promise<number> {
-    const {
-      json,
-      junit,
-      markdown,
-      baseline,
-      out = '.powercut',
-      'no-out': noOut,
-      'update-baseline': updates,
-    } = this.#values;
+    const { json, junit, markdown, baseline, 'update-baseline': updates } = this.#values;
     const results = this.#results;
     const reports = this.#reports;
     const statuses = results.map((result) => ('report' in result ? statusOf(result.report) : CANNOT_CHECK));
@@ -68,7 +76,8 @@ export class Reporter {
         statuses.push(CANNOT_CHECK);
       }
     };
-    if (!noOut && reports.some(({ findings }) => findings.length > 0)) {
+    const { out } = this;
+    if (out && reports.some(({ findings }) => findings.length > 0)) {
       await write('HTML page', join(out, 'report.html'), async (path) =>
         writeWhole(path, (await import('../reports/html/page.ts')).htmlPage(reports)),
       );
@@ -99,8 +108,8 @@ export class Reporter {
         'Give one of them another `name`.',
       );
     }
-    const { shard, symptom, 'update-baseline': updates } = this.#values;
-    if (updates) this.#accepted = accepting(this.#accepted, report, !shard && !symptom && !isInterrupted(report));
+    const isWhole = !report.shard && !report.symptom && !isInterrupted(report);
+    if (this.#values['update-baseline']) this.#accepted = accepting(this.#accepted, report, isWhole);
     return withBaseline(report, this.#accepted);
   }
 

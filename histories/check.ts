@@ -18,6 +18,8 @@ import type { Tally } from './search/tally.ts';
 import { volumeOf } from './volume.ts';
 import { checkForWorkers, searchAll, type Part } from './workers/part.ts';
 
+const UNTOLD = 'Some failing states were not explained, and may have other causes. Check again once these are fixed.';
+
 export async function check(given: unknown, options: Options = {}): Promise<Report<LiveFinding>> {
   const source = await loadSource(given, options?.timeout);
   const settings = settingsOf(source.scenario, options);
@@ -34,11 +36,16 @@ export async function check(given: unknown, options: Options = {}): Promise<Repo
 export async function conclude(
   lab: Lab,
   settings: Settings,
-  { tally, calls }: Part,
+  { tally: searched, calls }: Part,
   signal?: AbortSignal,
 ): Promise<Report<LiveFinding>> {
-  if (!tally.wrote) throw wroteNothing();
-  const explained = await explain(lab, settings, tally.suspects, signal);
+  if (!searched.wrote) throw wroteNothing();
+  const { explained, untold } = await explain(lab, settings, searched.suspects, signal);
+  const tally: Tally = {
+    ...searched,
+    stopped: signal?.aborted && explained.length > 0 ? 'interrupt' : searched.stopped,
+    warnings: untold > 0 ? [...searched.warnings, UNTOLD] : searched.warnings,
+  };
   const { index, count } = settings.shard;
   const paths = settings.out
     ? writeReplays(explained.map(replayOf), settings.out, count > 1 ? `-shard${index + 1}` : '')
@@ -48,7 +55,7 @@ export async function conclude(
   const spares = settings.spareFlushes && findings.length === 0;
   const full = spares ? { ...report, spareFlushes: await spareFlushes(lab, settings, signal) } : report;
   if (settings.shard === WHOLE) return full;
-  return (await import('./workers/shard-report.ts')).asShard(full, lab, settings, calls!, explained);
+  return (await import('./workers/shard-report.ts')).asShard(full, lab, settings, calls!, explained, untold);
 }
 
 async function spareFlushes(lab: Lab, settings: Settings, signal: AbortSignal | undefined): Promise<CallStep[]> {

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { CannotCheck } from '../faults/cannot-check.ts';
 import type { FaultClass } from '../faults/fault-classes.ts';
 import { isNeeded, telling } from './explain/clues.ts';
+import { realFirst } from './explain/explain.ts';
 import { writeReplays } from './replay-file.ts';
 import type { Finding, Report } from './report.ts';
 import { comesAfter } from './search/explorer.ts';
@@ -31,9 +32,16 @@ export function byScenario(reads: readonly Read[]): Read[][] {
 }
 
 /** Joins all the shards of one scenario's search, and writes the replay files of the findings into `out`. */
-export function merge(reads: readonly Read[], out: string | false): Report {
+export function merge(reads: readonly Read[], out: string | false, hasBaseline = false): Report {
   checkAlike(reads);
   checkComplete(reads);
+  const hasty = hasBaseline && reads.find(({ report }) => report.shard.isHasty);
+  if (hasty) {
+    throw new CannotCheck(
+      `Shard ${nameOf(hasty.report)} in ${hasty.from} stopped at its first findings, so accepted ones could hide new ones.`,
+      'Give each shard the same --baseline.',
+    );
+  }
   const shards = reads.map(({ report }) => report).sort((a, b) => a.shard.index - b.shard.index);
   const { shard, spareFlushes, staleBaseline: _, ...first } = shards[0]!;
   const sum = (of: (report: ShardReport) => number): number => shards.reduce((total, one) => total + of(one), 0);
@@ -96,11 +104,10 @@ function oneForEachCause(shards: readonly ShardReport[]): (Origin & { finding: F
   }
   const needs = ({ clues }: Origin): number => clues.filter(isNeeded).length;
   const isNew = telling();
-  const isReal = ({ profiles }: Finding): number => Number(Object.values(profiles).includes(true));
   return cases
     .sort((a, b) => needs(a) - needs(b) || turns.get(a)! - turns.get(b)!)
     .filter(({ finding: { id, kind }, place }) => isNew(id, place, kind))
-    .sort((a, b) => isReal(b.finding) - isReal(a.finding));
+    .sort(realFirst);
 }
 
 function checkAlike([first, ...others]: readonly Read[]): void {

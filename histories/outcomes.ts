@@ -20,7 +20,7 @@ export interface OutcomeOptions<State = unknown> extends Options<State> {
 export async function outcomes(
   given: unknown,
   { partial, errors, ...options }: OutcomeOptions = {},
-): Promise<Outcome[]> {
+): Promise<{ found: Outcome[]; warnings: readonly string[] }> {
   const mayBePartial = flag('partial', partial);
   const listsErrors = flag('errors', errors);
   const source = await loadSource(given, options?.timeout);
@@ -32,7 +32,7 @@ export async function outcomes(
     );
   }
   // Giving up early is of no use to a caller who needs all of them.
-  if (!mayBePartial && settings.states === undefined)
+  if (!mayBePartial && settings.states === undefined && settings.recoveries === undefined)
     settings = { ...settings, budget: settings.budget ?? DEFAULT_BUDGET };
   const seen = new Map<string, Outcome>();
   const observe = (acknowledged: number, observation: Observation): void => {
@@ -46,14 +46,14 @@ export async function outcomes(
     );
   };
 
-  await withLab(
+  const warnings = await withLab(
     source,
     settings.seed,
     async (lab) => {
       const tally = await search(lab, settings, { ...options, observe });
       if (!tally.wrote) throw wroteNothing();
-      const { bound, states } = reportOf(lab, settings, tally, []);
-      if (!bound || mayBePartial) return;
+      const { bound, states, warnings } = reportOf(lab, settings, tally, []);
+      if (!bound || mayBePartial) return warnings;
       throw new CannotCheck(
         `The search was not exhaustive (${bound.reason}, after ${states} states), so there may be more outcomes.`,
         'Raise `budget`, use fewer operations or faults, or accept what was seen with `partial`.',
@@ -61,5 +61,5 @@ export async function outcomes(
     },
     settings.timeout,
   );
-  return [...seen.values()].sort((a, b) => a.acknowledged - b.acknowledged);
+  return { found: [...seen.values()].sort((a, b) => a.acknowledged - b.acknowledged), warnings };
 }

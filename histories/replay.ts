@@ -9,10 +9,11 @@ import { crashedDisk } from './explain/symptoms.ts';
 import type { Options } from './input/options.ts';
 import { settingsOf } from './input/settings.ts';
 import { loadSource } from './input/source.ts';
+import { oneOf } from './input/validate.ts';
 import { withOnly, workloadOf, type Workload } from './input/workload.ts';
 import { digestOfCalls, digestOfOperations, moduleOf, readReplay, type Replay } from './replay-file.ts';
 import type { LiveFinding, Report } from './report.ts';
-import { checkBaseline, wroteNothing } from './run/baseline.ts';
+import { checkBaseline, hasWritten, wroteNothing } from './run/baseline.ts';
 import { checkModel } from './run/check-model.ts';
 import { firstBoot } from './run/boot.ts';
 import { withLab, type Lab } from './run/lab.ts';
@@ -28,6 +29,8 @@ export interface ReplayOptions extends Pick<Options, 'promise' | 'budget' | 'tim
   /** A real folder, new or empty, that gets the disk as the crash left it. */
   readonly export?: string | undefined;
 }
+
+const OPTIONS: readonly (keyof ReplayOptions)[] = ['export', 'promise', 'budget', 'timeout', 'signal'];
 
 export interface ReplayReport extends Report<LiveFinding> {
   /**
@@ -77,6 +80,7 @@ async function recordedWorkload({ source }: Lab, { workload, options }: Replay, 
 }
 
 export async function replay(file: string | URL, given?: unknown, options: ReplayOptions = {}): Promise<ReplayReport> {
+  for (const key of Object.keys(options)) oneOf('option', key, OPTIONS);
   if (options.export !== undefined) refuseIfTaken(options.export);
   return withReplay(file, given, options, async (trial, recorded, path) => {
     const { lab, settings, workload } = trial;
@@ -91,7 +95,7 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
     if (!fits) {
       // A fix moves the calls, so the one history passing would prove little.
       const stage = await firstBoot(trial, NO_FAULT);
-      if (stage.disk.log.effects.length === 0) throw wroteNothing();
+      if (!hasWritten(lab, stage) && !(await writesUnshrunk(trial))) throw wroteNothing();
       await checkBaseline(trial, stage);
       const found = await find(trial, ({ kind }) => kind === recorded.finding.kind, Infinity, deadline);
       failure =
@@ -100,6 +104,8 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
         (found.sawOthers
           ? (await find(trial, () => true, Infinity, { ...deadline, pace: paceOf(lab, settings) })).failure
           : undefined);
+      if (!failure && options.signal?.aborted)
+        throw new CannotCheck('Interrupted, so there is no verdict.', 'Replay it again.');
       tally.states = found.states;
       tally.stopped = found.isComplete ? undefined : failure ? 'findings' : 'budget';
     }
@@ -121,6 +127,12 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
     ]);
     return { ...report, replayed: isSame ? 'reproduced' : 'changed' };
   });
+}
+
+/** A bug in `open` shrinks to no operations, and once it is fixed nothing may be left to write. */
+async function writesUnshrunk({ lab, workload, settings }: Trial): Promise<boolean> {
+  const whole = await workloadOf(lab.source.scenario, settings.seed, workload.number);
+  return hasWritten(lab, await firstBoot(trialOf(lab, whole, settings), NO_FAULT));
 }
 
 async function explainOne(found: Case, { signal }: Deadline): Promise<Explained> {

@@ -18,6 +18,8 @@ import { flushesFor } from './flushes.ts';
 import { runPlan, shrink, type Case } from './shrink.ts';
 
 const MOST_OF_A_KIND = 12;
+/** With a baseline, each step gets this many times what all of them would share. */
+const PATIENCE_WITH_BASELINE = 4;
 
 export interface Explained extends Case {
   readonly finding: Omit<Finding, 'replay'>;
@@ -26,24 +28,36 @@ export interface Explained extends Case {
   readonly place?: string | undefined;
 }
 
-/** Turns suspects into findings, one for each cause: shrinks them, tries flushes, and asks the real profiles. */
+/**
+ * Turns suspects into findings, one for each cause: shrinks them, tries flushes, and asks the real profiles.
+ * `untold` counts the suspects for which there was no room or time.
+ */
 export async function explain(
   lab: Lab,
   settings: Settings,
   suspects: readonly Suspect[],
   signal?: AbortSignal,
-): Promise<Explained[]> {
+): Promise<{ explained: Explained[]; untold: number }> {
   const pace = paceOf(lab, settings);
   const seconds = Math.max(DEFAULT_BUDGET, settings.budget ?? 0) / 2;
-  const until = (share: number): Deadline => ({ pace, seconds: seconds * share, signal });
+  // A cause that is left out, or named in haste, could pass for an accepted one.
+  const until = (share: number): Deadline =>
+    settings.hasBaseline
+      ? { pace: paceOf(lab, settings), seconds: seconds * PATIENCE_WITH_BASELINE, signal }
+      : { pace, seconds: seconds * share, signal };
+  const most = settings.hasBaseline ? Infinity : MOST_OF_A_KIND;
+  let untold = 0;
   const wholes = new Map<number, Trial>();
 
   const cases: (Case & { clues: string[]; suspect: Suspect })[] = [];
   for (const suspect of inTurns(suspects)) {
     const ofKind = cases.filter(({ failure }) => failure.kind === suspect.kind);
     const isCovered = (clues: readonly string[]): boolean => ofKind.some((other) => isSubset(other.clues, clues));
-    if (isCovered(suspect.clues) || ofKind.length === MOST_OF_A_KIND || (ofKind.length > 0 && isPast(until(0.6))))
+    if (isCovered(suspect.clues)) continue;
+    if (ofKind.length === most || (ofKind.length > 0 && isPast(until(0.6)))) {
+      untold++;
       continue;
+    }
     if (!wholes.has(suspect.workload)) {
       const trial = trialOf(lab, await workloadOf(lab.source.scenario, settings.seed, suspect.workload), settings);
       await checkModel(trial);
@@ -59,6 +73,8 @@ export async function explain(
   const isNew = telling();
   // Of two showings of one cause the simpler is told, and a history that loses nothing is the simplest.
   for (const shrunk of cases.sort((a, b) => a.clues.filter(isNeeded).length - b.clues.filter(isNeeded).length)) {
+    // Many quick steps must still let a signal through.
+    await pace.check(() => true);
     const cause = await diagnose(shrunk, wholes.get(shrunk.trial.workload.number)!, allClues, until(1));
     if (!isNew(cause.key, cause.place, shrunk.failure.kind)) continue;
     explained.push({
@@ -67,8 +83,13 @@ export async function explain(
       finding: findingOf(shrunk, cause, await profilesOf(shrunk, until(1.2))),
     });
   }
-  const isReal = ({ finding }: Explained): number => Number(Object.values(finding.profiles).includes(true));
-  return explained.sort((a, b) => isReal(b) - isReal(a));
+  return { explained: explained.sort(realFirst), untold };
+}
+
+/** Orders findings: maintainers dismiss what no real filesystem does. */
+export function realFirst(...pair: { finding: Pick<Finding, 'profiles'> }[]): number {
+  const [a, b] = pair.map(({ finding }) => Number(Object.values(finding.profiles).includes(true)));
+  return b! - a!;
 }
 
 /** The cause of a shrunk failure. A fix is proven on `whole`, the workload that it was shrunk from. */

@@ -57,7 +57,10 @@ export async function causeOf(shrunk: Case, proof: Proof | undefined, wasTried: 
   const { kind } = failure;
   const isSound = proof && !isWeak(failure.crash) && !(await movesDamage(shrunk, proof));
   const { pattern, effect } = isSound ? NO_DIAGNOSIS : await diagnose(shrunk);
-  const isUnproven = !wasTried && lossesOf(failure).length > 0 && (kind === 'lost' || pattern === 'several steps');
+  const isUnproven =
+    !wasTried &&
+    lossesOf(failure).length > 0 &&
+    (kind === 'lost' || pattern === 'several steps' || pattern === 'missing flush');
   if (isSound || isUnproven) {
     const flushes = proof?.flushes ?? [];
     const key = `${kind} ${cluesOf(trial, failure).filter(isNeeded).join()}`;

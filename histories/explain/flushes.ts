@@ -10,7 +10,7 @@ import { withSettings, type Trial } from '../run/trial.ts';
 import { find, type Deadline, type Found } from '../search/find.ts';
 import { isSubset } from '../search/suspects.ts';
 import { clueOf, lossesOf, type Loss } from './clues.ts';
-import { narrowed, type Case } from './shrink.ts';
+import { narrowed, shrink, type Case } from './shrink.ts';
 import { stepOf } from './story.ts';
 
 const MOST_INSERTIONS = 6;
@@ -46,23 +46,35 @@ export async function flushesFor(
   const clueFor = (loss: Loss): string => clueOf(whole, loss);
   const clues = new Set(lossesOf(shrunk.failure).map(clueFor));
   const culprits = (failure: Failure): Loss[] => lossesOf(failure).filter((loss) => clues.has(clueFor(loss)));
+  const rivals = [...otherCauses];
   const needsCulprit = (): ((failure: Failure) => boolean) => {
     // At each cut "all kept" comes first. If that fails, what else is lost there is beside the point.
     const failingAnyway = new WeakSet<Cut>();
     return (failure) => {
       const lost = lossesOf(failure).map(clueFor);
       if (lost.length === 0) failingAnyway.add(failure.crash.cut);
-      const hasOtherCause = otherCauses.some((cause) => !isSubset(cause, [...clues]) && isSubset(cause, lost));
+      const hasOtherCause = rivals.some((cause) => !isSubset(cause, [...clues]) && isSubset(cause, lost));
       return (
         failure.kind === kind && culprits(failure).length > 0 && !hasOtherCause && !failingAnyway.has(failure.crash.cut)
       );
     };
+  };
+  // A shard, or a search that was cut short, does not know every other cause.
+  const rivalIn = async (found: Case): Promise<string[] | undefined> => {
+    if (lossesOf(found.failure).every((loss) => clues.has(clueFor(loss)))) return undefined;
+    const needed = lossesOf((await shrink(found, deadline)).failure).map(clueFor);
+    return needed.length > 0 && !needed.some((clue) => clues.has(clue)) ? needed : undefined;
   };
   const { faults, depth } = narrowed(shrunk).settings;
   const checkOn = async (workload: Trial, insertions: readonly Insertion[]): Promise<Checked> => {
     const patch = { insertions, skipped: [] };
     const trial = { ...withSettings(workload, { faults, depth }), sites: true, memo: new Memo(), patch };
     const found = await find(trial, needsCulprit(), STATES_IN_PROOF, deadline);
+    const rival = found.failure && (await rivalIn({ trial, failure: found.failure }));
+    if (rival) {
+      rivals.push(rival);
+      return checkOn(workload, insertions);
+    }
     return {
       ...found,
       recoveries: trial.count.recoveries,

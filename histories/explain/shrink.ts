@@ -71,11 +71,8 @@ export async function shrink(start: Case, deadline: Deadline): Promise<Case> {
     ) {
       for (let end = best.trial.workload.ids.length; end > 0 && !isPast(deadline); end -= size) {
         const { lab, workload, settings } = best.trial;
-        const trial = trialOf(
-          lab,
-          withOnly(workload, workload.ids.toSpliced(Math.max(0, end - size), Math.min(size, end))),
-          settings,
-        );
+        const fewer = withOnly(workload, workload.ids.toSpliced(Math.max(0, end - size), Math.min(size, end)));
+        const trial = { ...best.trial, ...trialOf(lab, fewer, settings), memo: best.trial.memo };
         const found = await attempt(trial, async () => {
           await checkModel(trial);
           const failure = await runPlan(trial, planOf(best.failure));

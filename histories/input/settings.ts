@@ -37,6 +37,8 @@ export interface Settings {
 
 export const WHOLE: Shard = { index: 0, count: 1 };
 
+export const DEFAULT_OUT = '.powercut';
+
 const MOST_SHARDS = 10_000;
 
 export const SEARCH_OPTIONS = [
@@ -80,7 +82,7 @@ export function settingsOf(defaults: SearchOptions, options: Options): Settings 
     given('symptom'),
   ];
   const recoveries = given('recoveries');
-  const out = options.out ?? '.powercut';
+  const out = options.out ?? DEFAULT_OUT;
   if (!Array.isArray(faults) || faults.length === 0)
     throw invalid('faults', faults, `a list of ${FAULT_CLASSES.join(', ')}`);
   if (budget !== undefined && !(typeof budget === 'number' && budget > 0))

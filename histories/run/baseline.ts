@@ -2,8 +2,10 @@ import { hash } from 'node:crypto';
 import { inspect } from 'node:util';
 import { CannotCheck } from '../../faults/cannot-check.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
+import { isAimed } from '../../faults/fault-classes.ts';
 import { firstBoot } from './boot.ts';
 import { cleanEnd } from './cuts.ts';
+import type { Lab } from './lab.ts';
 import { lastRecovery } from './last-recovery.ts';
 import { Memo } from './memo.ts';
 import { isTrouble, nondeterministic, type Observation } from './observation.ts';
@@ -31,7 +33,9 @@ export async function checkBaseline(trial: Trial, stage: Stage): Promise<void> {
   const verdict = await lastRecovery(trial, { stage, cut: cleanEnd(stage) }, NO_FAULT);
   if (typeof verdict === 'string') return;
   const { observation } = verdict;
-  const mayCrash = trial.settings.faults.some(({ fault }) => fault === 'power' || fault === 'kill');
+  const mayCrash = trial.settings.faults.some(
+    (aim) => (aim.fault === 'power' || aim.fault === 'kill') && !isAimed(aim),
+  );
   // A wrong state after a clean end also shows after a crash there, and is reported as that.
   if (!isTrouble(observation) && mayCrash) return;
   throw new CannotCheck(
@@ -76,6 +80,11 @@ async function checkDeterminism(trial: Trial, stage: Stage): Promise<void> {
   }
   if (!namesVary && !isTrouble(a) && asked[0] !== asked[1])
     throw nondeterministic('after two runs with no fault, `open` and `read` made different calls');
+}
+
+/** A subject that was seen to reach elsewhere must at least have its operations write here. */
+export function hasWritten({ strict, machine }: Lab, { disk, marks }: Stage): boolean {
+  return disk.log.effects.length > (strict && machine.warnings.size > 0 ? (marks[0]?.at ?? 0) : 0);
 }
 
 export function wroteNothing(): CannotCheck {

@@ -3,7 +3,7 @@ import { showsSymptom } from '../explain/symptoms.ts';
 import type { Options } from '../input/options.ts';
 import { WHOLE, type Settings } from '../input/settings.ts';
 import { isGenerated, workloadOf } from '../input/workload.ts';
-import { checkBaseline } from '../run/baseline.ts';
+import { checkBaseline, hasWritten } from '../run/baseline.ts';
 import { checkModel } from '../run/check-model.ts';
 import { firstBoot } from '../run/boot.ts';
 import type { Lab } from '../run/lab.ts';
@@ -123,9 +123,7 @@ class Overseer implements Supervisor {
 
   async baseline(stage: Stage): Promise<void> {
     const { lab, expectations, workload, count, observe, settings } = this.#trial;
-    // A subject that was seen to reach elsewhere must at least have its operations write here.
-    const from = lab.strict && lab.machine.warnings.size > 0 ? (stage.marks[0]?.at ?? 0) : 0;
-    const wrote = stage.disk.log.effects.length > from;
+    const wrote = hasWritten(lab, stage);
     this.#tally.wrote ||= wrote;
     if (!wrote && !isGenerated(lab.source.scenario)) return void (this.#lastState = 0);
     await checkBaseline({ ...this.#trial, count: observe ? { recoveries: 0 } : count }, stage);
@@ -205,7 +203,8 @@ class Overseer implements Supervisor {
   get #defaultBudget(): number {
     if (this.#isBounded) return Infinity;
     if (this.#mayEndEarly) return SHORT_BUDGET;
-    if (this.#settings.recoveries !== undefined) return Infinity;
+    // Random histories may never need another recovery.
+    if (this.#settings.recoveries !== undefined && this.#settings.search === 'systematic') return Infinity;
     return this.#isHopeless ? SHORT_BUDGET : DEFAULT_BUDGET;
   }
 

@@ -72,9 +72,10 @@ export async function searchInWorkers(lab: Lab, settings: Settings, hooks: Hooks
     return { tally: { ...emptyTally(), stopped: 'interrupt' }, calls: undefined };
   });
   const { tally, calls } = joinParts(parts, lab.strict);
-  // Only the caller interrupts. Otherwise the workers were stopped because one of them had a finding.
+  // Under `first`, the workers stop each other as an interrupt would.
   const wasStopped = parts.some((part) => part.tally.stopped === 'interrupt');
-  const stopped = !wasStopped ? tally.stopped : hooks.signal?.aborted ? 'interrupt' : 'findings';
+  const hasFirst = first && tally.suspects.length > 0 && !hooks.signal?.aborted;
+  const stopped = !wasStopped ? tally.stopped : hasFirst ? 'findings' : 'interrupt';
   return { tally: { ...tally, stopped }, calls };
 }
 

@@ -28,6 +28,8 @@ export interface ShardNote {
   readonly native: boolean;
   readonly options: Readonly<Record<string, unknown>>;
   readonly calls: string;
+  /** Whether having findings made it look no further, as it would not with a baseline. */
+  readonly isHasty: boolean;
   /** The warnings that a fault never applied, which hold only if it applied in no shard. */
   readonly unused: readonly string[];
   /** One for each finding. */
@@ -50,10 +52,12 @@ export function asShard<F extends Finding>(
   settings: Settings,
   calls: string,
   explained: readonly Explained[],
+  untold: number,
 ): Report<F> {
   const { shard, faults, profile, runs, budget, states, recoveries, search, first, symptom, spareFlushes } = settings;
   const unused = whole.warnings.filter((warning) => faults.some(({ fault }) => isAbout(fault, warning)));
   const bound = whole.bound ?? (shard.count > 1 ? ({ reason: 'shard', departures: null } as const) : null);
+  const endedEarly = bound?.reason === 'findings' || (bound?.reason === 'budget' && budget === undefined);
   const note = {
     index: shard.index + 1,
     count: shard.count,
@@ -62,6 +66,7 @@ export function asShard<F extends Finding>(
     native: !strict,
     options: { faults, fs: profile, runs, budget, states, recoveries, search, first, symptom, spareFlushes },
     calls,
+    isHasty: !settings.hasBaseline && explained.length > 0 && (untold > 0 || endedEarly),
     unused,
     origins: explained.map((one): Origin => {
       const { clues: foundClues, rank } = one.suspect!;

@@ -150,3 +150,24 @@ test('what a plain state holds under a symbol is compared', async () => {
   const { findings } = await check(hidden, { ...quiet, faults: ['power'] });
   expect(findings).toMatchObject([{ kind: 'lost', actual: expect.stringContaining('first') }]);
 });
+
+test('a bug in open, shrunk to no operations, replays as passing once nothing is written there', async () => {
+  const value = (dir) => (fs.existsSync(`${dir}/value`) ? JSON.parse(fs.readFileSync(`${dir}/value`, 'utf8')) : 0);
+  const fixed = { ...register(), setup() {}, read: value };
+  const open = ({ dir }) => (fs.existsSync(`${dir}/value`) || fs.writeFileSync(`${dir}/value`, '0'), dir);
+  const [{ replay: file }] = (await check({ ...fixed, open }, { faults: ['kill'], out: scratch() })).findings;
+  expect(await replay(file, fixed)).toMatchObject({ replayed: 'passes' });
+  await expect(replay(file, { ...fixed, apply() {} })).rejects.toThrow(/wrote nothing/);
+  await expect(replay(file, fixed, { signal: AbortSignal.abort() })).rejects.toThrow(/Interrupted/);
+  await expect(replay(file, fixed, { fs: 'xfs' })).rejects.toThrow(/Invalid option/);
+});
+
+test('an aimed crash does not excuse a write that is lost with no fault', async () => {
+  const forgetful = {
+    ...register(),
+    open: ({ dir }) => ({ dir, value: register().read(dir) }),
+    apply: (system, value) => (system.value = value) === 'third' || replace(system.dir, 'value', JSON.stringify(value)),
+    read: ({ value }) => value,
+  };
+  await expect(check(forgetful, { ...quiet, faults: ['kill:call=write'] })).rejects.toThrow(/With no fault/);
+});
