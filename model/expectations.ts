@@ -6,18 +6,24 @@ import { copyOf, stateOf, type State } from './state.ts';
 /** The state after a sequence, or nothing if the sequence cannot happen because one of its operations throws. */
 export type Derive = (sequence: Sequence, known: Expectations) => Promise<State | undefined>;
 
+/** Tells apart sequences with the same state but other futures. A given model has none, since its state is all there is. */
+type Outlook = (sequence: Sequence) => Promise<string>;
+
 /** The expected state of each sequence of one workload, derived once. */
 export class Expectations {
   readonly empty: Sequence = new Sequence();
   /** Set if states hold times or random values, and so depend on which boot applied an operation. */
   stamps: Stamps | undefined;
   readonly #derive: Derive;
+  readonly #outlook: Outlook | undefined;
+  readonly #outlooks = new Map<Sequence, string>();
   readonly #states = new Map<Sequence, State | undefined>();
   readonly #straightByKey = new Map<string, Sequence[]>();
   #indexed: Sequence | undefined;
 
-  constructor(derive: Derive) {
+  constructor(derive: Derive, outlook?: Outlook) {
     this.#derive = derive;
+    this.#outlook = outlook;
   }
 
   extend(sequence: Sequence, operation: number, boot: number): Sequence {
@@ -31,6 +37,11 @@ export class Expectations {
   async after(sequence: Sequence): Promise<State | undefined> {
     if (!this.#states.has(sequence)) this.#states.set(sequence, await this.#derive(sequence, this));
     return this.#states.get(sequence);
+  }
+
+  async outlook(sequence: Sequence): Promise<string> {
+    if (this.#outlook && !this.#outlooks.has(sequence)) this.#outlooks.set(sequence, await this.#outlook(sequence));
+    return this.#outlooks.get(sequence) ?? '';
   }
 
   /** Makes `straightWith` complete up to this length. */

@@ -40,7 +40,7 @@ export class Oracle {
       else if (state) oracle.#allowed.set(state.key, { state, sequences: [sequence] });
     }
     // A changed byte may be in a stamp, and a custom promise judges for itself.
-    if (!terms.weak && typeof promise !== 'function')
+    if (!terms.corrupt && typeof promise !== 'function')
       oracle.#recognise = await expectations.stamps?.recogniser(oracle.sequences);
     if (oracle.#knowsEarlier) await oracle.#learnEarlier();
     return oracle;
@@ -136,6 +136,7 @@ export interface Terms {
   readonly merged?: readonly Sequence[];
   /** After a lost flush or corruption an earlier whole state is right under any promise. */
   readonly weak: boolean;
+  readonly corrupt?: boolean;
   /** Whether operations may follow the recovery. */
   readonly goesOn?: boolean;
 }

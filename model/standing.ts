@@ -99,13 +99,20 @@ async function orders(
   return [...all];
 }
 
-/** Keeps one of the sequences that have the same operations and the same state, and none that cannot happen. */
+/** Keeps one of the sequences that have the same operations, state and outlook, and none that cannot happen. */
 async function withoutTwins(sequences: readonly Sequence[], expectations: Expectations): Promise<Sequence[]> {
-  const distinct = new Map<string, Sequence>();
+  const alike = new Map<string, Sequence[]>();
   for (const sequence of sequences) {
     const state = await expectations.after(sequence);
     const key = `${sequence.members} ${state?.key}`;
-    if (state && !distinct.has(key)) distinct.set(key, sequence);
+    if (state && !alike.get(key)?.push(sequence)) alike.set(key, [sequence]);
+  }
+  const distinct = new Map<string, Sequence>();
+  for (const [key, twins] of alike) {
+    for (const twin of twins) {
+      const whole = twins.length > 1 ? `${key} ${await expectations.outlook(twin)}` : key;
+      if (!distinct.has(whole)) distinct.set(whole, twin);
+    }
   }
   return [...distinct.values()];
 }

@@ -1,6 +1,7 @@
 import { pathToFileURL } from 'node:url';
 import vm from 'node:vm';
-import type { Resolved } from './resolver.ts';
+import { isIntrusive, singletonsOf } from './global-use.ts';
+import { isTypeScript, type Resolved } from './resolver.ts';
 import { rewriteModule, rewriteScript, type Shape } from './rewrite.ts';
 import { stripTypes } from './typescript.ts';
 
@@ -11,7 +12,7 @@ export interface CompiledModule {
   readonly shape: Shape;
   /** TypeScript outside a `"type": "module"` package expects `require` and `__dirname`, whatever its syntax. */
   readonly wantsRequire: boolean;
-  readonly bind: (require?: unknown, filename?: string, dirname?: string) => ModuleBody;
+  readonly bind: (require?: unknown, filename?: string, dirname?: string, module?: unknown) => ModuleBody;
 }
 
 export interface CompiledScript {
@@ -21,13 +22,20 @@ export interface CompiledScript {
 
 export type Compiled = (CompiledModule | CompiledScript) & {
   readonly source: string;
-  /** Whether it may change `globalThis`, `process` or `node:fs`. Undoing that costs more than a small boot. */
   readonly intrusive: boolean;
+  readonly singletons: readonly string[];
 };
 
 const SCRIPT_SCOPE = ['exports', 'require', 'module', '__filename', '__dirname', '$pcImp'];
-const INTRUSION =
-  /\bglobal(This)?\b|\b(Object\.(assign|defineProp)|Reflect\.|mock\.)|\b(process|\w*fs\w*|promises)(\.\w+)*\s*(\[|(?<=\.\w+\s*)(\?\?|\|\|)?=[^=>])/i;
+/** How CommonJS hides an `import()` from its compiler. Node would load that module only once. */
+const HIDDEN_IMPORTS: readonly [RegExp, string][] = [
+  [
+    /(?:new\s+)?(?<![\w.$])Function\(\s*(['"`])(\w+)\1\s*,\s*(['"`])return import\(\2\);?\3\s*,?\s*\)/g,
+    '(($2) => import($2))',
+  ],
+  [/(?:new\s+)?(?<![\w.$])Function\(\s*(['"`])return (import\((['"])[\w@/.:-]+\3\));?\1\s*\)/g, '(() => $2)'],
+  [/(?<![\w.$])eval\(\s*(['"`])(import\((['"])[\w@/.:-]+\3\));?\1\s*\)/g, '$2'],
+];
 
 const cache = new Map<string, Compiled>();
 
@@ -45,7 +53,7 @@ function compileFunction(text: string, scope: string[], filename: string, lineOf
 function compileModule(file: string, code: string, wantsRequire: boolean): CompiledModule {
   const { shape, header, body } = rewriteModule(file, code);
   const wrapped = `return ${shape.awaits ? 'async ' : ''}function* ($pc) { ${header}\n${body}\n}`;
-  const scope = wantsRequire ? ['require', '__filename', '__dirname'] : [];
+  const scope = wantsRequire ? ['require', '__filename', '__dirname', 'module'] : [];
   const bind = compileFunction(wrapped, scope, pathToFileURL(file).href, -1) as CompiledModule['bind'];
   // One generator function serves every boot, where it can: each new one costs V8 a prototype and a map.
   const once = wantsRequire ? undefined : bind();
@@ -70,17 +78,24 @@ function compileJson(file: string, text: string): CompiledScript {
   return { format: 'script', run };
 }
 
-function compileCode({ file, declaredEsm }: Resolved, text: string): CompiledModule | CompiledScript {
-  if (file.endsWith('.json')) return compileJson(file, text);
-  const typed = /\.[cm]?ts$/.test(file);
-  const code = typed ? stripTypes(file, text) : text;
+function withPlainImports(code: string): string {
+  if (!code.includes('import(')) return code;
+  let plain = code;
+  for (const [hidden, shown] of HIDDEN_IMPORTS) {
+    plain = plain.replace(hidden, (found) => found.replace(hidden, shown) + found.replaceAll(/[^\n]/g, ''));
+  }
+  return plain;
+}
+
+function compileCode({ file, declaredEsm }: Resolved, code: string): CompiledModule | CompiledScript {
+  if (file.endsWith('.json')) return compileJson(file, code);
   if (declaredEsm) return compileModule(file, code, false);
   try {
     return compileScript(file, code);
   } catch (error) {
     // As in Node, what is not valid CommonJS is tried as an ES module.
     if (file.endsWith('.cjs')) throw error;
-    return compileModule(file, code, typed);
+    return compileModule(file, code, isTypeScript(file));
   }
 }
 
@@ -89,10 +104,16 @@ export function compile(resolved: Resolved, source: string): Compiled {
   const key = `${resolved.declaredEsm} ${resolved.file}`;
   const known = cache.get(key);
   if (known?.source === source) return known;
-  const code = compileCode(resolved, source.replace(/^\uFEFF/, '').replace(/^#!/, '//'));
-  const intrusive =
-    !resolved.file.endsWith('.json') && (resolved.file.includes('node_modules') || INTRUSION.test(source));
-  const compiled = { ...code, source, intrusive };
+  const { file } = resolved;
+  const text = source.replace(/^\uFEFF/, '').replace(/^#!/, '//');
+  const isData = file.endsWith('.json');
+  const code = isData ? text : withPlainImports(isTypeScript(file) ? stripTypes(file, text) : text);
+  const compiled = {
+    ...compileCode(resolved, code),
+    source,
+    intrusive: !isData && (file.includes('node_modules') || isIntrusive(code)),
+    singletons: isData || file.includes('node_modules') ? [] : singletonsOf(code),
+  };
   cache.set(key, compiled);
   return compiled;
 }

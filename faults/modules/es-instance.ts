@@ -1,6 +1,7 @@
 import type { CompiledModule, ModuleBody } from './compile.ts';
-import { Instance, type Listener, type NamedListener } from './instance.ts';
+import { compiledDefault, Instance, type Listener, type NamedListener } from './instance.ts';
 import type { Registry } from './registry.ts';
+import { isTypeScript } from './resolver.ts';
 import type { Imported, Shape } from './rewrite.ts';
 import type { Unit } from './unit.ts';
 
@@ -11,6 +12,7 @@ export class EsInstance extends Instance {
   readonly dependencies: Instance[] = [];
   readonly importer = (specifier: unknown): Promise<unknown> => this.registry.import(String(specifier), this.unit);
   private readonly registry: Registry;
+  private readonly wantsRequire: boolean;
   private readonly body: ReturnType<ModuleBody>;
   private readonly values: unknown[] = [];
   private readonly listeners: (Listener[] | undefined)[] = [];
@@ -26,7 +28,10 @@ export class EsInstance extends Instance {
     this.registry = registry;
     this.unit = unit;
     this.shape = compiled.shape;
-    const body = compiled.bind(compiled.wantsRequire && registry.requireFor(unit), unit.file, unit.folder);
+    this.wantsRequire = compiled.wantsRequire;
+    const body = this.wantsRequire
+      ? compiled.bind(registry.requireFor(unit), unit.file, unit.folder, { filename: unit.file, exports: {} })
+      : compiled.bind();
     this.body = body(this);
     void this.body.next();
     for (const slot of this.shape.hoisted) this.changed(undefined, slot);
@@ -69,6 +74,7 @@ export class EsInstance extends Instance {
   bind(): void {
     this.shape.imports.forEach((imported, slot) => {
       if (this.watchImported(imported, (value) => this.assign(slot, value))) return;
+      if (this.mayBeType(imported)) return;
       const from = this.shape.requests[imported.request];
       throw new SyntaxError(`The module '${from}' has no export named '${imported.name}' (${this.unit.file})`);
     });
@@ -117,8 +123,17 @@ export class EsInstance extends Instance {
     for (const request of stars) this.dependencies[request]!.watchAll(inherit, seen);
   }
 
+  /** Stripping one file at a time cannot tell that an import which is only passed on is a type. */
+  private mayBeType({ request, name }: Imported): boolean {
+    const isSame = (it: number | Imported): boolean =>
+      typeof it !== 'number' && it.request === request && it.name === name;
+    return isTypeScript(this.unit.file) && [...this.shape.exports.values()].some(isSame);
+  }
+
   private watchImported({ request, name }: Imported, listener: Listener): boolean {
     const source = this.dependencies[request]!;
+    if (name === 'default' && this.wantsRequire && !(source instanceof EsInstance))
+      return source.watch(name, (value) => listener(compiledDefault(value)));
     if (name !== undefined) return source.watch(name, listener);
     listener(source.namespace);
     return true;

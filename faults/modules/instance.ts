@@ -32,6 +32,12 @@ export function commonJsExports(exports: unknown): Exports {
   return { default: exports, named: Object(exports) as Record<string, unknown> };
 }
 
+/** A compiler's CommonJS has the default export one level down. */
+export function compiledDefault(exports: unknown): unknown {
+  const compiled = exports as { __esModule?: boolean; default?: unknown } | undefined;
+  return compiled?.__esModule && 'default' in compiled ? compiled.default : exports;
+}
+
 /** Compilers define some exports, such as `__esModule`, as values that are not enumerable. */
 function exportNames(exports: object): string[] {
   return Object.getOwnPropertyNames(exports).filter((name) => {

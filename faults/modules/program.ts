@@ -4,7 +4,7 @@ import { fileURLToPath } from 'node:url';
 import { CannotCheck } from '../cannot-check.ts';
 import type { Awaitable } from '../machine.ts';
 import { EsInstance } from './es-instance.ts';
-import type { Instance } from './instance.ts';
+import { compiledDefault, type Instance } from './instance.ts';
 import { cannotLoad } from './load-error.ts';
 import { Registry, type RunHooks } from './registry.ts';
 import { Catalog } from './unit.ts';
@@ -18,10 +18,7 @@ export interface Program {
 function defaultExport(instance: Instance): unknown {
   let value: unknown;
   instance.watch('default', (current) => (value = current));
-  if (instance instanceof EsInstance) return value;
-  // A compiler's CommonJS has the default export one level down.
-  const compiled = value as { __esModule?: boolean; default?: unknown } | undefined;
-  return compiled?.__esModule ? compiled.default : value;
+  return instance instanceof EsInstance ? value : compiledDefault(value);
 }
 
 /** The name after `#` in a module's URL. It picks one scenario from a default export that is a record of them. */

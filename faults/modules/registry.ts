@@ -11,6 +11,8 @@ import type { Catalog, Unit } from './unit.ts';
 export interface RunHooks {
   /** Called once, before the first module that may change global objects. */
   beforeIntrusion(): void;
+  /** A module is about to run that keeps a singleton in this global. */
+  beforeSingleton(name: string): void;
   /** Node is loading a shared module: call the result when it has. */
   external(): () => void;
 }
@@ -115,6 +117,7 @@ export class Registry {
       this.intruded = true;
       this.hooks?.beforeIntrusion();
     }
+    for (const name of compiled.singletons) this.hooks?.beforeSingleton(name);
     return compiled;
   }
 

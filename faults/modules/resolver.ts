@@ -27,8 +27,13 @@ const ALWAYS_SHARED = ['fast-check', 'vitest'];
 const PACKAGE_NAME = /^(?:@[^/]+\/)?[^/]+/;
 const AS_TYPESCRIPT: NapiResolveOptions = {
   tsconfig: 'auto',
-  extensionAlias: { '.js': ['.js', '.ts'], '.mjs': ['.mjs', '.mts'], '.cjs': ['.cjs', '.cts'] },
+  extensions: ['.ts', '.js', '.json', '.node'],
+  extensionAlias: { '.js': ['.ts', '.js'], '.mjs': ['.mts', '.mjs'], '.cjs': ['.cts', '.cjs'] },
 };
+
+export function isTypeScript(file: string): boolean {
+  return /\.[cm]?ts$/.test(file);
+}
 
 function options(style: Style): NapiResolveOptions {
   const requiresEsm = Reflect.get(process.features, 'require_module') === true;
@@ -89,11 +94,12 @@ export class Resolver {
   private find(request: string, parent: string, style: Style): ResolveResult {
     const factory = this.factories[style];
     const found = factory.sync(path.dirname(parent), request);
-    if (found.path) return found;
-    if (request === 'fast-check') return factory.sync(path.dirname(fileURLToPath(import.meta.url)), request);
-    if (parent.includes('node_modules')) return found;
+    if (!found.path && request === 'fast-check')
+      return factory.sync(path.dirname(fileURLToPath(import.meta.url)), request);
+    if (parent.includes('node_modules') || (found.path && !isTypeScript(parent))) return found;
+    // TypeScript means its sources, and a stale build of them must not be checked in their place.
     const mapped = factory.cloneWithOptions({ ...options(style), ...AS_TYPESCRIPT }).resolveFileSync(parent, request);
-    return mapped.path ? mapped : found;
+    return mapped.path && !(found.path && mapped.path.includes('node_modules')) ? mapped : found;
   }
 
   private isShared(specifier: string, file: string): boolean {

@@ -1,9 +1,24 @@
 import { createRequire } from 'node:module';
+import type * as Tsconfig from 'get-tsconfig';
 import type { Node } from 'oxc-parser';
 import type * as Sucrase from 'sucrase';
 import { boundNames, Edits, parse, syntaxError } from './syntax.ts';
 
 const require = createRequire(import.meta.url);
+
+const tsconfigs = new Map<string, unknown>();
+
+/** TypeScript's `useDefineForClassFields`. Without it a field is assigned after the constructor's parameters, or not at all. */
+function definesFields(file: string): boolean {
+  const { getTsconfig } = require('get-tsconfig') as typeof Tsconfig;
+  const { useDefineForClassFields, target } =
+    getTsconfig(file, undefined, tsconfigs as never)?.config.compilerOptions ?? {};
+  return useDefineForClassFields ?? !/^es([356]|201\d|202[01])$/i.test(target ?? '');
+}
+
+function declarationOf(statement: Node): Node | null {
+  return statement.type === 'ExportNamedDeclaration' ? statement.declaration : statement;
+}
 
 function holdsValues(node: Node | null | undefined): boolean {
   if (!node || Reflect.get(node, 'declare') === true) return false;
@@ -16,7 +31,7 @@ function holdsValues(node: Node | null | undefined): boolean {
 function lowerNamespaces(statements: readonly Node[], edits: Edits, owner?: string): void {
   const declared = new Set<string>();
   for (const statement of statements) {
-    const node = statement.type === 'ExportNamedDeclaration' ? statement.declaration : statement;
+    const node = declarationOf(statement);
     if (!node || !holdsValues(node)) continue;
     const names = boundNames(node);
     const [name] = names;
@@ -38,10 +53,24 @@ function lowerNamespaces(statements: readonly Node[], edits: Edits, owner?: stri
 /** JavaScript with every line where it was. */
 export function stripTypes(file: string, source: string): string {
   const edits = new Edits(source);
-  if (/\bnamespace\s+\w+\s*\{/.test(source)) lowerNamespaces(parse(file, source, { lang: 'ts' }).program.body, edits);
+  if (/\bnamespace\s+[\w.]+\s*\{/.test(source)) {
+    const { body } = parse(file, source, { lang: 'ts' }).program;
+    const dotted = body
+      .map(declarationOf)
+      .find((it) => it?.type === 'TSModuleDeclaration' && it.id.type === 'TSQualifiedName' && holdsValues(it));
+    if (dotted)
+      throw syntaxError(
+        file,
+        source.slice(0, dotted.start).split('\n').length,
+        'Write `namespace A.B` as two nested namespaces',
+      );
+    lowerNamespaces(body, edits);
+  }
+  // With its other transforms on, sucrase turns class fields into assignments.
+  const disableESTransforms = !/\bclass\b/.test(source) || definesFields(file);
   const { transform } = require('sucrase') as typeof Sucrase;
   try {
-    return transform(edits.toString(), { transforms: ['typescript'], disableESTransforms: true }).code;
+    return transform(edits.toString(), { transforms: ['typescript'], disableESTransforms }).code;
   } catch (error) {
     const { message, loc } = error as Error & { loc?: { line: number } };
     throw syntaxError(file, loc?.line ?? 1, message.replace(/ \(\d+:\d+\)$/, ''));

@@ -41,6 +41,12 @@ class Snapshot {
     this.values.push(descriptor.value);
   }
 
+  /** Whether the property holds an object that a program put there. Node's own are hidden or have getters. */
+  holdsObject(key: PropertyKey): boolean {
+    const { enumerable, value } = this.descriptors.get(key) ?? {};
+    return enumerable === true && typeof value === 'object' && value !== null && value !== this.target;
+  }
+
   restore(): void {
     for (const key of this.changes()) {
       const descriptor = this.descriptors.get(key);
@@ -76,6 +82,10 @@ function journaled(environment: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 
 function takeSnapshots(): Snapshot[] {
   return PROTECTED.map((target) => new Snapshot(target));
+}
+
+export function outlastsBoots(global: string): boolean {
+  return snapshots?.[0]!.holdsObject(global) ?? false;
 }
 
 /** Lets what `load` puts on the global objects outlast the boot, as the module that it loads will. */

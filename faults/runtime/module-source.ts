@@ -1,7 +1,7 @@
 import type { Subject, Awaitable } from '../machine.ts';
 import type { Program } from '../modules/program.ts';
 import type { SubjectSource } from './boot.ts';
-import { protectGlobals } from './globals.ts';
+import { outlastsBoots, protectGlobals } from './globals.ts';
 import type { VirtualProcess } from './virtual-process.ts';
 
 /** The default export of a module, evaluated anew for each boot. */
@@ -17,6 +17,12 @@ export function moduleSource(url: URL, shared: readonly string[]): SubjectSource
   function load(process: VirtualProcess): Awaitable<Subject> {
     return program!.run({
       beforeIntrusion: () => process.alive && process.onStop(protectGlobals()),
+      beforeSingleton(name) {
+        if (!outlastsBoots(name)) return;
+        process.warn(
+          `globalThis.${name} was there before the check, so it keeps its state across reboots and may hide a loss. Delete it first.`,
+        );
+      },
       external: () => process.external(),
     }) as Awaitable<Subject>;
   }

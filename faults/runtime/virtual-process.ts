@@ -40,6 +40,7 @@ export class VirtualProcess implements BootContext {
   readonly loop: Loop;
   alive = true;
   cwd: string | undefined;
+  umask: number | undefined;
   identity: Identity;
   /** Why the process ended before it was stopped. */
   ending: StepResult | undefined;

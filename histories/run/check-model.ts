@@ -8,7 +8,7 @@ import { copyOf, type State } from '../../model/state.ts';
 import { brief } from './baseline.ts';
 import { firstBoot } from './boot.ts';
 import { NO_FAULT } from './plan.ts';
-import { learn, withSettings, type Trial } from './trial.ts';
+import { keysOnTheWay, learn, withSettings, type Trial } from './trial.ts';
 
 /** Holds the expected states, and a custom promise, against the live system. */
 export async function checkModel(trial: Trial): Promise<void> {
@@ -20,7 +20,8 @@ export async function checkModel(trial: Trial): Promise<void> {
   if (lab.source.scenario.model) return checkGiven(trial, whole);
 
   const twins = new Expectations((sequence) => learn(lab, workload, sequence, { boot: 2 }));
-  if (!lab.strict || (await twins.after(whole))!.key === expected.key) return;
+  if (!lab.strict || ((await twins.after(whole))!.key === expected.key && !(await hasPassingStamps(trial, whole))))
+    return;
   expectations.stamps = new Stamps(expectations, twins);
   if (observe || typeof settings.promise === 'function') return;
   const [first, second] = [await expectations.after(expectations.empty), await twins.after(expectations.empty)];
@@ -29,6 +30,13 @@ export async function checkModel(trial: Trial): Promise<void> {
     `The subject is not deterministic: before any operation, read gives ${brief(first!.value)} at one start and ${brief(second!.value)} at another.`,
     'Leave the times, random ids and pids that `open` draws out of `read`, or have `setup` open the system once.',
   );
+}
+
+/** Whether a state on the way holds a time or an id, as between a login and a logout. */
+async function hasPassingStamps({ lab, workload }: Trial, whole: Sequence): Promise<boolean> {
+  if (whole.length < 2) return false;
+  const [one, other] = [await keysOnTheWay(lab, workload, whole, 1), await keysOnTheWay(lab, workload, whole, 2)];
+  return one.some((key, at) => key !== other[at]);
 }
 
 /** A native program's randomness has no seed, and one cause must still look the same in every run. */

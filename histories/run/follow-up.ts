@@ -13,7 +13,7 @@ export interface FollowUp {
   readonly places: readonly number[];
   /** The sequences that give the recovered state. */
   readonly shown: readonly Sequence[];
-  /** The operation that was in flight, if the caller gives it up. It may still take effect. */
+  /** An operation that was begun and does not show, if the caller goes on without it. It may still take effect. */
   readonly abandoned?: number;
   /** What may show afterwards, once that has been worked out. */
   oracle?: Oracle;
@@ -47,15 +47,11 @@ export function followUpsOf(trial: Trial, crash: Crash, oracle: Oracle, state: S
 }
 
 /** A caller that does not retry. Writing the same bytes over a leftover hides what another write would bring out. */
-export function movingOn(
-  { workload }: Trial,
-  { stage, cut }: Crash,
-  followUps: readonly FollowUp[],
-): FollowUp | undefined {
-  const { retries, places, shown } = followUps[0]!;
-  const abandoned = places[0]!;
-  if (followUps.length > 1 || retries.length > 0 || !stage.standings[cut.marks]!.doubtful.includes(abandoned))
-    return undefined;
+export function movingOn({ workload }: Trial, oracle: Oracle, followUps: readonly FollowUp[]): FollowUp | undefined {
+  const { retries, shown } = followUps[0]!;
+  const abandoned = shown[0]!.firstLacking;
+  const isIn = (sequence: Sequence): boolean => sequence.has(abandoned);
+  if (retries.length > 0 || !oracle.sequences.some(isIn) || shown.some(isIn)) return undefined;
   let next = abandoned + 1;
   while (shown.some((sequence) => sequence.has(next))) next++;
   return next < workload.ids.length ? { retries, places: [next], shown, abandoned } : undefined;
@@ -108,5 +104,9 @@ export function oracleAfter(
       from,
     ),
   );
-  return Oracle.of(expectations, settings.promise, { sequences: [...new Set(sequences)], weak: isWeak(crash) });
+  return Oracle.of(expectations, settings.promise, {
+    sequences: [...new Set(sequences)],
+    weak: isWeak(crash),
+    corrupt: crash.cut.crash === 'corrupt',
+  });
 }

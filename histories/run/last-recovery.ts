@@ -102,7 +102,7 @@ class Examination {
 
   /** On each disk, a follow-up counts against the subject if it suits every reading of the state, or if no reading's works. */
   async #followUps(before: Oracle, end: MemoNode, followUps: readonly FollowUp[]): Promise<Verdict> {
-    const other = movingOn(this.#trial, this.#crash, followUps);
+    const other = movingOn(this.#trial, before, followUps);
     for (const way of WAYS) {
       const settled: number[] = [];
       const attempt: Attempt = (followUp) => this.#followUp(before, end, followUp, way, settled);

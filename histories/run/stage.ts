@@ -113,13 +113,14 @@ export function viewAfter({ rules, settings }: Trial, { stage, cut }: Crash, cho
 export function oracleAt({ lab, expectations, settings }: Trial, crash: Crash): Oracle | Promise<Oracle> {
   const { stage, cut } = crash;
   const weak = isWeak(crash);
-  const key = cut.marks * 2 + Number(weak);
+  const corrupt = cut.crash === 'corrupt';
+  const key = cut.marks * 3 + Number(weak) + Number(corrupt);
   const standing = stage.standings[cut.marks]!;
   const make = async (): Promise<Oracle> => {
     const sequences = await allowedSequences(standing, expectations);
     const goesOn = settings.depth > 1 || lab.source.scenario.idempotent === true;
     const merged = weak ? [...standing.merged, ...standing.unsettled] : standing.merged;
-    const oracle = await Oracle.of(expectations, settings.promise, { sequences, merged, weak, goesOn });
+    const oracle = await Oracle.of(expectations, settings.promise, { sequences, merged, weak, corrupt, goesOn });
     stage.oracles.set(key, oracle);
     return oracle;
   };

@@ -1,3 +1,4 @@
+import { CannotCheck } from '../../faults/cannot-check.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Awaitable, Boot, StepResult } from '../../faults/machine.ts';
 import { rulesOf, type Rules } from '../../faults/profiles.ts';
@@ -37,7 +38,7 @@ export function trialOf(lab: Lab, workload: Workload, settings: Settings): Trial
     workload,
     settings,
     rules,
-    expectations: new Expectations(derive),
+    expectations: new Expectations(derive, model ? undefined : (sequence) => outlook(lab, workload, sequence)),
     memo: lab.memo,
     count: { recoveries: 0 },
   };
@@ -124,6 +125,29 @@ export async function learn(
     boot.stop();
   }
   return readAfterRestart(lab, disk, bootNumber + 1);
+}
+
+/** What `read` gives before each operation and after the last, as far as the subject gets. */
+export async function keysOnTheWay(lab: Lab, workload: Workload, sequence: Sequence, boot = 1): Promise<string[]> {
+  const keys: string[] = [];
+  try {
+    const last = await learn(lab, workload, sequence, { boot, onTheWay: ({ key }) => keys.push(key) });
+    if (last) keys.push(last.key);
+  } catch (error) {
+    // Runs that matter to the verdict meet the same trouble, and report it.
+    if (!(error instanceof CannotCheck)) throw error;
+  }
+  return keys;
+}
+
+const STEPS_AHEAD = 8;
+
+/** The states that the next few operations would give, which show what `read` hides of this one. */
+async function outlook(lab: Lab, workload: Workload, from: Sequence): Promise<string> {
+  const ahead = [...workload.ids.keys()].filter((place) => !from.has(place)).slice(0, STEPS_AHEAD);
+  if (ahead.length === 0) return '';
+  const sequence = ahead.reduce((longer, place) => longer.plus(place, from.boot), from);
+  return (await keysOnTheWay(lab, workload, sequence)).slice(from.length + 1).join();
 }
 
 async function readAfterRestart({ machine }: Lab, left: Disk, number: number): Promise<State | undefined> {

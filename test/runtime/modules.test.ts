@@ -96,7 +96,67 @@ test('TypeScript runs, and keeps its lines', async () => {
   expect(await loadDefault(url)).toEqual([3, 1, '/', expect.stringContaining('main.ts:7:')]);
 });
 
+const fields = `class Base { o = 1 } class Derived extends Base { o!: number }
+  export default new Derived()?.o ?? 'wiped'`;
+
+test.each<[string, Record<string, string>, unknown]>([
+  [
+    'paths before an installed build',
+    {
+      'main.ts': `export { default } from 'store'`,
+      'src/store.ts': `export default 'source'`,
+      'node_modules/store/index.js': `module.exports = 'build'`,
+      'tsconfig.json': manifest({ compilerOptions: { paths: { store: ['./src/store.ts'] } } }),
+    },
+    'source',
+  ],
+  [
+    'a source before its build, and before JSON',
+    {
+      'main.ts': `import a from './a'; import b from './a.js'; export default [a, b]`,
+      'a.ts': `export default 'source'`,
+      'a.js': `module.exports = 'build'`,
+      'a.json': '"data"',
+    },
+    ['source', 'source'],
+  ],
+  [
+    "a package's build before its source",
+    {
+      'main.ts': `export { default } from 'p'`,
+      'node_modules/p/index.js': `module.exports = 'build'`,
+      'node_modules/p/index.ts': `export default 'source'`,
+    },
+    'build',
+  ],
+  ['class fields, defined', { 'main.ts': fields }, 'wiped'],
+  [
+    'class fields, assigned under an older target',
+    { 'main.ts': fields, 'tsconfig.json': '\ufeff{ "compilerOptions": { "target": "ES2020", }, // old\r\n}' },
+    1,
+  ],
+  [
+    "a compiled package's default, and `module`",
+    {
+      'main.ts': `import p from 'p'; export default [p, require.main === module]`,
+      'node_modules/p/index.js': `exports.__esModule = true; exports.default = 1`,
+    },
+    [1, false],
+  ],
+  [
+    'a barrel that passes on a type',
+    {
+      'main.ts': `import { T, v } from './t'; export { T }; export default v`,
+      't.ts': 'export type T = 1; export const v = 2',
+    },
+    2,
+  ],
+])('TypeScript as its projects expect: %s', async (_, files, expected) => {
+  expect(await loadDefault(project(files))).toEqual(expected);
+});
+
 test.each<[Record<string, string>, RegExp]>([
+  [{ 'a.ts': '\nnamespace A.B { export const c = 1 }' }, /nested namespaces.*a\.ts:2/],
   [{ 'a.mjs': `import './b.mjs'`, 'b.mjs': '\nconst = 1' }, /SyntaxError.*b\.mjs:2/],
   [{ 'a.cjs': '\n\nlet let' }, /SyntaxError.*a\.cjs:3/],
   [{ 'a.ts': '\nconst a: = 1' }, /SyntaxError.*a\.ts:2/],
@@ -150,6 +210,55 @@ describe('a reboot', () => {
     });
     expect(seen).toEqual([[], []]);
     expect(fs.close).toBe(close);
+  });
+
+  test.each([
+    `const left = (process as any).left; (process as any).left ??= 1`,
+    `import { env } from 'node:process'; const left = env.LEFT; env.LEFT = 'x'`,
+    `const { env: e } = process; const left = e.LEFT; e.LEFT = 'x'`,
+    `const left = !process.env.PATH; delete process.env.PATH`,
+    `const left = process.umask(0o137) === 0o137`,
+  ])('undoes %s', async (code) => {
+    expect(await twice({ 'main.ts': `${code}; export default { open: () => Boolean(left) }` })).toEqual([false, false]);
+  });
+
+  test.each([
+    `new Function('name', 'return import(name)')('b')`,
+    `Function('return import("b")')()`,
+    `eval("import('b')")`,
+  ])('forgets a module that was loaded by %s', async (code) => {
+    const main = `exports.open = async () => ++(await ${code}).default.n`;
+    expect(await twice({ 'main.cjs': main, ...counters })).toEqual([1, 1]);
+  });
+
+  test('ends a server, turns off async storage, and reads an env file from the simulated disk', async () => {
+    const [first, second] = await twice({
+      'main.mjs': `import { AsyncLocalStorage } from 'node:async_hooks'; import net from 'node:net';
+        const storage = new AsyncLocalStorage();
+        export default { open({ dir, fs }) {
+          const before = process.env.FROM_FILE;
+          fs.writeFileSync(dir + '/.env', 'FROM_FILE=1');
+          process.loadEnvFile(dir + '/.env');
+          const server = net.createServer().listen(import.meta.dirname + '/lock');
+          storage.run(1, () => {});
+          return { server, storage, seen: [before, process.env.FROM_FILE, server.listening] };
+        } }`,
+    });
+    expect(second.seen).toEqual([undefined, '1', true]);
+    expect([first.server.listening, Boolean(first.storage.enabled)]).toEqual([false, false]);
+  });
+
+  test('warns of a singleton that was made before the check', async () => {
+    const warningsOf = async () => {
+      const machine = machineOf(project({ 'main.mjs': 'globalThis.madeEarlier ??= {}; export default { open() {} }' }));
+      await openOnce(machine);
+      await openOnce(machine);
+      return [...machine.warnings];
+    };
+    expect(await warningsOf()).toEqual([]);
+    Reflect.set(globalThis, 'madeEarlier', {});
+    expect(await warningsOf()).toEqual([expect.stringContaining('globalThis.madeEarlier')]);
+    Reflect.deleteProperty(globalThis, 'madeEarlier');
   });
 
   test('keeps the globals of a shared package, which will not run again', async () => {

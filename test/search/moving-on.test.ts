@@ -28,6 +28,11 @@ test.for([undefined, { initial: 'first', step: (_, value) => value }])(
   },
 );
 
+test('and under `atomic`, where the state is also an earlier one', async () => {
+  const scenario = { ...saving(O_CREAT | O_WRONLY), operations: ['other', 'first', 'azure', 's'] };
+  expect((await check(scenario, { ...quiet, faults: ['kill'], promise: 'atomic' })).verdict).toBe('fail');
+});
+
 const appending = { initial: [], step: (items, item) => [...items, item] };
 const numbered = { ...list(), operations: [0, 1, 2] };
 

@@ -2,6 +2,7 @@ import childProcess, { type ChildProcess } from 'node:child_process';
 import crypto from 'node:crypto';
 import { subscribe } from 'node:diagnostics_channel';
 import type { EventEmitter } from 'node:events';
+import net from 'node:net';
 import type { Worker } from 'node:worker_threads';
 import { callbackInOrder, promiseInOrder } from '../jobs.ts';
 import { callingProcess, type VirtualProcess } from '../virtual-process.ts';
@@ -56,6 +57,11 @@ function watchHandles(): void {
     warnOfEscape(boot, 'a child process');
     (boot.children ??= []).push(child);
     if (boot.host.freshModules) boot.onStop(() => child.pid !== undefined && child.kill('SIGKILL'));
+  });
+  patch(net.Server.prototype, 'listen', (boot, args, original) => {
+    const server = original(...args) as net.Server;
+    if (boot.host.freshModules) boot.onStop(() => server.listening && server.removeAllListeners().close());
+    return server;
   });
   for (const name of ['spawnSync', 'execSync', 'execFileSync']) {
     patch(childProcess, name, (boot, args, original) => {

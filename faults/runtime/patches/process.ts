@@ -1,7 +1,9 @@
+import asyncHooks from 'node:async_hooks';
 import { EventEmitter } from 'node:events';
 import fs from 'node:fs';
 import { constants } from 'node:os';
 import path from 'node:path';
+import { parseEnv } from 'node:util';
 import workerThreads from 'node:worker_threads';
 import { MOUNT } from '../context.ts';
 import { callingProcess, FIRST_PID, type VirtualProcess } from '../virtual-process.ts';
@@ -100,6 +102,41 @@ function patchEvents(): void {
   });
 }
 
+const umask: Virtual = (boot, [mask], original) => {
+  const before = boot.umask ?? original();
+  if (mask === undefined) return before;
+  const bits = typeof mask === 'string' && /^[0-7]+$/.test(mask) ? Number.parseInt(mask, 8) : mask;
+  if (typeof bits !== 'number' || bits !== bits >>> 0) return original(mask);
+  boot.umask = bits & 0o777;
+  return before;
+};
+
+/** Node's own reads the real disk. */
+const loadEnvFile: Virtual = (boot, [file = '.env'], original) => {
+  const isSimulated = typeof file === 'string' && path.resolve(boot.cwd ?? '', file).startsWith(`${MOUNT}/`);
+  if (!isSimulated) return original(file);
+  for (const [name, value] of Object.entries(parseEnv(fs.readFileSync(file, 'utf8')))) process.env[name] ??= value;
+  return undefined;
+};
+
+/** Before Node 24, each storage that was ever used costs time at every promise. */
+function patchAsyncStorage(): void {
+  const value = new Proxy(asyncHooks.AsyncLocalStorage, {
+    construct(target, args, newTarget) {
+      const storage = Reflect.construct(target, args, newTarget) as asyncHooks.AsyncLocalStorage<unknown>;
+      const boot = callingProcess();
+      if (boot?.host.freshModules) boot.onStop(() => storage.disable());
+      return storage;
+    },
+  });
+  Object.defineProperty(asyncHooks, 'AsyncLocalStorage', {
+    value,
+    writable: true,
+    enumerable: true,
+    configurable: true,
+  });
+}
+
 export function patchProcess(): void {
   patchValue(process, 'pid', (boot) => boot.pid);
   patchValue(workerThreads, 'threadId', () => 0);
@@ -108,6 +145,9 @@ export function patchProcess(): void {
     patch(process, name, (boot, args) => die(boot, `process.${name}(${args.join()})`));
   }
   patch(process, 'kill', kill);
+  patch(process, 'umask', umask);
+  patch(process, 'loadEnvFile', loadEnvFile);
+  patchAsyncStorage();
   patchDirectory();
   patchEvents();
 }
