@@ -9,7 +9,7 @@ import { timeAfter } from './lab.ts';
 import { MemoNode, recall, type Answer } from './memo.ts';
 import { isTrouble, type Observation } from './observation.ts';
 import { noting, withoutTrailingZeros, type Chooser } from './plan.ts';
-import { Recovery } from './recovery.ts';
+import { overwriting, Recovery } from './recovery.ts';
 import { isWeak, oracleAt, viewAfter, type Crash, type Decided, type Failure } from './stage.ts';
 import type { Trial } from './trial.ts';
 
@@ -70,6 +70,7 @@ class Examination {
   readonly #root: MemoNode;
   /** A recovery that has opened and read, and is still running. */
   #running: Recovery | undefined;
+  #overwrote = false;
 
   constructor(trial: Trial, crash: Crash, chooser: Chooser) {
     this.#trial = trial;
@@ -114,7 +115,8 @@ class Examination {
         if (failure) failures.push(failure);
       }
       if (failures.length === followUps.length) return failures[0]!;
-      const failure = other && (await attempt(other));
+      // A native run is dear, so there the second follow-up is kept for what it catches most.
+      const failure = other && (this.#trial.lab.strict || this.#overwrote) && (await attempt(other));
       if (failure && (await mayMoveOn(this.#trial, other))) return failure;
       if (settled.length === 0) break;
     }
@@ -179,6 +181,7 @@ class Examination {
       if (!this.#running) await this.#recover(view, way);
       known = await this.#running!.followUp(followUp.places, view, way, from);
     }
+    this.#overwrote ||= overwriting.has(known);
     await this.end();
     const oracle = (followUp.oracle ??= await oracleAfter(this.#trial, this.#crash, before, followUp));
     // With no state to expect, the operation would be refused after no crash too.

@@ -12,6 +12,9 @@ import { troubleOf, type Observation, type StepName } from './observation.ts';
 import type { Crash } from './stage.ts';
 import { applyEach, type Trial } from './trial.ts';
 
+/** The ends of the follow-ups that wrote over bytes which were there. */
+export const overwriting: WeakSet<MemoNode> = new WeakSet();
+
 /** The last boot of a history, really running. Each question that it puts to the crash view goes into the memo. */
 export class Recovery {
   readonly #trial: Trial;
@@ -65,7 +68,9 @@ export class Recovery {
     this.#disk = new Disk(written, ++this.#number);
     this.#disk.startsAfter = timeAfter(written);
     this.#boot = this.#start(() => new LogView(this.#peek(), written.log, Infinity));
-    return this.observe();
+    const end = await this.observe();
+    if (written.log.effects.some((it) => it.type === 'write' && it.offset < it.sizeBefore)) overwriting.add(end);
+    return end;
   }
 
   /** Closes if it can, so that a subject which was not loaded afresh is left tidy, and stops. */

@@ -138,6 +138,12 @@ test('a check that is killed leaves no process and no folder', async () => {
   await vi.waitUntil(() => !fs.existsSync(`/proc/${pid}/cwd`) && fs.readdirSync(parent).length === 0, 30_000);
 });
 
+test('a short write over a longer leftover is found', async () => {
+  const steps = ['long', 's'].map((text) => `echo ${text} 1<>t && sync t && mv t f && sync .`);
+  const file = writeExecScenario({ setup: 'echo old > f', steps, read: 'cat f' }, out);
+  expect((await built.check(file, { out, faults: ['kill'] })).findings).toMatchObject([{ kind: 'partial' }]);
+});
+
 test('a name from mkstemp changes neither the fix nor the id', async () => {
   const step = 't=$(mktemp ./f.XXXXXX) && echo new > $t && sync $t && mv $t f';
   const [one, other] = [
