@@ -52,9 +52,11 @@ export function locate(value: unknown): SimulatedPath | undefined {
 }
 
 function recalled(given: string): SimulatedPath | undefined {
+  const guess = latest?.next;
+  if (guess?.path.given === given) return (latest = guess).path;
   // Most calls locate their path twice.
   if (latest?.path.given === given) return latest.path;
-  const entry = latest?.next?.path.given === given ? latest.next : remembered.get(given);
+  const entry = remembered.get(given);
   if (!entry) return undefined;
   if (latest) latest.next = entry;
   latest = entry;
