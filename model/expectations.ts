@@ -9,6 +9,8 @@ export type Derive = (sequence: Sequence, known: Expectations) => Promise<State 
 /** Tells apart sequences with the same state but other futures. A given model has none, since its state is all there is. */
 type Outlook = (sequence: Sequence) => Promise<string>;
 
+const SAMPLES_PER_LENGTH = 4;
+
 /** The expected state of each sequence of one workload, derived once. */
 export class Expectations {
   readonly empty: Sequence = new Sequence();
@@ -17,6 +19,9 @@ export class Expectations {
   readonly #derive: Derive;
   readonly #outlook: Outlook | undefined;
   readonly #outlooks = new Map<Sequence, string>();
+  /** By length: how many sets of twins were sampled. */
+  readonly #sampled: number[] = [];
+  #hidesState = false;
   readonly #states = new Map<Sequence, State | undefined>();
   readonly #straightByKey = new Map<string, Sequence[]>();
   #indexed: Sequence | undefined;
@@ -39,9 +44,27 @@ export class Expectations {
     return this.#states.get(sequence);
   }
 
-  async outlook(sequence: Sequence): Promise<string> {
-    if (this.#outlook && !this.#outlooks.has(sequence)) this.#outlooks.set(sequence, await this.#outlook(sequence));
-    return this.#outlooks.get(sequence) ?? '';
+  /** One of the twins for each outlook. An outlook costs a run, so until two have differed only a few are sampled. */
+  async distinct(twins: readonly Sequence[]): Promise<Sequence[]> {
+    const [first, last] = [twins[0]!, twins.at(-1)!];
+    if (first === last || !this.#outlook) return [first];
+    const sampled = this.#sampled[first.length] ?? 0;
+    if (!this.#hidesState && sampled < SAMPLES_PER_LENGTH) {
+      this.#sampled[first.length] = sampled + 1;
+      this.#hidesState = (await this.#outlookOf(first)) !== (await this.#outlookOf(last));
+    }
+    if (!this.#hidesState) return [first];
+    const byOutlook = new Map<string, Sequence>();
+    for (const twin of twins) {
+      const outlook = await this.#outlookOf(twin);
+      if (!byOutlook.has(outlook)) byOutlook.set(outlook, twin);
+    }
+    return [...byOutlook.values()];
+  }
+
+  async #outlookOf(sequence: Sequence): Promise<string> {
+    if (!this.#outlooks.has(sequence)) this.#outlooks.set(sequence, await this.#outlook!(sequence));
+    return this.#outlooks.get(sequence)!;
   }
 
   /** Makes `straightWith` complete up to this length. */

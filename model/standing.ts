@@ -107,12 +107,7 @@ async function withoutTwins(sequences: readonly Sequence[], expectations: Expect
     const key = `${sequence.members} ${state?.key}`;
     if (state && !alike.get(key)?.push(sequence)) alike.set(key, [sequence]);
   }
-  const distinct = new Map<string, Sequence>();
-  for (const [key, twins] of alike) {
-    for (const twin of twins) {
-      const whole = twins.length > 1 ? `${key} ${await expectations.outlook(twin)}` : key;
-      if (!distinct.has(whole)) distinct.set(whole, twin);
-    }
-  }
-  return [...distinct.values()];
+  const distinct: Sequence[] = [];
+  for (const twins of alike.values()) distinct.push(...(await expectations.distinct(twins)));
+  return distinct;
 }

@@ -35,8 +35,8 @@ export function open(kernel: Kernel, path: KernelPath, flags: number, mode: numb
 
 function openNamed(kernel: Kernel, path: KernelPath, flags: number, mode: number): Inode {
   const creates = (flags & O_CREAT) !== 0;
-  const keepsLink = flags & O_NOFOLLOW || (creates && (flags & O_EXCL || path.slash));
-  const place = placeOf(kernel, path, !keepsLink ? 'follow' : creates ? 'entry' : 'keep');
+  const keepsLink = flags & O_NOFOLLOW || (creates && flags & O_EXCL);
+  const place = placeOf(kernel, path, creates ? (keepsLink ? 'entry' : 'create') : keepsLink ? 'keep' : 'follow');
   if (creates) {
     if (place.slash && !place.ending) fail('EISDIR');
     if (!place.inode) return create(kernel, place, { kind: 'file', mode: mode & 0o7777 }, path);

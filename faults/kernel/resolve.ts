@@ -20,8 +20,8 @@ export interface Place {
   readonly ending: '.' | '..' | 'root' | undefined;
 }
 
-/** What to do with a symbolic link in last place. `keep` still follows one before a slash; `entry` never does. */
-export type LastLink = 'follow' | 'keep' | 'entry';
+/** What to do with a symbolic link in last place. `keep` still follows one before a slash, `create` follows only one that is not, and `entry` never does. */
+export type LastLink = 'follow' | 'keep' | 'create' | 'entry';
 
 const TOP: Place = { parent: undefined, name: '', inode: ROOT, slash: false, ending: 'root' };
 
@@ -50,7 +50,7 @@ export function walk(
     }
     if (name.length > NAME_MAX) return 'ENAMETOOLONG';
     const inode = kernel.disk.lookup(directory, name);
-    if (inode?.kind !== 'symlink' || (isLast && (lastLink === 'entry' || (lastLink === 'keep' && !slash)))) {
+    if (inode?.kind !== 'symlink' || (isLast && (lastLink === 'entry' || lastLink === (slash ? 'create' : 'keep')))) {
       place = { parent: place, name, inode, slash: isLast && slash, ending: undefined };
       continue;
     }

@@ -99,7 +99,9 @@ export class Resolver {
     if (parent.includes('node_modules') || (found.path && !isTypeScript(parent))) return found;
     // TypeScript means its sources, and a stale build of them must not be checked in their place.
     const mapped = factory.cloneWithOptions({ ...options(style), ...AS_TYPESCRIPT }).resolveFileSync(parent, request);
-    return mapped.path && !(found.path && mapped.path.includes('node_modules')) ? mapped : found;
+    if (!mapped.path || !found.path) return mapped.path ? mapped : found;
+    const isSource = isTypeScript(mapped.path) && !/node_modules|\.d\.[cm]?ts$/.test(mapped.path);
+    return isSource && !this.isShared(request, found.path) ? mapped : found;
   }
 
   private isShared(specifier: string, file: string): boolean {

@@ -6,14 +6,20 @@ import { boundNames, Edits, parse, syntaxError } from './syntax.ts';
 
 const require = createRequire(import.meta.url);
 
-const tsconfigs = new Map<string, unknown>();
+const tsconfigs = new Map<string, string>();
+/** Sucrase would run private initialisers and static blocks before the other fields, and cannot lower `?? (yield)`. */
+const HARD_TO_LOWER = /(?<!\.)#\w+[^;(\n]*=|\bstatic\s*\{|\(yield\b/;
 
 /** TypeScript's `useDefineForClassFields`. Without it a field is assigned after the constructor's parameters, or not at all. */
 function definesFields(file: string): boolean {
   const { getTsconfig } = require('get-tsconfig') as typeof Tsconfig;
-  const { useDefineForClassFields, target } =
-    getTsconfig(file, undefined, tsconfigs as never)?.config.compilerOptions ?? {};
-  return useDefineForClassFields ?? !/^es([356]|201\d|202[01])$/i.test(target ?? '');
+  try {
+    const { useDefineForClassFields, target } = getTsconfig(file, undefined, tsconfigs)?.config.compilerOptions ?? {};
+    return useDefineForClassFields ?? !/^es([356]|201\d|202[01])$/i.test(target ?? '');
+  } catch {
+    // It may extend a file that only a build makes.
+    return true;
+  }
 }
 
 function declarationOf(statement: Node): Node | null {
@@ -67,7 +73,7 @@ export function stripTypes(file: string, source: string): string {
     lowerNamespaces(body, edits);
   }
   // With its other transforms on, sucrase turns class fields into assignments.
-  const disableESTransforms = !/\bclass\b/.test(source) || definesFields(file);
+  const disableESTransforms = !/\bclass\b/.test(source) || HARD_TO_LOWER.test(source) || definesFields(file);
   const { transform } = require('sucrase') as typeof Sucrase;
   try {
     return transform(edits.toString(), { transforms: ['typescript'], disableESTransforms }).code;

@@ -128,10 +128,12 @@ class Overseer implements Supervisor {
     if (!wrote && !isGenerated(lab.source.scenario)) return void (this.#lastState = 0);
     await checkBaseline({ ...this.#trial, count: observe ? { recoveries: 0 } : count }, stage);
     if (observe || typeof settings.promise === 'function' || isGenerated(lab.source.scenario)) return;
-    await expectations.indexStraight(workload.ids.length);
-    if (expectations.straightWith((await expectations.after(expectations.empty))!.key).length > workload.ids.length) {
-      this.#warnings.add('No operation changes what `read` gives, so a lost operation cannot show.');
+    const { key } = (await expectations.after(expectations.empty))!;
+    for (let sequence = expectations.empty; sequence.length < workload.ids.length;) {
+      sequence = sequence.plus(sequence.length, 1);
+      if ((await expectations.after(sequence))?.key !== key) return;
     }
+    this.#warnings.add('No operation changes what `read` gives, so a lost operation cannot show.');
   }
 
   visited({ verdict, crash, isNew, rank }: Visit): boolean | Promise<boolean> {

@@ -129,6 +129,29 @@ test.each<[string, Record<string, string>, unknown]>([
     },
     'build',
   ],
+  [
+    'a package before its declarations',
+    {
+      'main.ts': `export { default } from 'p'`,
+      'p.d.ts': 'export default 0 as never',
+      'node_modules/p/index.js': `module.exports = 'package'`,
+      'tsconfig.json': manifest({ compilerOptions: { paths: { p: ['./p.d.ts'] } } }),
+    },
+    'package',
+  ],
+  [
+    'a tsconfig whose base is missing',
+    { 'main.ts': fields, 'tsconfig.json': manifest({ extends: './made/later.json' }) },
+    'wiped',
+  ],
+  [
+    'fields in the order written',
+    {
+      'main.ts': 'class A { a = 1; #b = this.a; get b() { return this.#b } } export default new A().b',
+      'tsconfig.json': manifest({ compilerOptions: { target: 'ES2020' } }),
+    },
+    1,
+  ],
   ['class fields, defined', { 'main.ts': fields }, 'wiped'],
   [
     'class fields, assigned under an older target',

@@ -93,6 +93,10 @@ export const links: Cases = {
     ['realpath', 'deep/../f'],
     ['realpath.native', 'deep/../x'],
   ],
+  'creating through a loop that ends in a slash': [
+    ['symlink', 'ring/', 'ring'],
+    ['open', 'ring', 'w'],
+  ],
   'a link that ends in a slash': [
     ['symlink', 'f/', 'a'],
     ['stat', 'a'],
