@@ -33,3 +33,14 @@ test('the known exceptions are recognised, and excuse nothing else', async () =>
     expect(await knownException(wrong)).toBeUndefined();
   }
 });
+
+test('a reused block is an exception only on ext4-writeback, and only once the file was freed', async () => {
+  const calls = [
+    { op: 'writeFile', path: 't', fill: 's', length: 6000 },
+    { op: 'rename', path: 't', to: 'a' },
+  ];
+  const tree = { a: [['s', 100]], b: [['B', 8192]], d: null, 'd/c': [['C', 5000]] };
+  const reasonFor = (fs: string, after: number) => knownException({ calls, seen: [{ fs, after, tree }] } as never);
+  expect(await reasonFor('ext4-writeback', 2)).toBe('a freed block was reused');
+  expect([await reasonFor('ext4-writeback', 1), await reasonFor('ext4', 2)]).toEqual([undefined, undefined]);
+});
