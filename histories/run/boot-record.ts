@@ -5,7 +5,8 @@ import type { Mark } from '../../model/standing.ts';
 import { troubleOf, type Unreturned } from './observation.ts';
 import { noting, withoutTrailingZeros, type BootPlan, type Chooser } from './plan.ts';
 import type { LoggedMark, Strike } from './stage.ts';
-import { entry, type Trial } from './trial.ts';
+import { entry } from './apply.ts';
+import type { Trial } from './trial.ts';
 
 /** A caller gives up after this many failed operations. Each one doubles the states that are allowed. */
 const MOST_FAILURES = 3;

@@ -6,7 +6,7 @@ import type { Sequence } from '../../model/sequence.ts';
 import { afterCrash, afterMark, firstStanding } from '../../model/standing.ts';
 import { stateOf } from '../../model/state.ts';
 import { BootRecord } from './boot-record.ts';
-import { timeAfter } from './lab.ts';
+import { firstDisk, timeAfter } from './lab.ts';
 import {
   failsWithNoFault,
   isTrouble,
@@ -27,7 +27,7 @@ import {
   type Failure,
   type Stage,
 } from './stage.ts';
-import { firstDisk, type Trial } from './trial.ts';
+import type { Trial } from './trial.ts';
 
 /** Why a boot went no further, where no injected fault excuses it. */
 type Mishap = { readonly step: StepName; readonly result: Unreturned } | { readonly shown: Observation };

@@ -8,7 +8,8 @@ import { copyOf, type State } from '../../model/state.ts';
 import { brief } from './baseline.ts';
 import { firstBoot } from './boot.ts';
 import { NO_FAULT } from './plan.ts';
-import { keysOnTheWay, learn, withSettings, type Trial } from './trial.ts';
+import { keysOnTheWay, learn } from './learn.ts';
+import { withSettings, type Trial } from './trial.ts';
 
 /** Holds the expected states, and a custom promise, against the live system. */
 export async function checkModel(trial: Trial): Promise<void> {

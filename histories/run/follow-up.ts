@@ -4,7 +4,8 @@ import type { Sequence } from '../../model/sequence.ts';
 import type { State } from '../../model/state.ts';
 import { retriesAfter } from './boot.ts';
 import { isWeak, type Crash } from './stage.ts';
-import { learn, type Trial } from './trial.ts';
+import { learn } from './learn.ts';
+import type { Trial } from './trial.ts';
 
 /** What to apply after a good recovery, to see that the system is usable. */
 export interface FollowUp {

@@ -84,6 +84,12 @@ async function prepare(machine: Machine): Promise<Disk> {
   return disk;
 }
 
+export function firstDisk({ prepared }: Lab, bootNumber = 1): Disk {
+  const disk = new Disk(prepared, bootNumber);
+  disk.startsAfter = timeAfter(prepared);
+  return disk;
+}
+
 const TIME_STEP = 30_000;
 
 /** When the next boot may start. It is rounded up, so that recoveries of different runs see the same clock. */

@@ -10,7 +10,8 @@ import { timeAfter } from './lab.ts';
 import type { Answer, MemoNode } from './memo.ts';
 import { troubleOf, type Observation, type StepName } from './observation.ts';
 import type { Crash } from './stage.ts';
-import { applyEach, type Trial } from './trial.ts';
+import { applyEach } from './apply.ts';
+import type { Trial } from './trial.ts';
 
 /** The ends of the follow-ups that wrote over bytes which were there. */
 export const overwriting: WeakSet<MemoNode> = new WeakSet();
