@@ -2,7 +2,7 @@ import { readdirSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { CannotCheck } from '../faults/cannot-check.ts';
 import { liveFinding, reportOf } from './check.ts';
-import { diagnose, withSites, type Explained } from './explain/explain.ts';
+import { causeFor, withSites, type Explained } from './explain/explain.ts';
 import { findingOf, profilesOf } from './explain/finding.ts';
 import { runPlan, shrink, type Case } from './explain/shrink.ts';
 import { crashedDisk } from './explain/symptoms.ts';
@@ -138,7 +138,7 @@ async function writesUnshrunk({ lab, workload, settings }: Trial): Promise<boole
 async function explainOne(found: Case, { signal }: Deadline): Promise<Explained> {
   const deadline = { pace: paceOf(found.trial.lab, found.trial.settings), seconds: DEFAULT_BUDGET / 2, signal };
   const shown = await withSites(found);
-  const cause = await diagnose(shown, shown.trial, [], deadline);
+  const cause = await causeFor(shown, shown.trial, [], deadline);
   return { ...shown, finding: findingOf(shown, cause, await profilesOf(shown, deadline)) };
 }
 

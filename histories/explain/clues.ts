@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { CorruptView } from '../../faults/crash/corrupt-view.ts';
 import { PowerView } from '../../faults/crash/power-view.ts';
-import type { Effect } from '../../faults/disk/effects.ts';
+import { nameOf, type Effect } from '../../faults/disk/effects.ts';
 import type { FileRecord } from '../../faults/disk/file-record.ts';
 import { LogView } from '../../faults/disk/log-view.ts';
 import { lastBefore } from '../../faults/disk/versions.ts';
@@ -36,7 +36,7 @@ export function lossesOf({ view: top }: Failure): Loss[] {
 
 export function clueOf({ lab: { shapes } }: Trial, { effect }: Loss): string {
   return effect.type === 'name'
-    ? `names in ${shapes.of(posix.dirname(effect.to ?? effect.path))}`
+    ? `names in ${shapes.of(posix.dirname(nameOf(effect)))}`
     : `data of ${shapes.of(effect.path)}`;
 }
 

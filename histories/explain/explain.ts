@@ -75,7 +75,7 @@ export async function explain(
   for (const shrunk of cases.sort((a, b) => a.clues.filter(isNeeded).length - b.clues.filter(isNeeded).length)) {
     // Many quick steps must still let a signal through.
     await pace.check(() => true);
-    const cause = await diagnose(shrunk, wholes.get(shrunk.trial.workload.number)!, allClues, until(1));
+    const cause = await causeFor(shrunk, wholes.get(shrunk.trial.workload.number)!, allClues, until(1));
     if (!isNew(cause.key, cause.place, shrunk.failure.kind)) continue;
     explained.push({
       ...shrunk,
@@ -87,13 +87,13 @@ export async function explain(
 }
 
 /** Orders findings: maintainers dismiss what no real filesystem does. */
-export function realFirst(...pair: { finding: Pick<Finding, 'profiles'> }[]): number {
-  const [a, b] = pair.map(({ finding }) => Number(Object.values(finding.profiles).includes(true)));
-  return b! - a!;
+export function realFirst(a: Pick<Explained, 'finding'>, b: Pick<Explained, 'finding'>): number {
+  const isReal = ({ finding }: typeof a): number => Number(Object.values(finding.profiles).includes(true));
+  return isReal(b) - isReal(a);
 }
 
 /** The cause of a shrunk failure. A fix is proven on `whole`, the workload that it was shrunk from. */
-export async function diagnose(
+export async function causeFor(
   shrunk: Case,
   whole: Trial,
   allClues: readonly string[][],

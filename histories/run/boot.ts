@@ -6,7 +6,7 @@ import type { Sequence } from '../../model/sequence.ts';
 import { afterCrash, afterMark, firstStanding } from '../../model/standing.ts';
 import { stateOf } from '../../model/state.ts';
 import { BootRecord } from './boot-record.ts';
-import { firstDisk, timeAfter } from './lab.ts';
+import { diskOn, timeAfter } from './lab.ts';
 import {
   failsWithNoFault,
   isTrouble,
@@ -34,7 +34,7 @@ type Mishap = { readonly step: StepName; readonly result: Unreturned } | { reado
 
 /** Runs the first boot to its end. */
 export async function firstBoot(trial: Trial, chooser: Chooser): Promise<Stage> {
-  const record = new BootRecord(trial, chooser, firstDisk(trial.lab), true);
+  const record = new BootRecord(trial, chooser, diskOn(trial.lab.prepared, 1), true);
   const places = record.upcoming([...trial.workload.ids.keys()]);
   const operations = needsPlanAhead(trial) ? places.map((place) => trial.workload.operations[place]) : undefined;
   const mishap = await live(trial, record, { number: 1, operations }, (boot) => record.apply(boot, places));

@@ -58,6 +58,8 @@ export function movingOn({ workload }: Trial, oracle: Oracle, followUps: readonl
   return next < workload.ids.length ? { retries, places: [next], shown, abandoned } : undefined;
 }
 
+const restored = new WeakMap<Sequence, boolean>();
+
 /** Whether, with no fault, the subject lets that operation be left out, and keeps the next one over a restart. */
 export async function mayMoveOn({ lab, workload, expectations }: Trial, { places, shown }: FollowUp): Promise<boolean> {
   for (const from of shown) {
@@ -71,7 +73,6 @@ export async function mayMoveOn({ lab, workload, expectations }: Trial, { places
   return true;
 }
 
-const restored = new WeakMap<Sequence, boolean>();
 const possible = new WeakMap<Sequence, boolean>();
 
 /** Whether the subject takes the follow-up with no fault, whichever of the sequences really came before it. */

@@ -84,9 +84,10 @@ async function prepare(machine: Machine): Promise<Disk> {
   return disk;
 }
 
-export function firstDisk({ prepared }: Lab, bootNumber = 1): Disk {
-  const disk = new Disk(prepared, bootNumber);
-  disk.startsAfter = timeAfter(prepared);
+/** The disk of a boot that starts from all that an earlier one left. */
+export function diskOn(left: Disk, bootNumber: number): Disk {
+  const disk = new Disk(left, bootNumber);
+  disk.startsAfter = timeAfter(left);
   return disk;
 }
 

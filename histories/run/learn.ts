@@ -1,18 +1,18 @@
 // Runs with no fault, from which the expected states are learned.
 import { CannotCheck } from '../../faults/cannot-check.ts';
-import { Disk } from '../../faults/disk/disk.ts';
+import type { Disk } from '../../faults/disk/disk.ts';
 import type { Awaitable, StepResult } from '../../faults/machine.ts';
 import type { Sequence } from '../../model/sequence.ts';
 import { stateOf, type State } from '../../model/state.ts';
 import type { Workload } from '../input/workload.ts';
-import { firstDisk, timeAfter, type Lab } from './lab.ts';
+import { diskOn, type Lab } from './lab.ts';
 import { failsWithNoFault, type StepName, type Unreturned } from './observation.ts';
 import { applyEach } from './apply.ts';
 
 interface Lesson {
   /** The number of the first boot, for its clock, pid and randomness. */
   readonly boot?: number;
-  /** Gets what `read` gives before each operation of a straight sequence. */
+  /** Gets what `read` gives before each operation. */
   readonly onTheWay?: (state: State) => void;
   /** Whether to give what `read` gives after a close and a restart instead. */
   readonly reopens?: boolean;
@@ -27,7 +27,7 @@ export async function learn(
 ): Promise<State | undefined> {
   const steps = sequence.steps();
   const boots = new Map(steps.map(({ operation, boot }) => [workload.ids[operation]!, boot + bootNumber - 1]));
-  const disk = firstDisk(lab, bootNumber);
+  const disk = diskOn(lab.prepared, bootNumber);
   const numberFor = (id: number): number => boots.get(id) ?? bootNumber;
   // A write that lags behind its acknowledgement is still part of what the operation means.
   const boot = lab.machine.boot({ disk, number: bootNumber, numberFor, readsAtRest: !onTheWay });
@@ -82,9 +82,7 @@ export async function outlook(lab: Lab, workload: Workload, from: Sequence): Pro
 }
 
 async function readAfterRestart({ machine }: Lab, left: Disk, number: number): Promise<State | undefined> {
-  const disk = new Disk(left, number);
-  disk.startsAfter = timeAfter(left);
-  const boot = machine.boot({ disk, number, isAfterFault: () => true });
+  const boot = machine.boot({ disk: diskOn(left, number), number, isAfterFault: () => true });
   try {
     const opened = await boot.open();
     const result = opened.status === 'returned' ? await boot.read() : opened;

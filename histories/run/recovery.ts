@@ -6,7 +6,7 @@ import type { View } from '../../faults/disk/view.ts';
 import { andThen, type Awaitable, type Boot, type StepResult } from '../../faults/machine.ts';
 import { stateOf } from '../../model/state.ts';
 import { Interview } from './interview.ts';
-import { timeAfter } from './lab.ts';
+import { diskOn, timeAfter } from './lab.ts';
 import type { Answer, MemoNode } from './memo.ts';
 import { troubleOf, type Observation, type StepName } from './observation.ts';
 import type { Crash } from './stage.ts';
@@ -66,8 +66,7 @@ export class Recovery {
 
     const written = this.#disk;
     if (written.refusal) throw written.refusal;
-    this.#disk = new Disk(written, ++this.#number);
-    this.#disk.startsAfter = timeAfter(written);
+    this.#disk = diskOn(written, ++this.#number);
     this.#boot = this.#start(() => new LogView(this.#peek(), written.log, Infinity));
     const end = await this.observe();
     if (written.log.effects.some((it) => it.type === 'write' && it.offset < it.sizeBefore)) overwriting.add(end);
