@@ -1,5 +1,5 @@
-import { installFs } from './faults/node-fs/install.ts';
-import { installRuntime } from './faults/runtime/install.ts';
+import { installFs } from './simulator/fs/install.ts';
+import { installRuntime } from './simulator/process/install.ts';
 
 installFs();
 installRuntime();

@@ -2,7 +2,8 @@ import { dirname, join, relative, resolve } from 'node:path';
 import { defineConfig, type Plugin } from 'vitest/config';
 
 const ROOT = import.meta.dirname;
-const SOURCE = /^(index|register|(?:cli|faults|histories|model|reports|scenarios|storage)\/.+)\.ts$/;
+const SOURCE =
+  /^(index|register|(?:api|base|cli|diagnosis|faults|formats|histories|model|native|reports|scenarios|simulator|storage)\/.+)\.ts$/;
 
 /** A test that imports a source file gets its build, as users do. Node runs that faster than vitest runs the source. */
 const built: Plugin = {

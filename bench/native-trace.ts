@@ -1,8 +1,8 @@
 // Streams 1 GB of strace output through the parser and the interpreter, and compares peak memory with that at 100 MB.
 // Run: npx tsx bench/native-trace.ts
-import { Interpreter } from '../faults/native/trace/interpreter.ts';
-import { TraceParser } from '../faults/native/trace/parser.ts';
-import { Paths } from '../faults/native/trace/paths.ts';
+import { Interpreter } from '../native/strace/interpreter.ts';
+import { TraceParser } from '../native/strace/parser.ts';
+import { Paths } from '../native/strace/paths.ts';
 
 const quoted = (text: string): string => `"${Buffer.from(text).toString('hex').replace(/../g, '\\x$&')}"`;
 const payload = quoted('x'.repeat(1000));

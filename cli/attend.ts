@@ -1,6 +1,6 @@
 import '../register.ts';
-import { CannotCheck } from '../faults/cannot-check.ts';
-import { watchForSpins } from '../faults/spin/guard.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
+import { watchForSpins } from '../simulator/watchdog/guard.ts';
 import type { Progress } from '../histories/input/options.ts';
 import { counted, plain } from '../reports/plain.ts';
 import { printError, showStatus } from './streams.ts';

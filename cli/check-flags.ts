@@ -1,5 +1,5 @@
 import { readFileSync, statSync } from 'node:fs';
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 import type { Options } from '../histories/input/options.ts';
 import type { Flags, Values } from './flags.ts';
 

@@ -1,4 +1,4 @@
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 import { REAL_PROFILES } from '../faults/profiles.ts';
 import { PRINT_FLAGS } from './check-flags.ts';
 import { helpOf, onlyOperand, parseFlags } from './flags.ts';

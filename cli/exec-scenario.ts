@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { CannotCheck } from '../faults/cannot-check.ts';
-import { makeFolder } from '../faults/make-folder.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
+import { makeFolder } from '../base/make-folder.ts';
 
 export interface ExecArguments {
   readonly setup?: string | undefined;

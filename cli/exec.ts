@@ -1,6 +1,6 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 import { CHECK_FLAGS, optionsOf } from './check-flags.ts';
 import { writeExecScenario } from './exec-scenario.ts';
 import { helpOf, parseFlags } from './flags.ts';

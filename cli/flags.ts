@@ -1,5 +1,5 @@
 import { parseArgs } from 'node:util';
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 
 export interface Flag {
   /** What the help calls its value. A flag with none is a switch. */

@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
-import { CannotCheck } from '../faults/cannot-check.ts';
-import { makeFolder } from '../faults/make-folder.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
+import { makeFolder } from '../base/make-folder.ts';
 import { plain, shellWord } from '../reports/plain.ts';
 import { helpOf, onlyOperand, parseFlags } from './flags.ts';
 import { SCENARIO_FILE } from './scenario-file.ts';

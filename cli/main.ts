@@ -1,7 +1,7 @@
 #!/usr/bin/env node
 // All else is imported on demand, so that --help costs little more than starting Node.
 import module from 'node:module';
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 import { runToExit } from './exit.ts';
 import { SCENARIO_FILE } from './scenario-file.ts';
 import { print } from './streams.ts';

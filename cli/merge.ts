@@ -1,4 +1,4 @@
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 import { REPORT_FLAGS } from './check-flags.ts';
 import { helpOf, parseFlags } from './flags.ts';
 import { print } from './streams.ts';

@@ -1,4 +1,4 @@
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 import { optionsOf, PRINT_FLAGS, REPORT_FLAGS, SEARCH_FLAGS } from './check-flags.ts';
 import { helpOf, onlyOperand, parseFlags } from './flags.ts';
 import { SCENARIO_FILE } from './scenario-file.ts';

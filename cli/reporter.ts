@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 import { accepting, readBaseline, withBaseline, writeBaseline, type Accepted } from '../histories/baseline-file.ts';
 import { DEFAULT_OUT } from '../histories/input/settings.ts';
 import { writeWhole } from '../histories/replay-file.ts';

@@ -1,5 +1,5 @@
-import { divertDescriptors } from '../faults/node-fs/standard-streams.ts';
-import { outsideBoot } from '../faults/runtime/context.ts';
+import { divertDescriptors } from '../simulator/fs/standard-streams.ts';
+import { outsideBoot } from '../simulator/process/context.ts';
 import { plainLines } from '../reports/plain.ts';
 import { printError, showStatus, writeError } from './streams.ts';
 

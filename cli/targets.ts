@@ -1,7 +1,7 @@
 import { readdirSync, statSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 import { builtIn, BUILT_IN_SUMMARY } from '../scenarios/built-ins.ts';
 
 const CRASH_FILE = /\.crash\.[cm]?[jt]s$/;

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 import type { FaultClass } from '../faults/fault-classes.ts';
 import { isNeeded, telling } from './explain/clues.ts';
 import { realFirst } from './explain/explain.ts';

@@ -1,4 +1,4 @@
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 import type { Options } from './input/options.ts';
 import { settingsOf } from './input/settings.ts';
 import { loadSource } from './input/source.ts';

@@ -1,10 +1,10 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { dirname, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
-import { CannotCheck } from '../faults/cannot-check.ts';
-import { makeFolder } from '../faults/make-folder.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
+import { makeFolder } from '../base/make-folder.ts';
 import type { AimedFault } from '../faults/fault-classes.ts';
-import { isOwnModule } from '../faults/modules/own.ts';
+import { isOwnModule } from '../simulator/loader/own.ts';
 import { PROFILES, type Profile, type ProfileName } from '../faults/profiles.ts';
 import { fingerprint } from '../model/fingerprint.ts';
 import type { FindingKind } from '../model/scenario.ts';

@@ -1,6 +1,6 @@
 import { readdirSync, statSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 import { liveFinding, reportOf } from './check.ts';
 import { causeFor, withSites, type Explained } from './explain/explain.ts';
 import { findingOf, profilesOf } from './explain/finding.ts';
@@ -120,7 +120,7 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
       deadline,
     );
     if (options.export !== undefined) {
-      (await import('../faults/native/write-view.ts')).writeView(crashedDisk(explained.failure), options.export);
+      (await import('../native/runner/write-view.ts')).writeView(crashedDisk(explained.failure), options.export);
     }
     const report = reportOf(lab, settings, { ...tally, failing: 1, stopped: 'findings' }, [
       liveFinding(explained, path),

@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import { systemCode } from '../../storage/errors.ts';
 import { openStore, StoreError } from '../../storage/index.ts';
 import type { Store, StoreOptions } from '../../storage/index.ts';

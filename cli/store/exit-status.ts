@@ -1,4 +1,4 @@
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import { StoreError } from '../../storage/index.ts';
 import { errorText } from '../errors.ts';
 

@@ -1,6 +1,6 @@
 import type { Choose } from '../choose.ts';
 import { PAGE, type Attribute, type Inode, type View } from '../disk/view.ts';
-import { randomStream } from '../random.ts';
+import { randomStream } from '../../base/random.ts';
 import { forked, type CrashView } from './crash-view.ts';
 
 export interface Corruption {

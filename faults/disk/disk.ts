@@ -1,4 +1,4 @@
-import { CannotCheck } from '../cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import { DIR_NAME } from '../machine.ts';
 import type { Attributes, ByteRange, Effect, FlushEffect, Slot } from './effects.ts';
 import { DiskError, type FallibleCall, type Interference, type Mishap } from './interference.ts';

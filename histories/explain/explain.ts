@@ -1,4 +1,4 @@
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Settings } from '../input/settings.ts';
 import { workloadOf } from '../input/workload.ts';
 import type { Finding } from '../report.ts';

@@ -1,5 +1,5 @@
 // Bugs that show after every fault, although none of them is to blame.
-import { randomStream } from '../../faults/random.ts';
+import { randomStream } from '../../base/random.ts';
 import { firstBoot } from '../run/boot.ts';
 import { cleanEnd } from '../run/cuts.ts';
 import { lastRecovery } from '../run/last-recovery.ts';

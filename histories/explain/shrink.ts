@@ -1,4 +1,4 @@
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import { withOnly } from '../input/workload.ts';
 import { checkModel } from '../run/check-model.ts';
 import { wholeHistory } from '../run/history.ts';

@@ -1,5 +1,5 @@
 import { inspect } from 'node:util';
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 
 export function invalid(what: string, value: unknown, valid: string): CannotCheck {
   return new CannotCheck(

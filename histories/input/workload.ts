@@ -1,6 +1,6 @@
 import type { Arbitrary } from 'fast-check';
-import { CannotCheck } from '../../faults/cannot-check.ts';
-import { randomStream } from '../../faults/random.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
+import { randomStream } from '../../base/random.ts';
 import type { Scenario } from './options.ts';
 import { MOST_OPERATIONS } from './source.ts';
 import { invalid } from './validate.ts';

@@ -1,8 +1,8 @@
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import { mildest } from '../../faults/choose.ts';
 import type { View } from '../../faults/disk/view.ts';
 import type { Profile } from '../../faults/profiles.ts';
-import { provocationsFor, UNPROVOKED, type Provocation } from '../../faults/real/provocations.ts';
+import { provocationsFor, UNPROVOKED, type Provocation } from '../../native/loopback/provocations.ts';
 import { causesOf, powerViewsOf } from '../explain/clues.ts';
 import type { Replay } from '../replay-file.ts';
 import { wroteNothing } from '../run/baseline.ts';

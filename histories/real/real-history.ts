@@ -1,8 +1,8 @@
 import { Disk } from '../../faults/disk/disk.ts';
-import { Performer } from '../../faults/real/performer.ts';
-import { UNPROVOKED, varied, type Provocation } from '../../faults/real/provocations.ts';
-import { readFolder } from '../../faults/real/read-folder.ts';
-import type { Image, Rig } from '../../faults/real/rig.ts';
+import { Performer } from '../../native/loopback/performer.ts';
+import { UNPROVOKED, varied, type Provocation } from '../../native/loopback/provocations.ts';
+import { readFolder } from '../../native/loopback/read-folder.ts';
+import type { Image, Rig } from '../../native/loopback/rig.ts';
 import { show } from '../explain/show.ts';
 import { stepOf } from '../explain/story.ts';
 import type { CallStep } from '../report.ts';

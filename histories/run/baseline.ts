@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { inspect } from 'node:util';
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import { isAimed } from '../../faults/fault-classes.ts';
 import { firstBoot } from './boot.ts';

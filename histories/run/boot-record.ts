@@ -1,5 +1,5 @@
 import type { Disk } from '../../faults/disk/disk.ts';
-import { IoFaults } from '../../faults/io-faults.ts';
+import { IoFaults } from '../../faults/io/io-faults.ts';
 import type { Boot } from '../../faults/machine.ts';
 import type { Mark } from '../../model/standing.ts';
 import { troubleOf, type Unreturned } from './observation.ts';

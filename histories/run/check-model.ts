@@ -1,4 +1,4 @@
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { Expectations } from '../../model/expectations.ts';
 import { Oracle } from '../../model/oracle.ts';

@@ -1,8 +1,8 @@
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Machine, Subject } from '../../faults/machine.ts';
-import { createMachine } from '../../faults/runtime/machine.ts';
-import { stoppingSpins, type Watched } from '../../faults/spin/watch.ts';
+import { createMachine } from '../../simulator/process/machine.ts';
+import { stoppingSpins, type Watched } from '../../simulator/watchdog/watch.ts';
 import { ModelFailed } from '../../model/expectations.ts';
 import { NotComparable } from '../../model/fingerprint.ts';
 import { MOST_ORDERS, TooManyOrders } from '../../model/standing.ts';
@@ -63,7 +63,7 @@ export function withLab<Result>(
 
 async function machineFor({ scenario, url }: Source, seed: number, timeout: number | undefined): Promise<Machine> {
   if (!scenario.native) return createMachine(url ?? (scenario as Subject), { seed, shared: scenario.shared });
-  if (url) return (await import('../../faults/native/machine.ts')).createNativeMachine(url, scenario, timeout);
+  if (url) return (await import('../../native/runner/machine.ts')).createNativeMachine(url, scenario, timeout);
   throw new CannotCheck(
     'A native scenario runs in a child process, which cannot be handed an object.',
     "Export the scenario as the default of a module, and pass that module's URL: check(new URL('./scenario.mjs', import.meta.url)).",

@@ -1,5 +1,5 @@
 // Runs with no fault, from which the expected states are learned.
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { Awaitable, StepResult } from '../../faults/machine.ts';
 import type { Sequence } from '../../model/sequence.ts';

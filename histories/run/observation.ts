@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import type { StepResult } from '../../faults/machine.ts';
-import { DIR } from '../../faults/runtime/context.ts';
+import { DIR } from '../../simulator/process/context.ts';
 import type { State } from '../../model/state.ts';
 
 export type StepName = 'setup' | 'open' | 'read' | 'apply' | 'close';

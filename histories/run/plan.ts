@@ -1,5 +1,5 @@
 import { mildest, type Choose } from '../../faults/choose.ts';
-import type { IoFault } from '../../faults/io-faults.ts';
+import type { IoFault } from '../../faults/io/io-faults.ts';
 
 /** A place in a boot that stays put when other operations are taken away. */
 export interface Moment {

@@ -5,7 +5,7 @@ import { KillView } from '../../faults/crash/kill-view.ts';
 import { PowerView } from '../../faults/crash/power-view.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { FaultClass } from '../../faults/fault-classes.ts';
-import type { IoFault } from '../../faults/io-faults.ts';
+import type { IoFault } from '../../faults/io/io-faults.ts';
 import { Oracle } from '../../model/oracle.ts';
 import type { FindingKind } from '../../model/scenario.ts';
 import { allowedSequences, type Mark, type Standing } from '../../model/standing.ts';

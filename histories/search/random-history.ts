@@ -1,6 +1,6 @@
 import type { Choose } from '../../faults/choose.ts';
 import type { FaultClass } from '../../faults/fault-classes.ts';
-import type { IoFault } from '../../faults/io-faults.ts';
+import type { IoFault } from '../../faults/io/io-faults.ts';
 import type { Settings } from '../input/settings.ts';
 import type { Chooser, Ending } from '../run/plan.ts';
 import { ALL_KEPT, sampling } from './walk.ts';

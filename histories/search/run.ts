@@ -1,5 +1,5 @@
 import { andThen, type Awaitable } from '../../faults/machine.ts';
-import { randomStream } from '../../faults/random.ts';
+import { randomStream } from '../../base/random.ts';
 import { WHOLE, type Shard } from '../input/settings.ts';
 import { firstBoot } from '../run/boot.ts';
 import { historyAfter, historyFrom, mayContinue, type History } from '../run/history.ts';

@@ -1,5 +1,5 @@
 import { andThen } from '../../faults/machine.ts';
-import { randomStream } from '../../faults/random.ts';
+import { randomStream } from '../../base/random.ts';
 import { WHOLE, type Shard } from '../input/settings.ts';
 import { firstBoot } from '../run/boot.ts';
 import { cutsOf } from '../run/cuts.ts';

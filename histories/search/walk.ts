@@ -1,5 +1,5 @@
 import type { Choose, Topic } from '../../faults/choose.ts';
-import type { IoFault } from '../../faults/io-faults.ts';
+import type { IoFault } from '../../faults/io/io-faults.ts';
 import type { Chooser, Ending } from '../run/plan.ts';
 
 const SURVIVORS: ReadonlySet<Topic> = new Set(['added', 'removed', 'size', 'data']);

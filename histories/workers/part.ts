@@ -1,4 +1,4 @@
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Options } from '../input/options.ts';
 import { WHOLE, type Settings, type Shard } from '../input/settings.ts';
 import type { Source } from '../input/source.ts';

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import { isRecord } from '../input/validate.ts';
 import type { Report } from '../report.ts';
 import { checksumOf, ownVersion, type ShardNote } from './shard-report.ts';

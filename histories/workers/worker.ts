@@ -1,8 +1,8 @@
 // What each process of the pool runs.
-import { CannotCheck } from '../../faults/cannot-check.ts';
-import { installFs } from '../../faults/node-fs/install.ts';
-import { installRuntime } from '../../faults/runtime/install.ts';
-import { watchForSpins } from '../../faults/spin/guard.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
+import { installFs } from '../../simulator/fs/install.ts';
+import { installRuntime } from '../../simulator/process/install.ts';
+import { watchForSpins } from '../../simulator/watchdog/guard.ts';
 import type { Progress } from '../input/options.ts';
 import type { Settings } from '../input/settings.ts';
 import { loadSource } from '../input/source.ts';

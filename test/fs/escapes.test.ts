@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { expect, test } from 'vitest';
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 
 const early = { ...fs, promises: { ...fs.promises } };
 const { inBoot } = await import('./boot.ts');

@@ -2,9 +2,9 @@ import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { pipeline } from 'node:stream/promises';
 import { afterAll, expect, test } from 'vitest';
-import { CannotCheck } from '../../faults/cannot-check.ts';
-import { refusing } from '../../faults/node-fs/route.ts';
-import { bootStorage, callingBoot, DIR } from '../../faults/runtime/context.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
+import { refusing } from '../../simulator/fs/route.ts';
+import { bootStorage, callingBoot, DIR } from '../../simulator/process/context.ts';
 import { inBoot } from './boot.ts';
 
 const outside = fs.mkdtempSync(`${tmpdir()}/fs-routing-`);

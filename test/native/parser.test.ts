@@ -1,9 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Disk } from '../../faults/disk/disk.ts';
-import { Interpreter } from '../../faults/native/trace/interpreter.ts';
-import { bytesOf, TraceParser, type TraceEvent } from '../../faults/native/trace/parser.ts';
-import { Paths } from '../../faults/native/trace/paths.ts';
+import { Interpreter } from '../../native/strace/interpreter.ts';
+import { bytesOf, TraceParser, type TraceEvent } from '../../native/strace/parser.ts';
+import { Paths } from '../../native/strace/paths.ts';
 import { filesOf } from './puppet.ts';
 
 const SEEDED = { seed: 7, numRuns: 300 };

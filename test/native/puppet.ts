@@ -3,11 +3,11 @@ import { Disk } from '../../faults/disk/disk.ts';
 import { walk } from '../../faults/disk/tree.ts';
 import type { View } from '../../faults/disk/view.ts';
 import type { BootSettings, Machine, StepResult } from '../../faults/machine.ts';
-import type * as native from '../../faults/native/machine.ts';
+import type * as native from '../../native/runner/machine.ts';
 
 // The built child starts several times faster than one that loads TypeScript.
 const { createNativeMachine }: typeof native = await import(
-  new URL('../../dist/faults/native/machine.js', import.meta.url).href
+  new URL('../../dist/native/runner/machine.js', import.meta.url).href
 );
 
 /** Runs pieces of code as the operations of one boot, on a machine that the whole test file shares. */

@@ -3,7 +3,7 @@ import { tmpdir } from 'node:os';
 import { expect, onTestFinished, test } from 'vitest';
 import { Disk } from '../../faults/disk/disk.ts';
 import { ROOT } from '../../faults/disk/view.ts';
-import { mirror, writeView } from '../../faults/native/write-view.ts';
+import { mirror, writeView } from '../../native/runner/write-view.ts';
 
 function sample() {
   const folder = fs.mkdtempSync(`${tmpdir()}/write-view-`);

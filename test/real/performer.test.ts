@@ -3,10 +3,10 @@ import { expect, test } from 'vitest';
 import { Disk } from '../../faults/disk/disk.ts';
 import { walk } from '../../faults/disk/tree.ts';
 import { ROOT, type View } from '../../faults/disk/view.ts';
-import { writeView } from '../../faults/native/write-view.ts';
-import { Performer } from '../../faults/real/performer.ts';
-import { readFolder } from '../../faults/real/read-folder.ts';
-import { withRig } from '../../faults/real/rig.ts';
+import { writeView } from '../../native/runner/write-view.ts';
+import { Performer } from '../../native/loopback/performer.ts';
+import { readFolder } from '../../native/loopback/read-folder.ts';
+import { withRig } from '../../native/loopback/rig.ts';
 import { needsKernel } from './support.ts';
 
 const contentsOf = (view: View) =>

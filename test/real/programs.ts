@@ -1,8 +1,8 @@
 import fs from 'node:fs';
 import { PAGE } from '../../faults/disk/view.ts';
-import { randomStream } from '../../faults/random.ts';
-import type { RealFilesystem } from '../../faults/real/filesystems.ts';
-import { withRig, type Image, type Rig } from '../../faults/real/rig.ts';
+import { randomStream } from '../../base/random.ts';
+import type { RealFilesystem } from '../../native/loopback/filesystems.ts';
+import { withRig, type Image, type Rig } from '../../native/loopback/rig.ts';
 import { admits, start, type Tree } from '../profiles/admits.ts';
 import { perform, type Call } from '../profiles/calls.ts';
 

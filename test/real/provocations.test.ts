@@ -4,7 +4,7 @@ import { PowerView } from '../../faults/crash/power-view.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import { ROOT } from '../../faults/disk/view.ts';
 import { PROFILES, rulesOf } from '../../faults/profiles.ts';
-import { provocationsFor } from '../../faults/real/provocations.ts';
+import { provocationsFor } from '../../native/loopback/provocations.ts';
 
 /** Creates a file, appends 1,000 records and renames it. Gives the writeback wanted after each effect. */
 function provoked(choose: Choose) {

@@ -3,9 +3,9 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { randomStream } from '../../faults/random.ts';
-import type { RealFilesystem } from '../../faults/real/filesystems.ts';
-import { withRig, type Rig } from '../../faults/real/rig.ts';
+import { randomStream } from '../../base/random.ts';
+import type { RealFilesystem } from '../../native/loopback/filesystems.ts';
+import { withRig, type Rig } from '../../native/loopback/rig.ts';
 
 const PHASES = ['commit', 'commit', 'commit', 'compaction', 'collection', 'checkpoint', 'rest', 'opening'];
 const CUTS_PER_STORE = 20;

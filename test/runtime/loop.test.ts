@@ -7,8 +7,8 @@ import { promisify } from 'node:util';
 import { Worker } from 'node:worker_threads';
 import zlib from 'node:zlib';
 import { describe, expect, test } from 'vitest';
-import { CannotCheck } from '../../faults/cannot-check.ts';
-import { callingBoot } from '../../faults/runtime/context.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
+import { callingBoot } from '../../simulator/process/context.ts';
 import '../../register.ts';
 import { batchOf, bootOf, call, inBoot, machineOf, openOnce, sleep, valueOf } from './harness.ts';
 

@@ -2,10 +2,10 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
-import { loadDefault } from '../../faults/modules/load-default.ts';
-import { loadPlain } from '../../faults/modules/load-plain.ts';
-import { originalFrame } from '../../faults/modules/source-map.ts';
-import { callingBoot } from '../../faults/runtime/context.ts';
+import { loadDefault } from '../../simulator/loader/load-default.ts';
+import { loadPlain } from '../../simulator/loader/load-plain.ts';
+import { originalFrame } from '../../simulator/loader/source-map.ts';
+import { callingBoot } from '../../simulator/process/context.ts';
 import { scenario } from '../../index.ts';
 import { machineOf, openOnce, project, valueOf } from './harness.ts';
 
@@ -307,7 +307,7 @@ describe('a reboot', () => {
   });
 
   test("does not reload powercut's own files", async () => {
-    const context = new URL('../../faults/runtime/context.ts', import.meta.url);
+    const context = new URL('../../simulator/process/context.ts', import.meta.url);
     const [first] = await twice({
       'main.mjs': `import { callingBoot } from '${context.href}'; export default { open: () => callingBoot }`,
     });

@@ -5,7 +5,7 @@ import { Explorer } from '../../histories/search/explorer.ts';
 import { byScenario, merge } from '../../histories/merge.ts';
 import { partOf } from '../../histories/workers/part.ts';
 import { readShards } from '../../histories/workers/read-shards.ts';
-import { randomStream } from '../../faults/random.ts';
+import { randomStream } from '../../base/random.ts';
 import { check, outcomes, type Options, type Report } from '../../index.ts';
 import { filesIn, powercut, scratch, subject } from './command.ts';
 

@@ -1,7 +1,7 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { check as checkBuilt } from '../../dist/index.js';
-import { CannotCheck } from '../../dist/faults/cannot-check.js';
+import { CannotCheck } from '../../dist/base/cannot-check.js';
 import type { Options } from '../../index.ts';
 import { needs } from '../needs.ts';
 import { filesIn, powercut, scratch, subject } from './command.ts';

@@ -1,0 +1,121 @@
+import type { Choose } from '../choose.ts';
+import { tearPoints } from '../crash/sizes.ts';
+import type { FallibleCall, Mishap } from '../disk/interference.ts';
+import { PAGE } from '../disk/view.ts';
+import { sights, type AimedFault } from '../fault-classes.ts';
+import type { Rules } from '../profiles.ts';
+
+/** One way for one call to go wrong. */
+export interface IoFault {
+  readonly fault: 'enospc' | 'eio' | 'lost-flush';
+  /** How many bytes a short write takes. */
+  readonly written?: number;
+  /** How long the disk stays full: for this call, until the next operation, or until the reopen. */
+  readonly lasts?: 'call' | 'operation' | 'boot';
+  /** Whether a failed flush throws the new bytes out of the page cache at once. */
+  readonly reverts?: boolean;
+}
+
+type Need = 'data' | 'names' | 'overwrites';
+
+function needOf({ call, grows }: FallibleCall): Need {
+  if (!grows) return 'overwrites';
+  return call === 'write' ? 'data' : 'names';
+}
+
+const DURATIONS = ['boot', 'operation', 'call'] as const;
+
+/** A full disk frees up after this many refusals, so that a subject which retries for ever gets through. */
+const MOST_REFUSALS = 1000;
+
+/** Offers each call of one boot its possible faults, until one is picked. */
+export class IoFaults {
+  readonly #rules: Rules;
+  readonly #pick: (options: readonly IoFault[], call: FallibleCall) => IoFault | undefined;
+  readonly #inSights: Record<IoFault['fault'], (call: string, path: string) => boolean>;
+  #struck: IoFault | undefined;
+  #refusalsLeft = 0;
+  readonly #choose: Choose;
+  readonly #isRefused: Partial<Record<Need, boolean>> = { data: true };
+
+  constructor(
+    faults: readonly AimedFault[],
+    rules: Rules,
+    choose: Choose,
+    pick: (options: readonly IoFault[], call: FallibleCall) => IoFault | undefined,
+  ) {
+    this.#rules = rules;
+    this.#choose = choose;
+    this.#pick = pick;
+    this.#inSights = {
+      enospc: sights(faults, 'enospc'),
+      eio: sights(faults, 'eio'),
+      'lost-flush': sights(faults, 'lost-flush'),
+    };
+  }
+
+  operationBegins(): void {
+    if (this.#struck?.lasts === 'operation') this.#refusalsLeft = 0;
+  }
+
+  interfere(call: FallibleCall): Mishap | undefined {
+    if (this.#struck) return this.#refuses(call) ? { type: 'error', code: 'ENOSPC' } : undefined;
+    const options = this.#optionsFor(call).filter((option) => isWithinReach(option, call));
+    this.#struck = options.length > 0 ? this.#pick(options, call) : undefined;
+    if (!this.#struck) return undefined;
+
+    const { fault, written, lasts, reverts } = this.#struck;
+    if (fault === 'lost-flush') return { type: 'dropped' };
+    if (fault === 'eio') return { type: 'error', code: 'EIO', reverts };
+    this.#isRefused[needOf(call)] = true;
+    // libuv retries a short write once, and must fail for JavaScript to get the short count.
+    this.#refusalsLeft = lasts !== 'call' ? MOST_REFUSALS : written === undefined ? 0 : 1;
+    return written === undefined ? { type: 'error', code: 'ENOSPC' } : { type: 'short', written };
+  }
+
+  /** With no room for data there may still be room for names, and a call that works can be what does the harm. */
+  #refuses(call: FallibleCall): boolean {
+    if (this.#refusalsLeft === 0 || !this.#needsSpace(call)) return false;
+    const isRefused = (this.#isRefused[needOf(call)] ??= this.#choose(2, 'space') === 1);
+    if (isRefused) this.#refusalsLeft--;
+    return isRefused;
+  }
+
+  #optionsFor(attempt: FallibleCall): IoFault[] {
+    const { call, path } = attempt;
+    const options: IoFault[] = [];
+    if (this.#inSights.enospc(call, path) && this.#needsSpace(attempt)) {
+      for (const lasts of DURATIONS) {
+        options.push({ fault: 'enospc', lasts });
+        for (const written of this.#shortLengths(attempt)) options.push({ fault: 'enospc', lasts, written });
+      }
+    }
+    if (this.#inSights.eio(call, path) && (call === 'write' || call === 'rename' || call === 'fsync')) {
+      if (!attempt.dirty || !this.#rules['failed-fsync-reverts']) options.push({ fault: 'eio' });
+      if (attempt.dirty && !this.#rules['failed-fsync-keeps-cache']) options.push({ fault: 'eio', reverts: true });
+    }
+    if (this.#inSights['lost-flush'](call, path) && call === 'fsync') options.push({ fault: 'lost-flush' });
+    return options;
+  }
+
+  #needsSpace({ call, grows }: FallibleCall): boolean {
+    return call !== 'fsync' && (grows || !this.#rules['overwrites-need-no-space']);
+  }
+
+  /** A write stops at its first or last page boundary or, in new bytes under `posix`, at a tear point. */
+  #shortLengths({ write }: FallibleCall): number[] {
+    if (!write) return [];
+    const { offset, length, size } = write;
+    const end = offset + length;
+    const newFrom = Math.max(offset, size);
+    const from = this.#rules['overwrites-need-no-space'] ? Math.max(offset + 1, size) : offset + 1;
+    const stops = [Math.ceil(from / PAGE) * PAGE, Math.floor((end - 1) / PAGE) * PAGE];
+    if (!this.#rules['whole-pages']) stops.push(...tearPoints(newFrom, end));
+    return [...new Set(stops)].filter((stop) => stop >= from && stop < end).map((stop) => stop - offset);
+  }
+}
+
+function isWithinReach({ fault, written, lasts = 'call', reverts }: IoFault, { reach }: FallibleCall): boolean {
+  if (reach === undefined || fault === 'lost-flush') return true;
+  return reach === 'error' && written === undefined && lasts === 'call' && !reverts;
+}

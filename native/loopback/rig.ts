@@ -1,0 +1,145 @@
+import { randomUUID } from 'node:crypto';
+import * as fs from 'node:fs';
+import { PAGE } from '../../faults/disk/view.ts';
+import { DIR_NAME } from '../../faults/machine.ts';
+import { HOST, RECIPES, type RealFilesystem, type Recipe } from './filesystems.ts';
+import { Namespace } from './namespace.ts';
+import { requireKernel, run, type Tool } from './tools.ts';
+
+/** The name of an image file. */
+export type Image = string;
+
+const LEAST_IMAGE_BYTES = 512 * 2 ** 20;
+const IMAGES_PER_HOST = 8;
+const MOUNT = 'mount';
+const UNRELATED = `${MOUNT}/unrelated`;
+const SEE_LOG = 'See what the kernel says in `dmesg`.';
+
+/** Makes, mounts and copies images of one real filesystem. The images are sparse, and lie in memory. */
+export class Rig {
+  readonly namespace: Namespace;
+  readonly mountPoint: string;
+  /** The folder under test on the mounted image, for this process. */
+  readonly dir: string;
+  /** The same for a command that has entered the namespace. */
+  readonly dirInside: string;
+  /** The filesystem as mkfs left it. Mount only copies of it. */
+  readonly blank: Image;
+  readonly #recipe: Recipe;
+  // `mount` shares a loop device between files that it takes for the same, so no two rigs use the same names.
+  readonly #host = randomUUID();
+  #images = 0;
+
+  constructor(namespace: Namespace, recipe: Recipe, bytes: number) {
+    this.namespace = namespace;
+    this.#recipe = recipe;
+    this.mountPoint = namespace.outside(MOUNT);
+    this.dir = `${this.mountPoint}/${DIR_NAME}`;
+    this.dirInside = namespace.inside(`${MOUNT}/${DIR_NAME}`);
+    for (const folder of [this.#host, MOUNT]) fs.mkdirSync(namespace.outside(folder));
+    this.#format(`${this.#host}.img`, HOST, bytes * IMAGES_PER_HOST);
+    this.#mount(`${this.#host}.img`, HOST, this.#host);
+    this.blank = this.#newImage();
+    this.#format(this.blank, recipe, bytes);
+  }
+
+  /** A new image on which `dir` holds what `fill` puts there, all of it on the disk. */
+  prepare(fill: (dir: string) => void): Image {
+    const image = this.copy(this.blank);
+    this.mount(image);
+    fs.mkdirSync(this.dir);
+    fs.writeFileSync(this.namespace.outside(UNRELATED), '');
+    fill(this.dir);
+    this.unmount();
+    return image;
+  }
+
+  /** Of a mounted image this is a power cut: the copy holds what had reached the disk, and nothing of the page cache. */
+  copy(image: Image): Image {
+    const copy = this.#newImage();
+    fs.copyFileSync(this.namespace.outside(image), this.namespace.outside(copy), fs.constants.COPYFILE_FICLONE_FORCE);
+    return copy;
+  }
+
+  discard(image: Image): void {
+    fs.unlinkSync(this.namespace.outside(image));
+  }
+
+  /** One image is mounted at a time, since copies share a UUID. */
+  mount(image: Image): void {
+    this.#mount(image, this.#recipe, MOUNT);
+  }
+
+  unmount(): void {
+    run(this.namespace.enter('umount', '-n', this.namespace.inside(MOUNT)), SEE_LOG);
+  }
+
+  /** Puts the disk as a power cut left it in the place of the mounted image, which is discarded. */
+  reboot(mounted: Image, cut: Image): Image {
+    this.unmount();
+    this.discard(mounted);
+    this.mount(cut);
+    return cut;
+  }
+
+  /** Makes the name changes and sizes so far durable, as the filesystem's own timer would. */
+  commitJournal(): void {
+    const { commit } = this.#recipe;
+    if (commit) run(this.namespace.enter(...commit(this.namespace.inside(MOUNT))), SEE_LOG);
+    else fs.appendFileSync(this.namespace.outside(UNRELATED), '.', { flush: true });
+  }
+
+  /** Writes out some of a file's pages and none of its metadata, as memory pressure would. */
+  writeBack(path: string, pages: readonly number[]): void {
+    const wanted = new Set(pages);
+    const commands = [...wanted]
+      .filter((first) => !wanted.has(first - 1))
+      .flatMap((first) => {
+        let count = 1;
+        while (wanted.has(first + count)) count++;
+        // xfs_io takes one flag at a time: start the writing, and then wait for it.
+        return ['-w', '-a'].flatMap((flag) => ['-c', `sync_range ${flag} ${first * PAGE} ${count * PAGE}`]);
+      });
+    run(['xfs_io', '-r', ...commands, path], SEE_LOG);
+  }
+
+  #newImage(): Image {
+    return `${this.#host}/${this.#images++}.img`;
+  }
+
+  #format(image: Image, { mkfs }: Recipe, bytes: number): void {
+    fs.writeFileSync(this.namespace.outside(image), '');
+    fs.truncateSync(this.namespace.outside(image), bytes);
+    run(this.namespace.enter(...mkfs, this.namespace.inside(image)), 'The images lie in memory: free some.');
+  }
+
+  #mount(image: Image, { type, options }: Recipe, at: string): void {
+    const paths = [this.namespace.inside(image), this.namespace.inside(at)];
+    run(
+      this.namespace.enter('mount', '-n', '-t', type, '-o', ['loop', ...options].join(), ...paths),
+      `The kernel needs ${type} (\`modprobe ${type}\`) and a free loop device. ${SEE_LOG}`,
+    );
+  }
+}
+
+/** Lends `work` a rig whose images have room for `bytes` of files. Nothing of it outlives the work or the process. */
+export async function withRig<Result>(
+  filesystem: RealFilesystem,
+  work: (rig: Rig) => Result | Promise<Result>,
+  bytes = 0,
+): Promise<Result> {
+  requireRig(filesystem);
+  const namespace = await Namespace.open();
+  try {
+    const size = LEAST_IMAGE_BYTES * (1 + Math.round((3 * bytes) / LEAST_IMAGE_BYTES));
+    return await work(new Rig(namespace, RECIPES[filesystem], size));
+  } finally {
+    namespace.close();
+  }
+}
+
+export function requireRig(filesystem: RealFilesystem): void {
+  const { mkfs, commit } = RECIPES[filesystem];
+  const tools: Tool[] = ['unshare', 'nsenter', 'mount', 'umount', 'xfs_io', HOST.mkfs[0], mkfs[0]];
+  requireKernel([...new Set(commit ? [...tools, commit('')[0]] : tools)]);
+}

@@ -1,0 +1,49 @@
+import type { Boot, BootSettings, Machine } from '../../faults/machine.ts';
+import { Host } from './host.ts';
+import { requireStrace } from './launch.ts';
+import { nodeRunner } from './node-runner.ts';
+import { PlayedBoot, Repertoire } from './played-boot.ts';
+import { RecordedBoot } from './recorded-boot.ts';
+import { RecoveryBoot, RunMemory } from './recovery-boot.ts';
+import { Rehearsal } from './rehearsal.ts';
+import { shellRunner, type Commands } from './shell-runner.ts';
+
+const PLAIN_ERRORS_ONLY =
+  'Under strace, enospc and eio fail single calls of the first boot. Short writes, and a disk that stays full, did not run.';
+
+/**
+ * A machine that runs the scenario at `source` in a child process, on a real folder, under strace. One that
+ * `powercut exec` wrote comes with its commands, which need no Node.
+ */
+export function createNativeMachine(
+  source: URL,
+  scenario: { readonly timeout?: number | undefined; readonly promise?: unknown } = {},
+  timeout: number | undefined = scenario.timeout,
+): Machine {
+  requireStrace();
+  const commands = Reflect.get(scenario, Symbol.for('powercut.commands')) as Commands | undefined;
+  const host = new Host(
+    (workspace) => (commands ? shellRunner(commands, workspace) : nodeRunner(source, workspace)),
+    timeout,
+  );
+  const { warnings } = host;
+  const memory = new RunMemory();
+  const repertoire = new Repertoire(host, warnings);
+  // A promise of the scenario's own may well accept states that vary.
+  const rehearsal = typeof scenario.promise === 'function' ? undefined : new Rehearsal(host);
+
+  function boot(settings: BootSettings): Boot {
+    const { disk, last, peek, operations } = settings;
+    if (last && peek) return new RecoveryBoot(host, memory, settings, peek);
+    if (operations) {
+      warnings.add(PLAIN_ERRORS_ONLY);
+      return new PlayedBoot(repertoire, disk, operations);
+    }
+    const { interference } = disk;
+    // A flush can still be dropped, since the program never learns of that.
+    if (interference) disk.interference = (call) => interference({ ...call, reach: 'none' });
+    return new RecordedBoot(host, settings, settings.number === 1 && !interference ? rehearsal : undefined);
+  }
+
+  return { freshModules: false, warnings, boot, dispose: () => host.dispose() };
+}

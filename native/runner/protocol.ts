@@ -1,0 +1,41 @@
+import type { ChildProcess, SpawnOptions } from 'node:child_process';
+import { CannotCheck } from '../../base/cannot-check.ts';
+import type { StepResult } from '../../faults/machine.ts';
+
+/** `release` ends what a boot left in the child. `collect` finalizes the handles that nothing refers to any more. */
+export type Step =
+  | { readonly name: 'load' | 'setup' | 'open' | 'read' | 'collect' }
+  | { readonly name: 'apply'; readonly operation: unknown }
+  | { readonly name: 'close'; readonly waitsForTimers: boolean }
+  | { readonly name: 'release'; readonly closes: boolean };
+
+export interface Request {
+  readonly id: number;
+  readonly step: Step;
+}
+
+export interface Reply {
+  readonly id: number;
+  readonly result: StepResult | { readonly status: 'unsendable'; readonly reason: string };
+  /** An error's own fields, such as `code`, which serialization drops. */
+  readonly fields?: object;
+  /** Whether timers, sockets or calls of the subject are left. */
+  readonly busy: boolean;
+}
+
+/** The program that strace starts, and how to talk to it. */
+export interface Runner {
+  readonly command: readonly string[];
+  readonly options: SpawnOptions;
+  /** Whether a step has nothing to do. */
+  skips(step: Step): boolean;
+  /** Gives the function that sends a request. */
+  connect(child: ChildProcess, replied: (reply: Reply) => void): (request: Request) => void;
+}
+
+/** The child looks this path up just before each reply, which marks the end of the step in the trace. */
+export const MARK = '/sys/powercut/mark';
+
+export function unsendable(what: string, direction: 'to' | 'from', reason: string): CannotCheck {
+  return new CannotCheck(`${what} cannot be sent ${direction} the child process: ${reason}`, 'Use plain data.');
+}

@@ -1,0 +1,101 @@
+import { isUtf8 } from 'node:buffer';
+import { existsSync, readFileSync, statSync } from 'node:fs';
+import { constants } from 'node:os';
+import { createInterface } from 'node:readline';
+import type { StepResult } from '../../faults/machine.ts';
+import { MARK, type Request, type Runner, type Step } from './protocol.ts';
+import type { Workspace } from './workspace.ts';
+
+/** A scenario of shell commands, whose operations are commands too. */
+export interface Commands {
+  readonly setup: string;
+  readonly read: string;
+  readonly scratch: readonly string[];
+}
+
+const NOT_FOUND = 127;
+
+// A report keeps the first 400 characters of an error, and a program's last words say the most.
+const MOST_OF_COMMAND = 100;
+const MOST_OF_ERRORS = 180;
+
+/** A program named by its path, with plain arguments. It needs no shell of its own. */
+const LONE_PROGRAM = /^(?!.*\$\$)["']?[\w.~$-]*\/[^;&|(`\n]*$/;
+
+/** Runs commands from a long-lived shell, which forks several times faster than Node does. */
+export function shellRunner(commands: Commands, { dir, output, errors }: Workspace): Runner {
+  const haveWorked = new Set<string>();
+
+  function commandOf(step: Step): string | undefined {
+    if (step.name === 'apply') return step.operation as string;
+    return step.name === 'load' ? '' : step.name === 'setup' || step.name === 'read' ? commands[step.name] : undefined;
+  }
+
+  function lineOf(step: Step): string {
+    const command = commandOf(step)!;
+    const start = LONE_PROGRAM.test(command)
+      ? `eval ${quoted(`exec ${command}`)}`
+      : `exec /bin/sh -c ${quoted(command)}`;
+    const redirections = `</dev/null >${step.name === 'read' ? quoted(output) : '/dev/null'} 2>${quoted(errors)}`;
+    const run = step.name === 'load' ? ':' : `(cd "$DIR" && ${start}) ${redirections}`;
+    return `${run}; powercut_status=$?; [ -e ${MARK} ]; echo $powercut_status\n`;
+  }
+
+  function resultOf(step: Step, status: number): StepResult {
+    const command = commandOf(step)!;
+    if (status === 0) {
+      haveWorked.add(command);
+      return {
+        status: 'returned',
+        value: step.name === 'read' ? state() : step.name === 'load' ? commands.scratch : undefined,
+      };
+    }
+    const signal = Object.entries(constants.signals).find(([, number]) => number === status - 128)?.[0];
+    const named = command.length > MOST_OF_COMMAND ? `${command.slice(0, MOST_OF_COMMAND)}…` : command;
+    const ending = `${named} ${signal ? `was killed by ${signal}` : `exited with ${status}`}`;
+    const all = withoutDir(readFileSync(errors).subarray(-4096).toString().trim());
+    const said = all.length > MOST_OF_ERRORS ? `…${all.slice(-MOST_OF_ERRORS)}` : all;
+    const hint = haveWorked.has(command) ? '' : hintFor(command, status);
+    return { status: 'threw', error: new Error((said ? `${ending}: ${said}` : ending) + hint) };
+  }
+
+  /** A path that is relative to where powercut was started leads nowhere. */
+  function hintFor(command: string, status: number): string {
+    const words = command.match(/[\w./-]+/g) ?? [];
+    const isFile = (word: string): boolean => existsSync(word) && statSync(word).isFile();
+    const astray = words.find((word) => !word.startsWith('/') && isFile(word) && !existsSync(`${dir}/${word}`));
+    const what = astray ?? (status === NOT_FOUND && 'a program');
+    return what ? ` (commands run inside $DIR, so name ${what} by its absolute path)` : '';
+  }
+
+  function withoutDir(text: string): string {
+    return text.replaceAll(dir, () => '$DIR');
+  }
+
+  function state(): string | Buffer {
+    const bytes = readFileSync(output);
+    return isUtf8(bytes) ? withoutDir(bytes.toString()) : bytes;
+  }
+
+  return {
+    command: ['/bin/sh'],
+    options: { stdio: 'pipe', env: { ...process.env, DIR: dir, UV_USE_IO_URING: '0' } },
+    skips: (step) => commandOf(step) === undefined,
+    connect(shell, replied) {
+      const requests: Request[] = [];
+      shell.stdin!.on('error', () => {});
+      createInterface(shell.stdout!).on('line', (status) => {
+        const { id, step } = requests.shift()!;
+        replied({ id, result: resultOf(step, Number(status)), busy: false });
+      });
+      return (request) => {
+        requests.push(request);
+        shell.stdin!.write(lineOf(request.step));
+      };
+    },
+  };
+}
+
+function quoted(text: string): string {
+  return `'${text.replaceAll("'", "'\\''")}'`;
+}

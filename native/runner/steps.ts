@@ -1,0 +1,19 @@
+import type { Batch, StepResult } from '../../faults/machine.ts';
+import type { Step } from './protocol.ts';
+
+export function isFatal({ status }: StepResult): boolean {
+  return status === 'died' || status === 'hung';
+}
+
+/** Whether later steps of the boot can follow. A failed operation leaves the system open. */
+export function allowsMore({ name }: Step, { status }: StepResult): boolean {
+  return status === 'returned' || (status === 'threw' && name === 'apply');
+}
+
+export async function applyInTurn(batch: Batch, apply: (operation: unknown) => Promise<StepResult>): Promise<void> {
+  for (let next = batch.next(); next; next = batch.next()) {
+    const result = await apply(next.operation);
+    batch.ended(next.index, result);
+    if (isFatal(result)) return;
+  }
+}

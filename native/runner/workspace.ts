@@ -1,0 +1,101 @@
+import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
+import * as fs from 'node:fs';
+import type { Socket } from 'node:net';
+import { tmpdir } from 'node:os';
+import { threadId } from 'node:worker_threads';
+import { DIR_NAME } from '../../faults/machine.ts';
+import { byteString } from '../real-folder.ts';
+import { remove } from './write-view.ts';
+
+const MEMORY_FOLDER = '/dev/shm';
+const ENOUGH_MEMORY = 2 ** 30;
+
+// Its input ends when this process does, however that happens. The last line lists what is to be killed.
+const WATCHDOG = `
+while read -r line; do pids=$line; done
+[ -z "$pids" ] || kill -s KILL -- $pids
+for try in 1 2 3; do chmod -R u+rwX "$0"; rm -rf "$0" && break; sleep 1; done`;
+
+/** The temporary folder of one native machine. Neither it nor the processes that it is told of outlive this process. */
+export class Workspace {
+  /** Stands for the root of the simulated disk. */
+  readonly mount: string;
+  readonly dir: string;
+  /** Files off the disk, for what a command prints. */
+  readonly output: string;
+  readonly errors: string;
+  /** The core for its traced processes. The folder's name tells it to other workspaces. */
+  readonly core: number;
+  readonly #root: string;
+  readonly #watchdog: ChildProcess;
+  readonly #atExit = (): void => this.dispose();
+  #pids: readonly number[] = [];
+  #pipes = 0;
+
+  constructor() {
+    const parent = temporaryFolder();
+    this.core = leastUsedCore(parent);
+    this.#root = fs.realpathSync(fs.mkdtempSync(`${parent}/powercut-${this.core}-`));
+    this.#watchdog = spawn('sh', ['-c', WATCHDOG, this.#root], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+    this.#watchdog.unref();
+    (this.#watchdog.stdin as Socket).on('error', () => {}).unref();
+    process.on('exit', this.#atExit);
+    this.mount = `${this.#root}/mount`;
+    this.dir = `${this.mount}/${DIR_NAME}`;
+    [this.output, this.errors] = [`${this.#root}/output`, `${this.#root}/errors`];
+    fs.mkdirSync(this.mount);
+  }
+
+  newPipe(): string {
+    const path = `${this.#root}/trace-${this.#pipes++}`;
+    execFileSync('mkfifo', [path]);
+    return path;
+  }
+
+  /** Replaces the list of processes, and of process groups as negative numbers, that end with the workspace. */
+  watch(pids: readonly number[]): void {
+    if (pids.join() === this.#pids.join()) return;
+    this.#pids = pids;
+    this.#watchdog.stdin!.write(`${pids.join(' ')}\n`);
+  }
+
+  dispose(): void {
+    process.off('exit', this.#atExit);
+    this.#pids.forEach(kill);
+    this.watch([]);
+    try {
+      remove(byteString(this.#root));
+    } catch {
+      // A dying process was still writing. The watchdog tries again.
+    }
+    this.#watchdog.stdin!.end();
+  }
+}
+
+export function kill(pid: number): void {
+  try {
+    process.kill(pid, 'SIGKILL');
+  } catch {
+    // It has ended already.
+  }
+}
+
+function temporaryFolder(): string {
+  if (process.env.POWERCUT_TMPDIR) return process.env.POWERCUT_TMPDIR;
+  if (!fs.existsSync(MEMORY_FOLDER)) return tmpdir();
+  const { bavail, bsize } = fs.statfsSync(MEMORY_FOLDER);
+  return bavail * bsize >= ENOUGH_MEMORY ? MEMORY_FOLDER : tmpdir();
+}
+
+function leastUsedCore(parent: string): number {
+  const allowed = /^Cpus_allowed_list:\s*(.*)$/m.exec(fs.readFileSync('/proc/self/status', 'utf8'))?.[1] ?? '0';
+  const cores = allowed.split(',').flatMap((range) => {
+    const [first = 0, last = first] = range.split('-').map(Number);
+    return Array.from({ length: last - first + 1 }, (_, index) => first + index);
+  });
+  const names = fs.readdirSync(parent);
+  const users = (core: number): number => names.filter((name) => name.startsWith(`powercut-${core}-`)).length;
+  // Workers that start at the same moment see the same folders, so each begins its search elsewhere.
+  const start = (Number(process.env.POWERCUT_SEAT ?? process.pid) + threadId) % cores.length;
+  return [...cores.slice(start), ...cores.slice(0, start)].sort((a, b) => users(a) - users(b))[0]!;
+}

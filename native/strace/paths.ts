@@ -1,0 +1,102 @@
+import { posix } from 'node:path';
+import type { Slot } from '../../faults/disk/effects.ts';
+import { textOfName } from '../../faults/disk/tree.ts';
+import { ROOT, type Inode, type View } from '../../faults/disk/view.ts';
+import { DIR_NAME } from '../../faults/machine.ts';
+
+/** Where a path leads. Names are byte strings. */
+export interface Place {
+  readonly parent: Place | undefined;
+  readonly name: string;
+  /** Set on the recorded disk, unless the name is scratch. */
+  readonly slot?: Slot | undefined;
+  /** Unset off the recorded disk, and for a name that is missing, scratch, a socket or a pipe. */
+  readonly inode?: Inode | undefined;
+  readonly mounted: boolean;
+}
+
+export const TOP: Place = { parent: undefined, name: '', mounted: false };
+
+const MOST_SYMLINKS = 40;
+const DESCRIPTOR_LINK = /^\/(?:dev|proc\/(self|thread-self|\d+))\/fd\/(\d+)(?=\/|$)/;
+const PROCESS_CWD = /^\/proc\/(self|thread-self|\d+)\/cwd(?=\/|$)/;
+const STANDARD_STREAMS = ['/dev/stdin', '/dev/stdout', '/dev/stderr'];
+
+/** What the links under /proc point to: a descriptor of a process or, without one, its working directory. */
+export type ProcLink = (pid: number | undefined, descriptor?: number) => Place | undefined;
+
+/** Walks paths as the kernel does, asking the disk about each name on the way. */
+export class Paths {
+  /** Symbolic links that the subject made off the disk, which may lead onto it. */
+  readonly outsideLinks: Map<string, string> = new Map();
+  /** By inode id: where a rename put a file that a descriptor or a working directory may still hold. */
+  readonly moved: Map<number, Place> = new Map();
+  readonly #mount: string;
+  readonly #mountName: string;
+  readonly #isScratch: (path: string) => boolean;
+
+  /** `mount` is the real folder that stands for the disk's root, as a byte string. */
+  constructor(mount: string, isScratch: (path: string) => boolean) {
+    this.#mount = mount;
+    this.#mountName = posix.basename(mount);
+    this.#isScratch = isScratch;
+  }
+
+  resolve(view: View, from: Place, path: string, follow: boolean, procLink: ProcLink, links = 0): Place {
+    let place = path.startsWith('/') ? TOP : from;
+    if (STANDARD_STREAMS.includes(path)) path = `/dev/fd/${STANDARD_STREAMS.indexOf(path)}`;
+    const magic = DESCRIPTOR_LINK.exec(path) ?? PROCESS_CWD.exec(path);
+    if (magic && (follow || magic[0] !== path)) {
+      place = procLink(Number(magic[1]) || undefined, magic[2] === undefined ? undefined : Number(magic[2])) ?? TOP;
+      path = path.slice(magic[0].length);
+    }
+    const names = path.split('/');
+    for (const [index, name] of names.entries()) {
+      if (name === '' || name === '.') continue;
+      if (name === '..') {
+        place = this.#current(place).parent ?? TOP;
+        continue;
+      }
+      const parent = place;
+      place = this.#child(view, parent, name);
+      const target = place.mounted ? place.inode?.target : this.#outsideTarget(place);
+      if (target !== undefined && (follow || index < names.length - 1) && links < MOST_SYMLINKS) {
+        return this.resolve(view, parent, [target, ...names.slice(index + 1)].join('/'), follow, procLink, links + 1);
+      }
+    }
+    return place;
+  }
+
+  absolute(place: Place): string {
+    const { parent, name } = this.#current(place);
+    return parent ? `${this.absolute(parent)}/${name}` : '';
+  }
+
+  text(place: Place): string {
+    return textOfPath(this.#mount, this.absolute(place));
+  }
+
+  #child(view: View, parent: Place, name: string): Place {
+    if (!parent.mounted) {
+      const mounted = name === this.#mountName && `${this.absolute(parent)}/${name}` === this.#mount;
+      return { parent, name, mounted, inode: mounted ? ROOT : undefined };
+    }
+    const unrecorded = { parent, name, mounted: true };
+    if (parent.inode?.kind !== 'directory' || this.#isScratch(this.text(unrecorded))) return unrecorded;
+    return { ...unrecorded, slot: { directory: parent.inode, name }, inode: view.lookup(parent.inode, name) };
+  }
+
+  #outsideTarget(place: Place): string | undefined {
+    return this.outsideLinks.size > 0 ? this.outsideLinks.get(this.absolute(place)) : undefined;
+  }
+
+  #current(place: Place): Place {
+    return (place.inode && this.moved.get(place.inode.id)) ?? place;
+  }
+}
+
+/** A real path as people read it, relative to `dir`. */
+export function textOfPath(mount: string, path: string): string {
+  const dir = `${mount}/${DIR_NAME}`;
+  return textOfName(path.startsWith(`${dir}/`) ? path.slice(dir.length + 1) : posix.relative(dir, path) || '.');
+}

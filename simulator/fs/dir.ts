@@ -1,0 +1,138 @@
+import fs from 'node:fs';
+import { posix } from 'node:path';
+import type { Inode } from '../../faults/disk/view.ts';
+import { openDirectory } from '../kernel/names.ts';
+import { integer, optionsOf, simulatedPath, type Options } from './arguments.ts';
+import { direntsOf } from './calls/directories.ts';
+import { codedError } from './errors.ts';
+import { callSync, callWithPromise, type Call } from './forms.ts';
+import { pathOf } from './locate.ts';
+import { DIR_IS_DISPOSABLE, OPENDIR_SYNC_NAMES_PATH } from './quirks.ts';
+import { request, type Job, type Steps } from './steps.ts';
+
+type Done = (error: unknown, entry?: unknown) => void;
+
+interface Unread {
+  readonly path: string;
+  readonly inode: Inode;
+}
+
+function* openUnread({ kernel, form }: Job, value: unknown): Steps<Unread> {
+  const path = simulatedPath(value);
+  const named = form === 'sync' && !OPENDIR_SYNC_NAMES_PATH ? undefined : path.given;
+  const inode = yield* request('opendir', named, undefined, () => openDirectory(kernel, path));
+  return { path: pathOf(value) as string, inode };
+}
+
+export function* opendir(job: Job, value: unknown, settings?: unknown): Steps<Dir> {
+  const options = optionsOf(settings);
+  if (options.bufferSize !== undefined) integer(options.bufferSize, 1, 2 ** 32 - 1);
+  return new Dir(yield* openUnread(job, value), options);
+}
+
+const closedError = (): Error => codedError('ERR_DIR_CLOSED', 'Directory handle was closed');
+
+/** What `opendir` gives on the simulated disk. A directory is listed when its first entry is read. */
+class Dir {
+  readonly #path: string;
+  readonly #options: Options;
+  readonly #unread: Unread[];
+  /** The next entry is last. */
+  #entries: fs.Dirent[] = [];
+  #isClosed = false;
+  #inFlight = 0;
+  #lastOperation: Promise<unknown> = Promise.resolve();
+  readonly #read: Call = { name: 'readdir', targets: [], steps: (job) => this.#readSteps(job) };
+  readonly #close: Call = { name: 'closedir', targets: [], steps: () => this.#closeSteps() };
+
+  constructor(top: Unread, options: Options) {
+    this.#path = top.path;
+    this.#options = options;
+    this.#unread = [top];
+  }
+
+  get path(): string {
+    return this.#path;
+  }
+
+  read(done?: Done): Promise<unknown> | undefined {
+    if (this.#isClosed && done) throw closedError();
+    return this.#queue(this.#read, done);
+  }
+
+  readSync(): unknown {
+    return this.#now(this.#read);
+  }
+
+  close(done?: Done): Promise<unknown> | undefined {
+    return this.#queue(this.#close, done);
+  }
+
+  closeSync(): void {
+    this.#now(this.#close);
+  }
+
+  async *entries(): AsyncGenerator {
+    try {
+      for (let entry = await this.read(); entry !== null; entry = await this.read()) yield entry;
+    } finally {
+      await this.close();
+    }
+  }
+
+  [Symbol.asyncIterator](): AsyncGenerator {
+    return this.entries();
+  }
+
+  [Symbol.dispose](): void {
+    if (!this.#isClosed) this.closeSync();
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    if (!this.#isClosed) await this.close();
+  }
+
+  *#readSteps(job: Job): Steps<fs.Dirent | null> {
+    if (this.#isClosed) throw closedError();
+    while (this.#entries.length === 0) {
+      yield 'request';
+      const next = this.#unread.shift();
+      if (!next) return null;
+      this.#entries = direntsOf(job.kernel, next.inode, next.path, this.#options.encoding).reverse();
+    }
+    const entry = this.#entries.pop()!;
+    if (this.#options.recursive && entry.isDirectory()) {
+      this.#unread.push(yield* openUnread(job, posix.join(entry.parentPath, entry.name)));
+    }
+    return entry;
+  }
+
+  *#closeSteps(): Steps<void> {
+    if (this.#isClosed) throw closedError();
+    this.#isClosed = true;
+    yield 'request';
+  }
+
+  #now(call: Call): unknown {
+    if (this.#inFlight === 0 || this.#isClosed) return callSync(call, []);
+    const message = 'Cannot do synchronous work on directory handle with concurrent asynchronous operations';
+    throw codedError('ERR_DIR_CONCURRENT_OPERATION', message);
+  }
+
+  /** Async operations run one after another. */
+  #queue(call: Call, done: Done | undefined): Promise<unknown> | undefined {
+    const start = (): Promise<unknown> => callWithPromise(call, []);
+    const started = this.#inFlight++ === 0 ? start() : this.#lastOperation.then(start, start);
+    const operation = (this.#lastOperation = started.finally(() => this.#inFlight--));
+    if (!done) return operation;
+    operation.then(
+      (entry) => process.nextTick(done, null, entry),
+      (error: unknown) => process.nextTick(done, error),
+    );
+    return undefined;
+  }
+}
+
+Object.setPrototypeOf(Dir.prototype, fs.Dir.prototype);
+if (!DIR_IS_DISPOSABLE)
+  for (const key of [Symbol.dispose, Symbol.asyncDispose]) Reflect.deleteProperty(Dir.prototype, key);

@@ -1,0 +1,89 @@
+import { found, walk } from '../kernel/resolve.ts';
+import { callingBoot } from '../process/context.ts';
+import { FileHandle } from './file-handle.ts';
+import { callSync, callWithCallback, callWithPromise, type Call } from './forms.ts';
+import { bootFor, kernelOf, refuseCall } from './job.ts';
+import { forRealDisk, isSimulatedDescriptor, locate } from './locate.ts';
+import { callOutside, warnOfRealChanges } from './outside.ts';
+import type { AnyFunction } from './real.ts';
+import type { Form } from './steps.ts';
+
+const TAKES_HANDLE = new Set(['readFile', 'writeFile', 'appendFile']);
+const TAKES_DESCRIPTOR = /^(f|read(v|File)?$|writev?$|writeFile$|appendFile$|close$|truncate$)/;
+
+function rethrow(error: unknown): void {
+  if (error) throw error;
+}
+
+/** Sends each call to the disk that its path or descriptor is on. */
+export function routed(call: Call, form: Form, original: AnyFunction): AnyFunction {
+  const { name, targets } = call;
+  const takesDescriptor = form !== 'promise' && TAKES_DESCRIPTOR.test(name);
+  const takesPath = !takesDescriptor || TAKES_HANDLE.has(name) || name === 'truncate';
+  const isSimulated = (value: unknown): boolean =>
+    typeof value === 'number'
+      ? takesDescriptor && isSimulatedDescriptor(value)
+      : takesPath && locate(value) !== undefined;
+  const [first = 0, second] = targets;
+
+  return function (...args) {
+    if (form === 'promise' && args[0] instanceof FileHandle && TAKES_HANDLE.has(name)) {
+      return (Reflect.get(args[0], name) as AnyFunction).apply(args[0], args.slice(1));
+    }
+    if (!isSimulated(args[first]) && !(second && isSimulated(args[second])))
+      return callOutside(call, form, original, this, args);
+    if (name === 'copyFile' || name === 'cp') warnOfRealChanges(bootFor(name), call, args);
+    if (form === 'sync') return callSync(call, args);
+    if (form === 'promise') {
+      const promise = callWithPromise(call, args);
+      return name === 'open' ? promise.then((fd) => new FileHandle(fd as number)) : promise;
+    }
+    const last = args.findLastIndex((value) => typeof value === 'function');
+    if (last > 0) return callWithCallback(call, args.slice(0, last), args[last] as AnyFunction);
+    // Every call but close needs a callback, and Node says so before it does anything.
+    return name === 'close' && args[1] === undefined
+      ? callWithCallback(call, args, rethrow)
+      : original.apply(this, args);
+  };
+}
+
+/** This has no error to build, and recovery calls it most. */
+export function routedExistsSync(original: AnyFunction): AnyFunction {
+  return function (value) {
+    const path = locate(value);
+    if (!path) return original.call(this, forRealDisk(value, callingBoot()?.cwd));
+    const kernel = kernelOf(bootFor('existsSync'));
+    return typeof found(walk(kernel, path, 'follow', kernel.realUser)) !== 'string';
+  };
+}
+
+/** A stream class that takes simulated handles too. A subclass may call it with `new`, or on an object of its own. */
+export function routedStream(original: AnyFunction): AnyFunction {
+  return function Stream(this: unknown, ...args: unknown[]): unknown {
+    const [path, options] = args as [unknown, { fd?: unknown } | undefined];
+    const make = (settings: unknown): never =>
+      (new.target
+        ? Reflect.construct(original, [path, settings], new.target)
+        : (original.call(this, path, settings) ?? this)) as never;
+    return options?.fd instanceof FileHandle ? FileHandle.streamOf(options.fd, make, options) : make(options);
+  };
+}
+
+/** For a function that is not simulated, which includes whatever a later Node adds. */
+export function refusing(name: string, original: AnyFunction, remedy?: string): AnyFunction {
+  const isSimulated = (value: unknown): boolean =>
+    Array.isArray(value)
+      ? value.some(isSimulated)
+      : value instanceof FileHandle || isSimulatedDescriptor(value) || locate(value) !== undefined;
+  return function (...args) {
+    const [first, second] = args;
+    const cwd = (second as { cwd?: unknown } | undefined)?.cwd;
+    if (
+      isSimulated(first) ||
+      isSimulated(cwd) ||
+      (typeof second === 'string' && second.includes('/') && isSimulated(second))
+    )
+      refuseCall(name, remedy);
+    return original.apply(this, args);
+  };
+}

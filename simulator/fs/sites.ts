@@ -1,0 +1,32 @@
+import { dirname, relative, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { originalFrame } from '../loader/source-map.ts';
+
+const SIMULATOR = dirname(dirname(fileURLToPath(import.meta.url))) + sep;
+const RUNTIME = `${SIMULATOR}process${sep}`;
+const START = process.cwd();
+const MOST_FRAMES = 40;
+/** Packages that only pass a call on. The line that matters is their caller's. */
+const WRAPPER =
+  /\/node_modules\/(graceful-fs|universalify|pify|thenify|es6-promisify|stubborn-fs|stubborn-utils|atomically\/dist\/utils)\//;
+const FRAME = /(?:\(|at (?:async )?)((?:file:\/\/)?\/.*?)(?:\?[^:]*)?:(\d+):(\d+)\)?$/;
+
+/** The `file:line` of the nearest frame of the subject's, relative to where the process started if it lies below. */
+export function callSite(): string | undefined {
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = MOST_FRAMES;
+  // The text, unlike the structured frames, has been through the source maps of whatever loaded the subject.
+  const stack = String(new Error().stack);
+  Error.stackTraceLimit = limit;
+  for (const frame of stack.split('\n')) {
+    const [, location, line, column] = FRAME.exec(frame) ?? [];
+    if (!location) continue;
+    const file = location.startsWith('file:') ? fileURLToPath(location) : location;
+    // The runtime calls the subject, so whatever lies beyond it is the checker.
+    if (file.startsWith(RUNTIME)) return undefined;
+    if (file.startsWith(SIMULATOR) || WRAPPER.test(file)) continue;
+    const original = originalFrame({ file, line: Number(line), column: Number(column) });
+    return `${original.file.startsWith(START + sep) ? relative(START, original.file) : original.file}:${original.line}`;
+  }
+  return undefined;
+}

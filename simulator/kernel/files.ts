@@ -1,0 +1,123 @@
+import { constants } from 'node:fs';
+import { CannotCheck } from '../../base/cannot-check.ts';
+import type { Inode } from '../../faults/disk/view.ts';
+import { PAGE } from '../../faults/disk/view.ts';
+import { dropPrivileges } from './attributes.ts';
+import type { OpenFile } from './descriptors.ts';
+import { fail } from './errno.ts';
+import type { Kernel } from './kernel.ts';
+import { create } from './names.ts';
+import type { KernelPath } from './path.ts';
+import { READ, WRITE } from './permissions.ts';
+import { existing, placeOf } from './resolve.ts';
+
+const { O_APPEND, O_CREAT, O_DIRECTORY, O_DSYNC, O_EXCL, O_NOFOLLOW, O_RDONLY, O_RDWR, O_SYNC, O_TRUNC, O_WRONLY } =
+  constants;
+const ACCESS_MODE = 3;
+// Linux has these two, and Node does not name them.
+const O_PATH = 0o10000000;
+const O_TMPFILE = 0o20000000;
+
+const LARGEST_FILE = 2 ** 44 - PAGE;
+const NO_BYTES = Buffer.alloc(0);
+
+/** The position that means: at the descriptor's own offset, which then moves. */
+export const CURRENT = -1;
+
+export function open(kernel: Kernel, path: KernelPath, flags: number, mode: number): number {
+  if (flags & O_PATH) {
+    kernel.refuse(new CannotCheck(`Opening ${path.text} with O_PATH is not simulated.`, 'Set `native: true`.'));
+  }
+  if (flags & O_CREAT && flags & O_DIRECTORY) fail('EINVAL');
+  const inode = flags & O_TMPFILE ? openNameless(kernel, path, flags, mode) : openNamed(kernel, path, flags, mode);
+  return kernel.descriptors.add({ inode, flags, text: path.text, site: kernel.disk.site, offset: 0 });
+}
+
+function openNamed(kernel: Kernel, path: KernelPath, flags: number, mode: number): Inode {
+  const creates = (flags & O_CREAT) !== 0;
+  const keepsLink = flags & O_NOFOLLOW || (creates && flags & O_EXCL);
+  const place = placeOf(kernel, path, creates ? (keepsLink ? 'entry' : 'create') : keepsLink ? 'keep' : 'follow');
+  if (creates) {
+    if (place.slash && !place.ending) fail('EISDIR');
+    if (!place.inode) return create(kernel, place, { kind: 'file', mode: mode & 0o7777 }, path);
+    if (flags & O_EXCL) fail('EEXIST');
+  }
+  const inode = existing(place);
+  const access = flags & ACCESS_MODE;
+  const writes = access !== O_RDONLY || (flags & O_TRUNC) !== 0;
+  if (flags & O_DIRECTORY && inode.kind !== 'directory') fail('ENOTDIR');
+  if (inode.kind === 'symlink') fail('ELOOP');
+  if (inode.kind === 'directory' && (writes || creates)) fail('EISDIR');
+  kernel.user.require(inode, (writes ? WRITE : 0) | (access === O_WRONLY ? 0 : READ));
+  if (flags & O_TRUNC) resize(kernel, inode, 0, path.text);
+  return inode;
+}
+
+function openNameless(kernel: Kernel, path: KernelPath, flags: number, mode: number): Inode {
+  if (!(flags & O_DIRECTORY) || (flags & ACCESS_MODE) === O_RDONLY) fail('EINVAL');
+  const directory = existing(placeOf(kernel, path, 'follow'));
+  if (directory.kind !== 'directory') fail('ENOTDIR');
+  kernel.user.require(directory, WRITE);
+  return kernel.disk.create(undefined, { kind: 'file', mode: mode & 0o7777 & ~process.umask() }, path.text);
+}
+
+/** The bytes may be shared with the disk: copy them before the subject gets them. */
+export function read(kernel: Kernel, fd: number, length: number, position: number): Buffer {
+  const file = kernel.descriptors.get(fd);
+  if (!isOpenFor(file, O_RDONLY)) fail('EBADF');
+  if (file.inode.kind === 'directory') fail('EISDIR');
+  if (length === 0) return NO_BYTES;
+  kernel.readAt.set(file.inode.id, kernel.disk.clock());
+  const start = position === CURRENT ? file.offset : position;
+  const count = Math.min(length, kernel.disk.size(file.inode) - start);
+  if (count <= 0) return NO_BYTES;
+  if (position === CURRENT) file.offset += count;
+  return kernel.disk.read(file.inode, start, count);
+}
+
+/** Returns how many bytes were written: fewer than given when the disk fills up. */
+export function write(kernel: Kernel, fd: number, bytes: Uint8Array, position: number): number {
+  const { disk } = kernel;
+  const file = kernel.descriptors.get(fd);
+  if (!isOpenFor(file, O_WRONLY)) fail('EBADF');
+  if (bytes.length === 0) return 0;
+  // Linux appends even when it is given a position.
+  const start = file.flags & O_APPEND ? disk.size(file.inode) : position === CURRENT ? file.offset : position;
+  if (start >= LARGEST_FILE) fail('EFBIG');
+  if (!kernel.user.isRoot) dropPrivileges(kernel, file.inode, file.text);
+  const fitting = start + bytes.length > LARGEST_FILE ? bytes.subarray(0, LARGEST_FILE - start) : bytes;
+  const end = start + disk.write(file.inode, start, fitting, file.text);
+  if (flushesWrites(file)) {
+    disk.flush(file.inode, (file.flags & O_SYNC) === O_SYNC ? 'fsync' : 'fdatasync', file.text, {
+      range: { start, end },
+    });
+  }
+  if (position === CURRENT) file.offset = end;
+  return end - start;
+}
+
+export function flushesWrites(file: OpenFile | undefined): boolean {
+  return file !== undefined && (file.flags & (O_SYNC | O_DSYNC)) !== 0;
+}
+
+export function ftruncate(kernel: Kernel, fd: number, size: number): void {
+  const file = kernel.descriptors.get(fd);
+  if (!isOpenFor(file, O_WRONLY)) fail('EINVAL');
+  if (size > LARGEST_FILE) fail('EFBIG');
+  resize(kernel, file.inode, size, file.text);
+}
+
+export function flush(kernel: Kernel, fd: number, call: 'fsync' | 'fdatasync', began: number): void {
+  const file = kernel.descriptors.get(fd);
+  kernel.disk.flush(file.inode, call, file.text, { began });
+}
+
+function resize(kernel: Kernel, inode: Inode, size: number, text: string): void {
+  if (!kernel.user.isRoot) dropPrivileges(kernel, inode, text);
+  kernel.disk.resize(inode, size, text);
+}
+
+function isOpenFor(file: OpenFile, access: number): boolean {
+  const mode = file.flags & ACCESS_MODE;
+  return mode === access || mode === O_RDWR;
+}

@@ -1,0 +1,24 @@
+import type { CannotCheck } from '../../base/cannot-check.ts';
+import type { Disk } from '../../faults/disk/disk.ts';
+import { Descriptors } from './descriptors.ts';
+import { Permissions } from './permissions.ts';
+import { user } from './user.ts';
+
+/** What the system calls of one boot share. Each call is a function of it, and follows the rules of Linux on ext4. */
+export class Kernel {
+  readonly disk: Disk;
+  readonly user: Permissions;
+  /** The real user, which only access goes by. */
+  readonly realUser: Permissions;
+  /** When each file was last read, by inode. No crash keeps this, as if the access time were never flushed. */
+  readonly readAt: Map<number, number> = new Map();
+  readonly descriptors: Descriptors = new Descriptors();
+  readonly refuse: (error: CannotCheck) => never;
+
+  constructor(disk: Disk, refuse: (error: CannotCheck) => never) {
+    this.disk = disk;
+    this.user = new Permissions(disk, user.effective);
+    this.realUser = new Permissions(disk, user.real);
+    this.refuse = refuse;
+  }
+}

@@ -1,0 +1,122 @@
+import type { NewInode } from '../../faults/disk/disk.ts';
+import type { Slot } from '../../faults/disk/effects.ts';
+import type { Inode } from '../../faults/disk/view.ts';
+import { MOUNT } from '../process/context.ts';
+import { fail } from './errno.ts';
+import type { Kernel } from './kernel.ts';
+import { PATH_MAX, type KernelPath } from './path.ts';
+import { READ, SET_GID, WRITE } from './permissions.ts';
+import { existing, inodeAt, placeOf, type Place } from './resolve.ts';
+
+/** Makes an inode at a place that is free. */
+export function create(kernel: Kernel, place: Place, { kind, mode, target }: NewInode, path: KernelPath): Inode {
+  const { disk, user } = kernel;
+  const slot = slotOf(place);
+  user.require(slot.directory, WRITE);
+  const inherits = (disk.attribute(slot.directory, 'mode') & SET_GID) !== 0;
+  const gid = inherits ? disk.attribute(slot.directory, 'gid') : process.getegid?.();
+  const masked = kind === 'symlink' ? mode : mode & ~process.umask();
+  const inherited = inherits && kind === 'directory' ? SET_GID : 0;
+  return disk.create(slot, { kind, mode: masked | inherited, target, uid: user.uid, gid }, path.text);
+}
+
+export function mkdir(kernel: Kernel, path: KernelPath, mode: number): void {
+  const place = placeOf(kernel, path, 'entry');
+  if (place.inode) fail('EEXIST');
+  create(kernel, place, { kind: 'directory', mode: mode & 0o1777 }, path);
+}
+
+export function symlink(kernel: Kernel, target: string, path: KernelPath): void {
+  if (target === '') fail('ENOENT');
+  if (target.length >= PATH_MAX) fail('ENAMETOOLONG');
+  create(kernel, freePlace(kernel, path), { kind: 'symlink', mode: 0o777, target }, path);
+}
+
+export function link(kernel: Kernel, from: KernelPath, to: KernelPath): void {
+  const inode = inodeAt(kernel, from, 'keep');
+  const slot = slotOf(freePlace(kernel, to));
+  kernel.user.require(slot.directory, WRITE);
+  if (inode.kind === 'directory') fail('EPERM');
+  kernel.disk.link(slot, inode, to.text);
+}
+
+export function unlink(kernel: Kernel, path: KernelPath): void {
+  const place = placeOf(kernel, path, 'entry');
+  const inode = existing(place);
+  if (place.ending || place.slash) fail('EISDIR');
+  const slot = slotOf(place);
+  kernel.user.requireRemoval(slot.directory, inode);
+  if (inode.kind === 'directory') fail('EISDIR');
+  kernel.disk.unlink(slot, path.text);
+}
+
+export function rmdir(kernel: Kernel, path: KernelPath): void {
+  const place = placeOf(kernel, path, 'entry');
+  if (place.ending) fail(place.ending === '.' ? 'EINVAL' : place.ending === '..' ? 'ENOTEMPTY' : 'EBUSY');
+  const inode = place.inode ?? fail('ENOENT');
+  const slot = slotOf(place);
+  kernel.user.requireRemoval(slot.directory, inode);
+  if (inode.kind !== 'directory') fail('ENOTDIR');
+  if (kernel.disk.list(inode).length > 0) fail('ENOTEMPTY');
+  kernel.disk.unlink(slot, path.text);
+}
+
+export function rename(kernel: Kernel, from: KernelPath, to: KernelPath): void {
+  const { disk, user } = kernel;
+  const source = placeOf(kernel, from, 'entry');
+  const target = placeOf(kernel, to, 'entry');
+  if (source.ending || target.ending) fail('EBUSY');
+  const moved = source.inode ?? fail('ENOENT');
+  const replaced = target.inode;
+  const isDirectory = moved.kind === 'directory';
+
+  if (isAbove(moved, target)) fail('EINVAL');
+  if (replaced && isAbove(replaced, source)) fail('ENOTEMPTY');
+  if (!isDirectory && (source.slash || target.slash)) fail('ENOTDIR');
+  if (moved.id === replaced?.id) return;
+  const removed = slotOf(source);
+  const added = slotOf(target);
+  user.requireRemoval(removed.directory, moved);
+  if (replaced) user.requireRemoval(added.directory, replaced);
+  else user.require(added.directory, WRITE);
+  if (replaced && isDirectory !== (replaced.kind === 'directory')) fail(isDirectory ? 'ENOTDIR' : 'EISDIR');
+  if (isDirectory && removed.directory.id !== added.directory.id) user.require(moved, WRITE);
+  if (replaced && isDirectory && disk.list(replaced).length > 0) fail('ENOTEMPTY');
+  disk.rename(removed, added, from.text, to.text);
+}
+
+export function readlink(kernel: Kernel, path: KernelPath): string {
+  return inodeAt(kernel, path, 'keep').target ?? fail('EINVAL');
+}
+
+export function openDirectory(kernel: Kernel, path: KernelPath): Inode {
+  const inode = inodeAt(kernel, path);
+  if (inode.kind !== 'directory') fail('ENOTDIR');
+  kernel.user.require(inode, READ);
+  return inode;
+}
+
+/** The absolute path, as a byte string, with no links or dots in it. */
+export function realpath(kernel: Kernel, path: KernelPath): string {
+  let place = placeOf(kernel, path, 'follow');
+  existing(place);
+  let below = '';
+  for (; place.parent; place = place.parent) below = `/${place.name}${below}`;
+  return MOUNT + below;
+}
+
+function freePlace(kernel: Kernel, path: KernelPath): Place {
+  const place = placeOf(kernel, path, 'entry');
+  if (place.inode) fail('EEXIST');
+  if (place.slash) fail('ENOENT');
+  return place;
+}
+
+function slotOf(place: Place): Slot {
+  return { directory: place.parent!.inode!, name: place.name };
+}
+
+function isAbove(inode: Inode, place: Place): boolean {
+  for (let above = place.parent; above; above = above.parent) if (above.inode!.id === inode.id) return true;
+  return false;
+}

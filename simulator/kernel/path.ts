@@ -1,0 +1,44 @@
+import { posix } from 'node:path';
+import { textOfName } from '../../faults/disk/tree.ts';
+import { DIR_NAME } from '../../faults/machine.ts';
+import { MOUNT } from '../process/context.ts';
+
+export const PATH_MAX = 4096;
+export const NAME_MAX = 255;
+
+/** A path from the disk's root. */
+export interface KernelPath {
+  /** Byte strings. `.` and `..` are kept, since what they mean depends on symbolic links. */
+  readonly names: readonly string[];
+  /** Whether it ends in a slash, which only a directory may. */
+  readonly slash: boolean;
+  readonly tooLong: boolean;
+  /** For people: relative to `dir`. */
+  readonly text: string;
+}
+
+const MOUNT_NAMES = namesOf(MOUNT);
+
+export function namesOf(path: string): string[] {
+  return path.split('/').filter((name) => name !== '');
+}
+
+/** The part of an absolute byte string that lies under the mount. Nothing if it ends elsewhere. */
+export function underMount(absolute: string): KernelPath | undefined {
+  const all = namesOf(absolute);
+  const reached: string[] = [];
+  let entered = -1;
+  for (const [index, name] of all.entries()) {
+    if (name === '..') reached.pop();
+    else if (name !== '.') reached.push(name);
+    if (!MOUNT_NAMES.every((wanted, depth) => reached[depth] === wanted)) entered = -1;
+    else if (entered < 0) entered = index + 1;
+  }
+  if (entered < 0) return undefined;
+  return {
+    names: all.slice(entered),
+    slash: absolute.endsWith('/'),
+    tooLong: absolute.length >= PATH_MAX,
+    text: textOfName(posix.relative(`/${DIR_NAME}`, `/${reached.slice(MOUNT_NAMES.length).join('/')}`)) || '.',
+  };
+}

@@ -1,0 +1,31 @@
+import { installRuntime } from '../process/install.ts';
+import { moduleSource } from '../process/module-source.ts';
+import { Patience } from '../process/patience.ts';
+import { watchResources } from '../process/resources.ts';
+import { runStep } from '../process/step.ts';
+import { VirtualProcess } from '../process/virtual-process.ts';
+import { cannotLoad } from './load-error.ts';
+
+export interface LoadOptions {
+  readonly seed?: number | undefined;
+  /** Packages that are loaded once, by Node. */
+  readonly shared?: readonly string[] | undefined;
+}
+
+/** A module's default export, evaluated in a boot of its own: no timer or exit hook of the module outlives the call. */
+export async function loadDefault(url: URL, options: LoadOptions = {}): Promise<unknown> {
+  installRuntime();
+  const source = moduleSource(url, options.shared ?? []);
+  await source.prepare();
+  const host = { seed: options.seed ?? 0, freshModules: true, patience: new Patience(), warnings: new Set<string>() };
+  const process = new VirtualProcess(host, undefined);
+  const unwatch = watchResources();
+  try {
+    const result = await runStep(process, 'open', () => source.load(process));
+    if (result.status === 'returned') return result.value;
+    throw cannotLoad(url, result.status === 'hung' ? new Error('Its top-level await never ends.') : result.error);
+  } finally {
+    process.stop();
+    unwatch();
+  }
+}

@@ -1,0 +1,54 @@
+import fs from 'node:fs';
+import { unescape } from 'node:querystring';
+import { fileURLToPath } from 'node:url';
+import { CannotCheck } from '../../base/cannot-check.ts';
+import type { Awaitable } from '../../faults/machine.ts';
+import { EsInstance } from './es-instance.ts';
+import { compiledDefault, type Instance } from './instance.ts';
+import { cannotLoad } from './load-error.ts';
+import { Registry, type RunHooks } from './registry.ts';
+import { Catalog } from './unit.ts';
+
+/** A module and its imports, compiled. */
+export interface Program {
+  /** Evaluates them all anew, and gives the module's default export. */
+  run(hooks?: RunHooks): Awaitable<unknown>;
+}
+
+function defaultExport(instance: Instance): unknown {
+  let value: unknown;
+  instance.watch('default', (current) => (value = current));
+  return instance instanceof EsInstance ? value : compiledDefault(value);
+}
+
+/** The name after `#` in a module's URL. It picks one scenario from a default export that is a record of them. */
+function member(exported: unknown, url: URL): unknown {
+  if (!url.hash) return exported;
+  const [name, members] = [unescape(url.hash.slice(1)), Object(exported) as Record<string, unknown>];
+  if (Object.hasOwn(members, name)) return members[name];
+  throw new CannotCheck(
+    `The default export of ${fileURLToPath(url)} has no scenario "${name}".`,
+    `Valid: ${Object.keys(members).join(', ')}.`,
+  );
+}
+
+export async function compileProgram(url: URL, shared: readonly string[]): Promise<Program> {
+  if (url.protocol !== 'file:' || !fs.statSync(url, { throwIfNoEntry: false })?.isFile()) {
+    const name = url.protocol === 'file:' ? fileURLToPath(url) : url.href;
+    throw new CannotCheck(`There is no scenario file at ${name}.`, 'Give the path or the file: URL of its module.');
+  }
+  try {
+    const catalog = new Catalog(shared);
+    const entry = catalog.base(fileURLToPath(url)).dependency(url.href, 'import');
+    await entry.prepare();
+    return {
+      run(hooks): Awaitable<unknown> {
+        const instance = new Registry(catalog, hooks).link(entry);
+        const scenario = (): unknown => member(defaultExport(instance), url);
+        return instance.evaluate()?.then(scenario) ?? scenario();
+      },
+    };
+  } catch (error) {
+    throw cannotLoad(url, error);
+  }
+}

@@ -1,0 +1,95 @@
+import fs from 'node:fs';
+import { andThen } from '../../faults/machine.ts';
+import type { Awaitable, Batch, Boot, BootSettings, Environment, StepResult, Subject } from '../../faults/machine.ts';
+import { DIR, liveBoot, setLiveBoot } from './context.ts';
+import { drive } from './drive.ts';
+import { conclude, runBatch, runStep } from './step.ts';
+import { type Host, VirtualProcess } from './virtual-process.ts';
+
+/** Where each boot gets its subject. */
+export interface SubjectSource {
+  /** Work that is done once, outside any boot. Nothing when there is none left. */
+  prepare(): Promise<void> | undefined;
+  /** Runs inside the boot. */
+  load(process: VirtualProcess): Awaitable<Subject>;
+}
+
+const NOTHING: StepResult = { status: 'returned', value: undefined };
+
+export class VirtualBoot implements Boot {
+  private readonly process: VirtualProcess;
+  private readonly source: SubjectSource;
+  private readonly settings: BootSettings;
+  private subject: Subject | undefined;
+  private opened: { readonly value: unknown } | undefined;
+
+  constructor(host: Host, source: SubjectSource, settings: BootSettings) {
+    this.process = new VirtualProcess(host, settings);
+    this.source = source;
+    this.settings = settings;
+    const { clock } = this.process;
+    // V8 puts a function that is written straight into a property in the old generation, where it would hold the whole boot.
+    const now = (): number => clock.wall;
+    settings.disk.clock = now;
+    setLiveBoot(this.process);
+  }
+
+  setup(): Awaitable<StepResult> {
+    return this.start((subject, environment) => subject.setup?.(environment));
+  }
+
+  open(): Awaitable<StepResult> {
+    return andThen(
+      this.start((subject, environment) => subject.open(environment)),
+      (result) => {
+        if (result.status === 'returned') this.opened = result;
+        return result;
+      },
+    );
+  }
+
+  read(): Awaitable<StepResult> {
+    if (this.settings.readsAtRest && this.mayHaveWork()) return drive(this.process).then(() => this.readNow());
+    return this.readNow();
+  }
+
+  private readNow(): Awaitable<StepResult> {
+    return runStep(this.process, 'read', () => this.subject!.read(this.opened!.value));
+  }
+
+  apply(batch: Batch): Awaitable<void> {
+    const apply = (operation: unknown): unknown => this.subject!.apply(this.opened!.value, operation);
+    return runBatch(this.process, batch, apply, this.settings.numberFor);
+  }
+
+  close(): Awaitable<StepResult> {
+    const { alive, loop } = this.process;
+    const idles = alive && this.opened && this.subject?.close && loop.timers.first && this.settings.idles?.();
+    return idles ? drive(this.process).then(() => this.closeNow()) : this.closeNow();
+  }
+
+  private closeNow(): Awaitable<StepResult> {
+    const { process, subject, opened } = this;
+    const closed = opened && subject?.close ? runStep(process, 'close', () => subject.close!(opened.value)) : NOTHING;
+    return andThen(closed, (result) => {
+      if (!this.mayHaveWork()) return conclude(process, result);
+      return drive(process).then(() => conclude(process, result));
+    });
+  }
+
+  stop(): void {
+    this.process.stop();
+    if (liveBoot() === this.process) setLiveBoot(undefined);
+  }
+
+  private mayHaveWork(): boolean {
+    const { alive, loop, madeAsyncResources } = this.process;
+    return alive && (madeAsyncResources || loop.hasReadyWork || loop.jobs > 0 || loop.timers.first !== undefined);
+  }
+
+  private start(call: (subject: Subject, environment: Environment) => unknown): Awaitable<StepResult> {
+    const begin = (subject: Subject): unknown => call((this.subject = subject), { dir: DIR, fs });
+    const body = (): unknown => andThen(this.subject ?? this.source.load(this.process), begin);
+    return andThen(this.source.prepare(), () => runStep(this.process, 'open', body));
+  }
+}

@@ -1,0 +1,46 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import type { CannotCheck } from '../../base/cannot-check.ts';
+import type { Disk } from '../../faults/disk/disk.ts';
+import { DIR_NAME } from '../../faults/machine.ts';
+
+/** What the patched parts of Node may ask of the boot whose code calls them. */
+export interface BootContext {
+  readonly disk: Disk;
+  readonly alive: boolean;
+  readonly sites: boolean;
+  /** Queues one async filesystem call, which the loop runs later inside this boot. A flush is `slow`. */
+  submit(complete: () => void, slow?: boolean): void;
+  /** Real async work is under way: call the result when it ends. Virtual time stands still meanwhile. */
+  external(): () => void;
+  /** Throws, and makes the running step throw too, even if the subject swallows the error. */
+  refuse(error: CannotCheck): never;
+  warn(text: string): void;
+  /** Set while the subject's working directory is under the simulated mount. */
+  cwd: string | undefined;
+}
+
+/** Not even root can create a path under /sys, so a call that escapes the simulation fails loudly. */
+export const MOUNT = '/sys/powercut';
+export const DIR = `${MOUNT}/${DIR_NAME}`;
+
+export const bootStorage = new AsyncLocalStorage<BootContext | undefined>();
+let live: BootContext | undefined;
+
+/** The boot that the running code belongs to. It may be dead. Nothing outside subject code. */
+export function callingBoot(): BootContext | undefined {
+  return bootStorage.getStore();
+}
+
+/** The one boot that is alive now. */
+export function liveBoot(): BootContext | undefined {
+  return live;
+}
+
+export function setLiveBoot(boot: BootContext | undefined): void {
+  live = boot;
+}
+
+/** Runs the checker's own work, on the real clock and the real disk, from inside subject code. */
+export function outsideBoot<T>(work: () => T): T {
+  return bootStorage.run(undefined, work);
+}

@@ -1,0 +1,62 @@
+import type { Awaitable, Batch, Boot, StepResult } from '../../faults/machine.ts';
+import { beat } from './guard.ts';
+
+export type Spun = Extract<StepResult, { status: 'hung' }>;
+
+export interface Steps {
+  /** Runs one step under a time limit. If that is passed, its result is `ifSpun`'s. */
+  run<Result>(step: () => Awaitable<Result>, ifSpun: (spun: Spun) => Result): Awaitable<Result>;
+}
+
+const asItIs = (spun: Spun): StepResult => spun;
+
+/** A boot whose steps end even if the subject spins. */
+export class WatchedBoot implements Boot {
+  readonly #boot: Boot;
+  readonly #steps: Steps;
+
+  constructor(boot: Boot, steps: Steps) {
+    this.#boot = boot;
+    this.#steps = steps;
+  }
+
+  setup(): Awaitable<StepResult> {
+    return this.#steps.run(() => this.#boot.setup(), asItIs);
+  }
+
+  open(): Awaitable<StepResult> {
+    return this.#steps.run(() => this.#boot.open(), asItIs);
+  }
+
+  read(): Awaitable<StepResult> {
+    return this.#steps.run(() => this.#boot.read(), asItIs);
+  }
+
+  close(): Awaitable<StepResult> {
+    return this.#steps.run(() => this.#boot.close(), asItIs);
+  }
+
+  apply(batch: Batch): Awaitable<void> {
+    const running = new Set<number>();
+    const watched: Batch = {
+      concurrency: batch.concurrency,
+      next: () => {
+        // The limit is for each operation, not for all of them.
+        beat();
+        const next = batch.next();
+        if (next) running.add(next.index);
+        return next;
+      },
+      ended: (index, result) => {
+        if (running.delete(index)) batch.ended(index, result);
+      },
+    };
+    // If none is running, one returned and left a spin behind. The next step then finds the process hung.
+    const endAll = (spun: Spun): void => running.forEach((index) => watched.ended(index, spun));
+    return this.#steps.run(() => this.#boot.apply(watched), endAll);
+  }
+
+  stop(): void {
+    this.#boot.stop();
+  }
+}
