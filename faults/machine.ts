@@ -1,4 +1,5 @@
 import type * as nodeFs from 'node:fs';
+import type { Caveats } from '../base/caveats.ts';
 import type { Disk } from './disk/disk.ts';
 import type { View } from './disk/view.ts';
 
@@ -82,8 +83,8 @@ export interface BootSettings {
 export interface Machine {
   /** Whether each boot loads the subject's modules anew. */
   readonly freshModules: boolean;
-  /** What the user should know, such as a write outside `dir`. Each text stands once. */
-  readonly warnings: ReadonlySet<string>;
+  /** What the user should know, such as a write outside `dir`. */
+  readonly caveats: Caveats;
   /** Only one boot is alive at a time. */
   boot(settings: BootSettings): Boot;
   dispose(): Awaitable<void>;

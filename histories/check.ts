@@ -97,7 +97,7 @@ export function reportOf(lab: Lab, settings: Settings, tally: Tally, findings: L
     warnings: [
       ...source.strangeFields.map((field) => `The scenario's field "${field}" means nothing to powercut.`),
       ...unused.map((fault) => neverApplied(fault, lab, tally)),
-      ...new Set([...tally.warnings, ...machine.warnings]),
+      ...new Set([...tally.warnings, ...Array.from(machine.caveats, ({ text }) => text)]),
     ],
     findings,
     ...(settings.symptom && { symptom: settings.symptom }),

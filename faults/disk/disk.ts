@@ -1,7 +1,7 @@
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { DIR_NAME } from '../machine.ts';
 import type { Attributes, ByteRange, Effect, FlushEffect, Slot } from './effects.ts';
-import { DiskError, type FallibleCall, type Interference, type Mishap } from './interference.ts';
+import { DiskError, type FallibleCall, type FaultInjector, type CallFailure } from './injector.ts';
 import { LogView } from './log-view.ts';
 import { Log } from './log.ts';
 import { PAGE, ROOT, type Inode, type View } from './view.ts';
@@ -51,7 +51,7 @@ export class Disk extends LogView {
   clock: () => number = () => this.startsAfter;
   /** The subject's `file:line` for the effects that follow. */
   site: string | undefined;
-  interference: Interference | undefined;
+  injector: FaultInjector | undefined;
   afterEffect: ((effect: Effect) => void) | undefined;
   /** Set when a limit was passed, in case the subject swallows the error. */
   refusal: CannotCheck | undefined;
@@ -113,10 +113,10 @@ export class Disk extends LogView {
     if (requested === 0) return 0;
     const sizeBefore = this.size(inode);
     const write = { offset, length: requested, size: sizeBefore };
-    const mishap = this.#attempt({ call: 'write', path, grows: offset + requested > sizeBefore, write });
+    const failure = this.#attempt({ call: 'write', path, grows: offset + requested > sizeBefore, write });
     this.#bytesWritten += requested;
     if (this.#bytesWritten > MOST_BYTES_WRITTEN) this.#refuse('wrote more than 2 GiB');
-    const bytes = Buffer.from(mishap?.type === 'short' ? source.subarray(0, mishap.written) : source);
+    const bytes = Buffer.from(failure?.type === 'short' ? source.subarray(0, failure.written) : source);
     const time = this.clock();
     this.#add({
       type: 'write',
@@ -146,14 +146,14 @@ export class Disk extends LogView {
 
   /** fsync or fdatasync of a file or directory, or with no inode, sync. */
   flush(inode: Inode | undefined, call: string, path: string, { range, began }: FlushScope = {}): void {
-    const dirty = (this.interference && inode && this.log.files.get(inode.id)?.dirtyPages()) ?? [];
-    const mishap = this.interference?.({ call: 'fsync', path, grows: false, dirty: dirty.length > 0 });
-    const fails = mishap?.type === 'error';
-    if (fails && mishap.reverts) this.#revert(inode!, dirty, path);
-    const outcome: FlushEffect['outcome'] = fails ? 'failed' : mishap ? 'dropped' : 'done';
+    const dirty = (this.injector && inode && this.log.files.get(inode.id)?.dirtyPages()) ?? [];
+    const failure = this.injector?.({ call: 'fsync', path, grows: false, dirty: dirty.length > 0 });
+    const fails = failure?.type === 'error';
+    if (fails && failure.reverts) this.#revert(inode!, dirty, path);
+    const outcome: FlushEffect['outcome'] = fails ? 'failed' : failure ? 'dropped' : 'done';
     const overlapped = began === undefined ? 0 : this.log.effects.length - began;
     this.#add({ type: 'flush', call, path, time: this.clock(), site: this.site, inode, range, overlapped, outcome });
-    if (fails) throw new DiskError(mishap.code);
+    if (fails) throw new DiskError(failure.code);
   }
 
   /** Puts back in the page cache what the disk holds, as btrfs does when a flush fails. */
@@ -170,12 +170,12 @@ export class Disk extends LogView {
     }
   }
 
-  #attempt(attempt: FallibleCall): Mishap | undefined {
-    const mishap = this.interference?.(attempt);
-    if (mishap?.type !== 'error') return mishap;
+  #attempt(attempt: FallibleCall): CallFailure | undefined {
+    const failure = this.injector?.(attempt);
+    if (failure?.type !== 'error') return failure;
     const { call, path } = attempt;
-    this.#add({ type: 'refusal', call, path, time: this.clock(), site: this.site, code: mishap.code });
-    throw new DiskError(mishap.code);
+    this.#add({ type: 'refusal', call, path, time: this.clock(), site: this.site, code: failure.code });
+    throw new DiskError(failure.code);
   }
 
   #add(effect: Effect): void {

@@ -1,6 +1,6 @@
 import type { Choose } from '../choose.ts';
 import { tearPoints } from '../crash/sizes.ts';
-import type { FallibleCall, Mishap } from '../disk/interference.ts';
+import type { FallibleCall, CallFailure } from '../disk/injector.ts';
 import { PAGE } from '../disk/view.ts';
 import { sights, type AimedFault } from '../fault-classes.ts';
 import type { Rules } from '../profiles.ts';
@@ -58,7 +58,7 @@ export class IoFaults {
     if (this.#struck?.lasts === 'operation') this.#refusalsLeft = 0;
   }
 
-  interfere(call: FallibleCall): Mishap | undefined {
+  inject(call: FallibleCall): CallFailure | undefined {
     if (this.#struck) return this.#refuses(call) ? { type: 'error', code: 'ENOSPC' } : undefined;
     const options = this.#optionsFor(call).filter((option) => isWithinReach(option, call));
     this.#struck = options.length > 0 ? this.#pick(options, call) : undefined;

@@ -84,7 +84,7 @@ async function checkDeterminism(trial: Trial, stage: Stage): Promise<void> {
 
 /** A subject that was seen to reach elsewhere must at least have its operations write here. */
 export function hasWritten({ strict, machine }: Lab, { disk, marks }: Stage): boolean {
-  return disk.log.effects.length > (strict && machine.warnings.size > 0 ? (marks[0]?.at ?? 0) : 0);
+  return disk.log.effects.length > (strict && machine.caveats.size > 0 ? (marks[0]?.at ?? 0) : 0);
 }
 
 export function wroteNothing(): CannotCheck {

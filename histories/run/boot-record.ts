@@ -50,10 +50,10 @@ export class BootRecord {
       return fault;
     });
     this.#faults = faults;
-    disk.interference = (call) => {
-      const mishap = faults.interfere(call);
+    disk.injector = (call) => {
+      const failure = faults.inject(call);
       this.#moment.offset++;
-      return mishap;
+      return failure;
     };
   }
 

@@ -40,9 +40,7 @@ export function applyPatch(disk: Disk, { insertions, skipped }: Patch, shapes: S
   for (const effect of disk.log.effects.slice()) flushFor(effect, true);
   disk.afterEffect = (effect) => flushFor(effect, false);
   if (skipped.length === 0) return;
-  const { interference } = disk;
-  disk.interference = (attempt) =>
-    skipped.includes(keyOfCall(shapes, { ...attempt, site: disk.site }))
-      ? { type: 'dropped' }
-      : interference?.(attempt);
+  const { injector } = disk;
+  disk.injector = (attempt) =>
+    skipped.includes(keyOfCall(shapes, { ...attempt, site: disk.site })) ? { type: 'dropped' } : injector?.(attempt);
 }

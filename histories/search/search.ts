@@ -187,7 +187,11 @@ class Overseer implements Supervisor {
   }
 
   tally({ machine }: Lab): Tally {
-    return { ...this.#tally, suspects: this.#suspects.list(), warnings: [...machine.warnings, ...this.#warnings] };
+    return {
+      ...this.#tally,
+      suspects: this.#suspects.list(),
+      warnings: [...Array.from(machine.caveats, ({ text }) => text), ...this.#warnings],
+    };
   }
 
   get #isFailing(): boolean {

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import picomatch from 'picomatch';
+import { Caveats } from '../../base/caveats.ts';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import { ROOT, type View } from '../../faults/disk/view.ts';
@@ -27,7 +28,7 @@ const SELF_CHECK_TRIES = 20;
 /** Keeps the real folder and one child ready for boot after boot. */
 export class Host {
   /** What the user should know about the runs so far. */
-  readonly warnings: Set<string> = new Set();
+  readonly caveats: Caveats = new Caveats();
   readonly #runner: Runner;
   readonly #workspace = new Workspace();
   readonly #mount = byteString(this.#workspace.mount);
@@ -121,7 +122,7 @@ export class Host {
 
   async #start(special: Special | undefined): Promise<TracedChild> {
     const output = this.#workspace.newPipe();
-    const interpreter = new Interpreter(new Paths(this.#mount, (path) => this.#isScratch(path)), this.warnings);
+    const interpreter = new Interpreter(new Paths(this.#mount, (path) => this.#isScratch(path)), this.caveats);
     interpreter.watch = special?.watch;
     const pipe = new TracePipe(output);
     const strace = launch(this.#runner, this.#workspace.core, output, special?.injection);

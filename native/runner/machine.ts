@@ -26,9 +26,9 @@ export function createNativeMachine(
     (workspace) => (commands ? shellRunner(commands, workspace) : nodeRunner(source, workspace)),
     timeout,
   );
-  const { warnings } = host;
+  const { caveats } = host;
   const memory = new RunMemory();
-  const repertoire = new Repertoire(host, warnings);
+  const repertoire = new Repertoire(host, caveats);
   // A promise of the scenario's own may well accept states that vary.
   const rehearsal = typeof scenario.promise === 'function' ? undefined : new Rehearsal(host);
 
@@ -36,14 +36,14 @@ export function createNativeMachine(
     const { disk, last, peek, operations } = settings;
     if (last && peek) return new RecoveryBoot(host, memory, settings, peek);
     if (operations) {
-      warnings.add(PLAIN_ERRORS_ONLY);
+      caveats.add('native-plain-errors', PLAIN_ERRORS_ONLY);
       return new PlayedBoot(repertoire, disk, operations);
     }
-    const { interference } = disk;
+    const { injector } = disk;
     // A flush can still be dropped, since the program never learns of that.
-    if (interference) disk.interference = (call) => interference({ ...call, reach: 'none' });
-    return new RecordedBoot(host, settings, settings.number === 1 && !interference ? rehearsal : undefined);
+    if (injector) disk.injector = (call) => injector({ ...call, reach: 'none' });
+    return new RecordedBoot(host, settings, settings.number === 1 && !injector ? rehearsal : undefined);
   }
 
-  return { freshModules: false, warnings, boot, dispose: () => host.dispose() };
+  return { freshModules: false, caveats, boot, dispose: () => host.dispose() };
 }

@@ -1,6 +1,6 @@
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
-import { DiskError, type FallibleCall } from '../../faults/disk/interference.ts';
+import { DiskError, type FallibleCall } from '../../faults/disk/injector.ts';
 import type { View } from '../../faults/disk/view.ts';
 import type { StepResult } from '../../faults/machine.ts';
 import type { Host } from './host.ts';
@@ -43,7 +43,7 @@ export async function perform(
   let current: { call: Call; aim: Aim | undefined; attempt?: FallibleCall; struck?: boolean } | undefined;
   let isLoaded = false;
 
-  disk.interference = (attempt) => {
+  disk.injector = (attempt) => {
     current!.attempt = attempt;
     current!.struck = current!.call.injected;
     return current!.struck ? { type: 'error', code: injection!.code } : undefined;

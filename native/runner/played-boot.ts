@@ -1,4 +1,5 @@
 import { serialize } from 'node:v8';
+import type { Caveats } from '../../base/caveats.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import type { View } from '../../faults/disk/view.ts';
@@ -19,13 +20,13 @@ const ENDED: StepResult = { status: 'died', error: new Error('The process was st
 
 /** The performances of first boots, with and without an injected error. Each costs a new child. */
 export class Repertoire {
-  readonly warnings: Set<string>;
+  readonly caveats: Caveats;
   readonly #host: Host;
   readonly #known = new WeakMap<View, Map<string, Performance | undefined>>();
 
-  constructor(host: Host, warnings: Set<string>) {
+  constructor(host: Host, caveats: Caveats) {
     this.#host = host;
-    this.warnings = warnings;
+    this.caveats = caveats;
   }
 
   /** Tries a few times for one that `fits`, since the calls of a real program vary. */
@@ -107,17 +108,17 @@ export class PlayedBoot implements Boot {
   async #nextEffect(playing: Performance): Promise<Effect> {
     const { effect, attempt, aim } = playing.deeds[this.#deed]!;
     if (!attempt) return effect;
-    const mishap = this.#disk.interference?.({ ...attempt, reach: aim ? 'error' : 'none' });
-    if (mishap?.type === 'dropped' && effect.type === 'flush') return { ...effect, outcome: 'dropped' };
+    const failure = this.#disk.injector?.({ ...attempt, reach: aim ? 'error' : 'none' });
+    if (failure?.type === 'dropped' && effect.type === 'flush') return { ...effect, outcome: 'dropped' };
     if (this.#isStruck) return effect;
-    if (!aim) this.#repertoire.warnings.add(OUT_OF_REACH);
-    if (!aim || mishap?.type !== 'error') return effect;
+    if (!aim) this.#repertoire.caveats.add('native-unreachable-call', OUT_OF_REACH);
+    if (!aim || failure?.type !== 'error') return effect;
 
     this.#isStruck = true;
     const fits = (other: Performance): boolean => this.#joins(playing, other);
-    const struck = await this.#repertoire.get(this.#disk.base, this.#steps, { ...aim, code: mishap.code }, fits);
+    const struck = await this.#repertoire.get(this.#disk.base, this.#steps, { ...aim, code: failure.code }, fits);
     if (!struck) {
-      this.#repertoire.warnings.add(OUT_OF_REACH);
+      this.#repertoire.caveats.add('native-unreachable-call', OUT_OF_REACH);
       return effect;
     }
     // The two have made the same calls so far, but perhaps with other temporary names and bytes.

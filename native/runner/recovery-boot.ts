@@ -131,7 +131,7 @@ export class RecoveryBoot implements Boot {
       if (!allowsMore(step, result)) break;
     }
     if (this.#steps.at(-1)!.name === 'read' && result!.status === 'returned' && live.guess.isUnseen)
-      this.#host.warnings.add(BLIND);
+      this.#host.caveats.add('native-unseen-reads', BLIND);
     const questions = live.guess.take().filter(({ key }) => !this.#asked.has(key));
     live.run = { questions, instead: new Map(), next: new Map(), result: result!, effects: [...live.disk.log.effects] };
     this.#memory.count(live.run);

@@ -1,3 +1,4 @@
+import { Caveats } from '../../base/caveats.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import { clone, DATA_CALLS, flush, FLUSHES } from './data-calls.ts';
@@ -25,7 +26,7 @@ export type Watch = (call: Call, thread: Thread, interpret: () => void) => void;
 /** Turns the system calls of a tree of processes into questions to a disk and effects on it. */
 export class Interpreter implements Surroundings {
   readonly paths: Paths;
-  readonly warnings: Set<string>;
+  readonly caveats: Caveats;
   readonly tasks: Map<number, Task> = new Map();
   disk: Disk = Disk.empty();
   staging: Staging = new Staging();
@@ -38,8 +39,8 @@ export class Interpreter implements Surroundings {
   /** By thread: flushes that are under way. `logged` is set once a change has overtaken one. */
   readonly #flushing = new Map<number, { readonly flush: Invocation; logged: boolean }>();
 
-  constructor(paths: Paths, warnings: Set<string> = new Set()) {
-    this.warnings = warnings;
+  constructor(paths: Paths, caveats: Caveats = new Caveats()) {
+    this.caveats = caveats;
     this.paths = paths;
   }
 

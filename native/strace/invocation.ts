@@ -1,3 +1,4 @@
+import type { Caveats } from '../../base/caveats.ts';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { Inode } from '../../faults/disk/view.ts';
@@ -10,7 +11,7 @@ import type { OpenFile, Task } from './tasks.ts';
 export interface Surroundings {
   readonly disk: Disk;
   readonly paths: Paths;
-  readonly warnings: Set<string>;
+  readonly caveats: Caveats;
   readonly staging: Staging;
   /** Whether the step that runs is `open` or `read`. */
   readonly isReading: boolean;

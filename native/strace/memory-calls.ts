@@ -59,7 +59,7 @@ export const MEMORY_CALLS: Record<string, Meaning> = {
   },
   io_uring_setup(it) {
     if (isEventLoopRing(it)) return;
-    it.around.warnings.add(USES_RING);
+    it.around.caveats.add('native-io-uring', USES_RING);
     readAll(it);
   },
 };

@@ -79,6 +79,6 @@ summary { cursor: pointer }
 .tree em { padding: 0 .5em; border-radius: 1em; background: var(--red-wash); color: var(--red); font-style: normal }
 .steps { margin-top: .5rem }
 .steps .name { padding-left: 1.5em }
-.steps .mishap, .steps .crash { color: var(--red); font-weight: 700 }
+.steps .failure, .steps .crash { color: var(--red); font-weight: 700 }
 .steps .acknowledged { color: var(--green) }
 `;

@@ -64,7 +64,7 @@ function cell(row: Row, lane: string, isFirst: boolean): Html {
 export function stepList(finding: Finding): Html {
   const rows = rowsOf(finding, WHOLE_LIST).map((row) =>
     row.type === 'call'
-      ? h`<tr class="${isMishap(row.fate) && 'mishap'}"><td class="name">${row.call}</td><td>${objectOf(row)}</td><td class="fate">${row.fate}</td><td>${row.site}</td></tr>`
+      ? h`<tr class="${isMishap(row.fate) && 'failure'}"><td class="name">${row.call}</td><td>${objectOf(row)}</td><td class="fate">${row.fate}</td><td>${row.site}</td></tr>`
       : h`<tr><th colspan="4" class="${row.type}">${row.text}</th></tr>`,
   );
   return h`<div class="scroll"><table class="steps">${rows}</table></div>`;

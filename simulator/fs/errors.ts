@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { getSystemErrorMap } from 'node:util';
-import { DiskError } from '../../faults/disk/interference.ts';
+import { DiskError } from '../../faults/disk/injector.ts';
 import { Errno, type ErrnoCode } from '../kernel/errno.ts';
 import { noteSimulatedFailure } from '../process/escapes.ts';
 

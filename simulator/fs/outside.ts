@@ -42,7 +42,10 @@ export function warnOfRealChanges(boot: BootContext, call: Call, args: readonly 
     if (!text || locate(text)) continue;
     const path = posix.resolve(workingDirectory(), text);
     if (!NOT_STORAGE.test(path))
-      boot.warn(`The subject wrote to ${path}, outside \`dir\`. That is the real disk, where no fault reaches.`);
+      boot.caveats.add(
+        'real-write',
+        `The subject wrote to ${path}, outside \`dir\`. That is the real disk, where no fault reaches.`,
+      );
   }
 }
 

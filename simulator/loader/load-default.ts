@@ -1,3 +1,4 @@
+import { Caveats } from '../../base/caveats.ts';
 import { installRuntime } from '../process/install.ts';
 import { moduleSource } from '../process/module-source.ts';
 import { Patience } from '../process/patience.ts';
@@ -17,7 +18,7 @@ export async function loadDefault(url: URL, options: LoadOptions = {}): Promise<
   installRuntime();
   const source = moduleSource(url, options.shared ?? []);
   await source.prepare();
-  const host = { seed: options.seed ?? 0, freshModules: true, patience: new Patience(), warnings: new Set<string>() };
+  const host = { seed: options.seed ?? 0, freshModules: true, patience: new Patience(), caveats: new Caveats() };
   const process = new VirtualProcess(host, undefined);
   const unwatch = watchResources();
   try {

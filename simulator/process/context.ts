@@ -1,4 +1,5 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
+import type { Caveats } from '../../base/caveats.ts';
 import type { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { DIR_NAME } from '../../faults/machine.ts';
@@ -14,7 +15,7 @@ export interface BootContext {
   external(): () => void;
   /** Throws, and makes the running step throw too, even if the subject swallows the error. */
   refuse(error: CannotCheck): never;
-  warn(text: string): void;
+  readonly caveats: Caveats;
   /** Set while the subject's working directory is under the simulated mount. */
   cwd: string | undefined;
 }

@@ -1,3 +1,4 @@
+import { Caveats } from '../../base/caveats.ts';
 import { noteUser } from '../kernel/user.ts';
 import type { Boot, BootSettings, Machine, Subject } from '../../faults/machine.ts';
 import { isOwnModule } from '../loader/own.ts';
@@ -18,14 +19,14 @@ export interface MachineOptions {
 export function createMachine(source: Subject | URL, options: MachineOptions): Machine {
   installRuntime();
   const freshModules = source instanceof URL && !isOwnModule(source);
-  const host: Host = { seed: options.seed, freshModules, patience: new Patience(), warnings: new Set() };
+  const host: Host = { seed: options.seed, freshModules, patience: new Patience(), caveats: new Caveats() };
   const subjects =
     source instanceof URL
       ? moduleSource(source, options.shared ?? [])
       : { prepare: (): undefined => undefined, load: (): Subject => source };
   return {
     freshModules,
-    warnings: host.warnings,
+    caveats: host.caveats,
     boot: (settings: BootSettings): Boot => {
       if (!settings.last) noteUser();
       return new VirtualBoot(host, subjects, settings);

@@ -19,7 +19,8 @@ export function moduleSource(url: URL, shared: readonly string[]): SubjectSource
       beforeIntrusion: () => process.alive && process.onStop(protectGlobals()),
       beforeSingleton(name) {
         if (!outlastsBoots(name)) return;
-        process.warn(
+        process.caveats.add(
+          'outlives-reboot',
           `globalThis.${name} was there before the check, so it keeps its state across reboots and may hide a loss. Delete it first.`,
         );
       },

@@ -1,5 +1,6 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { EventEmitter } from 'node:events';
+import type { Caveats } from '../../base/caveats.ts';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { BootSettings, StepResult } from '../../faults/machine.ts';
@@ -15,7 +16,7 @@ export interface Host {
   readonly seed: number;
   readonly freshModules: boolean;
   readonly patience: Patience;
-  readonly warnings: Set<string>;
+  readonly caveats: Caveats;
 }
 
 /** Whose randomness is being drawn: a step's name or an operation's index, in some boot. */
@@ -104,8 +105,8 @@ export class VirtualProcess implements BootContext {
     throw error;
   }
 
-  warn(text: string): void {
-    this.host.warnings.add(text);
+  get caveats(): Caveats {
+    return this.host.caveats;
   }
 
   run(task: Task): void {

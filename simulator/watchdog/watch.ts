@@ -61,7 +61,7 @@ class Attempt implements Listener, Steps {
   #spun: Spun | undefined;
   /** Nothing if the code that passed its limit was no part of a boot. */
   #suspected: Circumstance | undefined;
-  #firstSite: string | undefined;
+  #hasToldSite = false;
 
   constructor(limits: Limits, isCareful: boolean) {
     this.#limits = limits;
@@ -81,16 +81,8 @@ class Attempt implements Listener, Steps {
 
   readonly watched: Watched = (machine) => {
     this.#machine = machine;
-    const warnings = (): Set<string> =>
-      new Set([
-        ...machine.warnings,
-        ...(this.#firstSite ? [`The subject was stopped in a spin, at ${this.#firstSite}.`] : []),
-      ]);
     return {
       ...machine,
-      get warnings() {
-        return warnings();
-      },
       boot: (settings) => {
         if (this.#isAbandoned) throw new Error('This run of the check was abandoned.');
         this.#isAfterFault = settings.isAfterFault;
@@ -118,7 +110,10 @@ class Attempt implements Listener, Steps {
 
   cutting(site: string | undefined): void {
     this.#spun = { status: 'hung', spin: { site } };
-    this.#firstSite ??= site;
+    if (site && !this.#hasToldSite) {
+      this.#hasToldSite = true;
+      this.#machine?.caveats.add('spin', `The subject was stopped in a spin, at ${site}.`, site);
+    }
     if (this.#suspected) this.#limits.lower(this.#suspected);
     this.#isAbandoned = !(this.#isCareful && this.isInStep);
     // A step that has returned may have left microtasks behind. The careful run blames that step for them.

@@ -16,7 +16,13 @@ export async function inBoot<T>(body: (environment: Environment) => T, settings:
     if (result.status !== 'returned') throw result.error ?? new Error(result.status);
     const effects = disk.log.effects.slice(before);
     const calls = effects.map(({ call, path }) => `${call} ${path}`);
-    return { value: result.value as Awaited<T>, disk, effects, calls, warnings: [...machine.warnings] };
+    return {
+      value: result.value as Awaited<T>,
+      disk,
+      effects,
+      calls,
+      warnings: Array.from(machine.caveats, ({ text }) => text),
+    };
   } finally {
     boot.stop();
     await machine.dispose();

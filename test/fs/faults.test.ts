@@ -10,7 +10,7 @@ const TEN = '0123456789';
 /** A disk on which the file `out` has room for four bytes. */
 function nearlyFull() {
   const disk = Disk.empty();
-  disk.interference = ({ path, write }) => {
+  disk.injector = ({ path, write }) => {
     if (path !== 'out' || !write || write.offset + write.length <= 4) return undefined;
     return write.offset < 4 ? { type: 'short', written: 4 - write.offset } : { type: 'error', code: 'ENOSPC' };
   };
@@ -66,7 +66,7 @@ test('copyFile removes a target that it could not fill', async () => {
 
 test('a failed flush reaches the subject, and the file is still closed', async () => {
   const disk = Disk.empty();
-  disk.interference = ({ call }) => (call === 'fsync' ? { type: 'error', code: 'EIO' } : undefined);
+  disk.injector = ({ call }) => (call === 'fsync' ? { type: 'error', code: 'EIO' } : undefined);
   const { value } = await inBoot(
     async ({ dir }) => {
       const first = fs.openSync(dir, 'r');

@@ -137,7 +137,11 @@ test.for([
 ])("io_uring is pointed out, unless it is an event loop's: %j", ([trace, warns]) => {
   const interpreter = new Interpreter(new Paths('/m', () => false));
   for (const event of parse(`${trace}\n`)) interpreter.accept(event);
-  expect([...interpreter.warnings].join().includes('io_uring')).toBe(warns);
+  expect(
+    Array.from(interpreter.caveats, ({ text }) => text)
+      .join()
+      .includes('io_uring'),
+  ).toBe(warns);
 });
 
 test('a reflink copies the whole file', () => {

@@ -196,6 +196,6 @@ describe('real async work', () => {
   test('a child process earns a warning', async () => {
     const machine = machineOf({ open: () => promisify(execFile)('echo', ['hi']) });
     expect(valueOf(await openOnce(machine)).stdout).toBe('hi\n');
-    expect([...machine.warnings]).toEqual([expect.stringContaining('native')]);
+    expect(Array.from(machine.caveats, ({ text }) => text)).toEqual([expect.stringContaining('native')]);
   });
 });

@@ -276,7 +276,7 @@ describe('a reboot', () => {
       const machine = machineOf(project({ 'main.mjs': 'globalThis.madeEarlier ??= {}; export default { open() {} }' }));
       await openOnce(machine);
       await openOnce(machine);
-      return [...machine.warnings];
+      return Array.from(machine.caveats, ({ text }) => text);
     };
     expect(await warningsOf()).toEqual([]);
     Reflect.set(globalThis, 'madeEarlier', {});

@@ -60,7 +60,8 @@ function* writeWhole(job: Job, target: unknown, data: unknown, settings: unknown
   const options = optionsOf(settings);
   const asksFlush = boolean(options.flush ?? undefined);
   const flushes = asksFlush && !ignoresFlush(job, target, data, options);
-  if (asksFlush && !flushes) job.boot.warn(job.form === 'promise' ? HANDLE_IGNORES_FLUSH : SYNC_IGNORES_FLUSH);
+  if (asksFlush && !flushes)
+    job.boot.caveats.add('flush-option-ignored', job.form === 'promise' ? HANDLE_IGNORES_FLUSH : SYNC_IGNORES_FLUSH);
   const isWhole = typeof data === 'string' || ArrayBuffer.isView(data);
   expect(isWhole || (job.form === 'promise' && isIterable(data)));
   const bytes = isWhole ? encode(data, options) : undefined;

@@ -26,7 +26,8 @@ const promiseHandle: Virtual = (boot, args, original) =>
   Promise.resolve(original(...args)).finally(boot.loop.hold('handles'));
 
 function warnOfEscape(boot: VirtualProcess, what: string): void {
-  boot.warn(
+  boot.caveats.add(
+    'real-process',
     `The subject started ${what}, which cannot reach the simulated disk. To check its writes, set native: true.`,
   );
 }

@@ -12,13 +12,13 @@ export interface FallibleCall {
   readonly reach?: 'error' | 'none';
 }
 
-export type Mishap =
+export type CallFailure =
   | { readonly type: 'error'; readonly code: 'ENOSPC' | 'EIO'; readonly reverts?: boolean }
   | { readonly type: 'short'; readonly written: number }
   | { readonly type: 'dropped' };
 
 /** Decides what, if anything, goes wrong with a call. */
-export type Interference = (call: FallibleCall) => Mishap | undefined;
+export type FaultInjector = (call: FallibleCall) => CallFailure | undefined;
 
 /** What the disk throws. The caller turns it into the error that the subject's API would give, so it needs no stack. */
 export class DiskError {
