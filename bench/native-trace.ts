@@ -1,7 +1,7 @@
 // Streams 1 GB of strace output through the parser and the interpreter, and compares peak memory with that at 100 MB.
 // Run: npx tsx bench/native-trace.ts
 import { Interpreter } from '../native/strace/interpreter.ts';
-import { TraceParser } from '../native/strace/parser.ts';
+import { StraceParser } from '../native/strace/parser.ts';
 import { Paths } from '../native/strace/paths.ts';
 
 const quoted = (text: string): string => `"${Buffer.from(text).toString('hex').replace(/../g, '\\x$&')}"`;
@@ -22,7 +22,7 @@ ${pid} +++ killed by SIGKILL +++
 
 const interpreter = new Interpreter(new Paths('/mount', () => false));
 let [bytes, events, pid] = [0, 0, 1];
-const parser = new TraceParser((event) => {
+const parser = new StraceParser((event) => {
   events++;
   interpreter.accept(event);
 });

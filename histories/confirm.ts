@@ -8,7 +8,7 @@ import { mirror } from '../native/runner/write-view.ts';
 import { PROFILES } from '../faults/profiles.ts';
 import { randomStream } from '../base/random.ts';
 import type { RealFilesystem } from '../native/loopback/filesystems.ts';
-import { requireRig, withRig, type Rig } from '../native/loopback/rig.ts';
+import { requireLoopDevice, withLoopDevice, type LoopDevice } from '../native/loopback/loop-device.ts';
 import type { FindingKind } from '../model/scenario.ts';
 import { MOST_EXPECTED } from './explain/finding.ts';
 import { show } from './explain/show.ts';
@@ -57,14 +57,14 @@ export interface Confirmation {
 export async function confirm(file: string, given: unknown, options: ConfirmOptions): Promise<Confirmation> {
   const { fs, tries: most, signal, onTry } = options;
   refuseDeviceFaults(readReplay(file));
-  requireRig(fs);
+  requireLoopDevice(fs);
   return withReplay(file, given, {}, async (trial, recorded) => {
     const { scenario, finding } = recorded;
     const { aims, isPredicted: predicted, isSought } = await aimsAt(trial, recorded, PROFILES[fs], signal);
     const otherKinds = new Set<FindingKind>();
     let [tries, seen] = [0, null as Sighting | null];
 
-    const tryAll = async (rig: Rig): Promise<void> => {
+    const tryAll = async (rig: LoopDevice): Promise<void> => {
       const start = trial.lab.prepared;
       const prepared = rig.prepare((dir) => mirror(start, start.lookup(ROOT, DIR_NAME)!, dir));
       for (; tries < most && !seen && !signal?.aborted; tries++) {
@@ -79,7 +79,7 @@ export async function confirm(file: string, given: unknown, options: ConfirmOpti
       }
     };
     const written = Math.max(...aims.map(({ first }) => bytesIn(first.stage.disk))) * trial.settings.depth;
-    await withRig(fs, tryAll, bytesIn(trial.lab.prepared) + written);
+    await withLoopDevice(fs, tryAll, bytesIn(trial.lab.prepared) + written);
     const outcome = { confirmed: seen !== null, kernel: release(), fs, tries, predicted, seen };
     return { scenario: scenario.name, finding, ...outcome, otherKinds: [...otherKinds] };
   });

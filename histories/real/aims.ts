@@ -2,7 +2,7 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import { mildest } from '../../faults/choose.ts';
 import type { View } from '../../faults/disk/view.ts';
 import type { Profile } from '../../faults/profiles.ts';
-import { provocationsFor, UNPROVOKED, type Provocation } from '../../native/loopback/provocations.ts';
+import { writebackFor, NO_WRITEBACK, type ForcedWriteback } from '../../native/loopback/forced-writeback.ts';
 import { causesOf, powerViewsOf } from '../explain/clues.ts';
 import type { Replay } from '../replay-file.ts';
 import { wroteNothing } from '../run/baseline.ts';
@@ -25,7 +25,7 @@ export interface Aim {
   /** The first boot. Later ones depend on what the real disk holds. */
   readonly first: Crash;
   /** For each boot, and each of its effects. */
-  readonly provocations: readonly (readonly Provocation[])[];
+  readonly provocations: readonly (readonly ForcedWriteback[])[];
 }
 
 export interface Aims {
@@ -74,10 +74,10 @@ function symptomOf(observation: Observation): string {
 
 function aimOf(plan: Plan, last: Crash, view: View | undefined): Aim {
   const powerViews = view ? powerViewsOf(view) : [];
-  const wanted = new Map(powerViews.flatMap((power) => [...provocationsFor(power.fork(mildest))]));
+  const wanted = new Map(powerViews.flatMap((power) => [...writebackFor(power.fork(mildest))]));
   const crashes = crashesUpTo(last);
   const provocations = crashes.map(({ stage, cut }) =>
-    stage.disk.log.effects.slice(stage.start, cut.effects).map((effect) => wanted.get(effect) ?? UNPROVOKED),
+    stage.disk.log.effects.slice(stage.start, cut.effects).map((effect) => wanted.get(effect) ?? NO_WRITEBACK),
   );
   return { plan, first: crashes[0]!, provocations };
 }

@@ -1,8 +1,8 @@
 import { Disk } from '../../faults/disk/disk.ts';
-import { Performer } from '../../native/loopback/performer.ts';
-import { UNPROVOKED, varied, type Provocation } from '../../native/loopback/provocations.ts';
+import { LogReplayer } from '../../native/loopback/log-replayer.ts';
+import { NO_WRITEBACK, varied, type ForcedWriteback } from '../../native/loopback/forced-writeback.ts';
 import { readFolder } from '../../native/loopback/read-folder.ts';
-import type { Image, Rig } from '../../native/loopback/rig.ts';
+import type { Image, LoopDevice } from '../../native/loopback/loop-device.ts';
 import { show } from '../explain/show.ts';
 import { stepOf } from '../explain/story.ts';
 import type { CallStep } from '../report.ts';
@@ -26,11 +26,11 @@ export class RealHistory {
   readonly steps: RealStep[] = [];
   /** What the filesystem held after the latest crash. */
   found: Disk | undefined;
-  readonly #rig: Rig;
+  readonly #rig: LoopDevice;
   readonly #trial: Trial;
   #image: Image;
 
-  constructor(rig: Rig, prepared: Image, trial: Trial) {
+  constructor(rig: LoopDevice, prepared: Image, trial: Trial) {
     this.#rig = rig;
     // With a memo of its own, no recovery is recalled instead of run.
     this.#trial = { ...trial, memo: new Memo() };
@@ -60,9 +60,9 @@ export class RealHistory {
   }
 
   /** Performs a boot up to its cut. Gives the same crash, but with a disk that leaves nothing to choose. */
-  #crash({ stage, cut }: Crash, provocations: readonly Provocation[]): Crash {
+  #crash({ stage, cut }: Crash, provocations: readonly ForcedWriteback[]): Crash {
     const rig = this.#rig;
-    const performer = new Performer(rig, stage.disk);
+    const performer = new LogReplayer(rig, stage.disk);
     let picture: Image | undefined;
     try {
       this.#perform(performer, { stage, cut }, provocations);
@@ -79,7 +79,7 @@ export class RealHistory {
     return { stage: { ...stage, disk, start: 0 }, cut: { ...cut, effects: 0 } };
   }
 
-  #perform(performer: Performer, { stage, cut }: Crash, provocations: readonly Provocation[]): void {
+  #perform(performer: LogReplayer, { stage, cut }: Crash, provocations: readonly ForcedWriteback[]): void {
     const marks = stage.marks.slice(0, cut.marks);
     for (let [at, told] = [0, 0]; ; at++) {
       for (; marks[told]?.at === at; told++) {
@@ -91,8 +91,8 @@ export class RealHistory {
       }
       if (at === cut.effects) return;
       const effect = stage.disk.log.effects[at]!;
-      const { pages, commit } = provocations[at] ?? UNPROVOKED;
-      performer.perform(at);
+      const { pages, commit } = provocations[at] ?? NO_WRITEBACK;
+      performer.replay(at);
       this.steps.push(stepOf(effect));
       if (effect.type === 'write' && pages.length > 0) {
         performer.writeBack(effect.inode, pages);

@@ -46,7 +46,7 @@ export default async function work({ url, seat, stopsSpins, settings }: Task): P
     if (order.stop) stop();
   });
   process.on('SIGTERM', stop);
-  process.env.POWERCUT_SEAT = String(seat);
+  process.env.POWERCUT_WORKER_ID = String(seat);
   if (stopsSpins) watchForSpins();
   const hooks = {
     signal: controller.signal,

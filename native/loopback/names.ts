@@ -1,3 +1,4 @@
+import { present } from '../../base/invariant.ts';
 import type { Slot } from '../../faults/disk/effects.ts';
 import { ROOT, type Inode } from '../../faults/disk/view.ts';
 import { realPath } from '../real-folder.ts';
@@ -24,6 +25,9 @@ export class Names {
   }
 
   pathAt({ directory, name }: Slot): Buffer {
-    return Buffer.concat([this.pathOf(directory.id)!, realPath(`/${name}`)]);
+    return Buffer.concat([
+      present(this.pathOf(directory.id), 'a directory with entries has a name'),
+      realPath(`/${name}`),
+    ]);
   }
 }

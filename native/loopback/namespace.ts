@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { closeSync, openSync } from 'node:fs';
 import { text } from 'node:stream/consumers';
 import { CannotCheck } from '../../base/cannot-check.ts';
+import { present } from '../../base/invariant.ts';
 
 /** Every Linux has this folder, so nothing need be made. Only the namespace sees it covered. */
 const COVERED = '/dev/shm';
@@ -33,7 +34,7 @@ export class Namespace {
     const closed = once(child, 'close');
     try {
       const isReady = await Promise.race([once(child.stdout, 'data').then(() => true), closed.then(() => false)]);
-      if (isReady) return new Namespace(child.pid!);
+      if (isReady) return new Namespace(present(child.pid, 'a process that printed has started'));
       throw new CannotCheck(
         `Could not make a mount namespace: ${(await complaint).trim()}`,
         'Root needs CAP_SYS_ADMIN for this. A container needs `--privileged -v /dev:/dev`.',

@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { CannotCheck } from '../../base/cannot-check.ts';
+import { present } from '../../base/invariant.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Attributes } from '../../faults/disk/effects.ts';
 import { ROOT, type Inode } from '../../faults/disk/view.ts';
@@ -34,7 +35,7 @@ export function readFolder(folder: string, timesOf: (identity: string) => Attrib
   };
 
   try {
-    fill(disk.lookup(ROOT, DIR_NAME)!, byteString(folder), fs.statSync(folder));
+    fill(present(disk.lookup(ROOT, DIR_NAME), 'an empty disk has dir'), byteString(folder), fs.statSync(folder));
   } catch (error) {
     if (error instanceof CannotCheck) throw error;
     throw new CannotCheck(`The remounted image cannot be read: ${(error as Error).message}`, 'See `dmesg`.');

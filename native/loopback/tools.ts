@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { accessSync, constants, existsSync } from 'node:fs';
 import { CannotCheck } from '../../base/cannot-check.ts';
 
-/** The Debian package of each program that the rig runs. */
+/** The Debian package of each program that a real power cut needs. */
 const PACKAGES = {
   unshare: 'util-linux',
   nsenter: 'util-linux',
@@ -38,7 +38,7 @@ export function requireKernel(tools: readonly Tool[]): void {
       'Run it as root in a Linux virtual machine.',
     );
   }
-  if (process.geteuid!() !== 0) {
+  if (process.geteuid?.() !== 0) {
     throw new CannotCheck(
       'Mounting an image needs root.',
       'Run it again with sudo, which may need `env "PATH=$PATH"`.',

@@ -4,15 +4,16 @@ import * as fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
+import { present } from '../../base/invariant.ts';
 import type { Subject } from '../../faults/machine.ts';
-import { MARK, type Reply, type Request, type Step } from './protocol.ts';
+import { MARK, type Reply, type Request, type RunnerStep } from './protocol.ts';
 
 const BACKGROUND_MS = 2000;
 const RELEASE_MS = 100;
 
 const [source, dir] = process.argv.splice(-2) as [string, string];
 process.execArgv = [];
-const send = process.send!.bind(process);
+const send = present(process.send?.bind(process), 'the child has a channel');
 // A subject that finds `send` takes itself for a cluster worker.
 delete process.send;
 const home = process.cwd();
@@ -51,13 +52,17 @@ async function load(): Promise<Subject> {
   return (await loadPlain(url)) as Subject;
 }
 
+function openSystem(): unknown {
+  return present(opened, 'open came first').system;
+}
+
 async function close(): Promise<void> {
   const closing = opened;
   opened = undefined;
   if (closing) await subject.close?.(closing.system);
 }
 
-async function perform(step: Step): Promise<unknown> {
+async function perform(step: RunnerStep): Promise<unknown> {
   switch (step.name) {
     case 'load':
       subject = await load();
@@ -76,10 +81,10 @@ async function perform(step: Step): Promise<unknown> {
       opened = { system: await subject.open({ dir, fs }) };
       return;
     case 'apply':
-      await subject.apply(opened!.system, step.operation);
+      await subject.apply(openSystem(), step.operation);
       return;
     case 'read':
-      return subject.read(opened!.system);
+      return subject.read(openSystem());
     case 'close': {
       await close();
       const awaited = step.waitsForTimers ? /^(FSReq|Timeout)/ : /^FSReq/;
@@ -87,12 +92,15 @@ async function perform(step: Step): Promise<unknown> {
     }
     case 'release':
       if (step.closes) await close().catch(() => {});
-      await waitWhile(() => (clearTimers(), hasResources()), RELEASE_MS);
+      await waitWhile(() => {
+        clearTimers();
+        return hasResources();
+      }, RELEASE_MS);
       if (process.cwd() !== home) process.chdir(home);
       return;
     case 'collect':
       opened = undefined;
-      globalThis.gc!();
+      globalThis.gc?.();
       return nextTurn();
   }
 }
@@ -125,4 +133,7 @@ process.on('message', ({ id, step }: Request) => {
     (error: unknown) => fail(id, 'threw', error),
   );
 });
-process.on('uncaughtException', (error) => process.listenerCount('uncaughtException') > 1 || fail(0, 'died', error));
+process.on('uncaughtException', (error) => {
+  const subjectHandlesIt = process.listenerCount('uncaughtException') > 1;
+  if (!subjectHandlesIt) fail(0, 'died', error);
+});

@@ -53,5 +53,5 @@ function listed(path: string): fs.Dirent[] {
 }
 
 function isSorted(entries: readonly fs.Dirent[]): boolean {
-  return entries.every(({ name }, at) => at === 0 || entries[at - 1]!.name < name);
+  return entries.every(({ name }, at) => (entries[at - 1]?.name ?? '') < name);
 }

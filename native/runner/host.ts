@@ -2,16 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import picomatch from 'picomatch';
 import { Caveats } from '../../base/caveats.ts';
 import { CannotCheck } from '../../base/cannot-check.ts';
+import { present } from '../../base/invariant.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import { ROOT, type View } from '../../faults/disk/view.ts';
 import type { StepResult } from '../../faults/machine.ts';
 import { EntryOrder } from './entry-order.ts';
 import { launch, type Special } from './launch.ts';
-import type { Runner, Step } from './protocol.ts';
+import type { Runner, RunnerStep } from './protocol.ts';
 import { byteString } from '../real-folder.ts';
 import { firstDifference } from './self-check.ts';
 import { Interpreter } from '../strace/interpreter.ts';
-import { unseenWrite } from '../strace/invocation.ts';
+import { unseenWrite } from '../strace/call-context.ts';
 import { Paths, textOfPath } from '../strace/paths.ts';
 import { TracePipe } from '../strace/pipe.ts';
 import { TracedChild } from './traced-child.ts';
@@ -26,7 +27,7 @@ const CLEANUP_TIMEOUT_MS = 2000;
 const SELF_CHECK_TRIES = 20;
 
 /** Keeps the real folder and one child ready for boot after boot. */
-export class Host {
+export class NativeHost {
   /** What the user should know about the runs so far. */
   readonly caveats: Caveats = new Caveats();
   readonly #runner: Runner;
@@ -50,7 +51,10 @@ export class Host {
   /** Makes the folder hold the view, and records what the steps do from now on on the disk. */
   async begin(view: View, disk: Disk, special?: Special): Promise<void> {
     await this.#tidy();
-    if (special) [this.#parked, this.#child] = [{ child: this.#child }, undefined];
+    if (special) {
+      this.#parked = { child: this.#child };
+      this.#child = undefined;
+    }
     this.#child ??= await this.#start(special);
     mirror(view, ROOT, this.#workspace.mount);
     this.#order.sort(this.#mount);
@@ -59,8 +63,13 @@ export class Host {
   }
 
   /** `afterFault` says that the step may well hang, and is not given as long. */
-  send(step: Step, afterFault: boolean, ended: (result: StepResult) => void, refused: (error: unknown) => void): void {
-    const child = this.#child!;
+  send(
+    step: RunnerStep,
+    afterFault: boolean,
+    ended: (result: StepResult) => void,
+    refused: (error: unknown) => void,
+  ): void {
+    const child = present(this.#child, 'a boot has begun');
     child.interpreter.isReading = step.name === 'open' || step.name === 'read';
     if (step.name === 'read' && child.interpreter.disk.log.effects.length > 0 && this.#isAtRest(child)) {
       this.#order.sort(this.#mount);
@@ -77,13 +86,13 @@ export class Host {
     child.send(step, timeout, measured, refused);
   }
 
-  run(step: Step, afterFault: boolean): Promise<StepResult> {
+  run(step: RunnerStep, afterFault: boolean): Promise<StepResult> {
     return new Promise((resolve, reject) => this.send(step, afterFault, resolve, reject));
   }
 
   /** Throws unless the log, replayed, gives the real folder. Background work may be ahead of the trace for a moment. */
   async selfCheck(): Promise<void> {
-    const child = this.#child!;
+    const child = present(this.#child, 'a boot has begun');
     const text = (path: string): string => textOfPath(this.#mount, path);
     for (let tries = 1; !child.fate; tries++) {
       const path = firstDifference(child.interpreter.disk, ROOT, this.#mount, (at) => this.#isScratch(text(at)));
@@ -98,7 +107,8 @@ export class Host {
   end(): void {
     if (this.#parked) {
       this.#retire();
-      [this.#child, this.#parked] = [this.#parked.child, undefined];
+      this.#child = this.#parked.child;
+      this.#parked = undefined;
     }
     if (!this.#child) return;
     this.#child.interpreter.recordOn(Disk.empty());

@@ -23,13 +23,13 @@ const WITH_STRUCTURES = [
 const START = `umask ${UMASK.toString(8)}; ulimit -c 0; taskset -cp "$0" $$ >/dev/null 2>&1; exec "$@"`;
 
 /** One call, as strace's `when` counts: the nth of its name in each thread. */
-export interface Aim {
+export interface CallAddress {
   readonly call: string;
   readonly nth: number;
   readonly inMainThread: boolean;
 }
 
-export interface Injection extends Aim {
+export interface Injection extends CallAddress {
   readonly code: 'ENOSPC' | 'EIO';
 }
 
@@ -47,7 +47,7 @@ export function requireStrace(): void {
   if (process.platform !== 'linux') {
     throw new CannotCheck(
       `A native scenario is recorded with strace, which needs Linux. This is ${process.platform}.`,
-      'Run the check in a Linux container or virtual machine that has strace.',
+      'RecoveryRun the check in a Linux container or virtual machine that has strace.',
     );
   }
   if (spawnSync('strace', ['-V']).error) {

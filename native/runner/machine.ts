@@ -1,11 +1,18 @@
+/**
+ * The machine for programs that do not go through `node:fs`. The subject runs in a child process, on a real folder, under
+ * strace, and its system calls become effects on the same disk that the simulator uses.
+ *
+ * A real process cannot be asked what it would do, so there are three kinds of boot. One that will be cut is recorded as it
+ * runs. One into which an error may be injected plays back recordings. A last recovery runs on a guess at the crash state.
+ */
 import type { Boot, BootSettings, Machine } from '../../faults/machine.ts';
-import { Host } from './host.ts';
+import { NativeHost } from './host.ts';
 import { requireStrace } from './launch.ts';
 import { nodeRunner } from './node-runner.ts';
-import { PlayedBoot, Repertoire } from './played-boot.ts';
+import { PlaybackBoot, RecordingCache } from './playback-boot.ts';
 import { RecordedBoot } from './recorded-boot.ts';
 import { RecoveryBoot, RunMemory } from './recovery-boot.ts';
-import { Rehearsal } from './rehearsal.ts';
+import { DeterminismCheck } from './determinism-check.ts';
 import { shellRunner, type Commands } from './shell-runner.ts';
 
 const PLAIN_ERRORS_ONLY =
@@ -22,27 +29,27 @@ export function createNativeMachine(
 ): Machine {
   requireStrace();
   const commands = Reflect.get(scenario, Symbol.for('powercut.commands')) as Commands | undefined;
-  const host = new Host(
+  const host = new NativeHost(
     (workspace) => (commands ? shellRunner(commands, workspace) : nodeRunner(source, workspace)),
     timeout,
   );
   const { caveats } = host;
   const memory = new RunMemory();
-  const repertoire = new Repertoire(host, caveats);
+  const recordings = new RecordingCache(host, caveats);
   // A promise of the scenario's own may well accept states that vary.
-  const rehearsal = typeof scenario.promise === 'function' ? undefined : new Rehearsal(host);
+  const determinism = typeof scenario.promise === 'function' ? undefined : new DeterminismCheck(host);
 
   function boot(settings: BootSettings): Boot {
     const { disk, last, peek, operations } = settings;
     if (last && peek) return new RecoveryBoot(host, memory, settings, peek);
     if (operations) {
       caveats.add('native-plain-errors', PLAIN_ERRORS_ONLY);
-      return new PlayedBoot(repertoire, disk, operations);
+      return new PlaybackBoot(recordings, disk, operations);
     }
     const { injector } = disk;
     // A flush can still be dropped, since the program never learns of that.
     if (injector) disk.injector = (call) => injector({ ...call, reach: 'none' });
-    return new RecordedBoot(host, settings, settings.number === 1 && !injector ? rehearsal : undefined);
+    return new RecordedBoot(host, settings, settings.number === 1 && !injector ? determinism : undefined);
   }
 
   return { freshModules: false, caveats, boot, dispose: () => host.dispose() };

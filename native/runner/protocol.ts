@@ -3,7 +3,7 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import type { StepResult } from '../../faults/machine.ts';
 
 /** `release` ends what a boot left in the child. `collect` finalizes the handles that nothing refers to any more. */
-export type Step =
+export type RunnerStep =
   | { readonly name: 'load' | 'setup' | 'open' | 'read' | 'collect' }
   | { readonly name: 'apply'; readonly operation: unknown }
   | { readonly name: 'close'; readonly waitsForTimers: boolean }
@@ -11,7 +11,7 @@ export type Step =
 
 export interface Request {
   readonly id: number;
-  readonly step: Step;
+  readonly step: RunnerStep;
 }
 
 export interface Reply {
@@ -28,7 +28,7 @@ export interface Runner {
   readonly command: readonly string[];
   readonly options: SpawnOptions;
   /** Whether a step has nothing to do. */
-  skips(step: Step): boolean;
+  skips(step: RunnerStep): boolean;
   /** Gives the function that sends a request. */
   connect(child: ChildProcess, replied: (reply: Reply) => void): (request: Request) => void;
 }

@@ -14,7 +14,7 @@ export interface Question {
 type Value = ReturnType<View[keyof View]>;
 
 /** A view that notes each distinct question, so that another view can be asked the same. */
-export class NotingView implements View {
+export class RecordingView implements View {
   /** Whether nothing has been asked about what `dir` holds. */
   isUnseen = true;
   readonly #view: View;

@@ -1,20 +1,20 @@
 import type { Batch, Boot, BootSettings, StepResult } from '../../faults/machine.ts';
-import type { Host } from './host.ts';
-import type { Step } from './protocol.ts';
-import type { Rehearsal, Taken } from './rehearsal.ts';
+import type { NativeHost } from './host.ts';
+import type { RunnerStep } from './protocol.ts';
+import type { DeterminismCheck, Taken } from './determinism-check.ts';
 import { isFatal } from './steps.ts';
 
 /** A boot whose log will be cut. It runs once, so it settles the whole disk first and logs each effect as it comes. */
 export class RecordedBoot implements Boot {
-  readonly #host: Host;
+  readonly #host: NativeHost;
   readonly #settings: BootSettings;
   readonly #afterFault: boolean;
-  readonly #rehearsal: Rehearsal | undefined;
+  readonly #determinism: DeterminismCheck | undefined;
   readonly #taken: Taken[] = [];
   #begun: Promise<void> | undefined;
 
-  constructor(host: Host, settings: BootSettings, rehearsal: Rehearsal | undefined) {
-    this.#rehearsal = rehearsal;
+  constructor(host: NativeHost, settings: BootSettings, determinism: DeterminismCheck | undefined) {
+    this.#determinism = determinism;
     this.#host = host;
     this.#settings = settings;
     this.#afterFault = settings.number > 1;
@@ -35,13 +35,14 @@ export class RecordedBoot implements Boot {
   async apply(batch: Batch): Promise<void> {
     await this.#begin();
     await new Promise<void>((resolve, reject) => {
-      let [running, over] = [0, false];
+      let running = 0;
+      let over = false;
       const fill = (): void => {
         while (!over && running < batch.concurrency) {
           const next = batch.next();
           if (!next) break;
           running++;
-          const step: Step = { name: 'apply', operation: next.operation };
+          const step: RunnerStep = { name: 'apply', operation: next.operation };
           const ended = (result: StepResult): void => {
             running--;
             this.#taken.push({ step, result });
@@ -61,7 +62,7 @@ export class RecordedBoot implements Boot {
   async close(): Promise<StepResult> {
     const result = await this.#run({ name: 'close', waitsForTimers: !this.#settings.last });
     await this.#host.selfCheck();
-    await this.#rehearsal?.repeatOnce(this.#settings.disk.base, this.#taken);
+    await this.#determinism?.repeatOnce(this.#settings.disk.base, this.#taken);
     return result;
   }
 
@@ -70,10 +71,11 @@ export class RecordedBoot implements Boot {
   }
 
   #begin(): Promise<void> {
-    return (this.#begun ??= this.#host.begin(this.#settings.disk, this.#settings.disk));
+    this.#begun ??= this.#host.begin(this.#settings.disk, this.#settings.disk);
+    return this.#begun;
   }
 
-  async #run(step: Step): Promise<StepResult> {
+  async #run(step: RunnerStep): Promise<StepResult> {
     await this.#begin();
     const result = await this.#host.run(step, this.#afterFault);
     this.#taken.push({ step, result });

@@ -1,26 +1,27 @@
 import { serialize } from 'node:v8';
+import { invariant } from '../../base/invariant.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import type { View } from '../../faults/disk/view.ts';
 import type { Batch, Boot, BootSettings, StepResult } from '../../faults/machine.ts';
-import type { Host } from './host.ts';
-import type { Step } from './protocol.ts';
-import { answerOf, NotingView, type Question } from './questions.ts';
+import type { NativeHost } from './host.ts';
+import type { RunnerStep } from './protocol.ts';
+import { answerOf, RecordingView, type Question } from './questions.ts';
 import { allowsMore, applyInTurn } from './steps.ts';
 
 /** What one step did on a real folder. It stands for every disk that answers its questions alike. */
-interface Run {
+interface RecoveryRun {
   readonly questions: readonly Question[];
   /** By question and answer: the run of the same step on a disk that first differs there. */
-  readonly instead: Runs;
+  readonly instead: RecoveryRuns;
   /** By step: the runs that follow this one. */
-  readonly next: Runs;
+  readonly next: RecoveryRuns;
   readonly result: StepResult;
   /** The effects of the whole boot so far. */
   readonly effects: readonly Effect[];
 }
 
-type Runs = Map<string, Run>;
+type RecoveryRuns = Map<string, RecoveryRun>;
 
 /** In questions and bytes written, a question counting as 200 bytes. */
 const MOST_REMEMBERED = 2 ** 27;
@@ -30,15 +31,18 @@ const BLIND =
 
 /** The runs of every recovery so far, as a decision tree. */
 export class RunMemory {
-  #first: Runs = new Map();
+  #first: RecoveryRuns = new Map();
   #size = 0;
 
-  firstRuns(): Runs {
-    if (this.#size > MOST_REMEMBERED) [this.#first, this.#size] = [new Map(), 0];
+  firstRuns(): RecoveryRuns {
+    if (this.#size > MOST_REMEMBERED) {
+      this.#first = new Map();
+      this.#size = 0;
+    }
     return this.#first;
   }
 
-  count({ questions, effects }: Run): void {
+  count({ questions, effects }: RecoveryRun): void {
     this.#size += 200 * (questions.length + effects.length + 10);
     for (const effect of effects) if (effect.type === 'write') this.#size += effect.bytes.length;
   }
@@ -50,17 +54,17 @@ export class RunMemory {
  * run again on a better guess. Every run is remembered, so a search pays for about one run per state.
  */
 export class RecoveryBoot implements Boot {
-  readonly #host: Host;
+  readonly #host: NativeHost;
   readonly #memory: RunMemory;
   readonly #settings: BootSettings;
   readonly #peek: () => View;
-  readonly #steps: Step[] = [];
+  readonly #steps: RunnerStep[] = [];
   readonly #asked = new Set<string>();
-  #last: Run | undefined;
+  #last: RecoveryRun | undefined;
   /** The boot that the child is in, and the run that it made last. */
-  #live: { readonly guess: NotingView; readonly disk: Disk; run?: Run } | undefined;
+  #live: { readonly guess: RecordingView; readonly disk: Disk; run?: RecoveryRun } | undefined;
 
-  constructor(host: Host, memory: RunMemory, settings: BootSettings, peek: () => View) {
+  constructor(host: NativeHost, memory: RunMemory, settings: BootSettings, peek: () => View) {
     this.#host = host;
     this.#memory = memory;
     this.#settings = settings;
@@ -91,10 +95,11 @@ export class RecoveryBoot implements Boot {
   stop(): void {
     if (this.#live) this.#host.end();
     for (const effect of this.#last?.effects ?? []) this.#settings.disk.log.add(effect);
-    this.#last = this.#live = undefined;
+    this.#last = undefined;
+    this.#live = undefined;
   }
 
-  async #take(step: Step): Promise<StepResult> {
+  async #take(step: RunnerStep): Promise<StepResult> {
     this.#steps.push(step);
     let runs = this.#last?.next ?? this.#memory.firstRuns();
     let key = `${this.#settings.number} ${serialize(step).toString('latin1')}`;
@@ -102,12 +107,16 @@ export class RecoveryBoot implements Boot {
       const run = runs.get(key) ?? (await this.#run());
       runs.set(key, run);
       const difference = this.#firstDifference(run);
-      if (difference === undefined) return (this.#last = run).result;
-      [runs, key] = [run.instead, difference];
+      if (difference === undefined) {
+        this.#last = run;
+        return run.result;
+      }
+      runs = run.instead;
+      key = difference;
     }
   }
 
-  #firstDifference({ questions }: Run): string | undefined {
+  #firstDifference({ questions }: RecoveryRun): string | undefined {
     for (const question of questions) {
       const answer = answerOf(this.#settings.disk, question);
       this.#asked.add(question.key);
@@ -116,11 +125,11 @@ export class RecoveryBoot implements Boot {
     return undefined;
   }
 
-  async #run(): Promise<Run> {
+  async #run(): Promise<RecoveryRun> {
     // The child can go on only if its own last run stood the test.
     if (!this.#live || !this.#last || this.#live.run !== this.#last) {
       const view = this.#peek();
-      const guess = new NotingView(view);
+      const guess = new RecordingView(view);
       this.#live = { guess, disk: new Disk(guess, this.#settings.number) };
       await this.#host.begin(view, this.#live.disk);
     }
@@ -130,10 +139,11 @@ export class RecoveryBoot implements Boot {
       result = await this.#host.run(step, true);
       if (!allowsMore(step, result)) break;
     }
-    if (this.#steps.at(-1)!.name === 'read' && result!.status === 'returned' && live.guess.isUnseen)
+    invariant(result, 'a run has a step');
+    if (this.#steps.at(-1)?.name === 'read' && result.status === 'returned' && live.guess.isUnseen)
       this.#host.caveats.add('native-unseen-reads', BLIND);
     const questions = live.guess.take().filter(({ key }) => !this.#asked.has(key));
-    live.run = { questions, instead: new Map(), next: new Map(), result: result!, effects: [...live.disk.log.effects] };
+    live.run = { questions, instead: new Map(), next: new Map(), result, effects: [...live.disk.log.effects] };
     this.#memory.count(live.run);
     return live.run;
   }

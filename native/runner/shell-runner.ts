@@ -2,8 +2,9 @@ import { isUtf8 } from 'node:buffer';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { constants } from 'node:os';
 import { createInterface } from 'node:readline';
+import { invariant, present } from '../../base/invariant.ts';
 import type { StepResult } from '../../faults/machine.ts';
-import { MARK, type Request, type Runner, type Step } from './protocol.ts';
+import { MARK, type Request, type Runner, type RunnerStep } from './protocol.ts';
 import type { Workspace } from './workspace.ts';
 
 /** A scenario of shell commands, whose operations are commands too. */
@@ -26,13 +27,13 @@ const LONE_PROGRAM = /^(?!.*\$\$)["']?[\w.~$-]*\/[^;&|(`\n]*$/;
 export function shellRunner(commands: Commands, { dir, output, errors }: Workspace): Runner {
   const haveWorked = new Set<string>();
 
-  function commandOf(step: Step): string | undefined {
+  function commandOf(step: RunnerStep): string | undefined {
     if (step.name === 'apply') return step.operation as string;
     return step.name === 'load' ? '' : step.name === 'setup' || step.name === 'read' ? commands[step.name] : undefined;
   }
 
-  function lineOf(step: Step): string {
-    const command = commandOf(step)!;
+  function lineOf(step: RunnerStep): string {
+    const command = present(commandOf(step), 'a step with no command is skipped');
     const start = LONE_PROGRAM.test(command)
       ? `eval ${quoted(`exec ${command}`)}`
       : `exec /bin/sh -c ${quoted(command)}`;
@@ -41,8 +42,8 @@ export function shellRunner(commands: Commands, { dir, output, errors }: Workspa
     return `${run}; powercut_status=$?; [ -e ${MARK} ]; echo $powercut_status\n`;
   }
 
-  function resultOf(step: Step, status: number): StepResult {
-    const command = commandOf(step)!;
+  function resultOf(step: RunnerStep, status: number): StepResult {
+    const command = present(commandOf(step), 'a step with no command is skipped');
     if (status === 0) {
       haveWorked.add(command);
       return {
@@ -83,14 +84,16 @@ export function shellRunner(commands: Commands, { dir, output, errors }: Workspa
     skips: (step) => commandOf(step) === undefined,
     connect(shell, replied) {
       const requests: Request[] = [];
-      shell.stdin!.on('error', () => {});
-      createInterface(shell.stdout!).on('line', (status) => {
-        const { id, step } = requests.shift()!;
+      const { stdin, stdout } = shell;
+      invariant(stdin && stdout, 'the shell has pipes');
+      stdin.on('error', () => {});
+      createInterface(stdout).on('line', (status) => {
+        const { id, step } = present(requests.shift(), 'the shell prints one line for each request');
         replied({ id, result: resultOf(step, Number(status)), busy: false });
       });
       return (request) => {
         requests.push(request);
-        shell.stdin!.write(lineOf(request.step));
+        stdin.write(lineOf(request.step));
       };
     },
   };

@@ -1,12 +1,12 @@
 import type { Batch, StepResult } from '../../faults/machine.ts';
-import type { Step } from './protocol.ts';
+import type { RunnerStep } from './protocol.ts';
 
 export function isFatal({ status }: StepResult): boolean {
   return status === 'died' || status === 'hung';
 }
 
 /** Whether later steps of the boot can follow. A failed operation leaves the system open. */
-export function allowsMore({ name }: Step, { status }: StepResult): boolean {
+export function allowsMore({ name }: RunnerStep, { status }: StepResult): boolean {
   return status === 'returned' || (status === 'threw' && name === 'apply');
 }
 

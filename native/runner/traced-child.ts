@@ -1,9 +1,10 @@
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
+import { present } from '../../base/invariant.ts';
 import type { StepResult } from '../../faults/machine.ts';
-import { MARK, unsendable, type Reply, type Request, type Runner, type Step } from './protocol.ts';
+import { MARK, unsendable, type Reply, type Request, type Runner, type RunnerStep } from './protocol.ts';
 import type { Interpreter } from '../strace/interpreter.ts';
-import type { TraceEvent } from '../strace/parser.ts';
+import type { StraceEvent } from '../strace/parser.ts';
 import type { TracePipe } from '../strace/pipe.ts';
 import { kill } from './workspace.ts';
 
@@ -42,7 +43,7 @@ export class TracedChild {
     this.#strace = strace;
     this.#pipe = pipe;
     this.interpreter = interpreter;
-    strace.stderr!.on('data', (text) => (this.#errorOutput = `${this.#errorOutput}${text}`.slice(-2000)));
+    strace.stderr?.on('data', (text) => (this.#errorOutput = `${this.#errorOutput}${text}`.slice(-2000)));
     this.#runner = runner;
     this.#request = runner.connect(strace, (reply) => {
       this.#replies.push(reply);
@@ -55,10 +56,10 @@ export class TracedChild {
 
   /** The process group of strace and the child, as `kill` takes it. */
   get group(): number {
-    return -this.#strace.pid!;
+    return -present(this.#strace.pid, 'strace has started');
   }
 
-  send(step: Step, timeout: number, ended: Pending['ended'], refused: Pending['refused']): void {
+  send(step: RunnerStep, timeout: number, ended: Pending['ended'], refused: Pending['refused']): void {
     if (this.fate) return ended(this.fate);
     if (this.#runner.skips(step)) return ended({ status: 'returned', value: undefined });
     try {
@@ -70,7 +71,7 @@ export class TracedChild {
     if (!this.#polling) this.#schedule();
   }
 
-  run(step: Step, timeout: number): Promise<StepResult> {
+  run(step: RunnerStep, timeout: number): Promise<StepResult> {
     return new Promise((resolve, reject) => this.send(step, timeout, resolve, reject));
   }
 
@@ -106,7 +107,9 @@ export class TracedChild {
   #pump(): void {
     try {
       const end = performance.now() + LONGEST_TURN_MS;
-      while (this.#pending.size > 0 && this.#step() && performance.now() < end);
+      while (this.#pending.size > 0 && performance.now() < end) {
+        if (!this.#step()) break;
+      }
     } catch (error) {
       this.fate = { status: 'died', error };
       for (const { refused } of this.#takePending()) refused(error);
@@ -118,15 +121,16 @@ export class TracedChild {
     const event = this.#pipe.peek();
     if (!event) return false;
     const isMark = this.#isMark(event);
-    if (isMark && this.#replies.length === 0) return false;
+    const reply = isMark ? this.#replies.shift() : undefined;
+    if (isMark && !reply) return false;
     this.#pipe.advance();
-    if (isMark) this.#deliver(this.#replies.shift()!);
+    if (reply) this.#deliver(reply);
     else this.interpreter.accept(event);
     if (event.type === 'exit' && event.pid === this.interpreter.root) this.#died(event.how);
     return true;
   }
 
-  #isMark(event: TraceEvent): boolean {
+  #isMark(event: StraceEvent): boolean {
     return event.type === 'call' && event.pid === this.interpreter.root && event.args.includes(TRACED_MARK);
   }
 
@@ -135,7 +139,7 @@ export class TracedChild {
     if (result.status === 'unsendable') throw unsendable('The state that read returned', 'from', result.reason);
     if ('error' in result && result.error instanceof Error) Object.assign(result.error, fields);
     if (result.status === 'died') return this.#settleAll(result);
-    const pending = this.#pending.get(id)!;
+    const pending = present(this.#pending.get(id), 'a reply answers a request');
     this.#pending.delete(id);
     try {
       pending.ended(result);

@@ -42,7 +42,8 @@ export class Workspace {
     process.on('exit', this.#atExit);
     this.mount = `${this.#root}/mount`;
     this.dir = `${this.mount}/${DIR_NAME}`;
-    [this.output, this.errors] = [`${this.#root}/output`, `${this.#root}/errors`];
+    this.output = `${this.#root}/output`;
+    this.errors = `${this.#root}/errors`;
     fs.mkdirSync(this.mount);
   }
 
@@ -56,7 +57,7 @@ export class Workspace {
   watch(pids: readonly number[]): void {
     if (pids.join() === this.#pids.join()) return;
     this.#pids = pids;
-    this.#watchdog.stdin!.write(`${pids.join(' ')}\n`);
+    this.#watchdog.stdin?.write(`${pids.join(' ')}\n`);
   }
 
   dispose(): void {
@@ -68,7 +69,7 @@ export class Workspace {
     } catch {
       // A dying process was still writing. The watchdog tries again.
     }
-    this.#watchdog.stdin!.end();
+    this.#watchdog.stdin?.end();
   }
 }
 
@@ -96,6 +97,8 @@ function leastUsedCore(parent: string): number {
   const names = fs.readdirSync(parent);
   const users = (core: number): number => names.filter((name) => name.startsWith(`powercut-${core}-`)).length;
   // Workers that start at the same moment see the same folders, so each begins its search elsewhere.
-  const start = (Number(process.env.POWERCUT_SEAT ?? process.pid) + threadId) % cores.length;
-  return [...cores.slice(start), ...cores.slice(0, start)].sort((a, b) => users(a) - users(b))[0]!;
+  const start = (Number(process.env.POWERCUT_WORKER_ID ?? process.pid) + threadId) % cores.length;
+  return [...cores.slice(start), ...cores.slice(0, start)].reduce((best, core) =>
+    users(core) < users(best) ? core : best,
+  );
 }

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { resolve } from 'node:path';
 import { CannotCheck } from '../../base/cannot-check.ts';
+import { present } from '../../base/invariant.ts';
 import { ROOT, type Inode, type View } from '../../faults/disk/view.ts';
 import { DIR_NAME } from '../../faults/machine.ts';
 import { byteString, chunksOf, entriesOf, holdsSameBytes, realPath } from '../real-folder.ts';
@@ -47,12 +48,15 @@ class Mirror {
     if ((mode & 0o700) !== 0o700) fs.chmodSync(realPath(path), (mode |= 0o700));
     // Renames that survive independently can leave a directory inside itself.
     const names = new Set(above.includes(inode.id) ? [] : this.#view.list(inode));
-    const present = new Set(entriesOf(path));
-    for (const name of present) if (!names.has(name)) remove(`${path}/${name}`);
+    const existing = new Set(entriesOf(path));
+    for (const name of existing) if (!names.has(name)) remove(`${path}/${name}`);
     for (const name of names) {
       const child = `${path}/${name}`;
-      const stats = present.has(name) ? fs.lstatSync(realPath(child)) : undefined;
-      this.#entry(this.#view.lookup(inode, name)!, child, stats, [...above, inode.id]);
+      const stats = existing.has(name) ? fs.lstatSync(realPath(child)) : undefined;
+      this.#entry(present(this.#view.lookup(inode, name), 'a listed name is there'), child, stats, [
+        ...above,
+        inode.id,
+      ]);
     }
     const wanted = this.#view.attribute(inode, 'mode');
     if (mode !== wanted) fs.chmodSync(realPath(path), wanted);
@@ -70,7 +74,8 @@ class Mirror {
     }
     if (found) remove(path, found);
     if (first) fs.linkSync(first, real);
-    else if (inode.kind === 'symlink') fs.symlinkSync(realPath(this.#repoint(inode.target!)), real);
+    else if (inode.kind === 'symlink')
+      fs.symlinkSync(realPath(this.#repoint(present(inode.target, 'a symbolic link has a target'))), real);
     else if (inode.kind === 'file') this.#write(inode, real);
     else {
       fs.mkdirSync(real);

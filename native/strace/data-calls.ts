@@ -1,10 +1,10 @@
 import * as fs from 'node:fs';
 import { realPath } from '../real-folder.ts';
-import { unseenWrite, type Invocation, type Meaning, type RecordedFile } from './invocation.ts';
+import { unseenWrite, type CallContext, type Meaning, type RecordedFile } from './call-context.ts';
 import { bytesOf, tooLarge } from './parser.ts';
-import type { Place } from './paths.ts';
+import type { TracedPath } from './paths.ts';
 import { forget, stagedBytes } from './staging.ts';
-import type { OpenFile } from './tasks.ts';
+import type { TracedFile } from './tasks.ts';
 
 /** An offset argument: `4096`, `[4096]` or `[4096] => [8192]`. NULL and -1 mean the descriptor's own. */
 function offsetOf(argument: string | undefined): number | undefined {
@@ -12,14 +12,14 @@ function offsetOf(argument: string | undefined): number | undefined {
   return Number.isSafeInteger(offset) ? offset : undefined;
 }
 
-export function resize(it: Invocation, place: Place, size: number): void {
+export function resize(it: CallContext, place: TracedPath, size: number): void {
   if (place.inode?.kind !== 'file') return;
   it.around.changing(place.inode);
   it.disk.resize(place.inode, size, it.text(place));
 }
 
 /** Asks the disk for the bytes that the call was given. */
-function read(it: Invocation, { open, inode }: RecordedFile, given: number | undefined): Buffer {
+function read(it: CallContext, { open, inode }: RecordedFile, given: number | undefined): Buffer {
   const offset = given ?? open.offset;
   const count = Math.max(0, it.call.result);
   if (given === undefined) open.offset += count;
@@ -27,7 +27,7 @@ function read(it: Invocation, { open, inode }: RecordedFile, given: number | und
 }
 
 /** The bytes of a file that is not recorded, as it is now. The self-check notices if it has changed since. */
-function readReal(it: Invocation, open: OpenFile, offset: number, length?: number): Buffer | undefined {
+function readReal(it: CallContext, open: TracedFile, offset: number, length?: number): Buffer | undefined {
   const path = realPath(it.around.paths.absolute(open.place));
   const stats = fs.statSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile()) return undefined;
@@ -38,23 +38,23 @@ function readReal(it: Invocation, open: OpenFile, offset: number, length?: numbe
   return bytes;
 }
 
-function readOutside(it: Invocation, open: OpenFile | undefined, given: number | undefined): Buffer | undefined {
+function readOutside(it: CallContext, open: TracedFile | undefined, given: number | undefined): Buffer | undefined {
   if (!open) return undefined;
   const [offset, length] = [given ?? open.offset, it.call.result];
   if (given === undefined) open.offset += length;
   return stagedBytes(open.staged, offset, length) ?? readReal(it, open, offset, length);
 }
 
-function writeOutside(it: Invocation, open: OpenFile | undefined, given: number | undefined): void {
+function writeOutside(it: CallContext, open: TracedFile | undefined, given: number | undefined): void {
   if (!open?.staged || it.call.injected) return;
   const start = open.appends ? open.staged.size : (given ?? open.offset);
-  const bytes = bytesOf(it.args[1]!).subarray(0, it.call.result);
+  const bytes = bytesOf(it.argument(1)).subarray(0, it.call.result);
   if (bytes.length < it.call.result) forget(open.staged);
   it.around.staging.write(open.staged, start, bytes);
   if (given === undefined) open.offset = start + it.call.result;
 }
 
-function write(it: Invocation, file: RecordedFile, bytes: Buffer, given: number | undefined, flags = ''): void {
+function write(it: CallContext, file: RecordedFile, bytes: Buffer, given: number | undefined, flags = ''): void {
   const { open, inode } = file;
   if (bytes.length === 0) return;
   // On Linux O_APPEND wins even over a given offset.
@@ -80,10 +80,10 @@ function reading(offsetAt?: number): Meaning {
   };
 }
 
-function writing(it: Invocation): void {
+function writing(it: CallContext): void {
   const file = it.file(0);
   if (!file) return writeOutside(it, it.descriptor(0), offsetOf(it.args[3]));
-  const bytes = bytesOf(it.args[1]!);
+  const bytes = bytesOf(it.argument(1));
   if (bytes.length < it.call.result) throw tooLarge();
   write(it, file, it.call.injected ? bytes : bytes.subarray(0, it.call.result), offsetOf(it.args[3]), it.args[4]);
 }
@@ -104,7 +104,7 @@ function copying(from: number, fromOffset: number, to: number, toOffset?: number
 }
 
 /** A reflink of a whole file, which `cp` makes where the filesystem can. */
-export function clone(it: Invocation): void {
+export function clone(it: CallContext): void {
   const [source, target, open] = [it.file(2), it.file(0), it.descriptor(2)];
   const recorded = source && it.disk.read(source.inode, 0, it.disk.size(source.inode));
   if (!target) return forget(it.descriptor(0)?.staged);
@@ -113,7 +113,7 @@ export function clone(it: Invocation): void {
   write(it, target, bytes, 0);
 }
 
-export function flush(it: Invocation): void {
+export function flush(it: CallContext): void {
   const { name } = it.call;
   const place = it.descriptor(0)?.place;
   if (name === 'sync' || (name === 'syncfs' && place?.mounted)) it.disk.flush(undefined, name, '.');

@@ -1,14 +1,19 @@
+/**
+ * strace shows what a program asked of the kernel. The interpreter keeps what the kernel keeps (descriptors, offsets,
+ * working directories, mappings) and so can repeat each call on a disk: a read becomes a question, and a write an effect.
+ * What each call means is in the tables of the `*-calls.ts` files.
+ */
 import { Caveats } from '../../base/caveats.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import { clone, DATA_CALLS, flush, FLUSHES } from './data-calls.ts';
-import { Invocation, type Surroundings } from './invocation.ts';
+import { CallContext, type Surroundings } from './call-context.ts';
 import { MEMORY_CALLS } from './memory-calls.ts';
 import { NAME_CALLS, OLDER_FORMS } from './name-calls.ts';
-import type { Call, Entered, TraceEvent } from './parser.ts';
+import type { Syscall, Entered, StraceEvent } from './parser.ts';
 import type { Paths } from './paths.ts';
 import { Staging } from './staging.ts';
-import { clonedTask, CLONES, firstTask, TASK_CALLS, type Task } from './tasks.ts';
+import { clonedTask, CLONES, firstTask, TASK_CALLS, type TracedTask } from './tasks.ts';
 
 /** The calls that mean something here. strace does not even stop at the others. */
 export const TRACED_CALLS: readonly string[] = [
@@ -21,13 +26,13 @@ export const TRACED_CALLS: readonly string[] = [
 export type Thread = 'main' | 'helper' | 'foreign';
 
 /** Stands around the interpretation of each finished call. */
-export type Watch = (call: Call, thread: Thread, interpret: () => void) => void;
+export type Watch = (call: Syscall, thread: Thread, interpret: () => void) => void;
 
 /** Turns the system calls of a tree of processes into questions to a disk and effects on it. */
 export class Interpreter implements Surroundings {
   readonly paths: Paths;
   readonly caveats: Caveats;
-  readonly tasks: Map<number, Task> = new Map();
+  readonly tasks: Map<number, TracedTask> = new Map();
   disk: Disk = Disk.empty();
   staging: Staging = new Staging();
   isReading = false;
@@ -35,9 +40,9 @@ export class Interpreter implements Surroundings {
   /** The first process, once the trace has begun. */
   root: number | undefined;
   /** A new thread can be seen at work before its parent's clone returns. Its events wait for that. */
-  readonly #early = new Map<number, TraceEvent[]>();
+  readonly #early = new Map<number, StraceEvent[]>();
   /** By thread: flushes that are under way. `logged` is set once a change has overtaken one. */
-  readonly #flushing = new Map<number, { readonly flush: Invocation; logged: boolean }>();
+  readonly #flushing = new Map<number, { readonly flush: CallContext; logged: boolean }>();
 
   constructor(paths: Paths, caveats: Caveats = new Caveats()) {
     this.caveats = caveats;
@@ -52,12 +57,17 @@ export class Interpreter implements Surroundings {
     this.#flushing.clear();
   }
 
-  accept(event: TraceEvent): void {
+  accept(event: StraceEvent): void {
     const { pid } = event;
-    if (this.root === undefined) this.tasks.set((this.root = pid), firstTask(pid));
+    if (this.root === undefined) {
+      this.root = pid;
+      this.tasks.set(pid, firstTask(pid));
+    }
     const task = this.tasks.get(pid);
     if (!task) {
-      if (!this.#early.get(pid)?.push(event)) this.#early.set(pid, [event]);
+      const waiting = this.#early.get(pid) ?? [];
+      waiting.push(event);
+      this.#early.set(pid, waiting);
     } else if (event.type === 'exit') {
       this.tasks.delete(pid);
       this.#flushing.delete(pid);
@@ -90,33 +100,33 @@ export class Interpreter implements Surroundings {
     return [...tables].some((table) => [...table.values()].some(({ file }) => file.place.mounted));
   }
 
-  #threadOf(pid: number, task: Task): Thread {
+  #threadOf(pid: number, task: TracedTask): Thread {
     return pid === this.root ? 'main' : task.process === this.root ? 'helper' : 'foreign';
   }
 
-  #enter(task: Task, event: Entered): void {
+  #enter(task: TracedTask, event: Entered): void {
     if (!FLUSHES.includes(event.name)) return;
-    const call: Call = { ...event, type: 'call', result: 0, error: undefined, injected: false, resumed: true };
-    this.#flushing.set(event.pid, { flush: new Invocation(this, task, call, call.args), logged: false });
+    const call: Syscall = { ...event, type: 'call', result: 0, error: undefined, injected: false, resumed: true };
+    this.#flushing.set(event.pid, { flush: new CallContext(this, task, call, call.args), logged: false });
   }
 
-  #finish(task: Task, call: Call): void {
+  #finish(task: TracedTask, call: Syscall): void {
     const logged = this.#flushing.get(call.pid)?.logged;
     this.#flushing.delete(call.pid);
     if (task.callsSinceEpoll !== undefined) task.callsSinceEpoll++;
     if (logged && !call.injected) return;
     const [name, ...args] = OLDER_FORMS[call.name]?.(call.args) ?? [call.name, ...call.args];
-    const it = new Invocation(this, task, call, args as string[]);
+    const it = new CallContext(this, task, call, args as string[]);
     if (NAME_CALLS[name]) NAME_CALLS[name](it);
     else if (DATA_CALLS[name] && (it.ok || name === 'lseek')) DATA_CALLS[name](it);
     else if (!it.ok) return;
-    else if (name === 'ioctl' && /\bFICLONE\b/.test(call.args[1]!)) clone(it);
+    else if (name === 'ioctl' && /\bFICLONE\b/.test(it.argument(1))) clone(it);
     else if (TASK_CALLS[name]) TASK_CALLS[name](task, call);
     else if (CLONES.includes(name)) this.#adopt(clonedTask(task, call), call.result);
     else MEMORY_CALLS[name]?.(it);
   }
 
-  #adopt(task: Task, pid: number): void {
+  #adopt(task: TracedTask, pid: number): void {
     this.tasks.set(pid, task);
     const events = this.#early.get(pid) ?? [];
     this.#early.delete(pid);

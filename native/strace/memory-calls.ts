@@ -1,6 +1,6 @@
 import { walk } from '../../faults/disk/tree.ts';
 import { PAGE } from '../../faults/disk/view.ts';
-import { unseenWrite, type Invocation, type Meaning } from './invocation.ts';
+import { unseenWrite, type CallContext, type Meaning } from './call-context.ts';
 import { numberOf } from './parser.ts';
 import { forget } from './staging.ts';
 
@@ -8,7 +8,7 @@ const USES_RING =
   'The subject sets up io_uring. strace cannot see a flush made through it, so a finding may be a false alarm.';
 
 /** Node's event loop has a ring that touches no file. It is made right after the epoll and a look at the kernel's version. */
-function isEventLoopRing({ args, task }: Invocation): boolean {
+function isEventLoopRing({ args, task }: CallContext): boolean {
   return args[0] === '256' && (task.callsSinceEpoll ?? Infinity) <= 3;
 }
 
@@ -17,7 +17,7 @@ function endOf(start: number, length: string | undefined): number {
 }
 
 /** From now on the program can read without a call that strace shows. */
-function readAll(it: Invocation): void {
+function readAll(it: CallContext): void {
   for (const { inode } of walk(it.disk)) it.readWhole(inode);
 }
 
@@ -38,21 +38,24 @@ export const MEMORY_CALLS: Record<string, Meaning> = {
     memory.mappings = memory.mappings.filter((other) => other.end <= start || end <= other.start);
     // msync does nothing for a file that was opened only for reading.
     if (!isShared || !file?.open.isWritable) return;
-    memory.mappings = [...memory.mappings, { start, end, offset: numberOf(it.args[5]), place: file.open.place }];
+    memory.mappings = [
+      ...memory.mappings,
+      { start, end, offset: numberOf(it.args[5]), place: file.open.place, inode: file.inode },
+    ];
   },
   msync(it) {
     if (!it.has(2, 'MS_SYNC')) return;
     const from = Number(it.args[0]);
-    for (const { start, end, offset, place } of it.task.memory.mappings) {
+    for (const { start, end, offset, place, inode } of it.task.memory.mappings) {
       const [first, last] = [Math.max(start, from), Math.min(end, endOf(from, it.args[1]))];
       if (first >= last) continue;
-      const range = { start: offset + first - start, end: Math.min(offset + last - start, it.disk.size(place.inode!)) };
-      if (range.start < range.end) it.disk.flush(place.inode, 'fdatasync', it.text(place), { range });
+      const range = { start: offset + first - start, end: Math.min(offset + last - start, it.disk.size(inode)) };
+      if (range.start < range.end) it.disk.flush(inode, 'fdatasync', it.text(place), { range });
     }
   },
   io_setup: readAll,
   io_submit(it) {
-    for (const [, number] of it.args[2]!.matchAll(/IOCB_CMD_(?:PWRITEV?|FD?SYNC),[^{}]*?aio_fildes=(\d+)/g)) {
+    for (const [, number] of it.argument(2).matchAll(/IOCB_CMD_(?:PWRITEV?|FD?SYNC),[^{}]*?aio_fildes=(\d+)/g)) {
       const place = it.task.descriptors.get(Number(number))?.file.place;
       if (place?.inode) throw unseenWrite(it.text(place), 'a write or a flush by io_submit');
     }

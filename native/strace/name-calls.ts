@@ -2,9 +2,9 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import type { NewInode } from '../../faults/disk/disk.ts';
 import type { Attributes } from '../../faults/disk/effects.ts';
 import { resize } from './data-calls.ts';
-import type { Invocation, Meaning } from './invocation.ts';
+import type { CallContext, Meaning } from './call-context.ts';
 import { numberOf } from './parser.ts';
-import type { Place } from './paths.ts';
+import type { TracedPath } from './paths.ts';
 import { forget, type Staged } from './staging.ts';
 import { closeOnExec } from './tasks.ts';
 
@@ -46,23 +46,23 @@ export const OLDER_FORMS: Record<string, (args: readonly string[]) => [string, .
   truncate: (args) => ['truncateat', HERE, ...args],
 };
 
-function create(it: Invocation, place: Place, made: NewInode): Place {
+function create(it: CallContext, place: TracedPath, made: NewInode): TracedPath {
   if (!it.ok || !place.slot) return place;
   it.around.changing(place.slot.directory);
   return { ...place, inode: it.disk.create(place.slot, made, it.text(place)) };
 }
 
-function modeOf(it: Invocation, index: number): number {
+function modeOf(it: CallContext, index: number): number {
   return numberOf(/\d+$/.exec(it.args[index] ?? '')?.[0] ?? '0') & 0o7777 & ~it.task.context.umask;
 }
 
-function look(it: Invocation, follow: boolean): Place {
+function look(it: CallContext, follow: boolean): TracedPath {
   const place = it.place(0, follow);
   if (place.inode) it.disk.attribute(place.inode, 'mode');
   return place;
 }
 
-function stagedAt(it: Invocation, place: Place): Staged | undefined {
+function stagedAt(it: CallContext, place: TracedPath): Staged | undefined {
   if (place.inode) return undefined;
   const { paths, staging } = it.around;
   if (it.has(2, 'O_TMPFILE')) return staging.opened(undefined, true);
@@ -71,11 +71,11 @@ function stagedAt(it: Invocation, place: Place): Staged | undefined {
   return /^\/dev\/[^/]*$/.test(path) ? undefined : staging.opened(path, isEmpty);
 }
 
-function setAttributes(it: Invocation, place: Place, values: Attributes, call: string): void {
+function setAttributes(it: CallContext, place: TracedPath, values: Attributes, call: string): void {
   if (it.ok && place.inode) it.disk.setAttributes(place.inode, values, call, it.text(place));
 }
 
-function movedOntoDisk(it: Invocation, place: Place): CannotCheck {
+function movedOntoDisk(it: CallContext, place: TracedPath): CannotCheck {
   return new CannotCheck(
     `${it.text(place)} was moved or linked from a file that is not recorded: one outside dir, or a scratch file.`,
     'Have the program make its temporary files inside dir, under names that are not scratch.',
@@ -94,11 +94,11 @@ export const NAME_CALLS: Record<string, Meaning> = {
     } else if (!place.inode && it.has(2, 'O_CREAT')) place = create(it, place, made);
     else if (it.has(2, 'O_TRUNC')) resize(it, place, 0);
     if (it.call.injected) return;
-    const syncs = /O_D?SYNC/.exec(it.args[2]!)?.[0];
+    const syncs = /O_D?SYNC/.exec(it.argument(2))?.[0];
     const file = {
       place,
       offset: 0,
-      isWritable: /O_RDWR|O_WRONLY/.test(it.args[2]!),
+      isWritable: /O_RDWR|O_WRONLY/.test(it.argument(2)),
       appends: it.has(2, 'O_APPEND'),
       syncs,
       staged: stagedAt(it, place),
@@ -142,7 +142,7 @@ export const NAME_CALLS: Record<string, Meaning> = {
   mkdirat: (it) => void create(it, it.place(0, false), { kind: 'directory', mode: modeOf(it, 2) }),
   mknodat(it) {
     const place = it.place(0, false);
-    if (!/S_IF(?!REG)/.test(it.args[2]!)) create(it, place, { kind: 'file', mode: modeOf(it, 2) });
+    if (!/S_IF(?!REG)/.test(it.argument(2))) create(it, place, { kind: 'file', mode: modeOf(it, 2) });
   },
   symlinkat(it) {
     const place = it.place(1, false);
@@ -185,11 +185,11 @@ export const NAME_CALLS: Record<string, Meaning> = {
     ];
     it.disk.rename(from.slot, to.slot, it.text(source), it.text(target), exchanges);
     it.around.paths.moved.set(from.inode.id, target);
-    if (exchanges) it.around.paths.moved.set(to.inode!.id, source);
+    if (exchanges && to.inode) it.around.paths.moved.set(to.inode.id, source);
   },
   fchmodat: (it) => setAttributes(it, it.place(0, true), { mode: numberOf(it.args[2]) & 0o7777 }, 'chmod'),
   utimensat(it) {
-    const given = it.args[2] === 'NULL' ? ['UTIME_NOW', 'UTIME_NOW'] : it.args[2]!.match(/UTIME_\w+|\{.*?\}/g);
+    const given = it.args[2] === 'NULL' ? ['UTIME_NOW', 'UTIME_NOW'] : it.argument(2).match(/UTIME_\w+|\{.*?\}/g);
     const values: Partial<Record<'atime' | 'mtime', number>> = {};
     for (const [index, key] of (['atime', 'mtime'] as const).entries()) {
       const time = /tv_sec=(-?\d+), tv_nsec=(\d+)/.exec(given?.[index] ?? '');

@@ -8,7 +8,7 @@ export interface Entered {
   readonly args: readonly string[];
 }
 
-export interface Call {
+export interface Syscall {
   readonly type: 'call';
   readonly pid: number;
   readonly name: string;
@@ -28,7 +28,7 @@ export interface Exit {
   readonly how: string;
 }
 
-export type TraceEvent = Entered | Call | Exit;
+export type StraceEvent = Entered | Syscall | Exit;
 
 /** The most that strace prints of one buffer. */
 export const MOST_BYTES_PER_CALL: number = 2 ** 26;
@@ -39,19 +39,19 @@ const UNFINISHED = ' <unfinished ...>';
 const NEW_PID = / <pid changed to (\d+) \.\.\.>$/;
 
 /** Reads the output of `strace -f -xx -o`, in chunks of any size. It keeps one line, and one open call per thread. */
-export class TraceParser {
-  readonly #emit: (event: TraceEvent) => void;
+export class StraceParser {
+  readonly #emit: (event: StraceEvent) => void;
   readonly #unfinished = new Map<number, string>();
   #partial = '';
 
-  constructor(emit: (event: TraceEvent) => void) {
+  constructor(emit: (event: StraceEvent) => void) {
     this.#emit = emit;
   }
 
   push(chunk: Buffer): void {
     const lines = chunk.toString('latin1').split('\n');
     lines[0] = this.#partial + lines[0];
-    this.#partial = lines.pop()!;
+    this.#partial = lines.pop() ?? '';
     if (this.#partial.length > LONGEST_LINE) throw tooLarge();
     for (const line of lines) this.#line(line);
   }
@@ -67,7 +67,7 @@ export class TraceParser {
       this.#unfinished.delete(pid);
       return this.#emit({ type: 'exit', pid, how });
     }
-    const name = begun ?? resumed!;
+    const name = begun ?? resumed ?? '';
     let text = line.slice(head.length);
     if (resumed) {
       text = (this.#unfinished.get(pid) ?? '') + text;
@@ -79,7 +79,10 @@ export class TraceParser {
       return this.#emit({ type: 'entered', pid, name, args: splitArguments(text) });
     }
     const moved = text.endsWith('>') && NEW_PID.exec(text);
-    if (moved) return void this.#unfinished.set(Number(moved[1]), text.slice(0, moved.index));
+    if (moved) {
+      this.#unfinished.set(Number(moved[1]), text.slice(0, moved.index));
+      return;
+    }
     const equals = text.lastIndexOf(' = ');
     if (equals < 0) return;
     const outcome = text.slice(equals + 3).split(' ');
@@ -100,7 +103,7 @@ function splitArguments(text: string): string[] {
   const args: string[] = [];
   let [start, depth] = [0, 0];
   for (let at = 0; at < text.length; at++) {
-    const character = text[at]!;
+    const character = text[at];
     // Every byte of a string is an escape, so the next quote ends it.
     if (character === '"') at = Math.max(at, text.indexOf('"', at + 1));
     else if (character === '[' || character === '{' || character === '(') depth++;

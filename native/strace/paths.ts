@@ -5,8 +5,8 @@ import { ROOT, type Inode, type View } from '../../faults/disk/view.ts';
 import { DIR_NAME } from '../../faults/machine.ts';
 
 /** Where a path leads. Names are byte strings. */
-export interface Place {
-  readonly parent: Place | undefined;
+export interface TracedPath {
+  readonly parent: TracedPath | undefined;
   readonly name: string;
   /** Set on the recorded disk, unless the name is scratch. */
   readonly slot?: Slot | undefined;
@@ -15,7 +15,7 @@ export interface Place {
   readonly mounted: boolean;
 }
 
-export const TOP: Place = { parent: undefined, name: '', mounted: false };
+export const TOP: TracedPath = { parent: undefined, name: '', mounted: false };
 
 const MOST_SYMLINKS = 40;
 const DESCRIPTOR_LINK = /^\/(?:dev|proc\/(self|thread-self|\d+))\/fd\/(\d+)(?=\/|$)/;
@@ -23,14 +23,14 @@ const PROCESS_CWD = /^\/proc\/(self|thread-self|\d+)\/cwd(?=\/|$)/;
 const STANDARD_STREAMS = ['/dev/stdin', '/dev/stdout', '/dev/stderr'];
 
 /** What the links under /proc point to: a descriptor of a process or, without one, its working directory. */
-export type ProcLink = (pid: number | undefined, descriptor?: number) => Place | undefined;
+export type ProcLink = (pid: number | undefined, descriptor?: number) => TracedPath | undefined;
 
 /** Walks paths as the kernel does, asking the disk about each name on the way. */
 export class Paths {
   /** Symbolic links that the subject made off the disk, which may lead onto it. */
   readonly outsideLinks: Map<string, string> = new Map();
   /** By inode id: where a rename put a file that a descriptor or a working directory may still hold. */
-  readonly moved: Map<number, Place> = new Map();
+  readonly moved: Map<number, TracedPath> = new Map();
   readonly #mount: string;
   readonly #mountName: string;
   readonly #isScratch: (path: string) => boolean;
@@ -42,7 +42,7 @@ export class Paths {
     this.#isScratch = isScratch;
   }
 
-  resolve(view: View, from: Place, path: string, follow: boolean, procLink: ProcLink, links = 0): Place {
+  resolve(view: View, from: TracedPath, path: string, follow: boolean, procLink: ProcLink, links = 0): TracedPath {
     let place = path.startsWith('/') ? TOP : from;
     if (STANDARD_STREAMS.includes(path)) path = `/dev/fd/${STANDARD_STREAMS.indexOf(path)}`;
     const magic = DESCRIPTOR_LINK.exec(path) ?? PROCESS_CWD.exec(path);
@@ -67,16 +67,16 @@ export class Paths {
     return place;
   }
 
-  absolute(place: Place): string {
+  absolute(place: TracedPath): string {
     const { parent, name } = this.#current(place);
     return parent ? `${this.absolute(parent)}/${name}` : '';
   }
 
-  text(place: Place): string {
+  text(place: TracedPath): string {
     return textOfPath(this.#mount, this.absolute(place));
   }
 
-  #child(view: View, parent: Place, name: string): Place {
+  #child(view: View, parent: TracedPath, name: string): TracedPath {
     if (!parent.mounted) {
       const mounted = name === this.#mountName && `${this.absolute(parent)}/${name}` === this.#mount;
       return { parent, name, mounted, inode: mounted ? ROOT : undefined };
@@ -86,11 +86,11 @@ export class Paths {
     return { ...unrecorded, slot: { directory: parent.inode, name }, inode: view.lookup(parent.inode, name) };
   }
 
-  #outsideTarget(place: Place): string | undefined {
+  #outsideTarget(place: TracedPath): string | undefined {
     return this.outsideLinks.size > 0 ? this.outsideLinks.get(this.absolute(place)) : undefined;
   }
 
-  #current(place: Place): Place {
+  #current(place: TracedPath): TracedPath {
     return (place.inode && this.moved.get(place.inode.id)) ?? place;
   }
 }

@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { TraceParser, type TraceEvent } from './parser.ts';
+import { StraceParser, type StraceEvent } from './parser.ts';
 
 const CAPACITY = 64 * 1024;
 
@@ -12,8 +12,8 @@ export class TracePipe {
   crowdedAt = 0;
   readonly #descriptor: number;
   readonly #chunk = Buffer.allocUnsafe(CAPACITY);
-  readonly #parser = new TraceParser((event) => this.#events.push(event));
-  #events: TraceEvent[] = [];
+  readonly #parser = new StraceParser((event) => this.#events.push(event));
+  #events: StraceEvent[] = [];
   #position = 0;
 
   constructor(path: string) {
@@ -21,12 +21,13 @@ export class TracePipe {
   }
 
   /** The next event, if strace has written one. It stays until `advance`. */
-  peek(): TraceEvent | undefined {
+  peek(): StraceEvent | undefined {
     while (this.#position === this.#events.length) {
       const length = this.#read();
       if (length === 0) return undefined;
       if (length > CAPACITY / 2) this.crowdedAt = performance.now();
-      [this.#events, this.#position] = [[], 0];
+      this.#events = [];
+      this.#position = 0;
       this.#parser.push(this.#chunk.subarray(0, length));
     }
     return this.#events[this.#position];

@@ -1,10 +1,11 @@
-import { numberOf, type Call } from './parser.ts';
-import { TOP, type Place } from './paths.ts';
+import type { Inode } from '../../faults/disk/view.ts';
+import { numberOf, type Syscall } from './parser.ts';
+import { TOP, type TracedPath } from './paths.ts';
 import type { Staged } from './staging.ts';
 
 /** What duplicated and inherited descriptors share. */
-export interface OpenFile {
-  readonly place: Place;
+export interface TracedFile {
+  readonly place: TracedPath;
   /** O_SYNC or O_DSYNC. */
   readonly syncs: string | undefined;
   /** Set for a file that the subject made off the disk. */
@@ -15,7 +16,7 @@ export interface OpenFile {
 }
 
 export interface Descriptor {
-  readonly file: OpenFile;
+  readonly file: TracedFile;
   readonly closesOnExec: boolean;
 }
 
@@ -24,14 +25,15 @@ export interface Mapping {
   readonly start: number;
   readonly end: number;
   readonly offset: number;
-  readonly place: Place;
+  readonly place: TracedPath;
+  readonly inode: Inode;
 }
 
 /** One thread. Only descriptors that were opened by path are known. */
-export interface Task {
+export interface TracedTask {
   readonly process: number;
   descriptors: Map<number, Descriptor>;
-  context: { cwd: Place; umask: number };
+  context: { cwd: TracedPath; umask: number };
   readonly memory: { mappings: readonly Mapping[] };
   /** How many traced calls it has made since it began an event loop. */
   callsSinceEpoll?: number;
@@ -40,13 +42,13 @@ export interface Task {
 /** The traced child starts with this mask, whatever the user's is. */
 export const UMASK = 0o022;
 
-export function firstTask(pid: number): Task {
+export function firstTask(pid: number): TracedTask {
   return { process: pid, descriptors: new Map(), context: { cwd: TOP, umask: UMASK }, memory: { mappings: [] } };
 }
 
 export const CLONES: readonly string[] = ['clone', 'clone3', 'fork', 'vfork'];
 
-export function clonedTask(parent: Task, { args, result }: Call): Task {
+export function clonedTask(parent: TracedTask, { args, result }: Syscall): TracedTask {
   const flags = args.join();
   return {
     process: flags.includes('CLONE_THREAD') ? parent.process : result,
@@ -56,23 +58,23 @@ export function clonedTask(parent: Task, { args, result }: Call): Task {
   };
 }
 
-export function closeOnExec(task: Task): void {
+export function closeOnExec(task: TracedTask): void {
   task.descriptors = new Map([...task.descriptors].filter(([, { closesOnExec }]) => !closesOnExec));
 }
 
-function duplicate({ descriptors }: Task, from: number, to: number, closesOnExec: boolean): void {
+function duplicate({ descriptors }: TracedTask, from: number, to: number, closesOnExec: boolean): void {
   const file = descriptors.get(from)?.file;
   if (file) descriptors.set(to, { file, closesOnExec });
   else descriptors.delete(to);
 }
 
-function duplicateToResult(task: Task, { args, result }: Call): void {
+function duplicateToResult(task: TracedTask, { args, result }: Syscall): void {
   const from = Number(args[0]);
   if (from !== result) duplicate(task, from, result, args[2]?.includes('O_CLOEXEC') ?? false);
 }
 
 /** What a successful call does to the bookkeeping of its thread. */
-export const TASK_CALLS: Record<string, (task: Task, call: Call) => void> = {
+export const TASK_CALLS: Record<string, (task: TracedTask, call: Syscall) => void> = {
   dup: duplicateToResult,
   dup2: duplicateToResult,
   dup3: duplicateToResult,

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Disk } from '../../faults/disk/disk.ts';
 import { Interpreter } from '../../native/strace/interpreter.ts';
-import { bytesOf, TraceParser, type TraceEvent } from '../../native/strace/parser.ts';
+import { bytesOf, StraceParser, type StraceEvent } from '../../native/strace/parser.ts';
 import { Paths } from '../../native/strace/paths.ts';
 import { filesOf } from './puppet.ts';
 
@@ -10,8 +10,8 @@ const SEEDED = { seed: 7, numRuns: 300 };
 const quoted = (bytes: Uint8Array | string) => `"${Buffer.from(bytes).toString('hex').replace(/../g, '\\x$&')}"`;
 
 function parse(text: string, sizes = [Infinity]) {
-  const events: TraceEvent[] = [];
-  const parser = new TraceParser((event) => events.push(event));
+  const events: StraceEvent[] = [];
+  const parser = new StraceParser((event) => events.push(event));
   const bytes = Buffer.from(text, 'latin1');
   for (let at = 0, turn = 0; at < bytes.length;) parser.push(bytes.subarray(at, (at += sizes[turn++ % sizes.length]!)));
   return events;

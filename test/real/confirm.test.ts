@@ -105,7 +105,7 @@ test.for(['SIGKILL', 'SIGINT'] as const)('%s leaves no mount and no loop device'
   const ownLoops = (name: string) => loopFiles().filter((file) => file.includes(name));
   const patience = { timeout: 60_000, interval: 10 };
   try {
-    // Other tests have rigs too. This one's is in the folder that the child holds open.
+    // Other tests have devices too. This one's is in the folder that the child holds open.
     const name = await vi.waitFor(() => {
       const held = fs.readdirSync(`/proc/${child.pid}/fd`).map((fd) => `/proc/${child.pid}/fd/${fd}`);
       const folder = held.find((path) => fs.existsSync(`${path}/mount/disk`))!;

@@ -2,7 +2,7 @@ import fs from 'node:fs';
 import { PAGE } from '../../faults/disk/view.ts';
 import { randomStream } from '../../base/random.ts';
 import type { RealFilesystem } from '../../native/loopback/filesystems.ts';
-import { withRig, type Image, type Rig } from '../../native/loopback/rig.ts';
+import { withLoopDevice, type Image, type LoopDevice } from '../../native/loopback/loop-device.ts';
 import { admits, start, type Tree } from '../profiles/admits.ts';
 import { perform, type Call } from '../profiles/calls.ts';
 
@@ -76,45 +76,45 @@ function treeOf(dir: string): Tree {
 }
 
 /** Runs a program with writeback provoked at random, and cuts the power after its last call and some others. */
-function record(rig: Rig, prepared: Image, filesystem: RealFilesystem, id: string): Recording {
+function record(device: LoopDevice, prepared: Image, filesystem: RealFilesystem, id: string): Recording {
   const calls = randomProgram(id);
   const random = randomStream('writeback', id, filesystem);
   const pick = picker(random);
-  const image = rig.copy(prepared);
+  const image = device.copy(prepared);
   const cuts = new Map<number, Image>();
   const written = new Set<string>();
-  rig.mount(image);
+  device.mount(image);
   const provoked = calls.map((call, at) => {
-    perform(rig.dir, call);
+    perform(device.dir, call);
     if (call.fill || (call.to && written.has(call.path))) written.add(call.to ?? call.path);
     const done = [];
-    const path = pick([...written].filter((path) => fs.existsSync(`${rig.dir}/${path}`)));
+    const path = pick([...written].filter((path) => fs.existsSync(`${device.dir}/${path}`)));
     if (path && random() < 0.3) {
-      const page = Math.floor((random() * fs.statSync(`${rig.dir}/${path}`).size) / PAGE);
-      rig.writeBack(`${rig.dir}/${path}`, [page]);
+      const page = Math.floor((random() * fs.statSync(`${device.dir}/${path}`).size) / PAGE);
+      device.writeBack(`${device.dir}/${path}`, [page]);
       done.push(`page ${page} of ${path}`);
     }
     if (random() < 0.3) {
-      rig.commitJournal();
+      device.commitJournal();
       done.push('commit');
     }
-    if (at === calls.length - 1 || random() < 0.4) cuts.set(at + 1, rig.copy(image));
+    if (at === calls.length - 1 || random() < 0.4) cuts.set(at + 1, device.copy(image));
     return done.join(', ');
   });
   let mounted = image;
   const seen = Array.from(cuts, ([after, cut]) => {
-    mounted = rig.reboot(mounted, cut);
-    return { fs: filesystem, after, tree: treeOf(rig.dir) };
+    mounted = device.reboot(mounted, cut);
+    return { fs: filesystem, after, tree: treeOf(device.dir) };
   });
-  rig.unmount();
-  rig.discard(mounted);
+  device.unmount();
+  device.discard(mounted);
   return { id, calls, seen, provoked };
 }
 
 export function recordPrograms(filesystem: RealFilesystem, ids: string[]) {
-  return withRig(filesystem, (rig) => {
-    const prepared = rig.prepare((dir) => start({ dir }));
-    return ids.map((id) => record(rig, prepared, filesystem, id));
+  return withLoopDevice(filesystem, (device) => {
+    const prepared = device.prepare((dir) => start({ dir }));
+    return ids.map((id) => record(device, prepared, filesystem, id));
   });
 }
 

@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { randomStream } from '../../base/random.ts';
 import type { RealFilesystem } from '../../native/loopback/filesystems.ts';
-import { withRig, type Rig } from '../../native/loopback/rig.ts';
+import { withLoopDevice, type LoopDevice } from '../../native/loopback/loop-device.ts';
 
 const PHASES = ['commit', 'commit', 'commit', 'compaction', 'collection', 'checkpoint', 'rest', 'opening'];
 const CUTS_PER_STORE = 20;
@@ -19,8 +19,8 @@ interface Found {
 
 const pause = (ms: number) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
-/** The writer lives in the rig's namespace, so that preflight sees the real mount. */
-function startWriter({ namespace, dirInside }: Rig, bug: string) {
+/** The writer lives in the device's namespace, so that preflight sees the real mount. */
+function startWriter({ namespace, dirInside }: LoopDevice, bug: string) {
   const script = fileURLToPath(new URL('fixtures/store-writer.mjs', import.meta.url));
   const file = namespace.outside('progress');
   fs.writeFileSync(file, '');
@@ -64,10 +64,10 @@ export function cutStore(filesystem: RealFilesystem, cuts: number, { seed = 1, b
   const random = randomStream('store cuts', filesystem, seed);
   const tally = { acknowledged: 0, unacknowledged: 0, phases: {} as Record<string, number> };
 
-  return withRig(filesystem, async (rig) => {
-    const prepared = rig.prepare(() => {});
-    const writer = startWriter(rig, bug);
-    let [image, acknowledged, commitTime] = [rig.copy(prepared), 0, 5];
+  return withLoopDevice(filesystem, async (device) => {
+    const prepared = device.prepare(() => {});
+    const writer = startWriter(device, bug);
+    let [image, acknowledged, commitTime] = [device.copy(prepared), 0, 5];
 
     const cutDuring = async (phase: string) => {
       const writing = writer.ask('write', acknowledged);
@@ -85,19 +85,20 @@ export function cutStore(filesystem: RealFilesystem, cuts: number, { seed = 1, b
       }
       // The writer runs on. What it acknowledged before the cut is owed; what it began after cannot be there.
       const before = writer.progress();
-      const cut = rig.copy(image);
+      const cut = device.copy(image);
       const after = writer.progress();
       writer.stopWriting();
       assert.equal((await writing).error, undefined);
-      image = rig.reboot(image, cut);
+      image = device.reboot(image, cut);
       tally.phases[before.phase] = (tally.phases[before.phase] ?? 0) + 1;
       return { owed: before.acknowledged, most: after.acknowledged + 1 };
     };
 
     try {
-      rig.mount(image);
+      device.mount(image);
       for (let cut = 0; cut < cuts; cut++) {
-        if (cut > 0 && cut % CUTS_PER_STORE === 0) [image, acknowledged] = [rig.reboot(image, rig.copy(prepared)), 0];
+        if (cut > 0 && cut % CUTS_PER_STORE === 0)
+          [image, acknowledged] = [device.reboot(image, device.copy(prepared)), 0];
         const { owed, most } = await cutDuring(PHASES[Math.floor(random() * PHASES.length)]!);
         const { found, error } = await writer.ask('inspect', owed);
         const where = `${filesystem}, cut ${cut + 1}`;

@@ -1,26 +1,27 @@
+import { present } from '../../base/invariant.ts';
 import type { PowerView } from '../../faults/crash/power-view.ts';
 import type { Effect, WriteEffect } from '../../faults/disk/effects.ts';
 import { PAGE } from '../../faults/disk/view.ts';
 
 /** What to have the kernel do after an effect. It may do either of these by itself, at any time. */
-export interface Provocation {
+export interface ForcedWriteback {
   /** Of the file just written: the pages to write back. */
   readonly pages: readonly number[];
   /** Whether to commit the journal after that. */
   readonly commit: boolean;
 }
 
-export const UNPROVOKED: Provocation = { pages: [], commit: false };
+export const NO_WRITEBACK: ForcedWriteback = { pages: [], commit: false };
 
 const SHARE_DROPPED = 0.25;
 const EXTRAS_PER_BOOT = 1;
 
 /** The writeback that comes nearest to making a real disk hold what the view does. */
-export function provocationsFor(view: PowerView): Map<Effect, Provocation> {
+export function writebackFor(view: PowerView): Map<Effect, ForcedWriteback> {
   const effects = view.log.effects.slice(0, view.cut);
   // A commit takes along all that came before it, so it must come before the first loss of metadata.
   const commitAt = effects.slice(0, firstLoss(view)).findLastIndex((effect) => needsCommit(view, effect));
-  const provocations = new Map<Effect, Provocation>();
+  const writebacks = new Map<Effect, ForcedWriteback>();
   // A writeback costs a process, so a file's run of writes that all survive gets one, after the last.
   const runs = new Map<number, { readonly last: Effect; readonly pages: number[] }>();
   for (const [at, effect] of effects.entries()) {
@@ -31,17 +32,17 @@ export function provocationsFor(view: PowerView): Map<Effect, Provocation> {
       const run = survives ? runs.get(effect.inode.id) : undefined;
       const pages = run?.pages ?? [];
       for (const page of kept) if (page !== pages.at(-1)) pages.push(page);
-      if (run) provocations.delete(run.last);
+      if (run) writebacks.delete(run.last);
       if (survives) runs.set(effect.inode.id, { last: effect, pages });
       else runs.delete(effect.inode.id);
-      provocations.set(effect, { pages, commit });
+      writebacks.set(effect, { pages, commit });
     } else {
       if (effect.type === 'resize') runs.delete(effect.inode.id);
-      if (commit) provocations.set(effect, { pages: [], commit });
+      if (commit) writebacks.set(effect, { pages: [], commit });
     }
     if (commit) runs.clear();
   }
-  return provocations;
+  return writebacks;
 }
 
 function pagesOf({ offset, bytes }: WriteEffect): number[] {
@@ -52,7 +53,7 @@ function pagesOf({ offset, bytes }: WriteEffect): number[] {
 /** The pages of a write that survive although the subject did not flush them. */
 function keptPages(view: PowerView, effect: WriteEffect, at: number): number[] {
   const { inode, offset, bytes } = effect;
-  const record = view.log.files.get(inode.id)!;
+  const record = present(view.log.files.get(inode.id), 'a written file has a record');
   const limit = Math.min(offset + bytes.length, view.size(inode));
   return pagesOf(effect).filter((page) => {
     const [start, end] = [Math.max(offset, page * PAGE), Math.min(limit, (page + 1) * PAGE)];
@@ -72,7 +73,7 @@ function firstLoss(view: PowerView): number {
       (effect) =>
         effect.type === 'resize' &&
         view.size(effect.inode) === effect.sizeBefore &&
-        view.log.files.get(effect.inode.id)!.sizeAt(view.cut) !== effect.sizeBefore,
+        view.log.files.get(effect.inode.id)?.sizeAt(view.cut) !== effect.sizeBefore,
     );
   return resize < 0 ? first : resize;
 }
@@ -85,14 +86,14 @@ function needsCommit(view: PowerView, effect: Effect): boolean {
 /** Drops some of the planned writeback and adds some, since a real filesystem has ties that no profile knows. */
 export function varied(
   effects: readonly Effect[],
-  planned: readonly Provocation[],
+  planned: readonly ForcedWriteback[],
   random: () => number,
-): Provocation[] {
+): ForcedWriteback[] {
   const isKept = (): boolean => random() >= SHARE_DROPPED;
   const isExtra = (among: number): boolean => random() < EXTRAS_PER_BOOT / (among + 1);
   const writes = effects.filter(({ type }) => type === 'write').length;
   return effects.map((effect, at) => {
-    const { pages, commit } = planned[at] ?? UNPROVOKED;
+    const { pages, commit } = planned[at] ?? NO_WRITEBACK;
     const isShuffled = effect.type === 'write' && isExtra(writes);
     return {
       pages: isShuffled ? pagesOf(effect).filter(() => random() < 0.5) : isKept() ? pages : [],

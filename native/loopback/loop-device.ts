@@ -1,3 +1,7 @@
+/**
+ * A real power cut, with no hardware. A filesystem is mounted from an image file through a loop device, so the image
+ * holds only what the kernel has written out. An atomic copy of it is the disk that a power cut would leave.
+ */
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { PAGE } from '../../faults/disk/view.ts';
@@ -16,7 +20,7 @@ const UNRELATED = `${MOUNT}/unrelated`;
 const SEE_LOG = 'See what the kernel says in `dmesg`.';
 
 /** Makes, mounts and copies images of one real filesystem. The images are sparse, and lie in memory. */
-export class Rig {
+export class LoopDevice {
   readonly namespace: Namespace;
   readonly mountPoint: string;
   /** The folder under test on the mounted image, for this process. */
@@ -26,7 +30,7 @@ export class Rig {
   /** The filesystem as mkfs left it. Mount only copies of it. */
   readonly blank: Image;
   readonly #recipe: Recipe;
-  // `mount` shares a loop device between files that it takes for the same, so no two rigs use the same names.
+  // `mount` shares a loop device between files that it takes for the same, so no two devices use the same names.
   readonly #host = randomUUID();
   #images = 0;
 
@@ -122,23 +126,23 @@ export class Rig {
   }
 }
 
-/** Lends `work` a rig whose images have room for `bytes` of files. Nothing of it outlives the work or the process. */
-export async function withRig<Result>(
+/** Lends `work` a device whose images have room for `bytes` of files. Nothing of it outlives the work or the process. */
+export async function withLoopDevice<Result>(
   filesystem: RealFilesystem,
-  work: (rig: Rig) => Result | Promise<Result>,
+  work: (device: LoopDevice) => Result | Promise<Result>,
   bytes = 0,
 ): Promise<Result> {
-  requireRig(filesystem);
+  requireLoopDevice(filesystem);
   const namespace = await Namespace.open();
   try {
     const size = LEAST_IMAGE_BYTES * (1 + Math.round((3 * bytes) / LEAST_IMAGE_BYTES));
-    return await work(new Rig(namespace, RECIPES[filesystem], size));
+    return await work(new LoopDevice(namespace, RECIPES[filesystem], size));
   } finally {
     namespace.close();
   }
 }
 
-export function requireRig(filesystem: RealFilesystem): void {
+export function requireLoopDevice(filesystem: RealFilesystem): void {
   const { mkfs, commit } = RECIPES[filesystem];
   const tools: Tool[] = ['unshare', 'nsenter', 'mount', 'umount', 'xfs_io', HOST.mkfs[0], mkfs[0]];
   requireKernel([...new Set(commit ? [...tools, commit('')[0]] : tools)]);

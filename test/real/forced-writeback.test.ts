@@ -4,7 +4,7 @@ import { PowerView } from '../../faults/crash/power-view.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import { ROOT } from '../../faults/disk/view.ts';
 import { PROFILES, rulesOf } from '../../faults/profiles.ts';
-import { provocationsFor } from '../../native/loopback/provocations.ts';
+import { writebackFor } from '../../native/loopback/forced-writeback.ts';
 
 /** Creates a file, appends 1,000 records and renames it. Gives the writeback wanted after each effect. */
 function provoked(choose: Choose) {
@@ -14,7 +14,7 @@ function provoked(choose: Choose) {
   for (let record = 0; record < 1000; record++) disk.write(file, record * 10, Buffer.alloc(10, 'x'), 't');
   disk.rename(at('t'), at('f'), 't', 'f');
   const { base, log } = disk;
-  const wanted = provocationsFor(new PowerView(base, log, log.effects.length, rulesOf(PROFILES.xfs), choose));
+  const wanted = writebackFor(new PowerView(base, log, log.effects.length, rulesOf(PROFILES.xfs), choose));
   return log.effects.flatMap((effect, index) => {
     const { pages = [], commit = false } = wanted.get(effect) ?? {};
     return pages.length > 0 || commit ? [[index, pages, commit]] : [];

@@ -1,5 +1,6 @@
 import * as fs from 'node:fs';
 import { CannotCheck } from '../../base/cannot-check.ts';
+import { present } from '../../base/invariant.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { AttributeEffect, Attributes, Effect, FlushEffect, NameEffect } from '../../faults/disk/effects.ts';
 import { LogView } from '../../faults/disk/log-view.ts';
@@ -9,7 +10,7 @@ import { exchange, linkThrough } from './name-calls.ts';
 import { Names } from './names.ts';
 import { pathOfDescriptor } from './namespace.ts';
 import { identityOf } from './read-folder.ts';
-import type { Rig } from './rig.ts';
+import type { LoopDevice } from './loop-device.ts';
 import { run } from './tools.ts';
 
 const { O_DIRECTORY, O_DSYNC, O_RDWR, O_SYNC } = fs.constants;
@@ -17,8 +18,8 @@ const O_TMPFILE = 0o20000000 | O_DIRECTORY;
 const TIMES = ['atime', 'mtime', 'ctime', 'birthtime'] as const;
 
 /** Makes the system calls of one boot's log on the mounted image, which must hold what that boot began with. */
-export class Performer {
-  readonly #rig: Rig;
+export class LogReplayer {
+  readonly #device: LoopDevice;
   readonly #disk: Disk;
   readonly #names: Names;
   /** By inode id: where the log last mentions it. */
@@ -26,20 +27,20 @@ export class Performer {
   readonly #descriptors = new Map<number, number>();
   readonly #byIdentity = new Map<string, Inode>();
 
-  constructor(rig: Rig, disk: Disk) {
-    this.#rig = rig;
+  constructor(device: LoopDevice, disk: Disk) {
+    this.#device = device;
     this.#disk = disk;
-    this.#names = new Names(rig.mountPoint);
+    this.#names = new Names(device.mountPoint);
     this.#learn(disk.base, ROOT);
-    disk.log.effects.forEach(
-      (effect, at) => 'inode' in effect && effect.inode && this.#lastUse.set(effect.inode.id, at),
-    );
+    for (const [at, effect] of disk.log.effects.entries()) {
+      if ('inode' in effect && effect.inode) this.#lastUse.set(effect.inode.id, at);
+    }
   }
 
-  perform(at: number): void {
-    const effect = this.#disk.log.effects[at]!;
+  replay(at: number): void {
+    const effect = present(this.#disk.log.effects[at], 'the effect is in the log');
     try {
-      this.#perform(effect, at);
+      this.#replay(effect, at);
     } catch (error) {
       if (error instanceof CannotCheck) throw error;
       throw new CannotCheck(
@@ -50,7 +51,7 @@ export class Performer {
   }
 
   writeBack(file: Inode, pages: readonly number[]): void {
-    this.#rig.writeBack(this.#handle(file), pages);
+    this.#device.writeBack(this.#handle(file), pages);
   }
 
   /** The log holds no `close`, but ext4 and XFS start writeback at one. Files with no name must stay open. */
@@ -70,7 +71,7 @@ export class Performer {
     return Object.fromEntries(TIMES.map((key) => [key, inode ? view.attribute(inode, key) : startsAfter]));
   }
 
-  #perform(effect: Effect, at: number): void {
+  #replay(effect: Effect, at: number): void {
     if (effect.type === 'name') this.#changeName(effect, at);
     else if (effect.type === 'flush') this.#flush(effect);
     else if (effect.type === 'attributes') this.#setAttributes(effect);
@@ -85,7 +86,7 @@ export class Performer {
     if (orphan && orphan.kind !== 'symlink' && (this.#lastUse.get(orphan.id) ?? -1) > at) this.#open(orphan);
 
     if (born) this.#create(effect);
-    else if (!added) (inode.kind === 'directory' ? fs.rmdirSync : fs.unlinkSync)(this.#names.pathAt(removed!));
+    else if (!added) this.#remove(inode, this.#names.pathAt(present(removed, 'a change of names adds or removes one')));
     else if (!removed) this.#link(inode, this.#names.pathAt(added));
     else if (exchanged) exchange(this.#names.pathAt(removed), this.#names.pathAt(added));
     else fs.renameSync(this.#names.pathAt(removed), this.#names.pathAt(added));
@@ -97,8 +98,8 @@ export class Performer {
 
   #create({ inode, added, born }: NameEffect): void {
     const { mode, uid, gid } = born as Required<Attributes>;
-    const path = added ? this.#names.pathAt(added) : this.#rig.mountPoint;
-    if (inode.kind === 'symlink') fs.symlinkSync(realPath(inode.target!), path);
+    const path = added ? this.#names.pathAt(added) : this.#device.mountPoint;
+    if (inode.kind === 'symlink') fs.symlinkSync(realPath(present(inode.target, 'a symbolic link has a target')), path);
     else if (inode.kind === 'directory') fs.mkdirSync(path, mode);
     else this.#descriptors.set(inode.id, fs.openSync(path, added ? 'wx+' : O_TMPFILE | O_RDWR, mode));
     // This process's user and umask are not the subject's.
@@ -109,6 +110,11 @@ export class Performer {
     if (!isLink && (stats.mode & 0o7777) !== mode) fs.chmodSync(made, mode);
   }
 
+  #remove(inode: Inode, path: Buffer): void {
+    if (inode.kind === 'directory') fs.rmdirSync(path);
+    else fs.unlinkSync(path);
+  }
+
   #link(inode: Inode, to: Buffer): void {
     const path = this.#names.pathOf(inode.id);
     if (path) fs.linkSync(path, to);
@@ -117,7 +123,7 @@ export class Performer {
 
   #flush({ inode, range, call }: FlushEffect): void {
     // `sync` would also flush the machine's own filesystems.
-    if (!inode) return run(['sync', '-f', this.#rig.mountPoint], 'It needs GNU coreutils.');
+    if (!inode) return run(['sync', '-f', this.#device.mountPoint], 'It needs GNU coreutils.');
     const descriptor = this.#open(inode);
     if (!range) return (call === 'fdatasync' ? fs.fdatasyncSync : fs.fsyncSync)(descriptor);
     // The same bytes again under O_SYNC flush that range alone.
@@ -134,7 +140,8 @@ export class Performer {
   #setAttributes({ inode, call, values: { mode, uid = -1, gid = -1 } }: AttributeEffect): void {
     if (inode.kind === 'symlink') {
       const path = this.#names.pathOf(inode.id);
-      return path && fs.lchownSync(path, uid, gid);
+      if (path) fs.lchownSync(path, uid, gid);
+      return;
     }
     const descriptor = this.#open(inode);
     if (call === 'truncate') fs.ftruncateSync(descriptor, fs.fstatSync(descriptor).size);
@@ -145,7 +152,7 @@ export class Performer {
 
   #learn(view: View, directory: Inode): void {
     for (const name of view.list(directory)) {
-      const inode = view.lookup(directory, name)!;
+      const inode = present(view.lookup(directory, name), 'a listed name is there');
       this.#names.move(inode, undefined, { directory, name });
       this.#identify(inode);
       if (inode.kind === 'directory') this.#learn(view, inode);
@@ -158,9 +165,13 @@ export class Performer {
   }
 
   #open({ id, kind }: Inode): number {
-    if (!this.#descriptors.has(id))
-      this.#descriptors.set(id, fs.openSync(this.#names.pathOf(id)!, kind === 'file' ? 'r+' : 'r'));
-    return this.#descriptors.get(id)!;
+    let descriptor = this.#descriptors.get(id);
+    if (descriptor === undefined) {
+      const path = present(this.#names.pathOf(id), 'a file that lost its last name was kept open');
+      descriptor = fs.openSync(path, kind === 'file' ? 'r+' : 'r');
+      this.#descriptors.set(id, descriptor);
+    }
+    return descriptor;
   }
 
   #handle(inode: Inode): string {
@@ -169,7 +180,8 @@ export class Performer {
 
   #close(id: number): void {
     const descriptor = this.#descriptors.get(id);
-    if (this.#descriptors.delete(id)) fs.closeSync(descriptor!);
+    if (descriptor !== undefined) fs.closeSync(descriptor);
+    this.#descriptors.delete(id);
   }
 }
 

@@ -3,26 +3,26 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { View } from '../../faults/disk/view.ts';
 import type { StepResult } from '../../faults/machine.ts';
-import type { Host } from './host.ts';
-import type { Step } from './protocol.ts';
+import type { NativeHost } from './host.ts';
+import type { RunnerStep } from './protocol.ts';
 
 export interface Taken {
-  readonly step: Step;
+  readonly step: RunnerStep;
   readonly result: StepResult;
 }
 
 /** Runs one boot with no fault a second time. A state that varies by itself would pass for damage after every crash. */
-export class Rehearsal {
-  readonly #host: Host;
+export class DeterminismCheck {
+  readonly #host: NativeHost;
   #isDone = false;
 
-  constructor(host: Host) {
+  constructor(host: NativeHost) {
     this.#host = host;
   }
 
   /** Takes the first boot that applied and read. It must be over. */
   async repeatOnce(base: View, taken: readonly Taken[]): Promise<void> {
-    const has = (name: Step['name']): boolean => taken.some(({ step }) => step.name === name);
+    const has = (name: RunnerStep['name']): boolean => taken.some(({ step }) => step.name === name);
     if (this.#isDone || !has('apply') || !has('read')) return;
     if (taken.some(({ result }) => result.status !== 'returned')) return;
     this.#isDone = true;

@@ -4,9 +4,9 @@ import { Disk } from '../../faults/disk/disk.ts';
 import { walk } from '../../faults/disk/tree.ts';
 import { ROOT, type View } from '../../faults/disk/view.ts';
 import { writeView } from '../../native/runner/write-view.ts';
-import { Performer } from '../../native/loopback/performer.ts';
+import { LogReplayer } from '../../native/loopback/log-replayer.ts';
 import { readFolder } from '../../native/loopback/read-folder.ts';
-import { withRig } from '../../native/loopback/rig.ts';
+import { withLoopDevice } from '../../native/loopback/loop-device.ts';
 import { needsKernel } from './support.ts';
 
 const contentsOf = (view: View) =>
@@ -52,16 +52,16 @@ test('every kind of effect is performed, and comes back from the disk after a sy
   disk.flush(ROOT, 'fsync', '');
   disk.flush(undefined, 'sync', '');
 
-  const found = await withRig('ext4', (rig) => {
-    const image = rig.prepare((real) => writeView(prepared, real));
-    rig.mount(image);
-    const performer = new Performer(rig, disk);
-    for (const index of disk.log.effects.keys()) performer.perform(index);
-    fs.writeFileSync(`${rig.dir}/unflushed`, '');
-    const cut = rig.copy(image);
-    performer.closeAll();
-    rig.reboot(image, cut);
-    return readFolder(rig.dir, (identity) => performer.timesOf(identity, Infinity));
+  const found = await withLoopDevice('ext4', (device) => {
+    const image = device.prepare((real) => writeView(prepared, real));
+    device.mount(image);
+    const replayer = new LogReplayer(device, disk);
+    for (const index of disk.log.effects.keys()) replayer.replay(index);
+    fs.writeFileSync(`${device.dir}/unflushed`, '');
+    const cut = device.copy(image);
+    replayer.closeAll();
+    device.reboot(image, cut);
+    return readFolder(device.dir, (identity) => replayer.timesOf(identity, Infinity));
   });
   expect(contentsOf(found)).toEqual(contentsOf(disk));
 });

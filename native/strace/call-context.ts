@@ -2,10 +2,10 @@ import type { Caveats } from '../../base/caveats.ts';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { Inode } from '../../faults/disk/view.ts';
-import { bytesOf, type Call } from './parser.ts';
-import { TOP, type Paths, type Place } from './paths.ts';
+import { bytesOf, type Syscall } from './parser.ts';
+import { TOP, type Paths, type TracedPath } from './paths.ts';
 import type { Staging } from './staging.ts';
-import type { OpenFile, Task } from './tasks.ts';
+import type { TracedFile, TracedTask } from './tasks.ts';
 
 /** What the meaning of a call depends on, besides its own thread. */
 export interface Surroundings {
@@ -15,22 +15,22 @@ export interface Surroundings {
   readonly staging: Staging;
   /** Whether the step that runs is `open` or `read`. */
   readonly isReading: boolean;
-  readonly tasks: ReadonlyMap<number, Task>;
+  readonly tasks: ReadonlyMap<number, TracedTask>;
   /** Called before an inode changes. */
   changing(inode: Inode): void;
 }
 
 /** One traced call, with its arguments turned into places on the disk. */
-export class Invocation {
-  readonly call: Call;
+export class CallContext {
+  readonly call: Syscall;
   readonly args: readonly string[];
-  readonly task: Task;
+  readonly task: TracedTask;
   readonly disk: Disk;
   readonly around: Surroundings;
   /** An injected failure is played to the disk as an attempt, so that the log tells of it. */
   readonly ok: boolean;
 
-  constructor(around: Surroundings, task: Task, call: Call, args: readonly string[]) {
+  constructor(around: Surroundings, task: TracedTask, call: Syscall, args: readonly string[]) {
     this.call = call;
     this.args = args;
     this.task = task;
@@ -39,15 +39,19 @@ export class Invocation {
     this.ok = call.result >= 0 || call.injected;
   }
 
+  argument(index: number): string {
+    return this.args[index] ?? '';
+  }
+
   has(index: number, flag: string): boolean {
     return this.args[index]?.includes(flag) ?? false;
   }
 
   byteString(index: number): string {
-    return bytesOf(this.args[index] ?? '').toString('latin1');
+    return bytesOf(this.argument(index)).toString('latin1');
   }
 
-  descriptor(index: number): OpenFile | undefined {
+  descriptor(index: number): TracedFile | undefined {
     return this.task.descriptors.get(Number(this.args[index]))?.file;
   }
 
@@ -58,7 +62,7 @@ export class Invocation {
   }
 
   /** Resolves a directory descriptor and the path after it. */
-  place(index: number, follow: boolean): Place {
+  place(index: number, follow: boolean): TracedPath {
     const { paths, tasks } = this.around;
     const from = this.args[index] === 'AT_FDCWD' ? this.task.context.cwd : (this.descriptor(index)?.place ?? TOP);
     return paths.resolve(this.disk, from, this.byteString(index + 1), follow, (pid, number) => {
@@ -67,7 +71,7 @@ export class Invocation {
     });
   }
 
-  text(place: Place): string {
+  text(place: TracedPath): string {
     return this.around.paths.text(place);
   }
 
@@ -78,11 +82,11 @@ export class Invocation {
 }
 
 export interface RecordedFile {
-  readonly open: OpenFile;
+  readonly open: TracedFile;
   readonly inode: Inode;
 }
 
-export type Meaning = (it: Invocation) => void;
+export type Meaning = (it: CallContext) => void;
 
 export function unseenWrite(path: string, how: string): CannotCheck {
   return new CannotCheck(
