@@ -44,7 +44,8 @@ export class CorruptView implements CrashView {
     if (corruption?.file.id !== file.id || corruption.offset < offset || corruption.offset >= offset + length)
       return bytes;
     const changed = Buffer.from(bytes);
-    changed[corruption.offset - offset]! ^= corruption.mask;
+    const at = corruption.offset - offset;
+    changed[at] = bytes.readUInt8(at) ^ corruption.mask;
     return changed;
   }
 
@@ -55,7 +56,10 @@ export class CorruptView implements CrashView {
     const length = Math.min(PAGE, this.base.size(file) - page * PAGE);
     const places = Math.min(length, PLACES_PER_PAGE);
     const pick = this.#choose(1 + 2 * places, 'corruption') - 1;
-    if (pick < 0) return void this.#spared.add(key);
+    if (pick < 0) {
+      this.#spared.add(key);
+      return;
+    }
     const random = randomStream(this.#seed, 'corruption', key, pick);
     const place = pick % places;
     let within = place < EDGE ? place : length - places + place;

@@ -39,7 +39,10 @@ export class KillView extends LogView implements CrashView {
 
   #isEvicted(page: string): boolean {
     let evicted = this.#evicted?.get(page);
-    if (evicted === undefined) (this.#evicted ??= new Map()).set(page, (evicted = this.#choose(2, 'data') === 1));
+    if (evicted === undefined) {
+      evicted = this.#choose(2, 'data') === 1;
+      (this.#evicted ??= new Map()).set(page, evicted);
+    }
     return evicted;
   }
 }

@@ -1,3 +1,4 @@
+import { present } from '../../base/invariant.ts';
 import type { Choose, Topic } from '../choose.ts';
 import type { FileRecord } from '../disk/file-record.ts';
 import { LogView } from '../disk/log-view.ts';
@@ -57,7 +58,7 @@ export class PowerView extends LogView implements CrashView {
     let movedAway: number[] | undefined;
     let index = last;
     for (; index >= 0; index--) {
-      const { change, side, inode } = versions[index]!;
+      const { change, side, inode } = present(versions[index], 'the index is that of a version');
       if (!this.kept(change, side)) continue;
       if (inode || !change.effect.added) break;
       (movedAway ??= []).push(change.effect.inode.id);
@@ -72,7 +73,8 @@ export class PowerView extends LogView implements CrashView {
     let size = this.#sizes?.get(record);
     if (size === undefined) {
       const sizes = possibleSizes(record, this.#sizeFloor(record, flushed), this.cut, this.#rules['whole-pages']);
-      size = sizes[sizes.length > 1 ? this.#chooseFor(record, sizes.length, 'size') : 0]!;
+      const choice = sizes.length > 1 ? this.#chooseFor(record, sizes.length, 'size') : 0;
+      size = present(sizes[choice], 'a choice is one of its options');
       (this.#sizes ??= new Map()).set(record, size);
     }
     return size;

@@ -16,10 +16,12 @@ export function tearPoints(start: number, end: number): number[] {
 export function possibleSizes(record: FileRecord, floor: number, cut: number, wholePages: boolean): number[] {
   const durable = record.sizeAt(floor);
   const changes = between(record.sizes, floor, cut);
-  if (changes.length === 0) return [durable];
+  const latest = changes.at(-1);
+  if (!latest) return [durable];
 
   const sizes = new Set<number>();
-  let [least, most] = [durable, durable];
+  let least = durable;
+  let most = durable;
   for (const { size, appendedFrom } of changes.toReversed()) {
     sizes.add(size);
     if (!wholePages && appendedFrom !== undefined) for (const torn of tearPoints(appendedFrom, size)) sizes.add(torn);
@@ -28,7 +30,7 @@ export function possibleSizes(record: FileRecord, floor: number, cut: number, wh
   }
   const stride = PAGE * Math.max(1, Math.ceil((most - least) / PAGE / MOST_BOUNDARIES));
   for (let size = Math.floor(most / PAGE) * PAGE; size > least; size -= stride) sizes.add(size);
-  if (durable !== changes.at(-1)!.size) sizes.delete(durable);
+  if (durable !== latest.size) sizes.delete(durable);
   sizes.add(durable);
 
   const needed = neededSize(record, floor, cut);

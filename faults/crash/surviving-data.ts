@@ -1,3 +1,4 @@
+import { invariant } from '../../base/invariant.ts';
 import type { Choose } from '../choose.ts';
 import type { FileRecord } from '../disk/file-record.ts';
 import { between, lastBefore } from '../disk/versions.ts';
@@ -12,7 +13,7 @@ const GARBAGE = 0xa5;
 const STALE = -1;
 
 /** The page as it stood at one cut, or `STALE`. */
-interface Candidate {
+interface BlockVersion {
   readonly cut: number;
   readonly bytes: Buffer;
 }
@@ -50,8 +51,9 @@ export class SurvivingData {
         cut,
         bytes: record.read(base, cut, start, end - start),
       }));
-      if (candidates.length === 1) result.set(candidates[0]!.bytes, start - offset);
-      for (let from = start; candidates.length > 1 && from < end;) {
+      const only = candidates.length === 1 ? candidates[0] : undefined;
+      if (only) result.set(only.bytes, start - offset);
+      for (let from = start; !only && from < end;) {
         const blockStart = from - (from % block);
         const to = Math.min(end, blockStart + block);
         const versions = this.#withStale(candidates, blockStart, block);
@@ -82,10 +84,10 @@ export class SurvivingData {
    * Marks the versions in which a block that was written afterwards is not yet allocated. One that a truncation freed
    * keeps its version of zeros too: a later cut must allow all that an earlier one does.
    */
-  #withStale(candidates: readonly Candidate[], blockStart: number, block: number): readonly Candidate[] {
+  #withStale(candidates: readonly BlockVersion[], blockStart: number, block: number): readonly BlockVersion[] {
     const page = this.#record.pages.get(Math.floor(blockStart / PAGE));
     if (!page || this.#rules['no-stale-blocks']) return candidates;
-    const isAbsent = ({ cut }: Candidate): boolean => this.#record.sizeAt(cut) <= blockStart;
+    const isAbsent = ({ cut }: BlockVersion): boolean => this.#record.sizeAt(cut) <= blockStart;
     const lastWritten = candidates.findIndex(({ cut }) =>
       lastBefore(page.versions, cut)?.pieces.some(({ start, end }) => start < blockStart + block && end > blockStart),
     );
@@ -99,9 +101,9 @@ export class SurvivingData {
   }
 
   /** Chooses among the versions that differ in the bytes being read. */
-  #decide(all: readonly Candidate[], blockStart: number, from: number, to: number, choose: Choose): Candidate {
+  #decide(all: readonly BlockVersion[], blockStart: number, from: number, to: number, choose: Choose): BlockVersion {
     const remaining = this.#remaining.get(blockStart);
-    const groups = new Map<string, Candidate[]>();
+    const groups = new Map<string, BlockVersion[]>();
     for (const candidate of remaining ? all.filter(({ cut }) => remaining.includes(cut)) : all) {
       const key = candidate.cut === STALE ? '' : candidate.bytes.toString('latin1', from, to);
       const group = groups.get(key);
@@ -109,13 +111,15 @@ export class SurvivingData {
       else groups.set(key, [candidate]);
     }
     const options = [...groups.values()];
-    if (options.length === 1) return options[0]![0]!;
-    const chosen = options[choose(options.length, 'data')]!;
-    this.#remaining.set(
-      blockStart,
-      chosen.map(({ cut }) => cut),
-    );
-    return chosen[0]!;
+    const isChoice = options.length !== 1;
+    const chosen = options[isChoice ? choose(options.length, 'data') : 0];
+    invariant(chosen?.[0], 'a block has a version left');
+    if (isChoice)
+      this.#remaining.set(
+        blockStart,
+        chosen.map(({ cut }) => cut),
+      );
+    return chosen[0];
   }
 
   #fillsWithGarbage(choose: Choose): boolean {

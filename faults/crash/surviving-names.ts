@@ -57,14 +57,15 @@ class IndependentNames implements SurvivingNames {
   kept(change: NameChange, side: Side, choose: Choose): boolean {
     const { added, removed, exchanged } = change.effect;
     const main = change.ordinal * 2;
-    const isSecondHalf = side === 'removed' && added && added.directory.id !== removed!.directory.id && !exchanged;
+    const isSecondHalf = side === 'removed' && added && added.directory.id !== removed?.directory.id && !exchanged;
     if ((isSecondHalf ? change.removedFlushedAt : change.addedFlushedAt) < this.#cut) return true;
     if (this.#byOwner && !isSecondHalf && change.ownerFlushedAt < this.#cut) return true;
     if (isSecondHalf && this.#decided.get(main) === false) return false;
     const key = isSecondHalf ? main + 1 : main;
     let kept = this.#decided.get(key);
     if (kept === undefined) {
-      this.#decided.set(key, (kept = choose(2, side) === 0));
+      kept = choose(2, side) === 0;
+      this.#decided.set(key, kept);
       if (isSecondHalf && kept) this.#decided.set(main, true);
     }
     return kept;

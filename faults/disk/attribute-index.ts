@@ -38,7 +38,10 @@ export class AttributeIndex {
   }
 
   #setAll(inode: Inode, at: number, values: Attributes): void {
-    for (const key in values) this.#set(inode, key as Attribute, { at, value: values[key as Attribute]! });
+    for (const key in values) {
+      const value = values[key as Attribute];
+      if (value !== undefined) this.#set(inode, key as Attribute, { at, value });
+    }
   }
 
   #set(inode: Inode, key: Attribute, version: AttributeVersion): void {
@@ -46,6 +49,6 @@ export class AttributeIndex {
     if (!all) this.#inodes.set(inode.id, (all = {}));
     const versions = all[key];
     if (!versions) all[key] = [version];
-    else if (versions.at(-1)!.value !== version.value) versions.push(version);
+    else if (versions.at(-1)?.value !== version.value) versions.push(version);
   }
 }

@@ -1,10 +1,15 @@
+/**
+ * A disk is an earlier disk and a log of what one boot has done to it: names made and removed, bytes written, flushes.
+ * Nothing is ever changed in place. So the disk as it was at any cut can be read from the same log, and the views in
+ * crash/ decide, as they are asked, what a crash there would have kept.
+ */
 import { CannotCheck } from '../../base/cannot-check.ts';
-import { DIR_NAME } from '../machine.ts';
+import { present } from '../../base/invariant.ts';
 import type { Attributes, ByteRange, Effect, FlushEffect, Slot } from './effects.ts';
 import { DiskError, type FallibleCall, type FaultInjector, type CallFailure } from './injector.ts';
 import { LogView } from './log-view.ts';
 import { Log } from './log.ts';
-import { PAGE, ROOT, type Inode, type View } from './view.ts';
+import { DIR_NAME, PAGE, ROOT, type Inode, type View } from './view.ts';
 
 export const MOST_EFFECTS = 1_000_000;
 export const MOST_BYTES_WRITTEN: number = 2 ** 31;
@@ -93,14 +98,14 @@ export class Disk extends LogView {
 
   /** Removes a name that exists, of a file or an empty directory. */
   unlink(removed: Slot, path: string): void {
-    const inode = this.lookup(removed.directory, removed.name)!;
+    const inode = this.#inodeIn(removed);
     const call = inode.kind === 'directory' ? 'rmdir' : 'unlink';
     this.#add({ type: 'name', call, path, time: this.clock(), site: this.site, inode, removed });
   }
 
   /** The two names must not hold the same inode. With `exchanged` they swap. */
   rename(removed: Slot, added: Slot, path: string, to: string, exchanged = false): void {
-    const inode = this.lookup(removed.directory, removed.name)!;
+    const inode = this.#inodeIn(removed);
     const replaced = this.lookup(added.directory, added.name);
     this.#attempt({ call: 'rename', path: to, grows: !replaced });
     const made = { call: 'rename', path, time: this.clock(), site: this.site };
@@ -149,7 +154,7 @@ export class Disk extends LogView {
     const dirty = (this.injector && inode && this.log.files.get(inode.id)?.dirtyPages()) ?? [];
     const failure = this.injector?.({ call: 'fsync', path, grows: false, dirty: dirty.length > 0 });
     const fails = failure?.type === 'error';
-    if (fails && failure.reverts) this.#revert(inode!, dirty, path);
+    if (fails && failure.reverts) this.#revert(present(inode, 'only the flush of one file reverts'), dirty, path);
     const outcome: FlushEffect['outcome'] = fails ? 'failed' : failure ? 'dropped' : 'done';
     const overlapped = began === undefined ? 0 : this.log.effects.length - began;
     this.#add({ type: 'flush', call, path, time: this.clock(), site: this.site, inode, range, overlapped, outcome });
@@ -158,7 +163,7 @@ export class Disk extends LogView {
 
   /** Puts back in the page cache what the disk holds, as btrfs does when a flush fails. */
   #revert(inode: Inode, pages: readonly number[], path: string): void {
-    const record = this.log.files.get(inode.id)!;
+    const record = present(this.log.files.get(inode.id), 'a file with dirty pages was written');
     const sizeBefore = this.size(inode);
     const made = { call: 'revert', path, time: this.clock(), site: this.site };
     for (const number of pages) {
@@ -168,6 +173,10 @@ export class Disk extends LogView {
       const bytes = record.read(this.base, record.durableCut(number, Infinity), offset, requested);
       this.#add({ type: 'write', ...made, inode, offset, bytes, sizeBefore, requested });
     }
+  }
+
+  #inodeIn({ directory, name }: Slot): Inode {
+    return present(this.lookup(directory, name), 'a name that is removed exists');
   }
 
   #attempt(attempt: FallibleCall): CallFailure | undefined {

@@ -1,3 +1,9 @@
+/**
+ * A crash may leave each page of a file at any version that it has had since it was last written out, and the file at
+ * any size that it has had since it was last flushed. This keeps those versions, each with its position in the log,
+ * and the flushes that rule the older ones out.
+ */
+import { present } from '../../base/invariant.ts';
 import type { ByteRange, FlushEffect, WriteEffect } from './effects.ts';
 import { clip, overlay, type Piece } from './pieces.ts';
 import { indexBefore, lastBefore, type Version } from './versions.ts';
@@ -8,14 +14,14 @@ interface PageVersion extends Version {
 }
 
 /** A flush that ended at `at`, and keeps what came before `covers`. */
-interface Flush extends Version {
+interface FlushVersion extends Version {
   readonly covers: number;
 }
 
 export interface Page {
   readonly versions: PageVersion[];
   /** The flushes that wrote this page out. */
-  readonly written: Flush[];
+  readonly written: FlushVersion[];
   /** The flushes that failed while it was dirty. Linux marks it clean all the same. */
   readonly abandoned: Version[];
 }
@@ -41,9 +47,9 @@ export class FileRecord {
   readonly gaps: (Version & ByteRange)[] = [];
   readonly pages: Map<number, Page> = new Map();
   /** Successful flushes of the whole file. */
-  readonly #flushes: Flush[] = [];
+  readonly #flushes: FlushVersion[] = [];
   /** Successful flushes that kept the size. */
-  readonly #sizeFlushes: Flush[] = [];
+  readonly #sizeFlushes: FlushVersion[] = [];
   /** Flushes of a range that ends inside the file: the size is at least that end afterwards. */
   readonly leastSizes: SizeVersion[] = [];
   /** Whether any flush failed. */
@@ -83,7 +89,7 @@ export class FileRecord {
     if (size >= before) return;
     if (size < this.#inheritedAt(at)) this.#inherited.push({ at, size });
     for (const [number, page] of this.pages) {
-      const { pieces } = page.versions.at(-1)!;
+      const { pieces } = latestVersion(page);
       if ((pieces.at(-1)?.end ?? 0) <= size) continue;
       page.versions.push({ at, pieces: clip(pieces, size) });
       this.#dirty.set(number, page);
@@ -93,13 +99,14 @@ export class FileRecord {
   flush(at: number, { range, outcome, overlapped }: FlushEffect): void {
     const covers = at - overlapped;
     // Flushes that overlap can end in any order, and the later one takes nothing back.
-    const note = (flushes: Flush[]): number => flushes.push({ at, covers: Math.max(covers, coveredAt(flushes, at)) });
+    const note = (flushes: FlushVersion[]): number =>
+      flushes.push({ at, covers: Math.max(covers, coveredAt(flushes, at)) });
     for (const [number, page] of this.#dirty) {
       if (range && (number * PAGE >= range.end || (number + 1) * PAGE <= range.start)) continue;
       const wasDirty = (lastBefore(page.versions, covers)?.at ?? -1) > (page.abandoned.at(-1)?.at ?? -1);
       if (outcome !== 'done') page.abandoned.push({ at });
       else if (wasDirty) note(page.written);
-      if (outcome !== 'done' || page.versions.at(-1)!.at < covers) this.#dirty.delete(number);
+      if (outcome !== 'done' || latestVersion(page).at < covers) this.#dirty.delete(number);
     }
     if (outcome !== 'done') this.damaged = true;
     else if (range && range.end < this.sizeAt(at)) this.leastSizes.push({ at, size: range.end });
@@ -133,7 +140,8 @@ export class FileRecord {
   isAbandoned(number: number, cut: number): boolean {
     const page = this.pages.get(number);
     const failure = page && lastBefore(page.abandoned, cut);
-    return failure !== undefined && lastBefore(page!.versions, cut)!.at < failure.at;
+    if (!page || !failure) return false;
+    return present(lastBefore(page.versions, cut), 'an abandoned page was written').at < failure.at;
   }
 
   /** What the page cache held at the cut, padded with zeros. `base` supplies what this log did not write. */
@@ -170,6 +178,10 @@ export class FileRecord {
   }
 }
 
-function coveredAt(flushes: readonly Flush[], cut: number): number {
+function latestVersion({ versions }: Page): PageVersion {
+  return present(versions.at(-1), 'a page is recorded when it is first written');
+}
+
+function coveredAt(flushes: readonly FlushVersion[], cut: number): number {
   return lastBefore(flushes, cut)?.covers ?? 0;
 }

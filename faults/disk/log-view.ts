@@ -65,7 +65,7 @@ export class LogView implements View {
 
   /** What a name points to, given its versions up to index `last`. */
   protected resolve(directory: Inode, name: string, versions: readonly SlotVersion[], last: number): Inode | undefined {
-    return last < 0 ? this.lookupBefore(directory, name) : versions[last]!.inode;
+    return last < 0 ? this.lookupBefore(directory, name) : versions[last]?.inode;
   }
 
   protected sizeOf(record: FileRecord): number {

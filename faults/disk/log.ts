@@ -1,3 +1,4 @@
+import { present } from '../../base/invariant.ts';
 import { AttributeIndex } from './attribute-index.ts';
 import type { Effect, FlushEffect, ResizeEffect, WriteEffect } from './effects.ts';
 import { FileRecord } from './file-record.ts';
@@ -46,14 +47,15 @@ export class Log {
   /** A new log of the effects before the cut. A boot after a kill goes on in it, since nothing was flushed. */
   upTo(cut: number): Log {
     const log = new Log(this.firstId);
-    for (let at = 0; at < cut; at++) log.add(this.effects[at]!);
+    for (let at = 0; at < cut; at++) log.add(present(this.effects[at], 'a cut lies within its log'));
     return log;
   }
 
   /** Puts another effect in the place of each. No view may have been made of this log yet. */
   rewrite(replacement: (effect: Effect) => Effect): void {
     const effects = this.effects.splice(0);
-    [this.#names, this.#attributes] = [new NameIndex(), new AttributeIndex()];
+    this.#names = new NameIndex();
+    this.#attributes = new AttributeIndex();
     this.files.clear();
     for (const effect of effects) this.add(replacement(effect));
   }

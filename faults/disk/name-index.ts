@@ -1,3 +1,8 @@
+/**
+ * Names reach the disk apart from data. This keeps what each name has pointed to, and for each change the first flush
+ * that makes it durable. A profile then says which kinds of flush count.
+ */
+import { present } from '../../base/invariant.ts';
 import type { FlushEffect, NameEffect, Slot } from './effects.ts';
 import { indexBefore, lastBefore, type Version } from './versions.ts';
 import type { Inode } from './view.ts';
@@ -50,7 +55,7 @@ export class NameIndex {
     if (removed) this.#set(removed, { at, change, side: 'removed', inode: effect.exchanged ? replaced : undefined });
     const newborn = this.#newborn.get(inode.id);
     if (added && effect.born) this.#newborn.set(inode.id, [change]);
-    else if (added && removed && newborn && isSameSlot(newborn.at(-1)!.effect.added!, removed)) newborn.push(change);
+    else if (added && removed && newborn && isSameSlot(slotGivenBy(newborn.at(-1)), removed)) newborn.push(change);
     append(this.changesOf, inode.id, change);
     if (replaced) append(this.changesOf, replaced.id, change);
   }
@@ -71,12 +76,13 @@ export class NameIndex {
     for (let owner = inode; owner;) {
       const namings = this.#newborn.get(owner.id) ?? [];
       const naming = lastBefore(namings, covers);
-      if (!naming) break;
+      const creation = namings[0];
+      if (!creation || !naming) break;
       naming.ownerFlushedAt = at;
       // A journal need not commit a rename for the sake of fdatasync.
-      if (owner === inode) byOwner = Math.max(byOwner, (call === 'fdatasync' ? namings[0]! : naming).ordinal + 1);
+      if (owner === inode) byOwner = Math.max(byOwner, (call === 'fdatasync' ? creation : naming).ordinal + 1);
       this.#newborn.delete(owner.id);
-      owner = naming.effect.added!.directory;
+      owner = slotGivenBy(naming).directory;
     }
     this.prefixes.push({ at, byDirectory, byOwner });
   }
@@ -87,6 +93,10 @@ export class NameIndex {
     append(slots, name, version);
     append(this.#unflushed, directory.id, version);
   }
+}
+
+function slotGivenBy(naming: NameChange | undefined): Slot {
+  return present(naming?.effect.added, 'a creation or a rename gives a name');
 }
 
 function isSameSlot(a: Slot, b: Slot): boolean {

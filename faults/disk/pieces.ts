@@ -29,13 +29,14 @@ export function clip(pieces: readonly Piece[], size: number): Piece[] {
 }
 
 function join(pieces: readonly Piece[]): Piece[] {
-  const joined: Piece[] = [];
-  for (let first = 0, last = 0; first < pieces.length; first = ++last) {
-    while (pieces[last + 1]?.start === pieces[last]!.end) last++;
-    const touching = pieces.slice(first, last + 1);
-    const { start } = pieces[first]!;
-    const bytes = Buffer.concat(touching.map((it) => it.bytes.subarray(it.start - it.origin, it.end - it.origin)));
-    joined.push({ start, end: start + bytes.length, bytes, origin: start });
+  const runs: { readonly start: number; end: number; readonly parts: Buffer[] }[] = [];
+  for (const { start, end, bytes, origin } of pieces) {
+    const part = bytes.subarray(start - origin, end - origin);
+    const run = runs.at(-1);
+    if (run?.end === start) {
+      run.end = end;
+      run.parts.push(part);
+    } else runs.push({ start, end, parts: [part] });
   }
-  return joined;
+  return runs.map(({ start, end, parts }) => ({ start, end, bytes: Buffer.concat(parts), origin: start }));
 }

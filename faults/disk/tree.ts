@@ -1,5 +1,5 @@
-import { DIR_NAME } from '../machine.ts';
-import { ROOT, type Inode, type View } from './view.ts';
+import { present } from '../../base/invariant.ts';
+import { DIR_NAME, ROOT, type Inode, type View } from './view.ts';
 
 export interface TreeEntry {
   /** Relative to `dir`, as a byte string. */
@@ -17,7 +17,7 @@ function* walkFrom(view: View, directory: Inode, prefix: string, above: readonly
   // Renames that survive independently can leave a directory inside itself.
   if (above.includes(directory.id)) return;
   for (const name of view.list(directory)) {
-    const inode = view.lookup(directory, name)!;
+    const inode = present(view.lookup(directory, name), 'a listed name exists');
     yield { path: prefix + name, inode };
     if (inode.kind === 'directory') yield* walkFrom(view, inode, `${prefix}${name}/`, [...above, directory.id]);
   }

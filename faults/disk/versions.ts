@@ -3,14 +3,18 @@ export interface Version {
   readonly at: number;
 }
 
+function isBefore(version: Version | undefined, cut: number): boolean {
+  return version !== undefined && version.at < cut;
+}
+
 /** The index of the last version made before the cut, or -1. */
 export function indexBefore(versions: readonly Version[], cut: number): number {
   let high = versions.length - 1;
-  if (high < 0 || versions[high]!.at < cut) return high;
+  if (high < 0 || isBefore(versions[high], cut)) return high;
   let low = -1;
   while (high - low > 1) {
     const middle = (low + high) >> 1;
-    if (versions[middle]!.at < cut) low = middle;
+    if (isBefore(versions[middle], cut)) low = middle;
     else high = middle;
   }
   return low;

@@ -28,4 +28,7 @@ export interface View {
 
 export const ROOT: Inode = { id: 1, kind: 'directory' };
 
+/** The name, in the disk's root, of the folder that the subject gets as `dir`. */
+export const DIR_NAME = 'disk';
+
 export const PAGE = 4096;

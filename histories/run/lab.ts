@@ -1,7 +1,7 @@
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Machine, Subject } from '../../faults/machine.ts';
-import { createMachine } from '../../simulator/process/machine.ts';
+import { createMachine } from '../../simulator/machine.ts';
 import { stoppingSpins, type Watched } from '../../simulator/watchdog/watch.ts';
 import { ModelFailed } from '../../model/expectations.ts';
 import { NotComparable } from '../../model/fingerprint.ts';

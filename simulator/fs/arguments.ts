@@ -12,7 +12,6 @@ export function expect(isValid: boolean): asserts isValid {
 
 const { O_APPEND, O_CREAT, O_EXCL, O_RDONLY, O_RDWR, O_SYNC, O_TRUNC, O_WRONLY } = constants;
 const LETTER_FLAGS: Record<string, number> = {
-  r: 0,
   w: O_CREAT | O_TRUNC,
   a: O_CREAT | O_APPEND,
   x: O_EXCL,
@@ -20,7 +19,7 @@ const LETTER_FLAGS: Record<string, number> = {
 };
 const FLAGS = new Map<unknown, number>(
   ['r', 'rs', 'sr', 'w', 'wx', 'xw', 'a', 'ax', 'xa', 'as', 'sa'].flatMap((letters) => {
-    const flags = letters.split('').reduce((all, letter) => all | LETTER_FLAGS[letter]!, 0);
+    const flags = letters.split('').reduce((all, letter) => all | (LETTER_FLAGS[letter] ?? 0), 0);
     return [
       [letters, flags | (letters.includes('r') ? O_RDONLY : O_WRONLY)],
       [`${letters}+`, flags | O_RDWR],
@@ -28,17 +27,17 @@ const FLAGS = new Map<unknown, number>(
   }),
 );
 
-export interface Options {
+export interface CallOptions {
   readonly encoding?: NameEncoding;
   readonly signal?: AbortSignal;
   readonly [other: string]: unknown;
 }
 
-const NO_OPTIONS: Options = {};
+const NO_OPTIONS: CallOptions = {};
 
-export function optionsOf(value: unknown): Options {
+export function optionsOf(value: unknown): CallOptions {
   if (value == null || typeof value === 'function') return NO_OPTIONS;
-  const options = (typeof value === 'string' ? { encoding: value } : value) as Options;
+  const options = (typeof value === 'string' ? { encoding: value } : value) as CallOptions;
   expect(typeof options === 'object');
   const { encoding, signal } = options;
   expect(!encoding || encoding === 'buffer' || Buffer.isEncoding(encoding));
@@ -47,9 +46,9 @@ export function optionsOf(value: unknown): Options {
 }
 
 /** For the calls that take no encoding in place of their options. */
-export function settingsOf(value: unknown): Options {
+export function settingsOf(value: unknown): CallOptions {
   expect(value === undefined || (typeof value === 'object' && value !== null && !Array.isArray(value)));
-  return (value ?? NO_OPTIONS) as Options;
+  return (value ?? NO_OPTIONS) as CallOptions;
 }
 
 export function simulatedPath(value: unknown): SimulatedPath {

@@ -1,16 +1,17 @@
 import fs from 'node:fs';
 import { posix } from 'node:path';
+import { present } from '../../base/invariant.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import { openDirectory } from '../kernel/names.ts';
-import { integer, optionsOf, simulatedPath, type Options } from './arguments.ts';
+import { integer, optionsOf, simulatedPath, type CallOptions } from './arguments.ts';
 import { direntsOf } from './calls/directories.ts';
 import { codedError } from './errors.ts';
-import { callSync, callWithPromise, type Call } from './forms.ts';
+import { callSync, callWithPromise, type FsCall } from './forms.ts';
 import { pathOf } from './locate.ts';
 import { DIR_IS_DISPOSABLE, OPENDIR_SYNC_NAMES_PATH } from './quirks.ts';
 import { request, type Job, type Steps } from './steps.ts';
 
-type Done = (error: unknown, entry?: unknown) => void;
+type DirCallback = (error: unknown, entry?: unknown) => void;
 
 interface Unread {
   readonly path: string;
@@ -35,17 +36,17 @@ const closedError = (): Error => codedError('ERR_DIR_CLOSED', 'Directory handle 
 /** What `opendir` gives on the simulated disk. A directory is listed when its first entry is read. */
 class Dir {
   readonly #path: string;
-  readonly #options: Options;
+  readonly #options: CallOptions;
   readonly #unread: Unread[];
   /** The next entry is last. */
   #entries: fs.Dirent[] = [];
   #isClosed = false;
   #inFlight = 0;
   #lastOperation: Promise<unknown> = Promise.resolve();
-  readonly #read: Call = { name: 'readdir', targets: [], steps: (job) => this.#readSteps(job) };
-  readonly #close: Call = { name: 'closedir', targets: [], steps: () => this.#closeSteps() };
+  readonly #read: FsCall = { name: 'readdir', targets: [], steps: (job) => this.#readSteps(job) };
+  readonly #close: FsCall = { name: 'closedir', targets: [], steps: () => this.#closeSteps() };
 
-  constructor(top: Unread, options: Options) {
+  constructor(top: Unread, options: CallOptions) {
     this.#path = top.path;
     this.#options = options;
     this.#unread = [top];
@@ -55,7 +56,7 @@ class Dir {
     return this.#path;
   }
 
-  read(done?: Done): Promise<unknown> | undefined {
+  read(done?: DirCallback): Promise<unknown> | undefined {
     if (this.#isClosed && done) throw closedError();
     return this.#queue(this.#read, done);
   }
@@ -64,7 +65,7 @@ class Dir {
     return this.#now(this.#read);
   }
 
-  close(done?: Done): Promise<unknown> | undefined {
+  close(done?: DirCallback): Promise<unknown> | undefined {
     return this.#queue(this.#close, done);
   }
 
@@ -100,7 +101,7 @@ class Dir {
       if (!next) return null;
       this.#entries = direntsOf(job.kernel, next.inode, next.path, this.#options.encoding).reverse();
     }
-    const entry = this.#entries.pop()!;
+    const entry = present(this.#entries.pop(), 'an entry is left');
     if (this.#options.recursive && entry.isDirectory()) {
       this.#unread.push(yield* openUnread(job, posix.join(entry.parentPath, entry.name)));
     }
@@ -113,14 +114,14 @@ class Dir {
     yield 'request';
   }
 
-  #now(call: Call): unknown {
+  #now(call: FsCall): unknown {
     if (this.#inFlight === 0 || this.#isClosed) return callSync(call, []);
     const message = 'Cannot do synchronous work on directory handle with concurrent asynchronous operations';
     throw codedError('ERR_DIR_CONCURRENT_OPERATION', message);
   }
 
   /** Async operations run one after another. */
-  #queue(call: Call, done: Done | undefined): Promise<unknown> | undefined {
+  #queue(call: FsCall, done: DirCallback | undefined): Promise<unknown> | undefined {
     const start = (): Promise<unknown> => callWithPromise(call, []);
     const started = this.#inFlight++ === 0 ? start() : this.#lastOperation.then(start, start);
     const operation = (this.#lastOperation = started.finally(() => this.#inFlight--));

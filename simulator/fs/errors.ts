@@ -1,5 +1,6 @@
 import { constants } from 'node:os';
 import { getSystemErrorMap } from 'node:util';
+import { present } from '../../base/invariant.ts';
 import { DiskError } from '../../faults/disk/injector.ts';
 import { Errno, type ErrnoCode } from '../kernel/errno.ts';
 import { noteSimulatedFailure } from '../process/escapes.ts';
@@ -7,7 +8,7 @@ import { noteSimulatedFailure } from '../process/escapes.ts';
 const SYSTEM_ERRORS = new Map([...getSystemErrorMap()].map(([errno, [code, text]]) => [code, { errno, text }]));
 
 /** A failed request. It becomes an `Error` only if it reaches the subject. */
-export class Failure {
+export class RequestFailure {
   readonly code: ErrnoCode;
   readonly syscall: string;
   readonly path: string | undefined;
@@ -22,7 +23,7 @@ export class Failure {
 
   toError(withStack: boolean): Error {
     const { code, syscall, path, dest } = this;
-    const { errno, text } = SYSTEM_ERRORS.get(code)!;
+    const { errno, text } = present(SYSTEM_ERRORS.get(code), 'Node knows each code');
     const paths = (path === undefined ? '' : ` '${path}'`) + (dest === undefined ? '' : ` -> '${dest}'`);
     const limit = Error.stackTraceLimit;
     if (!withStack) Error.stackTraceLimit = 0;
@@ -43,7 +44,7 @@ export function isSystemFailure(thrown: unknown): thrown is Errno | DiskError {
 
 /** The code of a failure on either disk. Anything else, such as a refusal, is thrown on. */
 export function codeOf(thrown: unknown): string {
-  if (thrown instanceof Failure || isSystemFailure(thrown)) return thrown.code;
+  if (thrown instanceof RequestFailure || isSystemFailure(thrown)) return thrown.code;
   const { code, syscall } = thrown as NodeJS.ErrnoException;
   if (code !== undefined && syscall) return code;
   throw thrown;

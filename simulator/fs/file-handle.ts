@@ -1,14 +1,15 @@
 import { EventEmitter } from 'node:events';
 import fs from 'node:fs';
 import { createInterface, type Interface } from 'node:readline';
-import { CALLS } from './calls/table.ts';
+import { invariant, present } from '../../base/invariant.ts';
+import { callNamed } from './calls/table.ts';
 import { codedError } from './errors.ts';
 import { callWithPromise, type Transfer } from './forms.ts';
 
 type Stream = fs.ReadStream | fs.WriteStream;
-type Done = (error: unknown, ...results: unknown[]) => void;
-type Read = { bytesRead: number } & Record<string, unknown>;
-type Written = { bytesWritten: number } & Record<string, unknown>;
+type StreamCallback = (error: unknown, ...results: unknown[]) => void;
+type ReadResult = { bytesRead: number } & Record<string, unknown>;
+type WriteResult = { bytesWritten: number } & Record<string, unknown>;
 
 const CLOSED = -1;
 const WEB_CHUNK = 16_384;
@@ -75,19 +76,19 @@ export class FileHandle extends EventEmitter {
     return this.#call('ftruncate', length);
   }
 
-  read(...args: unknown[]): Promise<Read> {
+  read(...args: unknown[]): Promise<ReadResult> {
     return this.#transfer('read', args, 'bytesRead', 'buffer');
   }
 
-  readv(...args: unknown[]): Promise<Read> {
+  readv(...args: unknown[]): Promise<ReadResult> {
     return this.#transfer('readv', args, 'bytesRead', 'buffers');
   }
 
-  write(...args: unknown[]): Promise<Written> {
+  write(...args: unknown[]): Promise<WriteResult> {
     return this.#transfer('write', args, 'bytesWritten', 'buffer');
   }
 
-  writev(...args: unknown[]): Promise<Written> {
+  writev(...args: unknown[]): Promise<WriteResult> {
     return this.#transfer('writev', args, 'bytesWritten', 'buffers');
   }
 
@@ -126,7 +127,7 @@ export class FileHandle extends EventEmitter {
       type: 'bytes',
       autoAllocateChunkSize: WEB_CHUNK,
       pull: async (controller) => {
-        const wanted = controller.byobRequest!;
+        const wanted = present(controller.byobRequest, 'a stream that allocates its chunks has a request');
         const { bytesRead } = this.#closing ? { bytesRead: 0 } : await this.read(wanted.view);
         if (bytesRead === 0) {
           await finish();
@@ -144,21 +145,21 @@ export class FileHandle extends EventEmitter {
 
   /** Node's streams know only Node's own handles, so they get the descriptor and functions that use this one. */
   #stream<T extends Stream>(make: (options: object) => T, options: object | undefined): T {
-    const answer = (promise: Promise<unknown>, done: Done): void => {
+    const answer = (promise: Promise<unknown>, done: StreamCallback): void => {
       promise.then((result) => done(null, ...Object.values(result ?? {})), done);
     };
     const forward =
       (method: 'read' | 'write' | 'writev') =>
       (_: number, ...args: unknown[]): void => {
-        const done = args.pop() as Done;
+        const done = args.pop() as StreamCallback;
         answer(this[method](...args), done);
       };
     const operations = {
       read: forward('read'),
       write: forward('write'),
       writev: forward('writev'),
-      fsync: (_: number, done: Done): void => answer(this.sync(), done),
-      close: (_: number, done: Done): void => {
+      fsync: (_: number, done: StreamCallback): void => answer(this.sync(), done),
+      close: (_: number, done: StreamCallback): void => {
         const closing = this.close();
         this.#release();
         answer(closing, done);
@@ -179,7 +180,7 @@ export class FileHandle extends EventEmitter {
     if (this.#fd === CLOSED) throw Object.assign(codedError('EBADF', 'file closed'), { syscall: name });
     this.#holders++;
     try {
-      return await callWithPromise(CALLS.get(name)!, [this.#fd, ...args]);
+      return await callWithPromise(callNamed(name), [this.#fd, ...args]);
     } finally {
       this.#release();
     }
@@ -189,6 +190,7 @@ export class FileHandle extends EventEmitter {
     if (--this.#holders > 0) return;
     const fd = this.#fd;
     this.#fd = CLOSED;
-    this.#whenReleased!(callWithPromise(CALLS.get('close')!, [fd]) as Promise<void>);
+    invariant(this.#whenReleased, 'a handle holds itself until it is closed');
+    this.#whenReleased(callWithPromise(callNamed('close'), [fd]) as Promise<void>);
   }
 }

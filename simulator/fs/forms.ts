@@ -1,14 +1,15 @@
 import { posix } from 'node:path';
+import type { AnyFunction } from '../process/patches/patch.ts';
 import { REJECTED } from './arguments.ts';
 import { driveAsync, driveSync } from './drive.ts';
-import { Failure } from './errors.ts';
+import { RequestFailure } from './errors.ts';
 import { bootFor, refuseCall, startJob } from './job.ts';
 import { forRealDisk, locate, workingDirectory } from './locate.ts';
-import { real, type AnyFunction } from './real.ts';
+import { real } from './real.ts';
 import type { Job, Steps } from './steps.ts';
 
 /** The one definition of a call, from which its three forms derive. */
-export interface Call {
+export interface FsCall {
   readonly name: string;
   readonly steps: (job: Job, ...args: never[]) => Steps<unknown>;
   /** Which arguments are paths or descriptors. */
@@ -22,7 +23,7 @@ export interface Call {
 /** How many bytes were read or written, and the buffer or buffers that they were in. */
 export type Transfer = [count: number, data: unknown];
 
-export function callSync(call: Call, args: unknown[]): unknown {
+export function callSync(call: FsCall, args: unknown[]): unknown {
   const job = startJob(bootFor(call.name), 'sync', args[0]);
   try {
     const result = driveSync(job, call.steps(job, ...(args as never[])));
@@ -32,7 +33,7 @@ export function callSync(call: Call, args: unknown[]): unknown {
   }
 }
 
-export function callWithCallback(call: Call, args: unknown[], callback: AnyFunction): void {
+export function callWithCallback(call: FsCall, args: unknown[], callback: AnyFunction): void {
   const boot = bootFor(call.name);
   if (!boot.alive) return;
   const job = startJob(boot, 'callback', args[0]);
@@ -47,7 +48,7 @@ export function callWithCallback(call: Call, args: unknown[], callback: AnyFunct
   hasReturned = true;
 }
 
-export function callWithPromise(call: Call, args: unknown[]): Promise<unknown> {
+export function callWithPromise(call: FsCall, args: unknown[]): Promise<unknown> {
   return new Promise((resolve, reject) => {
     const boot = bootFor(call.name);
     if (!boot.alive) return;
@@ -59,13 +60,13 @@ export function callWithPromise(call: Call, args: unknown[]): Promise<unknown> {
   });
 }
 
-function errorFor(job: Job, call: Call, args: unknown[], thrown: unknown): unknown {
-  if (thrown instanceof Failure) return thrown.toError(job.boot.sites);
+function errorFor(job: Job, call: FsCall, args: unknown[], thrown: unknown): unknown {
+  if (thrown instanceof RequestFailure) return thrown.toError(job.boot.sites);
   return thrown === REJECTED ? rejectionOf(job, call, args) : thrown;
 }
 
 /** Node checks arguments before it touches the disk, where a simulated path or descriptor names nothing anyway. */
-function rejectionOf(job: Job, { name, targets }: Call, args: unknown[]): unknown {
+function rejectionOf(job: Job, { name, targets }: FsCall, args: unknown[]): unknown {
   const absolute = args.map((value, index) => {
     if (!targets.includes(index)) return value;
     const path = locate(value);

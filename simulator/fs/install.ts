@@ -1,8 +1,14 @@
+/**
+ * Every function of node:fs is replaced by one that looks at its path or descriptor. A call on the simulated disk goes
+ * to its one definition in calls/, from which forms.ts makes the sync, callback and promise forms. Any other call goes
+ * to Node. What is not simulated is refused on `dir`, and never passed on.
+ */
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
-import { CALLS } from './calls/table.ts';
+import { present } from '../../base/invariant.ts';
+import type { AnyFunction } from '../process/patches/patch.ts';
+import { callNamed, CALLS } from './calls/table.ts';
 import { noteStream } from './job.ts';
-import type { AnyFunction } from './real.ts';
 import { refusing, routed, routedExistsSync, routedStream } from './route.ts';
 import type { Form } from './steps.ts';
 
@@ -17,7 +23,7 @@ export function installFs(): void {
   isInstalled = true;
   patchAll(fs.promises, () => 'promise');
   patchAll(fs, (name) => (name.endsWith('Sync') ? 'sync' : 'callback'));
-  const native = CALLS.get('realpath.native')!;
+  const native = callNamed('realpath.native');
   patch(fs.realpath, 'native', (original) => routed(native, 'callback', original));
   patch(fs.realpathSync, 'native', (original) => routed(native, 'sync', original));
   for (const name of ['ReadStream', 'WriteStream']) patchStreamClass(name);
@@ -53,7 +59,7 @@ function patch(owner: object, name: string, replace: (original: AnyFunction) => 
   const replacement = replace(original);
   if (replacement === original) return;
   for (const key of Reflect.ownKeys(original)) {
-    const property = Object.getOwnPropertyDescriptor(original, key)!;
+    const property = present(Object.getOwnPropertyDescriptor(original, key), 'an own key has a property');
     if (property.value === original) property.value = replacement;
     if (key !== 'prototype') Reflect.defineProperty(replacement, key, property);
   }

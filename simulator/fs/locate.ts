@@ -2,8 +2,8 @@ import { posix } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isUint8Array } from 'node:util/types';
 import { FIRST_DESCRIPTOR } from '../kernel/descriptors.ts';
-import { underMount, type KernelPath } from '../kernel/path.ts';
-import { callingBoot, liveBoot, MOUNT, type BootContext } from '../process/context.ts';
+import { MOUNT, underMount, type KernelPath } from '../kernel/path.ts';
+import { callingBoot, liveBoot, type BootContext } from '../process/context.ts';
 
 /** A path on the simulated disk. */
 export interface SimulatedPath extends KernelPath {

@@ -2,10 +2,10 @@ import { posix } from 'node:path';
 import { isPromise } from 'node:util/types';
 import { callingBoot, type BootContext } from '../process/context.ts';
 import { callbackInOrder, promiseInOrder } from '../process/jobs.ts';
+import type { AnyFunction } from '../process/patches/patch.ts';
 import { callingProcess } from '../process/virtual-process.ts';
-import type { Call } from './forms.ts';
+import type { FsCall } from './forms.ts';
 import { forRealDisk, locate, pathOf, workingDirectory } from './locate.ts';
-import type { AnyFunction } from './real.ts';
 import type { Form } from './steps.ts';
 
 const NOT_STORAGE = /^\/(dev\/(null|stdout|stderr|tty|fd\/[12])|proc\/self\/fd\/[12])$/;
@@ -28,7 +28,7 @@ const HANDLE_METHODS = [
 ];
 
 /** A call on the real disk. It behaves as ever; the subject's boot hears of its writes and waits for its async work. */
-export function callOutside(call: Call, form: Form, original: AnyFunction, self: unknown, args: unknown[]): unknown {
+export function callOutside(call: FsCall, form: Form, original: AnyFunction, self: unknown, args: unknown[]): unknown {
   const boot = callingBoot();
   if (!boot?.alive) return original.apply(self, args);
   warnOfRealChanges(boot, call, args);
@@ -36,7 +36,7 @@ export function callOutside(call: Call, form: Form, original: AnyFunction, self:
   return form === 'sync' ? original.apply(self, args) : awaitOutside(original, self, args);
 }
 
-export function warnOfRealChanges(boot: BootContext, call: Call, args: readonly unknown[]): void {
+export function warnOfRealChanges(boot: BootContext, call: FsCall, args: readonly unknown[]): void {
   for (const index of call.changes?.(args) ?? []) {
     const text = pathOf(args[index])?.toString();
     if (!text || locate(text)) continue;
@@ -58,7 +58,10 @@ function awaitOutside(original: AnyFunction, self: unknown, args: unknown[]): un
     return callbackInOrder(
       boot,
       (ended) => original.apply(self, args.with(index, ended)),
-      (...results) => (watchHandle(results[1]), callback(...results)),
+      (...results) => {
+        watchHandle(results[1]);
+        return callback(...results);
+      },
     );
   }
   const result = original.apply(self, args);

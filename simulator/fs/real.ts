@@ -6,5 +6,3 @@ export const real = Object.fromEntries(
     .filter((name) => name.endsWith('Sync'))
     .map((name) => [name, Reflect.get(fs, name)]),
 ) as unknown as typeof fs;
-
-export type AnyFunction = (this: unknown, ...args: unknown[]) => unknown;

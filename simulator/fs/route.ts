@@ -1,11 +1,11 @@
 import { found, walk } from '../kernel/resolve.ts';
 import { callingBoot } from '../process/context.ts';
+import type { AnyFunction } from '../process/patches/patch.ts';
 import { FileHandle } from './file-handle.ts';
-import { callSync, callWithCallback, callWithPromise, type Call } from './forms.ts';
+import { callSync, callWithCallback, callWithPromise, type FsCall } from './forms.ts';
 import { bootFor, kernelOf, refuseCall } from './job.ts';
 import { forRealDisk, isSimulatedDescriptor, locate } from './locate.ts';
 import { callOutside, warnOfRealChanges } from './outside.ts';
-import type { AnyFunction } from './real.ts';
 import type { Form } from './steps.ts';
 
 const TAKES_HANDLE = new Set(['readFile', 'writeFile', 'appendFile']);
@@ -16,7 +16,7 @@ function rethrow(error: unknown): void {
 }
 
 /** Sends each call to the disk that its path or descriptor is on. */
-export function routed(call: Call, form: Form, original: AnyFunction): AnyFunction {
+export function routed(call: FsCall, form: Form, original: AnyFunction): AnyFunction {
   const { name, targets } = call;
   const takesDescriptor = form !== 'promise' && TAKES_DESCRIPTOR.test(name);
   const takesPath = !takesDescriptor || TAKES_HANDLE.has(name) || name === 'truncate';

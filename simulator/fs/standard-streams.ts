@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
 import { callingBoot } from '../process/context.ts';
-import type { AnyFunction } from './real.ts';
+import type { AnyFunction } from '../process/patches/patch.ts';
 
 const WRITERS = [
   'write',

@@ -1,6 +1,6 @@
 import type { Kernel } from '../kernel/kernel.ts';
 import type { BootContext } from '../process/context.ts';
-import { codeOf, Failure, isSystemFailure } from './errors.ts';
+import { codeOf, RequestFailure, isSystemFailure } from './errors.ts';
 
 export type Form = 'sync' | 'callback' | 'promise';
 
@@ -30,7 +30,7 @@ export function* request<T>(
   try {
     return perform();
   } catch (thrown) {
-    throw isSystemFailure(thrown) ? new Failure(thrown.code, syscall, path, dest) : thrown;
+    throw isSystemFailure(thrown) ? new RequestFailure(thrown.code, syscall, path, dest) : thrown;
   }
 }
 

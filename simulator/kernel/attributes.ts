@@ -27,8 +27,10 @@ export function chmod({ disk, user }: Kernel, { inode, text }: NamedInode, mode:
 /** An id of -1 stays as it is. */
 export function chown(kernel: Kernel, { inode, text }: NamedInode, newUid: number, newGid: number): void {
   const { disk, user } = kernel;
-  const [oldUid, oldGid] = [disk.attribute(inode, 'uid'), disk.attribute(inode, 'gid')];
-  const [setsUid, setsGid] = [newUid >>> 0 !== UNCHANGED_ID, newGid >>> 0 !== UNCHANGED_ID];
+  const oldUid = disk.attribute(inode, 'uid');
+  const oldGid = disk.attribute(inode, 'gid');
+  const setsUid = newUid >>> 0 !== UNCHANGED_ID;
+  const setsGid = newGid >>> 0 !== UNCHANGED_ID;
   if (setsUid && !user.isRoot && !(user.owns(inode) && newUid === oldUid)) fail('EPERM');
   if (setsGid && !(user.owns(inode) && (newGid === oldGid || user.inGroup(newGid)))) fail('EPERM');
   disk.setAttributes(inode, { uid: setsUid ? newUid : oldUid, gid: setsGid ? newGid : oldGid }, 'chown', text);

@@ -6,7 +6,7 @@ export const FIRST_DESCRIPTOR: number = 2 ** 30;
 const MOST_OPEN = 2 ** 20;
 const LAST_BASE = 2 ** 31 - 1 - MOST_OPEN;
 
-export interface OpenFile {
+export interface FileDescription {
   readonly inode: Inode;
   readonly flags: number;
   /** The path that opened it, for people. */
@@ -22,10 +22,10 @@ let unused = FIRST_DESCRIPTOR;
 /** The open files of one boot. As in Linux the lowest free number is used, so a double close hits another file. */
 export class Descriptors {
   readonly #base = unused > LAST_BASE ? (unused = FIRST_DESCRIPTOR) : unused;
-  readonly #files: (OpenFile | undefined)[] = [];
+  readonly #files: (FileDescription | undefined)[] = [];
   #lowestFree = 0;
 
-  add(file: OpenFile): number {
+  add(file: FileDescription): number {
     while (this.#files[this.#lowestFree]) this.#lowestFree++;
     if (this.#lowestFree >= MOST_OPEN) fail('EMFILE');
     this.#files[this.#lowestFree] = file;
@@ -34,11 +34,11 @@ export class Descriptors {
     return fd;
   }
 
-  find(fd: number): OpenFile | undefined {
+  find(fd: number): FileDescription | undefined {
     return fd < this.#base ? undefined : this.#files[fd - this.#base];
   }
 
-  get(fd: number): OpenFile {
+  get(fd: number): FileDescription {
     return this.find(fd) ?? fail('EBADF');
   }
 

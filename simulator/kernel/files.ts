@@ -3,7 +3,7 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import { PAGE } from '../../faults/disk/view.ts';
 import { dropPrivileges } from './attributes.ts';
-import type { OpenFile } from './descriptors.ts';
+import type { FileDescription } from './descriptors.ts';
 import { fail } from './errno.ts';
 import type { Kernel } from './kernel.ts';
 import { create } from './names.ts';
@@ -96,7 +96,7 @@ export function write(kernel: Kernel, fd: number, bytes: Uint8Array, position: n
   return end - start;
 }
 
-export function flushesWrites(file: OpenFile | undefined): boolean {
+export function flushesWrites(file: FileDescription | undefined): boolean {
   return file !== undefined && (file.flags & (O_SYNC | O_DSYNC)) !== 0;
 }
 
@@ -117,7 +117,7 @@ function resize(kernel: Kernel, inode: Inode, size: number, text: string): void 
   kernel.disk.resize(inode, size, text);
 }
 
-function isOpenFor(file: OpenFile, access: number): boolean {
+function isOpenFor(file: FileDescription, access: number): boolean {
   const mode = file.flags & ACCESS_MODE;
   return mode === access || mode === O_RDWR;
 }

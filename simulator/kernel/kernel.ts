@@ -1,3 +1,7 @@
+/**
+ * The kernel stands between a system call and the disk. It walks paths, checks permissions, keeps descriptors and
+ * gives the errors that Linux would. What is left of a call after that is a primitive effect on the disk.
+ */
 import type { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { Descriptors } from './descriptors.ts';

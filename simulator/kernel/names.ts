@@ -1,15 +1,15 @@
+import { present } from '../../base/invariant.ts';
 import type { NewInode } from '../../faults/disk/disk.ts';
 import type { Slot } from '../../faults/disk/effects.ts';
 import type { Inode } from '../../faults/disk/view.ts';
-import { MOUNT } from '../process/context.ts';
 import { fail } from './errno.ts';
 import type { Kernel } from './kernel.ts';
-import { PATH_MAX, type KernelPath } from './path.ts';
+import { MOUNT, PATH_MAX, type KernelPath } from './path.ts';
 import { READ, SET_GID, WRITE } from './permissions.ts';
-import { existing, inodeAt, placeOf, type Place } from './resolve.ts';
+import { existing, inodeAt, placeOf, type Dentry } from './resolve.ts';
 
 /** Makes an inode at a place that is free. */
-export function create(kernel: Kernel, place: Place, { kind, mode, target }: NewInode, path: KernelPath): Inode {
+export function create(kernel: Kernel, place: Dentry, { kind, mode, target }: NewInode, path: KernelPath): Inode {
   const { disk, user } = kernel;
   const slot = slotOf(place);
   user.require(slot.directory, WRITE);
@@ -105,18 +105,18 @@ export function realpath(kernel: Kernel, path: KernelPath): string {
   return MOUNT + below;
 }
 
-function freePlace(kernel: Kernel, path: KernelPath): Place {
+function freePlace(kernel: Kernel, path: KernelPath): Dentry {
   const place = placeOf(kernel, path, 'entry');
   if (place.inode) fail('EEXIST');
   if (place.slash) fail('ENOENT');
   return place;
 }
 
-function slotOf(place: Place): Slot {
-  return { directory: place.parent!.inode!, name: place.name };
+function slotOf(place: Dentry): Slot {
+  return { directory: present(place.parent?.inode, 'a name lies in a directory'), name: place.name };
 }
 
-function isAbove(inode: Inode, place: Place): boolean {
-  for (let above = place.parent; above; above = above.parent) if (above.inode!.id === inode.id) return true;
+function isAbove(inode: Inode, place: Dentry): boolean {
+  for (let above = place.parent; above; above = above.parent) if (above.inode?.id === inode.id) return true;
   return false;
 }

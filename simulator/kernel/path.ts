@@ -1,7 +1,9 @@
 import { posix } from 'node:path';
 import { textOfName } from '../../faults/disk/tree.ts';
-import { DIR_NAME } from '../../faults/machine.ts';
-import { MOUNT } from '../process/context.ts';
+import { DIR_NAME } from '../../faults/disk/view.ts';
+
+/** Not even root can create a path under /sys, so a call that escapes the simulation fails loudly. */
+export const MOUNT = '/sys/powercut';
 
 export const PATH_MAX = 4096;
 export const NAME_MAX = 255;

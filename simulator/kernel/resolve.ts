@@ -1,4 +1,5 @@
 import { CannotCheck } from '../../base/cannot-check.ts';
+import { present } from '../../base/invariant.ts';
 import { textOfName } from '../../faults/disk/tree.ts';
 import { ROOT, type Inode } from '../../faults/disk/view.ts';
 import { fail, type ErrnoCode } from './errno.ts';
@@ -9,8 +10,8 @@ import { SEARCH, type Permissions } from './permissions.ts';
 const MOST_LINKS_FOLLOWED = 40;
 
 /** A name that a walk reached, with the way back to the root. */
-export interface Place {
-  readonly parent: Place | undefined;
+export interface Dentry {
+  readonly parent: Dentry | undefined;
   readonly name: string;
   /** Nothing when only the last name is missing. */
   readonly inode: Inode | undefined;
@@ -23,7 +24,7 @@ export interface Place {
 /** What to do with a symbolic link in last place. `keep` still follows one before a slash, `create` follows only one that is not, and `entry` never does. */
 export type LastLink = 'follow' | 'keep' | 'create' | 'entry';
 
-const TOP: Place = { parent: undefined, name: '', inode: ROOT, slash: false, ending: 'root' };
+const TOP: Dentry = { parent: undefined, name: '', inode: ROOT, slash: false, ending: 'root' };
 
 /** Walks a path as Linux does. A failure is returned, since throwing costs more than the walk. */
 export function walk(
@@ -31,7 +32,7 @@ export function walk(
   path: KernelPath,
   lastLink: LastLink,
   user: Permissions = kernel.user,
-): Place | ErrnoCode {
+): Dentry | ErrnoCode {
   if (path.tooLong) return 'ENAMETOOLONG';
   let { names, slash } = path;
   let place = TOP;
@@ -41,7 +42,7 @@ export function walk(
     if (!directory) return 'ENOENT';
     if (directory.kind !== 'directory') return 'ENOTDIR';
     if (!user.allows(directory, SEARCH)) return 'EACCES';
-    const name = names[index]!;
+    const name = present(names[index], 'the index is that of a name');
     const isLast = index === names.length - 1;
     if (name === '.' || name === '..') {
       if (name === '..') place = place.parent ?? refuseEscape(kernel, path, name);
@@ -55,7 +56,7 @@ export function walk(
       continue;
     }
     if (++followed > MOST_LINKS_FOLLOWED) return 'ELOOP';
-    const target = inode.target!;
+    const target = present(inode.target, 'a symbolic link has a target');
     const isAbsolute = target.startsWith('/');
     const inserted = isAbsolute ? (underMount(target) ?? refuseEscape(kernel, path, target)).names : namesOf(target);
     if (isAbsolute) place = TOP;
@@ -66,19 +67,19 @@ export function walk(
   return place;
 }
 
-export function placeOf(kernel: Kernel, path: KernelPath, lastLink: LastLink): Place {
+export function placeOf(kernel: Kernel, path: KernelPath, lastLink: LastLink): Dentry {
   const place = walk(kernel, path, lastLink);
   return typeof place === 'string' ? fail(place) : place;
 }
 
 /** What a walk found, if it found something that the path may name. */
-export function found(place: Place | ErrnoCode): Inode | ErrnoCode {
+export function found(place: Dentry | ErrnoCode): Inode | ErrnoCode {
   if (typeof place === 'string') return place;
   if (!place.inode) return 'ENOENT';
   return place.slash && place.inode.kind !== 'directory' ? 'ENOTDIR' : place.inode;
 }
 
-export function existing(place: Place | ErrnoCode): Inode {
+export function existing(place: Dentry | ErrnoCode): Inode {
   const inode = found(place);
   return typeof inode === 'string' ? fail(inode) : inode;
 }

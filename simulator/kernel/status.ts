@@ -39,8 +39,8 @@ export const FILESYSTEM_STATUS: Readonly<Record<string, number>> = {
 };
 
 export function statusOf({ disk, readAt }: Kernel, inode: Inode): Status {
-  const { kind } = inode;
-  const size = kind === 'file' ? disk.size(inode) : kind === 'directory' ? PAGE : inode.target!.length;
+  const { kind, target } = inode;
+  const size = kind === 'file' ? disk.size(inode) : (target?.length ?? PAGE);
   const cut = disk.log.effects.length;
   return {
     mode: TYPE_BITS[kind] | disk.attribute(inode, 'mode'),

@@ -1,9 +1,19 @@
+import { invariant, present } from '../../base/invariant.ts';
 import type { CompiledModule, ModuleBody } from './compile.ts';
 import { compiledDefault, Instance, type Listener, type NamedListener } from './instance.ts';
-import type { Registry } from './registry.ts';
 import { isTypeScript } from './resolver.ts';
 import type { Imported, Shape } from './rewrite.ts';
 import type { Unit } from './unit.ts';
+
+/** What a module needs of the registry that holds it. */
+export interface ModuleLoader {
+  import(specifier: string, parent: Unit): Promise<unknown>;
+  requireFor(parent: Unit): unknown;
+}
+
+function undeclared(): never {
+  invariant(false, 'a module declares its variables as soon as it is made');
+}
 
 /** One ES module in one boot. The rewritten code knows it as `$pc`. */
 export class EsInstance extends Instance {
@@ -11,19 +21,19 @@ export class EsInstance extends Instance {
   readonly shape: Shape;
   readonly dependencies: Instance[] = [];
   readonly importer = (specifier: unknown): Promise<unknown> => this.registry.import(String(specifier), this.unit);
-  private readonly registry: Registry;
+  private readonly registry: ModuleLoader;
   private readonly wantsRequire: boolean;
   private readonly body: ReturnType<ModuleBody>;
   private readonly values: unknown[] = [];
   private readonly listeners: (Listener[] | undefined)[] = [];
-  private read!: (slot: number) => unknown;
-  private assign!: (slot: number, value: unknown) => void;
+  private read: (slot: number) => unknown = undeclared;
+  private assign: (slot: number, value: unknown) => void = undeclared;
   private ownMeta: object | undefined;
   private started = false;
   private pending: Promise<void> | undefined;
   private failure: { error: unknown } | undefined;
 
-  constructor(registry: Registry, unit: Unit, compiled: CompiledModule) {
+  constructor(registry: ModuleLoader, unit: Unit, compiled: CompiledModule) {
     super();
     this.registry = registry;
     this.unit = unit;
@@ -91,7 +101,10 @@ export class EsInstance extends Instance {
         if (wait) (waits ??= []).push(wait);
       }
       const running = waits ? Promise.all(waits).then(() => this.run()) : this.run();
-      return (this.pending = running?.then(() => void (this.pending = undefined)));
+      this.pending = running?.then(() => {
+        this.pending = undefined;
+      });
+      return this.pending;
     } catch (error) {
       this.failure = { error };
       throw error;
@@ -109,7 +122,7 @@ export class EsInstance extends Instance {
     if (name === 'default' || seen?.has(this)) return false;
     const visited = (seen ?? new Set<Instance>()).add(this);
     // CommonJS can only say that it may have the name, so every source is asked.
-    return this.shape.stars.filter((request) => this.dependencies[request]!.watch(name, listener, visited)).length > 0;
+    return this.shape.stars.filter((request) => this.dependency(request).watch(name, listener, visited)).length > 0;
   }
 
   watchAll(listener: NamedListener, seen = new Set<Instance>()): void {
@@ -120,7 +133,7 @@ export class EsInstance extends Instance {
     const inherit: NamedListener = (name, value) => {
       if (name !== 'default' && !exports.has(name)) listener(name, value);
     };
-    for (const request of stars) this.dependencies[request]!.watchAll(inherit, seen);
+    for (const request of stars) this.dependency(request).watchAll(inherit, seen);
   }
 
   /** Stripping one file at a time cannot tell that an import which is only passed on is a type. */
@@ -131,12 +144,16 @@ export class EsInstance extends Instance {
   }
 
   private watchImported({ request, name }: Imported, listener: Listener): boolean {
-    const source = this.dependencies[request]!;
+    const source = this.dependency(request);
     if (name === 'default' && this.wantsRequire && !(source instanceof EsInstance))
       return source.watch(name, (value) => listener(compiledDefault(value)));
     if (name !== undefined) return source.watch(name, listener);
     listener(source.namespace);
     return true;
+  }
+
+  private dependency(request: number): Instance {
+    return present(this.dependencies[request], 'each request has an instance before any is linked');
   }
 
   private run(): Promise<void> | undefined {

@@ -21,5 +21,5 @@ export function isIntrusive(code: string): boolean {
 export function singletonsOf(code: string): string[] {
   if (!code.includes('global')) return [];
   const found = code.matchAll(/\bglobal\w*\s*\)?\.(\w+)\s*(?:\?\?|\|\|)?=(?!=)/g);
-  return [...new Set(Array.from(found, ([, name]) => name!))];
+  return [...new Set(Array.from(found, ([, name = '']) => name))];
 }

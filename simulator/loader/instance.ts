@@ -41,7 +41,7 @@ export function compiledDefault(exports: unknown): unknown {
 /** Compilers define some exports, such as `__esModule`, as values that are not enumerable. */
 function exportNames(exports: object): string[] {
   return Object.getOwnPropertyNames(exports).filter((name) => {
-    const property = Object.getOwnPropertyDescriptor(exports, name)!;
+    const property = Object.getOwnPropertyDescriptor(exports, name) ?? {};
     return property.enumerable || ('value' in property && !/^(name|length|prototype|arguments|caller)$/.test(name));
   });
 }

@@ -1,7 +1,7 @@
 import { Caveats } from '../../base/caveats.ts';
 import { installRuntime } from '../process/install.ts';
-import { moduleSource } from '../process/module-source.ts';
-import { Patience } from '../process/patience.ts';
+import { moduleSource } from './module-source.ts';
+import { Timeouts } from '../process/timeouts.ts';
 import { watchResources } from '../process/resources.ts';
 import { runStep } from '../process/step.ts';
 import { VirtualProcess } from '../process/virtual-process.ts';
@@ -18,7 +18,7 @@ export async function loadDefault(url: URL, options: LoadOptions = {}): Promise<
   installRuntime();
   const source = moduleSource(url, options.shared ?? []);
   await source.prepare();
-  const host = { seed: options.seed ?? 0, freshModules: true, patience: new Patience(), caveats: new Caveats() };
+  const host = { seed: options.seed ?? 0, freshModules: true, timeouts: new Timeouts(), caveats: new Caveats() };
   const process = new VirtualProcess(host, undefined);
   const unwatch = watchResources();
   try {

@@ -1,3 +1,8 @@
+/**
+ * A restart forgets what modules keep in their variables, and Node evaluates a module only once. So this loader stands
+ * in for Node's. Each file is resolved and compiled once, into a function (unit.ts, compile.ts), and each boot calls
+ * those functions anew with a registry of its own (registry.ts).
+ */
 import fs from 'node:fs';
 import { unescape } from 'node:querystring';
 import { fileURLToPath } from 'node:url';
@@ -24,7 +29,8 @@ function defaultExport(instance: Instance): unknown {
 /** The name after `#` in a module's URL. It picks one scenario from a default export that is a record of them. */
 function member(exported: unknown, url: URL): unknown {
   if (!url.hash) return exported;
-  const [name, members] = [unescape(url.hash.slice(1)), Object(exported) as Record<string, unknown>];
+  const name = unescape(url.hash.slice(1));
+  const members = Object(exported) as Record<string, unknown>;
   if (Object.hasOwn(members, name)) return members[name];
   throw new CannotCheck(
     `The default export of ${fileURLToPath(url)} has no scenario "${name}".`,

@@ -2,6 +2,7 @@ import Module, { createRequire } from 'node:module';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { types } from 'node:util';
+import { present } from '../../base/invariant.ts';
 import type { Compiled, CompiledScript } from './compile.ts';
 import { EsInstance } from './es-instance.ts';
 import { commonJsExports, type Exports, type Instance, OpaqueInstance } from './instance.ts';
@@ -148,13 +149,14 @@ export class Registry {
     };
     module.require = this.requireFor(unit, module);
     const importer = (specifier: unknown): Promise<unknown> => this.import(String(specifier), unit);
-    this.scripts![file] = module;
+    const scripts = present(this.scripts, 'the cache is made with the first require');
+    scripts[file] = module;
     try {
       compiled.run.call(module.exports, module.exports, module.require, module, file, folder, importer);
       module.loaded = true;
       return module.exports;
     } finally {
-      if (!module.loaded) delete this.scripts![file];
+      if (!module.loaded) delete scripts[file];
     }
   }
 

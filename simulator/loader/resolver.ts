@@ -3,7 +3,7 @@ import { createRequire, isBuiltin } from 'node:module';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { NapiResolveOptions, ResolverFactory, ResolveResult } from 'oxc-resolver';
-import { MOUNT } from '../process/context.ts';
+import { MOUNT } from '../kernel/path.ts';
 import { ownEntry, ownFile } from './own.ts';
 
 // An import would first have Node scan the package for its exports, which doubles the time it takes to load.
@@ -105,7 +105,7 @@ export class Resolver {
   }
 
   private isShared(specifier: string, file: string): boolean {
-    const inPackage = file.replaceAll(path.sep, '/').split('/node_modules/').at(-1)!;
+    const inPackage = file.replaceAll(path.sep, '/').replace(/.*\/node_modules\//s, '');
     return [specifier, inPackage].some((name) => this.shared.has(PACKAGE_NAME.exec(name)?.[0] ?? ''));
   }
 }

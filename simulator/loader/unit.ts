@@ -103,14 +103,15 @@ export class Catalog {
     const unit = new Unit(this, resolved);
     // The simulated disk differs from boot to boot, and a query is often new each time.
     if (resolved.origin === 'mounted' || resolved.query !== '') return unit;
-    if (!this.units.has(unit.key)) this.units.set(unit.key, unit);
-    return this.units.get(unit.key)!;
+    const known = this.units.get(unit.key);
+    if (!known) this.units.set(unit.key, unit);
+    return known ?? unit;
   }
 
   /** A place to resolve from, as given to `createRequire`. It need not exist. */
   base(file: string): Unit {
-    if (!this.bases.has(file))
-      this.bases.set(file, new Unit(this, { file, query: '', origin: 'fresh', declaredEsm: false }));
-    return this.bases.get(file)!;
+    const unit = this.bases.get(file) ?? new Unit(this, { file, query: '', origin: 'fresh', declaredEsm: false });
+    this.bases.set(file, unit);
+    return unit;
   }
 }

@@ -1,10 +1,11 @@
 import fs from 'node:fs';
+import { present } from '../../base/invariant.ts';
 import { andThen } from '../../faults/machine.ts';
 import type { Awaitable, Batch, Boot, BootSettings, Environment, StepResult, Subject } from '../../faults/machine.ts';
 import { DIR, liveBoot, setLiveBoot } from './context.ts';
 import { drive } from './drive.ts';
 import { conclude, runBatch, runStep } from './step.ts';
-import { type Host, VirtualProcess } from './virtual-process.ts';
+import { type SimulatorHost, VirtualProcess } from './virtual-process.ts';
 
 /** Where each boot gets its subject. */
 export interface SubjectSource {
@@ -23,7 +24,7 @@ export class VirtualBoot implements Boot {
   private subject: Subject | undefined;
   private opened: { readonly value: unknown } | undefined;
 
-  constructor(host: Host, source: SubjectSource, settings: BootSettings) {
+  constructor(host: SimulatorHost, source: SubjectSource, settings: BootSettings) {
     this.process = new VirtualProcess(host, settings);
     this.source = source;
     this.settings = settings;
@@ -54,11 +55,11 @@ export class VirtualBoot implements Boot {
   }
 
   private readNow(): Awaitable<StepResult> {
-    return runStep(this.process, 'read', () => this.subject!.read(this.opened!.value));
+    return runStep(this.process, 'read', () => this.loaded.read(this.system));
   }
 
   apply(batch: Batch): Awaitable<void> {
-    const apply = (operation: unknown): unknown => this.subject!.apply(this.opened!.value, operation);
+    const apply = (operation: unknown): unknown => this.loaded.apply(this.system, operation);
     return runBatch(this.process, batch, apply, this.settings.numberFor);
   }
 
@@ -70,7 +71,7 @@ export class VirtualBoot implements Boot {
 
   private closeNow(): Awaitable<StepResult> {
     const { process, subject, opened } = this;
-    const closed = opened && subject?.close ? runStep(process, 'close', () => subject.close!(opened.value)) : NOTHING;
+    const closed = opened && subject?.close ? runStep(process, 'close', () => subject.close?.(opened.value)) : NOTHING;
     return andThen(closed, (result) => {
       if (!this.mayHaveWork()) return conclude(process, result);
       return drive(process).then(() => conclude(process, result));
@@ -80,6 +81,14 @@ export class VirtualBoot implements Boot {
   stop(): void {
     this.process.stop();
     if (liveBoot() === this.process) setLiveBoot(undefined);
+  }
+
+  private get loaded(): Subject {
+    return present(this.subject, 'a boot opens before it reads or applies');
+  }
+
+  private get system(): unknown {
+    return present(this.opened, 'a boot opens before it reads or applies').value;
   }
 
   private mayHaveWork(): boolean {

@@ -1,8 +1,13 @@
+/**
+ * All code that a boot starts, through any chain of promises and callbacks, carries that boot in an AsyncLocalStorage.
+ * That is how a patched function tells the subject's call from the checker's, and a live boot's from a dead one's.
+ */
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Caveats } from '../../base/caveats.ts';
 import type { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
-import { DIR_NAME } from '../../faults/machine.ts';
+import { DIR_NAME } from '../../faults/disk/view.ts';
+import { MOUNT } from '../kernel/path.ts';
 
 /** What the patched parts of Node may ask of the boot whose code calls them. */
 export interface BootContext {
@@ -20,8 +25,7 @@ export interface BootContext {
   cwd: string | undefined;
 }
 
-/** Not even root can create a path under /sys, so a call that escapes the simulation fails loudly. */
-export const MOUNT = '/sys/powercut';
+/** The folder that the subject gets as `dir`. */
 export const DIR = `${MOUNT}/${DIR_NAME}`;
 
 export const bootStorage = new AsyncLocalStorage<BootContext | undefined>();

@@ -1,7 +1,8 @@
+import type { AdaptiveLimit } from '../../base/adaptive-limit.ts';
 import { outsideBoot } from './context.ts';
-import type { Allowance, Patience } from './patience.ts';
 import { real } from './real.ts';
-import { type Task, Timeout } from './timer.ts';
+import type { Timeouts } from './timeouts.ts';
+import { type LoopTask, Timeout } from './timer.ts';
 import type { VirtualProcess } from './virtual-process.ts';
 
 /** Real milliseconds for which a job holds everything else up. Past that it may be waiting for the rest. */
@@ -15,7 +16,7 @@ const BACKGROUND = { milliseconds: 60_000, firings: 32, turns: 20_000 };
 /** Runs a boot's pending work, one piece in each turn of the real event loop, so that microtasks drain in between. */
 class Driver {
   private readonly process: VirtualProcess;
-  private readonly patience: Patience;
+  private readonly timeouts: Timeouts;
   /** Nothing for background work, which goes on until there is none. */
   private readonly isDone: (() => boolean) | undefined;
   private readonly began: number;
@@ -26,7 +27,7 @@ class Driver {
   private firings = 0;
   private busyTime = 0;
   private waitingSince = 0;
-  private waitingOn: Allowance | undefined;
+  private waitingOn: AdaptiveLimit | undefined;
   private jobsAreSlow = false;
 
   constructor(
@@ -36,7 +37,7 @@ class Driver {
     reject: (error: unknown) => void,
   ) {
     this.process = process;
-    this.patience = process.host.patience;
+    this.timeouts = process.host.timeouts;
     this.isDone = isDone;
     this.began = process.clock.elapsed;
     this.horizon = isDone ? Infinity : this.began + BACKGROUND.milliseconds;
@@ -58,21 +59,21 @@ class Driver {
     if (!this.process.alive || this.process.refusal) return false;
     if (this.isDone?.()) {
       this.endWait();
-      this.patience.busy.sufficed(this.busyTime);
-      this.patience.turns.sufficed(this.turns);
-      this.patience.firings.sufficed(this.firings);
+      this.timeouts.busy.sufficed(this.busyTime);
+      this.timeouts.turns.sufficed(this.turns);
+      this.timeouts.firings.sufficed(this.firings);
       return false;
     }
     if (loop.jobs === 0) this.jobsAreSlow = false;
     else if (!this.jobsAreSlow) {
-      if (this.waited(this.patience.busy) < JOB_PRIORITY) return this.wait(POLL);
+      if (this.waited(this.timeouts.busy) < JOB_PRIORITY) return this.wait(POLL);
       this.jobsAreSlow = true;
     }
     if (!this.isWithinBounds()) return false;
     const ready = loop.takeReady();
     if (ready) return this.run(ready);
 
-    const { busy, idle } = this.patience;
+    const { busy, idle } = this.timeouts;
     const first = loop.timers.first;
     const timer = first && first.due <= this.horizon ? first : undefined;
     const isBusy = loop.jobs > 0 || (this.isDone !== undefined && loop.hasOpenHandles);
@@ -83,12 +84,12 @@ class Driver {
     }
     if (timer) return this.run(loop.takeTimer(timer));
     if (!this.isDone) return false;
-    return isBusy || idle.isSpent(this.waited(idle)) ? this.hang() : this.wait(idle.limit - this.waited(idle));
+    return isBusy || idle.isSpent(this.waited(idle)) ? this.hang() : this.wait(idle.value - this.waited(idle));
   }
 
   private isWithinBounds(): boolean {
     if (this.isDone) {
-      const { turns, firings } = this.patience;
+      const { turns, firings } = this.timeouts;
       // Quick polling may need many firings to outwait a lock, so it is cut short later than slow retries are.
       const isEarly = this.process.clock.elapsed - this.began < LONG_WAIT && this.firings < QUICK_FIRINGS;
       return turns.isSpent(this.turns) || (!isEarly && firings.isSpent(this.firings)) ? this.hang() : true;
@@ -103,7 +104,7 @@ class Driver {
     return false;
   }
 
-  private run(task: Task): true {
+  private run(task: LoopTask): true {
     this.endWait();
     this.turns++;
     if (task instanceof Timeout) this.firings++;
@@ -113,10 +114,10 @@ class Driver {
   }
 
   /** Real milliseconds since the wait of this kind began. */
-  private waited(allowance: Allowance): number {
-    if (this.waitingOn !== allowance) {
+  private waited(limit: AdaptiveLimit): number {
+    if (this.waitingOn !== limit) {
       this.endWait();
-      this.waitingOn = allowance;
+      this.waitingOn = limit;
       this.waitingSince = real.now();
     }
     return real.now() - this.waitingSince;
@@ -125,7 +126,7 @@ class Driver {
   private endWait(): void {
     if (!this.waitingOn) return;
     const waited = real.now() - this.waitingSince;
-    if (this.waitingOn === this.patience.busy) this.busyTime += waited;
+    if (this.waitingOn === this.timeouts.busy) this.busyTime += waited;
     else this.waitingOn.sufficed(waited);
     this.waitingOn = undefined;
   }

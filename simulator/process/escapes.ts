@@ -1,7 +1,8 @@
 // Ways in which code that was not loaded afresh can miss the simulated disk.
 import Module from 'node:module';
 import { CannotCheck } from '../../base/cannot-check.ts';
-import { type BootContext, callingBoot, DIR, liveBoot, MOUNT } from './context.ts';
+import { MOUNT } from '../kernel/path.ts';
+import { type BootContext, callingBoot, DIR, liveBoot } from './context.ts';
 
 /** What the real kernel answers for a path under the mount. */
 const REAL_CODES = new Set(['ENOENT', 'EPERM', 'EACCES', 'EROFS']);

@@ -75,8 +75,14 @@ function journaled(environment: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
     if (callingBoot()) undo.push(() => (before === undefined ? delete environment[key] : (environment[key] = before)));
   };
   return new Proxy(environment, {
-    set: (_, key: string, value) => (note(key), Reflect.set(environment, key, value)),
-    deleteProperty: (_, key: string) => (note(key), Reflect.deleteProperty(environment, key)),
+    set(_, key: string, value) {
+      note(key);
+      return Reflect.set(environment, key, value);
+    },
+    deleteProperty(_, key: string) {
+      note(key);
+      return Reflect.deleteProperty(environment, key);
+    },
   });
 }
 
@@ -85,7 +91,7 @@ function takeSnapshots(): Snapshot[] {
 }
 
 export function outlastsBoots(global: string): boolean {
-  return snapshots?.[0]!.holdsObject(global) ?? false;
+  return snapshots?.[0]?.holdsObject(global) ?? false;
 }
 
 /** Lets what `load` puts on the global objects outlast the boot, as the module that it loads will. */
@@ -93,7 +99,7 @@ export function keepingGlobals<T>(load: () => T): T {
   if (users === 0) return load();
   const before = takeSnapshots();
   const loaded = load();
-  before.forEach((snapshot, at) => snapshot.changes().forEach((key) => snapshots![at]!.accept(key)));
+  before.forEach((snapshot, at) => snapshot.changes().forEach((key) => snapshots?.[at]?.accept(key)));
   return loaded;
 }
 
@@ -110,7 +116,7 @@ export function protectGlobals(): () => void {
   return () => {
     if (--users > 0) return;
     Object.defineProperty = defineProperty;
-    for (const snapshot of snapshots!) snapshot.restore();
+    for (const snapshot of snapshots ?? []) snapshot.restore();
     for (const step of undo.toReversed()) step();
   };
 }

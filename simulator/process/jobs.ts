@@ -1,13 +1,13 @@
 // Real work ends in the order of Node's thread pool. The subject hears of it in the order in which it began.
 import { startImmediate } from './patches/timers.ts';
-import { Task } from './timer.ts';
+import { LoopTask } from './timer.ts';
 import type { VirtualProcess } from './virtual-process.ts';
 
 type Deliver = () => void;
 
 function beginJob(boot: VirtualProcess): (deliver: Deliver) => void {
   const release = boot.external();
-  const place = new Task(undefined);
+  const place = new LoopTask(undefined);
   boot.loop.defer(place);
   return (deliver) => {
     if (boot.loop.holds(place)) place.callback = deliver;

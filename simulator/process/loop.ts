@@ -1,5 +1,9 @@
+/**
+ * A boot's filesystem calls, immediates and timers never reach Node's event loop. They wait here, so that their order
+ * is ours to choose and the same in every run, and so that a timer costs no real time.
+ */
 import type { Clock } from './clock.ts';
-import { Task, type Timeout, TimerQueue } from './timer.ts';
+import { LoopTask, type Timeout, TimerQueue } from './timer.ts';
 
 /** Work that keeps making more work lets the others have one turn in this many. */
 const FAIR_TURN = 1024;
@@ -19,9 +23,9 @@ export class Loop {
   handles = 0;
   /** Set while a step is waiting for something to do. */
   wake: (() => void) | undefined;
-  private readonly calls: Task[] = [];
-  private readonly flushes: Task[] = [];
-  private readonly immediates: Task[] = [];
+  private readonly calls: LoopTask[] = [];
+  private readonly flushes: LoopTask[] = [];
+  private readonly immediates: LoopTask[] = [];
   private readonly clock: Clock;
   private readonly order: ((pending: number) => number) | undefined;
   private realTimers: RealTimer[] | undefined;
@@ -46,15 +50,15 @@ export class Loop {
   }
 
   submit(complete: () => void, slow: boolean): void {
-    (slow ? this.flushes : this.calls).push(new Task(complete));
+    (slow ? this.flushes : this.calls).push(new LoopTask(complete));
     this.wake?.();
   }
 
-  holds(task: Task): boolean {
+  holds(task: LoopTask): boolean {
     return this.immediates.includes(task);
   }
 
-  defer(task: Task): void {
+  defer(task: LoopTask): void {
     this.immediates.push(task);
     this.wake?.();
   }
@@ -77,7 +81,7 @@ export class Loop {
   }
 
   /** The next call or immediate, or a timer that these have kept waiting. */
-  takeReady(): Task | undefined {
+  takeReady(): LoopTask | undefined {
     if (!this.hasReadyWork) return undefined;
     return this.takeStarved(++this.turnsWithoutTimer) ?? this.takeCall() ?? this.immediates.shift();
   }
@@ -91,7 +95,7 @@ export class Loop {
     return timer;
   }
 
-  private takeCall(): Task | undefined {
+  private takeCall(): LoopTask | undefined {
     const { calls, flushes } = this;
     const pending = calls.length + flushes.length;
     const pick = pending > 1 && this.order ? this.order(pending) : 0;
@@ -99,7 +103,7 @@ export class Loop {
     return (pick < calls.length ? calls.splice(pick, 1) : flushes.splice(pick - calls.length, 1))[0];
   }
 
-  private takeStarved(turn: number): Task | undefined {
+  private takeStarved(turn: number): LoopTask | undefined {
     if (turn < FAIR_TURN) return undefined;
     if (turn % FAIR_TURN === 1) return this.immediates.shift();
     if (turn % FAIR_TURN === 2) return this.flushes.shift();

@@ -80,7 +80,10 @@ export function runBatch(
   function fill(): void {
     while (!over && running.length < batch.concurrency) {
       const next = batch.next();
-      if (!next) return void (over = true);
+      if (!next) {
+        over = true;
+        return;
+      }
       const started = begin(next.index, next.operation);
       if (started instanceof Promise) {
         running.push(next.index);

@@ -1,8 +1,8 @@
 import { AsyncResource } from 'node:async_hooks';
-import type { Loop } from './loop.ts';
+import { present } from '../../base/invariant.ts';
 
 /** A callback for the loop. It keeps the async context in which it was made, as Node's own callbacks do. */
-export class Task extends AsyncResource {
+export class LoopTask extends AsyncResource {
   callback: (() => void) | undefined;
 
   constructor(callback: (() => void) | undefined) {
@@ -12,7 +12,7 @@ export class Task extends AsyncResource {
 }
 
 /** What `setImmediate` returns inside a boot. */
-export class Immediate extends Task {
+export class Immediate extends LoopTask {
   #referenced = true;
 
   ref(): this {
@@ -39,14 +39,20 @@ export class Immediate extends Task {
   }
 }
 
+/** What a timer needs of its loop. */
+interface TimerOwner {
+  readonly timers: TimerQueue;
+  schedule(timer: Timeout): void;
+}
+
 /** What `setTimeout` and `setInterval` return inside a boot. */
 export class Timeout extends Immediate {
-  readonly #loop: Loop;
+  readonly #loop: TimerOwner;
   readonly delay: number;
   readonly repeats: boolean;
   due = 0;
 
-  constructor(loop: Loop, callback: () => void, delay: number, repeats: boolean) {
+  constructor(loop: TimerOwner, callback: () => void, delay: number, repeats: boolean) {
     super(callback);
     this.#loop = loop;
     this.delay = delay;
@@ -86,9 +92,14 @@ export class TimerQueue {
   }
 
   remove(timer: Timeout): void {
-    if (timer === this.first) return void this.waiting.shift();
+    if (timer === this.first) {
+      this.waiting.shift();
+      return;
+    }
     for (let at = this.after(timer.due) - 1; this.waiting[at]?.due === timer.due; at--) {
-      if (this.waiting[at] === timer) return void this.waiting.splice(at, 1);
+      if (this.waiting[at] !== timer) continue;
+      this.waiting.splice(at, 1);
+      return;
     }
   }
 
@@ -109,7 +120,7 @@ export class TimerQueue {
     let low = 0;
     for (let high = this.waiting.length; low < high;) {
       const middle = (low + high) >> 1;
-      if (this.waiting[middle]!.due <= due) low = middle + 1;
+      if (present(this.waiting[middle], 'the middle lies within the queue').due <= due) low = middle + 1;
       else high = middle;
     }
     return low;

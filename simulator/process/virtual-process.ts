@@ -1,3 +1,7 @@
+/**
+ * A reboot starts no real process. What a process would have of its own is kept here instead: a pid, a clock, an event
+ * loop, random streams and listeners. When the boot stops, none of its pending work ever runs.
+ */
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { EventEmitter } from 'node:events';
 import type { Caveats } from '../../base/caveats.ts';
@@ -8,14 +12,14 @@ import { randomStream } from '../../base/random.ts';
 import { bootTime, Clock } from './clock.ts';
 import { type BootContext, bootStorage } from './context.ts';
 import { Loop } from './loop.ts';
-import type { Patience } from './patience.ts';
-import type { Task } from './timer.ts';
+import type { Timeouts } from './timeouts.ts';
+import type { LoopTask } from './timer.ts';
 
 /** What the boots of one machine have in common. */
-export interface Host {
+export interface SimulatorHost {
   readonly seed: number;
   readonly freshModules: boolean;
-  readonly patience: Patience;
+  readonly timeouts: Timeouts;
   readonly caveats: Caveats;
 }
 
@@ -34,7 +38,7 @@ export const operationStorage = new AsyncLocalStorage<Identity>();
 
 /** The process that the subject believes it runs in, for one boot. */
 export class VirtualProcess implements BootContext {
-  readonly host: Host;
+  readonly host: SimulatorHost;
   readonly number: number;
   readonly sites: boolean;
   readonly clock: Clock;
@@ -55,7 +59,7 @@ export class VirtualProcess implements BootContext {
   private cleanups: (() => void)[] | undefined;
 
   /** Without settings there is no disk: modules can be loaded, but no step can run. */
-  constructor(host: Host, settings: BootSettings | undefined) {
+  constructor(host: SimulatorHost, settings: BootSettings | undefined) {
     this.host = host;
     this.ownDisk = settings?.disk;
     this.number = settings?.number ?? 0;
@@ -109,8 +113,9 @@ export class VirtualProcess implements BootContext {
     return this.host.caveats;
   }
 
-  run(task: Task): void {
-    if (task.callback) task.runInAsyncScope(() => bootStorage.run(this, () => this.guard(task.callback!)));
+  run(task: LoopTask): void {
+    const { callback } = task;
+    if (callback) task.runInAsyncScope(() => bootStorage.run(this, () => this.guard(callback)));
   }
 
   /** Runs a callback that has no caller to catch what it throws. */
@@ -147,7 +152,7 @@ export class VirtualProcess implements BootContext {
   stop(): void {
     this.alive = false;
     this.loop.wake?.();
-    while (this.cleanups?.length) this.cleanups.pop()!();
+    while (this.cleanups?.length) this.cleanups.pop()?.();
   }
 
   private currentIdentity(): Identity {

@@ -1,3 +1,8 @@
+/**
+ * A subject that spins never gives the event loop back, so nothing on this thread can stop it. This thread keeps a
+ * beat, and another (watchdog.ts) interrupts it when the beat stands still. The code here runs inside that
+ * interruption: it decides whether the subject is to blame, and waits for a place where cutting it off is safe.
+ */
 import { createRequire, syncBuiltinESMExports } from 'node:module';
 import { resolve } from 'node:path';
 import { isMainThread } from 'node:worker_threads';
@@ -15,7 +20,7 @@ const LOOKS = { forSite: 8, afterTrap: 3 };
 const LEFTOVER_MS = 100;
 
 /** Who is told when the thread spins. */
-export interface Listener {
+export interface SpinListener {
   /** Whether one of the subject's steps is under way. */
   readonly isInStep: boolean;
   /** For how many milliseconds the running code may keep the event loop waiting, and the least that this can be. */
@@ -32,7 +37,7 @@ export interface Listener {
 const cells = new Int32Array(new SharedArrayBuffer(Object.keys(CELLS).length * 4));
 let isStarted = false;
 /** One scenario may be loading while another is checked. */
-const listeners = new Set<Listener>();
+const listeners = new Set<SpinListener>();
 let look: { beat: number; count: number; trappedAt?: number; site?: string | undefined } = { beat: -1, count: 0 };
 let isCutting = false;
 
@@ -57,7 +62,7 @@ export function isWatchingForSpins(): boolean {
 }
 
 /** Reports spins to `to`, until the result is called. */
-export function listen(to: Listener): () => void {
+export function listen(to: SpinListener): () => void {
   if (listeners.size === 0) cells[CELLS.longest] = 0;
   listeners.add(to);
   askAfter(to.leastLimit);
@@ -71,11 +76,11 @@ export function listen(to: Listener): () => void {
 
 /** Shows that the thread is not stuck. */
 export function beat(): void {
-  cells[CELLS.beat]!++;
+  cells[CELLS.beat] = (cells[CELLS.beat] ?? 0) + 1;
 }
 
 export function longestStall(): number {
-  return cells[CELLS.longest]!;
+  return Atomics.load(cells, CELLS.longest);
 }
 
 function askAfter(milliseconds: number): void {
@@ -116,7 +121,7 @@ function overdue(lastBeat: number, stood: number): boolean {
   return true;
 }
 
-function resume(listener: Listener): void {
+function resume(listener: SpinListener): void {
   isCutting = false;
   askAfter(listener.leastLimit);
   listener.resumed();

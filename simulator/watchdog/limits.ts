@@ -1,21 +1,19 @@
+import { AdaptiveLimit } from '../../base/adaptive-limit.ts';
 import { longestStall } from './guard.ts';
 
-/** Milliseconds. A step with no fault may be the first to compile something large. */
-const LIMITS = { faultFree: 20_000, afterFault: 5000 };
-/** Where one state spins, many do. These hold after the first. */
-const LOWERED_LIMITS = { faultFree: 1000, afterFault: 250 };
-const TIMES_THE_LONGEST = 10;
-
-export type Circumstance = keyof typeof LIMITS;
+export type Circumstance = 'faultFree' | 'afterFault';
 
 /** For how many milliseconds a subject may keep the event loop waiting. */
-export class Limits {
-  readonly #given: number | undefined;
-  readonly #lowered = new Set<Circumstance>();
-  #longest = 0;
+export class SpinLimits {
+  readonly #limits: Readonly<Record<Circumstance, AdaptiveLimit>>;
 
+  /** `timeout` is in seconds. */
   constructor(timeout: number | undefined) {
-    this.#given = timeout && Math.ceil(timeout * 1000);
+    const most = timeout && Math.ceil(timeout * 1000);
+    const limit = (initial: number, lowered: number): AdaptiveLimit =>
+      new AdaptiveLimit({ least: most ?? initial, most }, { least: lowered, most });
+    // A step with no fault may be the first to compile something large.
+    this.#limits = { faultFree: limit(20_000, 1000), afterFault: limit(5000, 250) };
   }
 
   get least(): number {
@@ -23,13 +21,16 @@ export class Limits {
   }
 
   of(circumstance: Circumstance): number {
-    const scaled = TIMES_THE_LONGEST * Math.max(this.#longest, longestStall());
-    if (!this.#lowered.has(circumstance)) return this.#given ?? Math.max(LIMITS[circumstance], scaled);
-    return Math.min(this.#given ?? Infinity, Math.max(LOWERED_LIMITS[circumstance], scaled));
+    this.#noteStalls();
+    return this.#limits[circumstance].value;
   }
 
   lower(circumstance: Circumstance): void {
-    this.#lowered.add(circumstance);
-    this.#longest = Math.max(this.#longest, longestStall());
+    this.#noteStalls();
+    this.#limits[circumstance].lower();
+  }
+
+  #noteStalls(): void {
+    for (const limit of Object.values(this.#limits)) limit.sufficed(longestStall());
   }
 }

@@ -1,11 +1,12 @@
 import { CannotCheck } from '../../base/cannot-check.ts';
+import { present } from '../../base/invariant.ts';
 import type { Awaitable, BootSettings, Machine } from '../../faults/machine.ts';
 import { callingBoot, liveBoot } from '../process/context.ts';
 import { real } from '../process/real.ts';
 import type { VirtualProcess } from '../process/virtual-process.ts';
-import { beat, isWatchingForSpins, listen, watchForSpins, type Listener } from './guard.ts';
-import { Limits, type Circumstance } from './limits.ts';
-import { WatchedBoot, type Spun, type Steps } from './watched-boot.ts';
+import { beat, isWatchingForSpins, listen, watchForSpins, type SpinListener } from './guard.ts';
+import { SpinLimits, type Circumstance } from './limits.ts';
+import { WatchedBoot, type Spun, type StepRunner } from './watched-boot.ts';
 
 const NEVER = new Promise<never>(() => {});
 
@@ -23,9 +24,9 @@ export async function stoppingSpins<Result>(
 ): Promise<Result> {
   if (timeout !== undefined) watchForSpins();
   if (!isWatchingForSpins()) return work((machine) => machine);
-  const limits = new Limits(timeout);
+  const limits = new SpinLimits(timeout);
   for (let isCareful = false; ; isCareful = true) {
-    const attempt = new Attempt(limits, isCareful);
+    const attempt = new WatchedRun(limits, isCareful);
     const stopListening = listen(attempt);
     try {
       // The work may reach its end beside a chain of microtasks that a step left behind.
@@ -45,13 +46,13 @@ function nextTurn(): Promise<void> {
 }
 
 /** One run of the work. */
-class Attempt implements Listener, Steps {
+class WatchedRun implements SpinListener, StepRunner {
   /** Resolves if the work must start again, and rejects if that would not help. */
   readonly abandoned: Promise<undefined>;
   isInStep = false;
-  readonly #limits: Limits;
+  readonly #limits: SpinLimits;
   readonly #isCareful: boolean;
-  #abandon!: (error: CannotCheck | undefined) => void;
+  #abandon: ((error: CannotCheck | undefined) => void) | undefined;
   #isAbandoned = false;
   #mayRestart = false;
   #machine: Machine | undefined;
@@ -63,7 +64,7 @@ class Attempt implements Listener, Steps {
   #suspected: Circumstance | undefined;
   #hasToldSite = false;
 
-  constructor(limits: Limits, isCareful: boolean) {
+  constructor(limits: SpinLimits, isCareful: boolean) {
     this.#limits = limits;
     this.#isCareful = isCareful;
     this.abandoned = new Promise((resolve, reject) => {
@@ -122,12 +123,12 @@ class Attempt implements Listener, Steps {
   }
 
   resumed(): void {
-    const spun = this.#spun!;
+    const spun = present(this.#spun, 'only a run that was cut resumes');
     this.#spun = undefined;
-    if (!this.#isAbandoned) return this.#endStep!(spun);
+    if (!this.#isAbandoned) return present(this.#endStep, 'a careful run was in a step')(spun);
     (liveBoot() as VirtualProcess | undefined)?.stop();
     void this.#machine?.dispose();
-    this.#abandon(this.#mayRestart ? undefined : spinsOutsideSteps(spun.spin!.site));
+    this.#abandon?.(this.#mayRestart ? undefined : spinsOutsideSteps(spun.spin?.site));
   }
 
   get #circumstance(): Circumstance {

@@ -40,17 +40,23 @@ async function watch(
 ): Promise<never> {
   const TICK = 25;
   const timers = load('node:timers/promises') as typeof import('node:timers/promises');
-  let [beat, stood, used, wasCut] = [0, 0, 0, false];
+  let beat = 0;
+  let stood = 0;
+  let used = 0;
+  let wasCut = false;
   for (;;) {
     await timers.setTimeout(TICK);
     const { user, system } = process.cpuUsage();
     // Ticks are counted, not the clock, and at a tenth when the process gets no CPU: being kept waiting is no spin.
     stood += Math.min(TICK, Math.max(TICK / 10, (user + system - used) / 1000));
     used = user + system;
-    const [now, limit] = [Atomics.load(cells, places.beat), Atomics.load(cells, places.limit)];
+    const now = Atomics.load(cells, places.beat);
+    const limit = Atomics.load(cells, places.limit);
     if (now !== beat || limit === 0) {
-      if (!wasCut && stood > cells[places.longest]!) cells[places.longest] = stood;
-      [beat, stood, wasCut] = [now, 0, false];
+      if (!wasCut && stood > Atomics.load(cells, places.longest)) cells[places.longest] = stood;
+      beat = now;
+      stood = 0;
+      wasCut = false;
     } else if (stood >= limit) {
       const session = new (load('node:inspector/promises') as typeof import('node:inspector/promises')).Session();
       session.connectToMainThread();
@@ -62,7 +68,8 @@ async function watch(
         if (Atomics.load(cells, places.cut) === 0) continue;
         calls.push(session.post('Runtime.terminateExecution'));
         Atomics.store(cells, places.cut, 0);
-        [stood, wasCut] = [0, true];
+        stood = 0;
+        wasCut = true;
       }
       session.disconnect();
     }

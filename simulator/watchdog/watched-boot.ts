@@ -3,7 +3,7 @@ import { beat } from './guard.ts';
 
 export type Spun = Extract<StepResult, { status: 'hung' }>;
 
-export interface Steps {
+export interface StepRunner {
   /** Runs one step under a time limit. If that is passed, its result is `ifSpun`'s. */
   run<Result>(step: () => Awaitable<Result>, ifSpun: (spun: Spun) => Result): Awaitable<Result>;
 }
@@ -13,9 +13,9 @@ const asItIs = (spun: Spun): StepResult => spun;
 /** A boot whose steps end even if the subject spins. */
 export class WatchedBoot implements Boot {
   readonly #boot: Boot;
-  readonly #steps: Steps;
+  readonly #steps: StepRunner;
 
-  constructor(boot: Boot, steps: Steps) {
+  constructor(boot: Boot, steps: StepRunner) {
     this.#boot = boot;
     this.#steps = steps;
   }

@@ -1,7 +1,7 @@
 import { Disk } from '../../faults/disk/disk.ts';
 import type { BootSettings, Environment } from '../../faults/machine.ts';
 import { installFs } from '../../simulator/fs/install.ts';
-import { createMachine } from '../../simulator/process/machine.ts';
+import { createMachine } from '../../simulator/machine.ts';
 
 installFs();
 

@@ -6,7 +6,7 @@ import { Disk } from '../../faults/disk/disk.ts';
 import { walk } from '../../faults/disk/tree.ts';
 import type { View } from '../../faults/disk/view.ts';
 import { PROFILES, rulesOf, type ProfileName } from '../../faults/profiles.ts';
-import { createMachine } from '../../simulator/process/machine.ts';
+import { createMachine } from '../../simulator/machine.ts';
 import { perform, type Call } from './calls.ts';
 
 export type Tree = Record<string, [byte: string, count: number][] | null>;

@@ -6,7 +6,7 @@ import { onTestFinished } from 'vitest';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Batch, BootSettings, Machine, StepResult, Subject } from '../../faults/machine.ts';
 import { callingBoot } from '../../simulator/process/context.ts';
-import { createMachine, type MachineOptions } from '../../simulator/process/machine.ts';
+import { createMachine, type MachineOptions } from '../../simulator/machine.ts';
 
 export function machineOf(source: Partial<Subject> | URL, options: Partial<MachineOptions> = {}) {
   const idle = { open() {}, apply() {}, read() {} };

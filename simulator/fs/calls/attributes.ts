@@ -1,7 +1,7 @@
 import * as attributes from '../../kernel/attributes.ts';
 import { found, inodeAt, walk, type LastLink } from '../../kernel/resolve.ts';
-import { integer, modeOf, simulatedPath, smallModeOf, timeOf, type Options } from '../arguments.ts';
-import { Failure, throwIfAborted } from '../errors.ts';
+import { integer, modeOf, simulatedPath, smallModeOf, timeOf, type CallOptions } from '../arguments.ts';
+import { RequestFailure, throwIfAborted } from '../errors.ts';
 import { ASYNC_STAT_HAS_OPTIONS, FORGIVES_ENOTDIR } from '../quirks.ts';
 import { filesystemStats, statsOf } from '../stats.ts';
 import { onDescriptor, onPath, type Job, type Steps } from '../steps.ts';
@@ -31,14 +31,16 @@ export function chmod(syscall: string, reach: Reach): Variant {
 
 export function chown(syscall: string, reach: Reach): Variant {
   return function* (job, target, user, group) {
-    const [uid, gid] = [integer(user, -1, 2 ** 32 - 1), integer(group, -1, 2 ** 32 - 1)];
+    const uid = integer(user, -1, 2 ** 32 - 1);
+    const gid = integer(group, -1, 2 ** 32 - 1);
     yield* onInode(job, syscall, reach, target, (file) => attributes.chown(job.kernel, file, uid, gid));
   };
 }
 
 export function utimes(syscall: string, reach: Reach): Variant {
   return function* (job, target, accessed, modified) {
-    const [atime, mtime] = [timeOf(accessed), timeOf(modified)];
+    const atime = timeOf(accessed);
+    const mtime = timeOf(modified);
     yield* onInode(job, syscall, reach, target, (file) => attributes.utimes(job.kernel, file, atime, mtime));
   };
 }
@@ -46,7 +48,7 @@ export function utimes(syscall: string, reach: Reach): Variant {
 export function stat(syscall: string, lastLink: LastLink): Variant {
   return function* (job, value, settings) {
     const path = simulatedPath(value);
-    const options = settings as Options | undefined;
+    const options = settings as CallOptions | undefined;
     if (ASYNC_STAT_HAS_OPTIONS && syscall === 'stat' && job.form === 'callback') throwIfAborted(options?.signal);
     yield 'request';
     const inode = found(walk(job.kernel, path, lastLink));
@@ -54,15 +56,15 @@ export function stat(syscall: string, lastLink: LastLink): Variant {
     const mayBeMissing =
       options?.throwIfNoEntry === false && (job.form === 'sync' || (ASYNC_STAT_HAS_OPTIONS && syscall === 'stat'));
     if (mayBeMissing && (inode === 'ENOENT' || (inode === 'ENOTDIR' && FORGIVES_ENOTDIR[syscall]))) return undefined;
-    throw new Failure(inode, syscall, path.given);
+    throw new RequestFailure(inode, syscall, path.given);
   };
 }
 
-export function fstat(job: Job, fd: number, options?: Options): Steps<unknown> {
+export function fstat(job: Job, fd: number, options?: CallOptions): Steps<unknown> {
   return onInode(job, 'fstat', 'descriptor', fd, ({ inode }) => statsOf(job, inode, options?.bigint === true));
 }
 
-export function* statfs(job: Job, target: unknown, options?: Options): Steps<unknown> {
+export function* statfs(job: Job, target: unknown, options?: CallOptions): Steps<unknown> {
   return yield* onInode(job, 'statfs', 'follow', target, () => filesystemStats(options?.bigint === true));
 }
 

@@ -14,7 +14,7 @@ import { textOf } from './names.ts';
 
 const { COPYFILE_EXCL, COPYFILE_FICLONE_FORCE, O_CREAT, O_EXCL, O_RDONLY, O_WRONLY } = constants;
 
-interface Source {
+interface CopySource {
   readonly inode?: Inode;
   readonly mode: number;
   readonly attribute: (key: 'uid' | 'gid' | 'atime' | 'mtime') => number;
@@ -24,7 +24,8 @@ interface Source {
 /** One request, as in libuv. Either path may be on the real disk. */
 export function* copyFile(job: Job, from: unknown, to: unknown, modeBits?: unknown): Steps<void> {
   const bits = smallModeOf(modeBits);
-  const [sourcePath, targetPath] = [locate(from), locate(to)];
+  const sourcePath = locate(from);
+  const targetPath = locate(to);
   yield* request('copyfile', textOf(from), textOf(to), () => {
     const source = sourcePath
       ? simulatedSource(job, sourcePath)
@@ -34,7 +35,7 @@ export function* copyFile(job: Job, from: unknown, to: unknown, modeBits?: unkno
   });
 }
 
-function simulatedSource({ kernel }: Job, path: SimulatedPath): Source {
+function simulatedSource({ kernel }: Job, path: SimulatedPath): CopySource {
   const { disk, descriptors } = kernel;
   const fd = files.open(kernel, path, O_RDONLY, 0);
   const { inode } = descriptors.get(fd);
@@ -43,7 +44,7 @@ function simulatedSource({ kernel }: Job, path: SimulatedPath): Source {
   return { inode, mode: disk.attribute(inode, 'mode'), attribute: (key) => disk.attribute(inode, key), read };
 }
 
-function realSource(path: string): Source {
+function realSource(path: string): CopySource {
   onRealDisk(() => real.accessSync(path, constants.R_OK));
   const stats = onRealDisk(() => real.statSync(path));
   return {
@@ -53,7 +54,7 @@ function realSource(path: string): Source {
   };
 }
 
-function copyIn({ kernel }: Job, source: Source, path: SimulatedPath, bits: number): void {
+function copyIn({ kernel }: Job, source: CopySource, path: SimulatedPath, bits: number): void {
   const fd = files.open(kernel, path, O_WRONLY | O_CREAT | (bits & COPYFILE_EXCL ? O_EXCL : 0), source.mode);
   const file = kernel.descriptors.get(fd);
   try {
@@ -81,7 +82,7 @@ function copyIn({ kernel }: Job, source: Source, path: SimulatedPath, bits: numb
   }
 }
 
-function copyOut(source: Source, path: string, bits: number): void {
+function copyOut(source: CopySource, path: string, bits: number): void {
   if (bits & COPYFILE_FICLONE_FORCE) fail('EXDEV');
   const bytes = source.read();
   onRealDisk(() => {

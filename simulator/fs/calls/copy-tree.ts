@@ -9,7 +9,7 @@ import { workingDirectory } from '../locate.ts';
 import { CP_MINDS_DIRECTORIES, CP_REPLACES_EQUAL_LINK, CP_SYNC_IS_NATIVE } from '../quirks.ts';
 import { awaited, unless, type Job, type Steps } from '../steps.ts';
 import { copyFile } from './copy-file.ts';
-import { identify, onEitherDisk, type Identity } from './either-disk.ts';
+import { identify, onEitherDisk, type FileIdentity } from './either-disk.ts';
 import { textOf } from './names.ts';
 
 const SWITCHES = {
@@ -31,8 +31,8 @@ type Copying = typeof SWITCHES & {
 interface Pair {
   readonly from: string;
   readonly to: string;
-  readonly source: Identity;
-  readonly target: Identity | undefined;
+  readonly source: FileIdentity;
+  readonly target: FileIdentity | undefined;
 }
 
 const OBJECTIONS = {

@@ -1,6 +1,6 @@
 import { fail } from '../../kernel/errno.ts';
 import * as files from '../../kernel/files.ts';
-import { bytesIn, expect, flagsOf, integer, modeOf, simulatedPath, type Options } from '../arguments.ts';
+import { bytesIn, expect, flagsOf, integer, modeOf, simulatedPath, type CallOptions } from '../arguments.ts';
 import { isSystemFailure } from '../errors.ts';
 import type { Transfer } from '../forms.ts';
 import { HANDLE_READS_AT_BIGINT, TRUNCATE_TAKES_DESCRIPTOR } from '../quirks.ts';
@@ -11,7 +11,8 @@ const DEFAULT_READ = 16_384;
 
 export function* open({ kernel }: Job, value: unknown, flags?: unknown, mode?: unknown): Steps<number> {
   const path = simulatedPath(value);
-  const [openFlags, openMode] = [flagsOf(flags), modeOf(mode, 0o666)];
+  const openFlags = flagsOf(flags);
+  const openMode = modeOf(mode, 0o666);
   return yield* onPath('open', path, () => files.open(kernel, path, openFlags, openMode));
 }
 
@@ -59,12 +60,12 @@ export function* read(job: Job, fd: number, first?: unknown, ...rest: unknown[])
   if (!ArrayBuffer.isView(first)) {
     expect(job.form !== 'sync');
     options = first ?? {};
-    buffer = (options as Options).buffer ?? Buffer.alloc(DEFAULT_READ);
+    buffer = (options as CallOptions).buffer ?? Buffer.alloc(DEFAULT_READ);
   } else if ((typeof offset === 'object' && offset !== null) || (rest.length <= 1 && job.form !== 'promise')) {
     options = offset ?? {};
   }
   expect(ArrayBuffer.isView(buffer) && (options === undefined || typeof options === 'object'));
-  if (options) ({ offset, length, position } = options as Options);
+  if (options) ({ offset, length, position } = options as CallOptions);
   const start = integer(offset ?? 0, 0);
   const room = buffer.byteLength - start;
   const takesRoom = job.form === 'promise' ? length == null : options !== undefined && length === undefined;
@@ -116,7 +117,7 @@ export function* write(job: Job, fd: number, data: unknown, ...rest: unknown[]):
   }
   expect(ArrayBuffer.isView(data));
   let [offset, length, position] = rest;
-  if (typeof offset === 'object') ({ offset, length, position } = (offset ?? {}) as Options);
+  if (typeof offset === 'object') ({ offset, length, position } = (offset ?? {}) as CallOptions);
   const start = integer(offset ?? 0, 0, data.byteLength);
   const room = data.byteLength - start;
   const count = typeof length === 'number' ? integer(length, 0, room) : room;

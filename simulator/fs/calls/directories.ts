@@ -1,11 +1,12 @@
 import { Dirent } from 'node:fs';
 import { posix } from 'node:path';
+import { present } from '../../../base/invariant.ts';
 import type { Inode } from '../../../faults/disk/view.ts';
 import type { Kernel } from '../../kernel/kernel.ts';
 import * as names from '../../kernel/names.ts';
 import { found, walk } from '../../kernel/resolve.ts';
-import { boolean, modeOf, optionsOf, simulatedPath, type Options } from '../arguments.ts';
-import { codeOf, Failure } from '../errors.ts';
+import { boolean, modeOf, optionsOf, simulatedPath, type CallOptions } from '../arguments.ts';
+import { codeOf, RequestFailure } from '../errors.ts';
 import { bytesOf, encodeName, pathOf, type NameEncoding, type SimulatedPath } from '../locate.ts';
 import { TYPED_LISTING_FOLLOWS_LINKS } from '../quirks.ts';
 import { onPath, request, type Job, type Steps } from '../steps.ts';
@@ -16,7 +17,7 @@ const TEMPORARY_LETTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0
 export function* mkdir(job: Job, value: unknown, settings?: unknown): Steps<string | undefined> {
   const path = simulatedPath(value);
   const isMode = typeof settings === 'number' || typeof settings === 'string';
-  const options = (isMode ? { mode: settings } : settings || {}) as Options;
+  const options = (isMode ? { mode: settings } : settings || {}) as CallOptions;
   const mode = modeOf(options.mode, 0o777);
   if (boolean(options.recursive)) return yield* mkdirWithParents(job, path, mode);
   yield* onPath('mkdir', path, () => names.mkdir(job.kernel, path, mode));
@@ -43,8 +44,8 @@ function* mkdirWithParents({ kernel, form }: Job, whole: SimulatedPath, mode: nu
       const inode = found(walk(kernel, path, 'follow'));
       if (typeof inode !== 'string' && inode.kind === 'directory') continue;
       const isParent = wanted.length > 0;
-      if (typeof inode === 'string' && (form === 'sync' || !isParent)) throw new Failure(inode, 'mkdir', named);
-      throw new Failure(isParent ? 'ENOTDIR' : 'EEXIST', 'mkdir', named);
+      if (typeof inode === 'string' && (form === 'sync' || !isParent)) throw new RequestFailure(inode, 'mkdir', named);
+      throw new RequestFailure(isParent ? 'ENOTDIR' : 'EEXIST', 'mkdir', named);
     }
   }
   return first;
@@ -59,11 +60,11 @@ function parentOf(path: SimulatedPath): SimulatedPath {
 export function* mkdtemp({ kernel }: Job, prefix: unknown, settings?: unknown): Steps<string | Buffer> {
   const { encoding } = optionsOf(settings);
   const { given } = simulatedPath(prefix);
-  const start = bytesOf(pathOf(prefix)!);
+  const start = bytesOf(present(pathOf(prefix), 'a simulated path is a path'));
   return yield* request('mkdtemp', `${given}XXXXXX`, undefined, () => {
     for (let attempt = 0; ; attempt++) {
       // The attempt counts in, so that this ends even if the subject has made Math.random constant.
-      const letter = (): string => TEMPORARY_LETTERS[(Math.floor(Math.random() * 62) + attempt) % 62]!;
+      const letter = (): string => TEMPORARY_LETTERS.charAt((Math.floor(Math.random() * 62) + attempt) % 62);
       const bytes = start + Array.from({ length: 6 }, letter).join('');
       try {
         names.mkdir(kernel, simulatedPath(Buffer.from(bytes, 'latin1')), 0o700);
@@ -77,12 +78,12 @@ export function* mkdtemp({ kernel }: Job, prefix: unknown, settings?: unknown): 
 
 export function direntsOf({ disk }: Kernel, directory: Inode, parentPath: unknown, encoding: NameEncoding): Dirent[] {
   return disk.list(directory).map((name) => {
-    const type = DIRENT_TYPES[disk.lookup(directory, name)!.kind];
+    const type = DIRENT_TYPES[present(disk.lookup(directory, name), 'a listed name exists').kind];
     return Reflect.construct(Dirent, [encodeName(name, encoding), type, parentPath]) as Dirent;
   });
 }
 
-function listing({ kernel }: Job, value: unknown, { encoding, withFileTypes }: Options): Steps<unknown[]> {
+function listing({ kernel }: Job, value: unknown, { encoding, withFileTypes }: CallOptions): Steps<unknown[]> {
   const path = simulatedPath(value);
   return onPath('scandir', path, () => {
     const directory = names.openDirectory(kernel, path);

@@ -1,8 +1,9 @@
 import type { Stats } from 'node:fs';
 import type { Inode } from '../../../faults/disk/view.ts';
 import { inodeAt } from '../../kernel/resolve.ts';
+import type { AnyFunction } from '../../process/patches/patch.ts';
 import { forRealDisk, locate } from '../locate.ts';
-import { real, type AnyFunction } from '../real.ts';
+import { real } from '../real.ts';
 import { onPath, type Job, type Steps } from '../steps.ts';
 import { chmod, stat, utimes } from './attributes.ts';
 import { mkdir, readdir } from './directories.ts';
@@ -28,13 +29,13 @@ export function* onEitherDisk<T = void>(job: Job, name: keyof typeof SIMULATED, 
 }
 
 /** As much of stat as a copy needs: no size and no times, which would be questions to a crashed disk. */
-export interface Identity {
+export interface FileIdentity {
   readonly id: string;
   readonly kind: Inode['kind'] | 'special';
   readonly mode: number;
 }
 
-export function* identify(job: Job, value: string, follows: boolean): Steps<Identity> {
+export function* identify(job: Job, value: string, follows: boolean): Steps<FileIdentity> {
   const { kernel } = job;
   const path = locate(value);
   if (path) {

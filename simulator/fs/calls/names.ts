@@ -1,4 +1,5 @@
 import { posix } from 'node:path';
+import { present } from '../../../base/invariant.ts';
 import { fail } from '../../kernel/errno.ts';
 import type { Kernel } from '../../kernel/kernel.ts';
 import * as names from '../../kernel/names.ts';
@@ -23,8 +24,10 @@ function* betweenPaths(
   to: unknown,
   perform: (kernel: Kernel, from: KernelPath, to: KernelPath) => void,
 ): Steps<void> {
-  const [source, target] = [locate(from), locate(to)];
-  const [path, dest] = [textOf(from), textOf(to)];
+  const source = locate(from);
+  const target = locate(to);
+  const path = textOf(from);
+  const dest = textOf(to);
   yield* request(syscall, path, dest, () => {
     if (source && target) perform(kernel, source, target);
     else fail(path && dest ? 'EXDEV' : 'ENOENT');
@@ -42,7 +45,9 @@ export function link(job: Job, from: unknown, to: unknown): Steps<void> {
 export function* symlink({ kernel }: Job, target: unknown, value: unknown, type?: unknown): Steps<void> {
   const path = simulatedPath(value);
   expect(typeof type !== 'string' || ['dir', 'file', 'junction'].includes(type));
-  yield* request('symlink', textOf(target), path.given, () => names.symlink(kernel, bytesOf(pathOf(target)!), path));
+  yield* request('symlink', textOf(target), path.given, () =>
+    names.symlink(kernel, bytesOf(present(pathOf(target), 'the target was checked')), path),
+  );
 }
 
 export function* unlink({ kernel }: Job, value: unknown): Steps<void> {
@@ -69,9 +74,9 @@ export function* realpath(job: Job, value: unknown, settings?: unknown): Steps<s
   const { encoding } = optionsOf(settings);
   let left = posix.resolve(workingDirectory(), textOf(value)).split('/');
   let reached = '';
-  while (left.length > 0) {
+  for (let name = left.shift(); name !== undefined; name = left.shift()) {
     const above = reached;
-    reached = posix.join('/', above, left.shift()!);
+    reached = posix.join('/', above, name);
     const path = locate(reached);
     if (!path) continue;
     const { target } = yield* onPath('lstat', path, () => inodeAt(kernel, path, 'keep'));

@@ -1,6 +1,7 @@
+import { present } from '../../../base/invariant.ts';
 import { opensForWriting } from '../arguments.ts';
 import { opendir } from '../dir.ts';
-import type { Call } from '../forms.ts';
+import type { FsCall } from '../forms.ts';
 import { access, chmod, chown, fstat, stat, statfs, utimes } from './attributes.ts';
 import { copyFile } from './copy-file.ts';
 import { cp } from './copy-tree.ts';
@@ -15,12 +16,12 @@ const FIRST = [0];
 const SECOND = [1];
 const BOTH = [0, 1];
 
-function group(shape: Omit<Call, 'name' | 'steps'>, members: Record<string, Call['steps']>): [string, Call][] {
+function group(shape: Omit<FsCall, 'name' | 'steps'>, members: Record<string, FsCall['steps']>): [string, FsCall][] {
   return Object.entries(members).map(([name, steps]) => [name, { name, steps, ...shape }]);
 }
 
 /** Every simulated call, by the name of its callback form. */
-export const CALLS: ReadonlyMap<string, Call> = new Map([
+export const CALLS: ReadonlyMap<string, FsCall> = new Map([
   ...group(
     { targets: FIRST },
     {
@@ -74,3 +75,7 @@ export const CALLS: ReadonlyMap<string, Call> = new Map([
   ...group({ targets: BOTH, changes: () => SECOND }, { copyFile, cp, link }),
   ...group({ targets: SECOND, changes: () => SECOND }, { symlink }),
 ]);
+
+export function callNamed(name: string): FsCall {
+  return present(CALLS.get(name), 'the call is simulated');
+}

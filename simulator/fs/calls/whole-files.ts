@@ -1,5 +1,5 @@
 import * as files from '../../kernel/files.ts';
-import { boolean, bytesIn, expect, optionsOf, type Options } from '../arguments.ts';
+import { boolean, bytesIn, expect, optionsOf, type CallOptions } from '../arguments.ts';
 import { codedError, throwIfAborted } from '../errors.ts';
 import { FORGETS_FLUSH } from '../quirks.ts';
 import { awaited, onDescriptor, type Job, type Steps } from '../steps.ts';
@@ -9,7 +9,8 @@ import { close, fsync, open, writeBytes } from './descriptors.ts';
 const CHUNK = 512 * 1024;
 const LARGEST_READ = 2 ** 31 - 1;
 
-const HANDLE_IGNORES_FLUSH = "Node ignores `flush: true` in a FileHandle's writeFile and appendFile. Call its sync().";
+const HANDLE_IGNORES_FLUSH =
+  "Node ignores `flush: true` in a FileHandle's writeFile and appendFile. FsCall its sync().";
 const SYNC_IGNORES_FLUSH =
   "Node ignores `flush: true` in writeFileSync and appendFileSync beside `encoding: 'utf8'`. Leave out the encoding.";
 
@@ -25,9 +26,10 @@ export function* readFile(job: Job, target: unknown, settings?: unknown): Steps<
     if (fd !== target) yield* close(job, fd);
   }
   const encoding = options.encoding as BufferEncoding | undefined;
-  const bytes = chunks.length === 1 ? chunks[0]! : Buffer.concat(chunks);
+  const only = chunks.length === 1 ? chunks[0] : undefined;
+  const bytes = only ?? Buffer.concat(chunks);
   if (encoding) return bytes.toString(encoding);
-  return chunks.length === 1 ? Buffer.from(bytes) : bytes;
+  return only ? Buffer.from(only) : bytes;
 }
 
 function* readToEnd({ kernel, form }: Job, fd: number, signal: AbortSignal | undefined): Steps<Buffer[]> {
@@ -78,7 +80,7 @@ function* writeWhole(job: Job, target: unknown, data: unknown, settings: unknown
 }
 
 /** Where Node takes `flush: true` and does not flush. To flush here would hide a real loss. */
-function ignoresFlush({ form }: Job, target: unknown, data: unknown, { encoding }: Options): boolean {
+function ignoresFlush({ form }: Job, target: unknown, data: unknown, { encoding }: CallOptions): boolean {
   if (form === 'promise') return typeof target === 'number';
   return form === 'sync' && FORGETS_FLUSH && typeof data === 'string' && (encoding === 'utf8' || encoding === 'utf-8');
 }
@@ -93,7 +95,7 @@ function* writeAll(job: Job, fd: number, bytes: Uint8Array, signal: AbortSignal 
   }
 }
 
-function* writeEach(job: Job, fd: number, source: AsyncIterable<unknown>, options: Options): Steps<void> {
+function* writeEach(job: Job, fd: number, source: AsyncIterable<unknown>, options: CallOptions): Steps<void> {
   throwIfAborted(options.signal);
   const pieces = (async function* (): AsyncGenerator {
     yield* source;
@@ -110,7 +112,7 @@ function* writeEach(job: Job, fd: number, source: AsyncIterable<unknown>, option
   }
 }
 
-function encode(data: unknown, { encoding }: Options): Uint8Array {
+function encode(data: unknown, { encoding }: CallOptions): Uint8Array {
   return ArrayBuffer.isView(data) ? bytesIn(data) : Buffer.from(data as string, (encoding || 'utf8') as BufferEncoding);
 }
 

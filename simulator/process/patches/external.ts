@@ -4,6 +4,7 @@ import { subscribe } from 'node:diagnostics_channel';
 import type { EventEmitter } from 'node:events';
 import net from 'node:net';
 import type { Worker } from 'node:worker_threads';
+import { present } from '../../../base/invariant.ts';
 import { callbackInOrder, promiseInOrder } from '../jobs.ts';
 import { callingProcess, type VirtualProcess } from '../virtual-process.ts';
 import { patch, type AnyFunction, type Virtual } from './patch.ts';
@@ -41,7 +42,7 @@ function onCreated<T extends EventEmitter>(
   subscribe(channel, (message) => {
     const boot = callingProcess();
     if (!boot) return;
-    const thing = (message as Record<string, T>)[key]!;
+    const thing = present((message as Record<string, T>)[key], 'Node publishes what it has made');
     thing.once(lastEvent, boot.loop.hold('handles'));
     created?.(boot, thing);
   });

@@ -1,6 +1,6 @@
 import { callingProcess, type VirtualProcess } from '../virtual-process.ts';
 
-export type AnyFunction = (...args: unknown[]) => unknown;
+export type AnyFunction = (this: unknown, ...args: unknown[]) => unknown;
 
 /** `original` is the replaced function, bound to the receiver of this call. */
 export type Virtual = (boot: VirtualProcess, args: unknown[], original: AnyFunction) => unknown;

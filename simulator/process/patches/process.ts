@@ -5,7 +5,7 @@ import { constants } from 'node:os';
 import path from 'node:path';
 import { parseEnv } from 'node:util';
 import workerThreads from 'node:worker_threads';
-import { MOUNT } from '../context.ts';
+import { MOUNT } from '../../kernel/path.ts';
 import { callingProcess, FIRST_PID, type VirtualProcess } from '../virtual-process.ts';
 import { type AnyFunction, patch, patchValue, replace, type Virtual } from './patch.ts';
 

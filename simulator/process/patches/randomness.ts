@@ -31,8 +31,8 @@ const integer: Virtual = (boot, args, original) => {
 
 const uuid: Virtual = (boot) => {
   const id = fill(boot, Buffer.alloc(16));
-  id[6] = (id[6]! & 0x0f) | 0x40;
-  id[8] = (id[8]! & 0x3f) | 0x80;
+  id[6] = (id.readUInt8(6) & 0x0f) | 0x40;
+  id[8] = (id.readUInt8(8) & 0x3f) | 0x80;
   return id.toString('hex').replace(/(.{8})(.{4})(.{4})(.{4})/, '$1-$2-$3-$4-');
 };
 

@@ -6,7 +6,7 @@ import { type AnyFunction, patch, replace, type Virtual } from './patch.ts';
 
 const LONGEST_DELAY = 2 ** 31 - 1;
 
-type Options = { signal?: AbortSignal } | undefined;
+type TimerOptions = { signal?: AbortSignal } | undefined;
 
 function startTimer(boot: VirtualProcess, callback: () => void, delay: unknown, repeats = false): Timeout {
   const wanted = Number(delay);
@@ -50,18 +50,18 @@ function clearing(original: AnyFunction): AnyFunction {
   };
 }
 
-function abortError(signal: AbortSignal): Error {
-  const error = new Error('The operation was aborted', { cause: signal.reason });
+function abortError(signal: AbortSignal | undefined): Error {
+  const error = new Error('The operation was aborted', { cause: signal?.reason });
   return Object.assign(error, { name: 'AbortError', code: 'ABORT_ERR' });
 }
 
 function promised(start: (fire: () => void) => Immediate, value: unknown, options: unknown): Promise<unknown> {
-  const signal = (options as Options)?.signal;
+  const signal = (options as TimerOptions)?.signal;
   if (signal?.aborted) return Promise.reject(abortError(signal));
   return new Promise((resolve, reject) => {
     const abort = (): void => {
       timer.close();
-      reject(abortError(signal!));
+      reject(abortError(signal));
     };
     const timer = start(() => {
       signal?.removeEventListener('abort', abort);

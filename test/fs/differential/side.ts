@@ -57,7 +57,7 @@ async function simulatedDisk() {
   const { Disk } = await import('../../../faults/disk/disk.ts');
   const { ROOT } = await import('../../../faults/disk/view.ts');
   const { installFs } = await import('../../../simulator/fs/install.ts');
-  const { createMachine } = await import('../../../simulator/process/machine.ts');
+  const { createMachine } = await import('../../../simulator/machine.ts');
   installFs();
   let current: Trial;
   const machine = createMachine({ open: ({ dir }) => observe(current, dir), apply() {}, read() {} }, { seed: 1 });

@@ -1,8 +1,9 @@
+import { present } from '../../base/invariant.ts';
 import type { Subject, Awaitable } from '../../faults/machine.ts';
-import type { Program } from '../loader/program.ts';
-import type { SubjectSource } from './boot.ts';
-import { outlastsBoots, protectGlobals } from './globals.ts';
-import type { VirtualProcess } from './virtual-process.ts';
+import type { Program } from './program.ts';
+import type { SubjectSource } from '../process/boot.ts';
+import { outlastsBoots, protectGlobals } from '../process/globals.ts';
+import type { VirtualProcess } from '../process/virtual-process.ts';
 
 /** The default export of a module, evaluated anew for each boot. */
 export function moduleSource(url: URL, shared: readonly string[]): SubjectSource {
@@ -10,12 +11,12 @@ export function moduleSource(url: URL, shared: readonly string[]): SubjectSource
 
   async function compile(): Promise<void> {
     // The parser and the resolver take time to load, which a scenario given as an object need not spend.
-    const { compileProgram } = await import('../loader/program.ts');
+    const { compileProgram } = await import('./program.ts');
     program = await compileProgram(url, shared);
   }
 
   function load(process: VirtualProcess): Awaitable<Subject> {
-    return program!.run({
+    return present(program, 'a source is prepared before it loads').run({
       beforeIntrusion: () => process.alive && process.onStop(protectGlobals()),
       beforeSingleton(name) {
         if (!outlastsBoots(name)) return;

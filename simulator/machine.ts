@@ -1,0 +1,41 @@
+/**
+ * The simulator runs a subject in this process. Node's own functions are patched once, and each asks which boot is
+ * calling: inside one it gets that boot's disk, clock and randomness, and outside it behaves as ever. The folders
+ * build on each other in this order: kernel, process, loader, fs, watchdog.
+ */
+import { Caveats } from '../base/caveats.ts';
+import { noteUser } from './kernel/user.ts';
+import type { Boot, BootSettings, Machine, Subject } from '../faults/machine.ts';
+import { isOwnModule } from './loader/own.ts';
+import { VirtualBoot } from './process/boot.ts';
+import { installRuntime } from './process/install.ts';
+import { moduleSource } from './loader/module-source.ts';
+import { Timeouts } from './process/timeouts.ts';
+import { watchResources } from './process/resources.ts';
+import type { SimulatorHost } from './process/virtual-process.ts';
+
+export interface MachineOptions {
+  readonly seed: number;
+  /** Packages that are loaded once, and so keep their state across a reboot. */
+  readonly shared?: readonly string[] | undefined;
+}
+
+/** A machine in this process. Given a URL, it loads the scenario's modules anew at each boot. */
+export function createMachine(source: Subject | URL, options: MachineOptions): Machine {
+  installRuntime();
+  const freshModules = source instanceof URL && !isOwnModule(source);
+  const host: SimulatorHost = { seed: options.seed, freshModules, timeouts: new Timeouts(), caveats: new Caveats() };
+  const subjects =
+    source instanceof URL
+      ? moduleSource(source, options.shared ?? [])
+      : { prepare: (): undefined => undefined, load: (): Subject => source };
+  return {
+    freshModules,
+    caveats: host.caveats,
+    boot: (settings: BootSettings): Boot => {
+      if (!settings.last) noteUser();
+      return new VirtualBoot(host, subjects, settings);
+    },
+    dispose: watchResources(),
+  };
+}
