@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import picomatch from 'picomatch';
+import { AdaptiveLimit } from '../../base/adaptive-limit.ts';
 import { Caveats } from '../../base/caveats.ts';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { present } from '../../base/invariant.ts';
@@ -34,17 +35,18 @@ export class NativeHost {
   readonly #workspace = new Workspace();
   readonly #mount = byteString(this.#workspace.mount);
   readonly #order = new EntryOrder();
-  readonly #timeout: number | undefined;
+  readonly #limits: Readonly<Record<'faultFree' | 'afterFault', AdaptiveLimit>>;
   #child: TracedChild | undefined;
   /** The usual child, while one that was started for a single boot runs. */
   #parked: { readonly child: TracedChild | undefined } | undefined;
   #scratch: picomatch.Matcher[] = [];
-  #longestStep = 0;
-  #sawHang = false;
 
   /** `timeout` is in seconds, and replaces the least time that a step is given. */
   constructor(runnerIn: (workspace: Workspace) => Runner, timeout?: number) {
-    this.#timeout = timeout && timeout * 1000;
+    const given = timeout && timeout * 1000;
+    const limit = (initial: number, lowered: number): AdaptiveLimit =>
+      new AdaptiveLimit({ least: given ?? initial, times: 20 }, { least: given ?? lowered });
+    this.#limits = { faultFree: limit(FAULT_FREE_TIMEOUT_MS, FAULT_FREE_TIMEOUT_MS), afterFault: limit(5000, 1000) };
     this.#runner = runnerIn(this.#workspace);
   }
 
@@ -75,11 +77,12 @@ export class NativeHost {
       this.#order.sort(this.#mount);
     }
     const began = performance.now();
-    const [least, factor] = this.#sawHang ? [1000, 10] : [5000, 20];
-    const timeout = Math.max(this.#timeout ?? (afterFault ? least : FAULT_FREE_TIMEOUT_MS), factor * this.#longestStep);
+    const timeout = this.#limits[afterFault ? 'afterFault' : 'faultFree'].value;
     const measured = (result: StepResult): void => {
-      if (result.status === 'hung') this.#sawHang = true;
-      else this.#longestStep = Math.max(this.#longestStep, performance.now() - began);
+      for (const limit of Object.values(this.#limits)) {
+        if (result.status === 'hung') limit.lower();
+        else limit.sufficed(performance.now() - began);
+      }
       this.#guard();
       ended(result);
     };
