@@ -63,8 +63,11 @@ export class CommitQueue {
     try {
       this.#writer.publishGroup(group);
     } catch (error) {
+      const unanswered = new Set([...members, ...provisional.keys()]);
+      const again = waiting.filter((one) => unanswered.has(one));
+      if (this.#writer.tryPostponeRewrite(group, error)) return [...again, ...rest];
       if (members.length > 1 && (error as StoreError).code === 'LIMIT_EXCEEDED') {
-        this.#serveInHalves(waiting, new Set([...members, ...provisional.keys()]));
+        this.#serveInHalves(again);
         return rest;
       }
       for (const { reject } of members) reject(error);
@@ -76,8 +79,7 @@ export class CommitQueue {
   }
 
   /** Finds those that pass a limit of the whole generation, so that they take no others with them. */
-  #serveInHalves(waiting: readonly Waiting[], unanswered: ReadonlySet<Waiting>): void {
-    const inOrder = waiting.filter((one) => unanswered.has(one));
+  #serveInHalves(inOrder: readonly Waiting[]): void {
     this.#serveAll(inOrder.slice(0, inOrder.length >> 1));
     this.#serveAll(inOrder.slice(inOrder.length >> 1));
   }

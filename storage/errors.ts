@@ -7,6 +7,7 @@ export type StoreErrorCode =
   | 'ALREADY_EXISTS'
   | 'NODE_HAS_EDGES'
   | 'IDEMPOTENCY_CONFLICT'
+  | 'SEQUENCE_CONFLICT'
   | 'LIMIT_EXCEEDED'
   | 'CLOSED'
   | 'READ_ONLY'
@@ -66,6 +67,22 @@ export function systemCode(error: unknown): string | undefined {
   return typeof code === 'string' && /^E[A-Z0-9]+$/.test(code) ? code : undefined;
 }
 
+/** The `errno` name behind an `IO_ERROR`. */
+export function causeCode(error: unknown): string | undefined {
+  return error instanceof StoreError && error.code === 'IO_ERROR' ? systemCode(error.cause) : undefined;
+}
+
+/** Whether an error says that stored bytes are wrong, gone or unreadable, and not that this process lacks something. */
+export function isDamage(error: unknown): error is StoreError {
+  if (!(error instanceof StoreError)) return false;
+  return /^(CURRENT|MANIFEST|FILE|LENGTH|DIGEST|BASE|RUN)_/.test(error.code) || causeCode(error) === 'EIO';
+}
+
+/** The same error, with more to say. */
+export function withRemark(error: StoreError, remark: string): StoreError {
+  return new StoreError(error.code, `${error.message}; ${remark}`, error);
+}
+
 /** Turns an error from the operating system into `IO_ERROR`, and leaves any other as it is. */
 export function typed(error: unknown): unknown {
   return systemCode(error) ? new StoreError('IO_ERROR', (error as Error).message, { cause: error }) : error;
@@ -90,11 +107,11 @@ export function ignoring<T>(codes: readonly string[] | 'any', work: () => T): T 
   }
 }
 
-/** Calls `visit` on each mutation, and names the one at fault in any error. */
-export function eachMutation<T>(mutations: readonly T[], visit: (mutation: T, index: number) => void): void {
-  let index = 0;
+/** Calls `visit` on each mutation, and names the one at fault in any error. The first has the index `first`. */
+export function eachMutation<T>(mutations: readonly T[], visit: (mutation: T, index: number) => void, first = 0): void {
+  let index = first;
   try {
-    for (; index < mutations.length; index++) visit(mutations[index]!, index);
+    for (; index < first + mutations.length; index++) visit(mutations[index - first]!, index);
   } catch (error) {
     if (!(error instanceof StoreError)) throw error;
     throw new StoreError(error.code, `mutations[${index}]: ${error.message}`, { limit: error.limit, mutation: index });

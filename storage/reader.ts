@@ -1,5 +1,6 @@
-import { StoreError, withTypedErrors } from './errors.ts';
+import { isDamage, StoreError, typed, withRemark, withTypedErrors } from './errors.ts';
 import { auditTable } from './generations/audit.ts';
+import { readCurrent } from './generations/current.ts';
 import { loadGeneration } from './generations/load.ts';
 import type { Generation, LoadOptions } from './generations/load.ts';
 import { filesOf, totalBytes } from './generations/manifest.ts';
@@ -7,6 +8,9 @@ import type { CheckpointEntry, Pointer } from './generations/manifest.ts';
 import type { Pins } from './generations/pins.ts';
 import type { Site } from './generations/site.ts';
 import { checkIdentifier } from './graph/mutations.ts';
+import type { Writer } from './writer.ts';
+
+const MAX_ATTEMPTS = 50;
 
 /** What `verify` found in the current generation. */
 export interface Summary {
@@ -38,19 +42,29 @@ function summarise({ graph, manifest }: Generation): Summary {
   };
 }
 
+/** Says that any damage which `read` finds is a checkpoint's. */
+function inCheckpoint<T>(read: () => T): T {
+  try {
+    return withTypedErrors(read);
+  } catch (error) {
+    if (!isDamage(error)) throw error;
+    throw withRemark(error, 'this is in a checkpoint: drop it, or keep the rest with "powercut store salvage"');
+  }
+}
+
 /** Finds, pins and loads the generations that a handle reads. */
 export class Reader {
   readonly #site: Site;
   readonly #pins: Pins;
-  readonly #written: () => Generation | undefined;
+  readonly #writer: () => Writer | undefined;
   /** The generation that a read-only handle saw last. */
   #seen: Generation | undefined;
 
-  /** `written` gives the current generation if this handle is the writer. */
-  constructor(site: Site, pins: Pins, written: () => Generation | undefined) {
+  /** `writer` gives this handle's, if it has one. */
+  constructor(site: Site, pins: Pins, writer: () => Writer | undefined) {
     this.#site = site;
     this.#pins = pins;
-    this.#written = written;
+    this.#writer = writer;
   }
 
   latest(): Generation {
@@ -59,7 +73,7 @@ export class Reader {
 
   /** The latest generation, or that of a checkpoint. The caller releases the pin. */
   pin(checkpoint?: string): Generation {
-    return withTypedErrors(() => {
+    return this.#besideCollector(() => {
       if (checkpoint === undefined) return this.#pinLatest();
       const pointer = this.#pinCheckpoint(checkpoint);
       if (!pointer) throw new StoreError('NOT_FOUND', 'no checkpoint has this name');
@@ -69,14 +83,55 @@ export class Reader {
 
   verify(): Summary {
     const reload = (pointer: Pointer): Generation => this.#unpinned(this.#load(pointer, { thorough: true }));
-    return withTypedErrors(() => {
-      const current = reload(this.#pins.pinFromCurrent());
+    return this.#besideCollector(() => {
+      const current = this.#repairing(() => reload(this.#pins.pinFromCurrent()));
       for (const { name } of current.manifest.checkpoints) {
-        const pointer = this.#pinCheckpoint(name);
-        if (pointer) summarise(reload(pointer));
+        inCheckpoint(() => {
+          const pointer = this.#pinCheckpoint(name);
+          if (pointer) summarise(reload(pointer));
+        });
       }
       return summarise(current);
     });
+  }
+
+  #written(): Generation | undefined {
+    return this.#writer()?.current;
+  }
+
+  /** Reads the current generation from disk. If that shows damage, this handle's writer repairs it. */
+  #repairing<T>(read: () => T): T {
+    try {
+      return withTypedErrors(read);
+    } catch (error) {
+      const writer = this.#writer();
+      // The writer could load these files once, so one that is now past a limit or a version has changed too.
+      const changed = error instanceof StoreError && ['LIMIT_EXCEEDED', 'UNSUPPORTED_VERSION'].includes(error.code);
+      if (!writer || !(changed || isDamage(error))) throw error;
+      try {
+        writer.repair();
+      } catch (thrown) {
+        const failure = typed(thrown);
+        if (!(failure instanceof StoreError)) throw failure;
+        throw withRemark(error, `nothing is acknowledged until it is repaired, which failed with ${failure.message}`);
+      }
+      throw withRemark(error, 'the writer has now written the current state again from memory');
+    }
+  }
+
+  /** With no locks a pin holds nothing, so a file may be missing only because the writer has moved on. */
+  #besideCollector<T>(read: () => T): T {
+    if (this.#site.locks || this.#writer()) return withTypedErrors(read);
+    const latest = (): string => withTypedErrors(() => readCurrent(this.#site).manifest);
+    for (let attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+      const before = latest();
+      try {
+        return withTypedErrors(read);
+      } catch (error) {
+        if (!isDamage(error) || !error.code.endsWith('_MISSING') || latest() === before) throw error;
+      }
+    }
+    throw new StoreError('WRITER_BUSY', 'the writer keeps replacing the current generation; try again');
   }
 
   #pinLatest(): Generation {

@@ -6,6 +6,8 @@ export interface CommitStatistics {
   readonly outcome: 'committed' | 'retried' | 'rejected' | 'failed';
   readonly code?: StoreErrorCode | undefined;
   readonly path: 'delta' | 'parquet' | 'none';
+  /** Present if the publication wrote a damaged generation again from memory. */
+  readonly repair?: true;
   readonly transactions: number;
   readonly rows: number;
   /** Bytes of new files, the manifest included. */

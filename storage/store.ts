@@ -10,9 +10,10 @@ import { checkIdentifier, checkMutations, contentDigest } from './graph/mutation
 import type { Change, Mutation } from './graph/mutations.ts';
 import { isPlainObject } from './graph/values.ts';
 import { View } from './graph/view.ts';
-import { applyChanges } from './group.ts';
+import { preview } from './group.ts';
+import type { Request } from './group.ts';
 import type { Receipt } from './journal/receipts.ts';
-import { enforce } from './limits.ts';
+import { enforce, isCount } from './limits.ts';
 import { findCheckpoint, Reader } from './reader.ts';
 import type { Summary } from './reader.ts';
 import { Snapshot } from './snapshot.ts';
@@ -26,7 +27,7 @@ export interface Checkpoint {
   readonly sequence: number;
 }
 
-const COMMIT_OPTIONS: Shape<CommitOptions> = { bulk: ['boolean'] };
+const COMMIT_OPTIONS: Shape<CommitOptions> = { bulk: ['boolean'], ifSequence: ['number'] };
 
 const describe = ({ name, generation, sequence }: CheckpointEntry): Checkpoint => ({ name, generation, sequence });
 
@@ -41,7 +42,7 @@ export class Store {
   constructor(site: Site, mode: 'read' | 'write' | 'create') {
     this.#site = site;
     this.#pins = new Pins(site);
-    this.#reader = new Reader(site, this.#pins, () => this.#writing?.writer.current);
+    this.#reader = new Reader(site, this.#pins, () => this.#writing?.writer);
     if (mode === 'read') this.#reader.latest();
     else {
       const writer = new Writer(site, this.#pins, mode === 'create');
@@ -72,7 +73,7 @@ export class Store {
       check: (mutations) => checkMutations(mutations, this.#site.limits),
       commit: (changes, options) => this.#submit(id, changes, options),
       preview: (changes) => {
-        const contents = applyChanges(this.#readable().latest(), changes, Math.floor(this.#site.clock()));
+        const contents = preview(this.#readable().latest(), changes, Math.floor(this.#site.clock()), this.#site.limits);
         return new View(() => contents);
       },
     });
@@ -103,6 +104,7 @@ export class Store {
   /** Names the current state, and keeps it until the name is dropped. */
   async checkpoint(name: string): Promise<Checkpoint> {
     return this.#maintain((writer) => {
+      writer.repairIfChanged();
       const { manifest, pointer } = writer.current;
       const existing = findCheckpoint(writer.current, name);
       if (existing && existing.sequence !== manifest.sequence) {
@@ -125,7 +127,7 @@ export class Store {
     });
   }
 
-  /** Folds the runs into the base. Commits do this by themselves when the runs reach a limit. */
+  /** Folds the runs into the base. Commits do this by themselves once the runs are a fair share of it. */
   async compact(): Promise<{ generation: number; folded: number }> {
     return this.#maintain((writer) => {
       const folded = writer.current.manifest.runs.length;
@@ -170,9 +172,16 @@ export class Store {
   }
 
   #submit(id: string, changes: readonly Change[], options: CommitOptions): Promise<Receipt> {
-    const { bulk = false } = checkOptions(options, COMMIT_OPTIONS);
     enforce(this.#site.limits, 'maxAffectedRows', changes.length, 'mutations in the transaction');
-    return this.#writable().queue.add({ id, changes, content: contentDigest(changes), bulk });
+    return this.#enqueue(id, [changes], options);
+  }
+
+  #enqueue(id: string, batches: Request['batches'], options: CommitOptions): Promise<Receipt> {
+    const { bulk = false, ifSequence } = checkOptions(options, COMMIT_OPTIONS);
+    if (ifSequence !== undefined && !isCount(ifSequence)) {
+      throw new StoreError('INVALID_ARGUMENT', 'ifSequence must be a whole number, 0 or more');
+    }
+    return this.#writable().queue.add({ id, batches, content: contentDigest(batches), bulk, ifSequence });
   }
 
   /** Runs after the commits that were asked for before it. */

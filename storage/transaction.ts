@@ -6,6 +6,8 @@ import type { Receipt } from './journal/receipts.ts';
 export interface CommitOptions {
   /** Takes the full-Parquet path even if the transaction would fit in a run. */
   readonly bulk?: boolean;
+  /** Commits only if the store still holds exactly this many transactions, as a snapshot's `sequence` tells. */
+  readonly ifSequence?: number | undefined;
 }
 
 /** What a transaction needs of its store. */

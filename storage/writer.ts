@@ -1,19 +1,31 @@
-import { StoreError, typed } from './errors.ts';
+import { causeCode, StoreError, typed } from './errors.ts';
 import { findCurrent, readCurrent } from './generations/current.ts';
 import { makeDurableDirectory } from './generations/files.ts';
+import { isWorthRewriting } from './generations/folding.ts';
 import { loadGeneration, memoryOf } from './generations/load.ts';
 import type { Generation } from './generations/load.ts';
+import { totalBytes } from './generations/manifest.ts';
 import type { CheckpointEntry } from './generations/manifest.ts';
 import type { Pins } from './generations/pins.ts';
-import { planCheckpoints, planCreation, planParquet } from './generations/plans.ts';
+import { planCheckpoints, planCreation, planParquet, planRepair } from './generations/plans.ts';
 import type { Successor } from './generations/plans.ts';
 import { Publisher } from './generations/publisher.ts';
 import type { Site } from './generations/site.ts';
+import { Stamps } from './generations/stamps.ts';
 import { takeWriterLock } from './generations/writer-lock.ts';
 import type { WriterLock } from './generations/writer-lock.ts';
 import { Group } from './group.ts';
+import type { Slot } from './group.ts';
 import { reportCommit } from './statistics.ts';
 import type { CommitStatistics } from './statistics.ts';
+
+function quietly(work: () => void): void {
+  try {
+    work();
+  } catch (error) {
+    if (!(typed(error) instanceof StoreError)) throw error;
+  }
+}
 
 /** The one handle that may change a store, and the generation that it last committed. */
 export class Writer {
@@ -22,10 +34,16 @@ export class Writer {
   readonly #pins: Pins;
   readonly #lock: WriterLock | undefined;
   readonly #publisher: Publisher;
+  readonly #stamps: Stamps;
+  /** The generation in memory whose files on disk were found damaged. Nothing is acknowledged while it is current. */
+  #damaged: Generation | undefined;
+  /** After a rewrite of the base found no space: the bytes of runs at which to try again. */
+  #postponedUntil = 0;
 
   constructor(site: Site, pins: Pins, create: boolean) {
     this.#site = site;
     this.#pins = pins;
+    this.#stamps = new Stamps(site);
     const seen = create ? findCurrent(site) : readCurrent(site);
     if (!seen) {
       site.admit();
@@ -35,7 +53,7 @@ export class Writer {
     try {
       const pointer = site.locks ? findCurrent(site) : seen;
       this.#publisher = new Publisher(site, pointer, this.#lock);
-      if (pointer) this.current = loadGeneration(site, pointer);
+      if (pointer) this.current = loadGeneration(site, pointer, { onRead: this.#stamps.note.bind(this.#stamps) });
       else {
         this.#publisher.prepare();
         this.#publish(() => planCreation(site.limits), { path: 'parquet' });
@@ -51,19 +69,41 @@ export class Writer {
     if (Number.isNaN(new Date(timestamp).getTime())) {
       throw new StoreError('INVALID_ARGUMENT', 'the clock must give milliseconds since 1970');
     }
-    return new Group(this.current, this.#publisher.prepare(), timestamp + 0, this.#site.limits);
+    const generation = this.#prepare();
+    const slot = { generation, timestamp: timestamp + 0, whenFull: this.#makeRoom() };
+    return new Group(this.current, slot, this.#site.limits);
   }
 
   publishGroup(group: Group): void {
     this.#publish(() => group.plan(), { path: group.path, transactions: group.entries.size, rows: group.rows });
   }
 
+  /** After a failed publication: whether it was a rewrite of the base that can wait until the disk has room for it. */
+  tryPostponeRewrite(group: Group, error: unknown): boolean {
+    if (group.slot.whenFull !== 'rewrite' || !['ENOSPC', 'EDQUOT'].includes(causeCode(error) ?? '')) return false;
+    this.#postponedUntil = 2 * totalBytes(this.current.manifest.runs) + 1;
+    return true;
+  }
+
   /** Must come before any acknowledgement that publishes nothing. */
   confirm(): void {
+    if (this.#damaged === this.current) this.#prepare();
     this.#publisher.confirm();
   }
 
+  /** Writes the current generation again from memory. If that fails, every later write tries it first. */
+  repair(): void {
+    this.#damaged = this.current;
+    this.#prepare();
+  }
+
+  /** Repairs the current generation if another program has changed one of its files. */
+  repairIfChanged(): void {
+    if (this.#isDamaged()) this.#prepare();
+  }
+
   compact(): void {
+    this.repairIfChanged();
     if (this.current.manifest.runs.length === 0) return this.confirm();
     const generation = this.#publisher.prepare();
     const unchanged = { ...this.current, entries: [] };
@@ -71,7 +111,7 @@ export class Writer {
   }
 
   setCheckpoints(checkpoints: readonly CheckpointEntry[]): void {
-    const generation = this.#publisher.prepare();
+    const generation = this.#prepare();
     this.#publish(() => planCheckpoints(this.current, generation, checkpoints), { path: 'none' });
   }
 
@@ -83,10 +123,32 @@ export class Writer {
 
   close(): void {
     try {
+      // The copy in memory is about to go.
+      if (this.#publisher.confirmed || this.#damaged) quietly(() => this.repairIfChanged());
       if (this.#publisher.confirmed) this.#collectQuietly();
     } finally {
       this.#lock?.release();
     }
+  }
+
+  #isDamaged(): boolean {
+    if (this.#damaged !== this.current) this.#damaged = this.#stamps.areIntact(this.current) ? undefined : this.current;
+    return this.#damaged !== undefined;
+  }
+
+  /** Gives the number for the next generation, once the current one is fit to be linked from. */
+  #prepare(): number {
+    const generation = this.#publisher.prepare();
+    if (!this.#isDamaged()) return generation;
+    this.#publish(() => planRepair(this.current, generation, this.#site.limits), { path: 'parquet', repair: true });
+    this.#damaged = undefined;
+    return this.#publisher.prepare();
+  }
+
+  #makeRoom(): Slot['whenFull'] {
+    const { runs } = this.current.manifest;
+    if (runs.length < this.#site.limits.maxRuns) return undefined;
+    return isWorthRewriting(this.current) && totalBytes(runs) >= this.#postponedUntil ? 'rewrite' : 'fold';
   }
 
   #publish(plan: () => Successor, known: Pick<CommitStatistics, 'path'> & Partial<CommitStatistics>): void {
@@ -97,12 +159,14 @@ export class Writer {
       this.#publisher.publish({ manifest: next.manifest, fresh }, (pointer, bytes) => {
         for (const entry of added) next.receipts.add(entry);
         this.current = { ...next, pointer };
+        if (known.path === 'parquet') this.#postponedUntil = 0;
         Object.assign(statistics, {
           bytes,
           runs: next.manifest.runs.length,
           peakMemoryBytes: replaced + memoryOf(next) + bytes,
         });
       });
+      this.#stamps.noteWritten(this.current, fresh.keys());
     } catch (thrown) {
       const error = typed(thrown) as StoreError;
       reportCommit({ outcome: 'failed', code: error.code, ...statistics });
@@ -114,10 +178,6 @@ export class Writer {
 
   /** What cannot be removed now is tried again after the next publication. */
   #collectQuietly(): void {
-    try {
-      this.collect('go on');
-    } catch (error) {
-      if (!(typed(error) instanceof StoreError)) throw error;
-    }
+    quietly(() => this.collect('go on'));
   }
 }

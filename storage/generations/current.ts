@@ -12,7 +12,7 @@ export function encodeCurrent({ generation, manifest }: Pointer): Buffer {
 }
 
 function readIfPresent({ fs, dir }: Site): Pointer | undefined {
-  const bytes = readFile(fs, `${dir}/${CURRENT}`, (size) => {
+  const bytes = readFile(fs, `${dir}/${CURRENT}`, ({ size }) => {
     if (size > MAX_BYTES) throw new StoreError('CURRENT_INVALID', `CURRENT is over ${MAX_BYTES} bytes`);
   });
   if (bytes === undefined) return undefined;

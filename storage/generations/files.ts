@@ -49,13 +49,13 @@ export function withFile<T>(fs: FileSystem, path: string, flags: string | number
   }
 }
 
-/** The bytes of a regular file, or nothing if there is none. `checkSize` may refuse before memory is taken. */
-export function readFile(fs: FileSystem, path: string, checkSize: (size: number) => void): Buffer | undefined {
+/** The bytes of a regular file, or nothing if there is none. `check` may refuse before memory is taken. */
+export function readFile(fs: FileSystem, path: string, check: (stats: nodeFs.Stats) => void): Buffer | undefined {
   return ignoring(ABSENT, () =>
     withFile(fs, path, READ, (fd) => {
       const stats = fs.fstatSync(fd);
       if (!stats.isFile()) return undefined;
-      checkSize(stats.size);
+      check(stats);
       const bytes = Buffer.allocUnsafe(stats.size);
       for (let done = 0; done < bytes.length;) {
         const count = fs.readSync(fd, bytes, done, Math.min(bytes.length - done, 2 ** 30), done);

@@ -1,3 +1,4 @@
+import type { Stats } from 'node:fs';
 import { ignoring, StoreError, typed } from '../errors.ts';
 import { Graph } from '../graph/graph.ts';
 import type { Base } from '../graph/graph.ts';
@@ -6,7 +7,7 @@ import type { TableName } from '../graph/rows.ts';
 import { Table } from '../graph/table.ts';
 import type { Contents } from '../graph/view.ts';
 import { Receipts } from '../journal/receipts.ts';
-import { checkChain, parseRun, replayRun } from '../journal/replay.ts';
+import { checkChain, continues, parseRun, replayRun } from '../journal/replay.ts';
 import type { Run } from '../journal/replay.ts';
 import { enforce } from '../limits.ts';
 import { reportReplay } from '../statistics.ts';
@@ -29,6 +30,8 @@ export interface Generation extends Contents {
   readonly pointer: Pointer;
   readonly manifest: Manifest;
   readonly receipts: Receipts;
+  /** The bytes of each run, for folding. */
+  readonly runs: readonly Buffer[];
 }
 
 export function memoryOf({ graph, manifest }: Pick<Generation, 'graph' | 'manifest'>): number {
@@ -37,16 +40,22 @@ export function memoryOf({ graph, manifest }: Pick<Generation, 'graph' | 'manife
 }
 
 /** Reads the files of one generation, each checked against what names it. */
-class Files {
+export class Files {
   readonly #site: Site;
   readonly #pointer: Pointer;
+  readonly #onRead: LoadOptions['onRead'];
 
-  constructor(site: Site, pointer: Pointer) {
+  constructor(site: Site, pointer: Pointer, onRead?: LoadOptions['onRead']) {
+    this.#onRead = onRead;
     this.#site = site;
     this.#pointer = pointer;
   }
 
   manifest(): Manifest {
+    return parseManifest(this.manifestBytes(), this.#pointer.generation);
+  }
+
+  manifestBytes(): Buffer {
     const { fs, limits } = this.#site;
     const { generation, manifest } = this.#pointer;
     if (!ignoring(ABSENT, () => fs.lstatSync(generationPath(this.#site, generation)))?.isDirectory()) {
@@ -54,7 +63,7 @@ class Files {
     }
     const bytes = this.#read(MANIFEST, 'FILE_MISSING', (size) => enforce(limits, 'maxManifestBytes', size, MANIFEST));
     this.#checkDigest(MANIFEST, bytes, manifest);
-    return parseManifest(bytes, generation);
+    return bytes;
   }
 
   file(entry: FileEntry): Buffer {
@@ -83,7 +92,10 @@ class Files {
   }
 
   #read(path: string, code: 'FILE_MISSING' | 'RUN_MISSING', checkSize: (size: number) => void): Buffer {
-    const bytes = readFile(this.#site.fs, `${this.#site.dir}/${this.#name(path)}`, checkSize);
+    const bytes = readFile(this.#site.fs, `${this.#site.dir}/${this.#name(path)}`, (stats) => {
+      checkSize(stats.size);
+      this.#onRead?.(path, stats);
+    });
     if (bytes) return bytes;
     throw new StoreError(code, `${this.#name(path)} is missing, or is not a regular file`);
   }
@@ -102,7 +114,7 @@ function readRuns(site: Site, files: Files, manifest: Manifest): Run[] {
   const read = manifest.runs.map((entry) => {
     const found = files.run(entry);
     // The files may be larger than the manifest says.
-    bytesRead += found.run.bytes;
+    bytesRead += found.run.bytes.length;
     enforce(site.limits, 'maxReplayBytes', bytesRead, 'bytes in the runs');
     return found;
   });
@@ -131,34 +143,62 @@ function readBase(site: Site, files: Files, manifest: Manifest, { known, thoroug
 }
 
 export interface LoadOptions {
-  /** A generation whose tables need no second decoding. */
+  /** A generation whose tables need no second decoding, and whose transactions no second replay. */
   readonly known?: Generation | undefined;
   /** Decodes even the tables that the manifest says are empty. */
   readonly thorough?: boolean;
+  /** Hears of each file as it is opened. */
+  readonly onRead?: (path: string, stats: Stats) => void;
+}
+
+/** Whether the generation is `known` with more transactions after it. */
+function follows(known: Generation, manifest: Manifest, runs: readonly Run[], site: Site): boolean {
+  return (
+    baseDigest(known.manifest) === baseDigest(manifest) &&
+    known.manifest.nextSurrogate === manifest.nextSurrogate &&
+    known.receipts.count === known.manifest.sequence &&
+    continues(runs, known.runs, site.limits)
+  );
+}
+
+/** Replays the runs on `start`, which already holds their first `recordsDone` records. */
+function replay(runs: readonly Run[], start: Pick<Generation, 'graph' | 'receipts'>, recordsDone: number): Graph {
+  const graph = start.graph.draft();
+  for (const run of runs) {
+    replayRun(run, recordsDone, graph, start.receipts);
+    recordsDone = Math.max(0, recordsDone - run.payloads.length);
+  }
+  return graph.settled();
+}
+
+function recordsOf({ runs }: Manifest): number {
+  return runs.reduce((sum, { rows }) => sum + rows, 0);
 }
 
 function assemble(site: Site, files: Files, manifest: Manifest, options: LoadOptions): Omit<Generation, 'pointer'> {
   checkBudget(manifest, site.limits);
   const runs = readRuns(site, files, manifest);
-  const receipts = new Receipts(files.file(manifest.base.receipts));
-  if (receipts.count !== manifest.base.receipts.rows) {
+  const baseReceipts = new Receipts(files.file(manifest.base.receipts));
+  if (baseReceipts.count !== manifest.base.receipts.rows) {
     throw new StoreError('BASE_INVALID', `receipts.bin does not hold ${manifest.base.receipts.rows} receipts`);
   }
   const participants = new Map(
     manifest.participants.map((entry) => [entry.path.slice(PARTICIPANT_PREFIX.length), files.file(entry)]),
   );
-  const graph = new Graph(readBase(site, files, manifest, options), manifest.nextSurrogate).draft();
-  for (const run of runs) replayRun(run, graph, receipts);
+  const base = new Graph(readBase(site, files, manifest, options), manifest.nextSurrogate);
+  const known = options.known && follows(options.known, manifest, runs, site) ? options.known : undefined;
+  const receipts = known?.receipts ?? baseReceipts;
+  const graph = replay(runs, { graph: known?.graph ?? base, receipts }, known ? recordsOf(known.manifest) : 0);
   if (receipts.count !== manifest.sequence) {
     const code = receipts.count < manifest.sequence ? 'RUN_MISSING' : 'MANIFEST_INVALID';
     throw new StoreError(code, `the generation holds ${receipts.count} transactions, not ${manifest.sequence}`);
   }
-  return { manifest, graph, receipts, participants };
+  return { manifest, graph, receipts, participants, runs: runs.map(({ bytes }) => bytes) };
 }
 
 /** Reads what `pointer` reaches and nothing else. It returns only once all of that has been verified. */
 export function loadGeneration(site: Site, pointer: Pointer, options: LoadOptions = {}): Generation {
-  const files = new Files(site, pointer);
+  const files = new Files(site, pointer, options.onRead);
   let manifest: Manifest | undefined;
   const progress = (): { path: 'base' | 'delta'; runs: number } => {
     const runs = manifest?.runs.length ?? 0;
@@ -167,7 +207,7 @@ export function loadGeneration(site: Site, pointer: Pointer, options: LoadOption
   try {
     manifest = files.manifest();
     const generation = { pointer, ...assemble(site, files, manifest, options) };
-    const rows = manifest.runs.reduce((sum, run) => sum + run.rows, 0);
+    const rows = recordsOf(manifest);
     const peakMemoryBytes = memoryOf(generation) + Math.max(manifest.base.nodes.bytes, manifest.base.edges.bytes);
     reportReplay({ outcome: 'opened', ...progress(), rows, bytes: totalBytes(filesOf(manifest)), peakMemoryBytes });
     return generation;

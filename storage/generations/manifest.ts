@@ -58,7 +58,7 @@ export function totalBytes(files: readonly FileEntry[]): number {
   return files.reduce((sum, { bytes }) => sum + bytes, 0);
 }
 
-export function chargeOf({ runs }: Manifest): number {
+export function chargeOf({ runs }: Pick<Manifest, 'runs'>): number {
   return runs.reduce((sum, { bytes, rows }) => sum + replayCharge(bytes, rows), 0);
 }
 

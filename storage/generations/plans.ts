@@ -9,6 +9,7 @@ import type { RunBuilder } from '../journal/run-builder.ts';
 import { enforce } from '../limits.ts';
 import type { Limits } from '../limits.ts';
 import { sha256 } from './files.ts';
+import type { Journal } from './folding.ts';
 import type { Generation } from './load.ts';
 import { BASE_PATHS, FORMAT, PARTICIPANT_PREFIX, runPath } from './manifest.ts';
 import type { CheckpointEntry, FileEntry } from './manifest.ts';
@@ -17,6 +18,7 @@ import type { Plan } from './publisher.ts';
 /** A plan, and the state that holds once it commits. */
 export interface Successor extends Plan, Contents {
   readonly receipts: Receipts;
+  readonly runs: readonly Buffer[];
   /** What to add to `receipts` at the commit point. */
   readonly added: readonly Entry[];
 }
@@ -26,6 +28,8 @@ export interface Changed extends Contents {
   readonly entries: readonly Entry[];
 }
 
+/** The generation whose files may be linked, if any. */
+type Linkable = Generation | undefined;
 type Fresh = Map<string, Uint8Array>;
 
 function stage(fresh: Fresh, path: string, bytes: Uint8Array, rows: number): FileEntry {
@@ -33,7 +37,7 @@ function stage(fresh: Fresh, path: string, bytes: Uint8Array, rows: number): Fil
   return { path, bytes: bytes.length, sha256: sha256(bytes), rows };
 }
 
-function carryParticipants(fresh: Fresh, previous: Generation | undefined, next: Participants): readonly FileEntry[] {
+function carryParticipants(fresh: Fresh, previous: Linkable, next: Participants): readonly FileEntry[] {
   if (next === previous?.participants) return previous.manifest.participants;
   const known = new Map(previous?.manifest.participants.map((entry) => [entry.path, entry]));
   return [...next].map(([name, bytes]) => {
@@ -42,37 +46,46 @@ function carryParticipants(fresh: Fresh, previous: Generation | undefined, next:
   });
 }
 
-export function planDelta(previous: Generation, generation: number, changed: Changed, run: RunBuilder): Successor {
+export function planDelta(
+  previous: Generation,
+  generation: number,
+  changed: Changed,
+  journal: Journal,
+  builder: RunBuilder,
+): Successor {
   const fresh: Fresh = new Map();
-  const { runs, sequence } = previous.manifest;
+  for (let at = journal.kept; at < journal.runs.length; at++) fresh.set(runPath(at + 1), journal.runs[at]!);
+  const run = builder.finish();
+  const { graph, participants, entries } = changed;
   const manifest = {
     ...previous.manifest,
     generation,
-    sequence: sequence + changed.entries.length,
-    runs: [...runs, stage(fresh, runPath(runs.length + 1), run.finish(), run.records)],
-    participants: carryParticipants(fresh, previous, changed.participants),
+    sequence: previous.manifest.sequence + entries.length,
+    runs: [...journal.entries, stage(fresh, runPath(journal.runs.length + 1), run, builder.records)],
+    participants: carryParticipants(fresh, previous, participants),
   };
-  const { graph, participants, entries } = changed;
-  return { manifest, fresh, graph, participants, receipts: previous.receipts, added: entries };
+  const runs = [...journal.runs, run];
+  return { manifest, fresh, graph: graph.settled(), participants, receipts: previous.receipts, runs, added: entries };
 }
 
-/** Folds everything into a new base. With no `previous` it is the first generation. */
-export function planParquet(
-  previous: Generation | undefined,
-  generation: number,
-  changed: Changed,
-  limits: Limits,
-): Successor {
+/** All that a base holds. */
+export interface State extends Contents {
+  /** The bytes of `receipts.bin`. */
+  readonly receipts: Buffer;
+  readonly checkpoints: readonly CheckpointEntry[];
+}
+
+/** Puts a whole state in a new base. */
+export function planBase(state: State, generation: number, limits: Limits, linkable?: Linkable): Successor {
   const fresh: Fresh = new Map();
-  const graph = changed.graph.folded();
+  const graph = state.graph.folded();
   const table = (name: TableName): FileEntry => {
     const folded = graph.base[name];
-    if (folded === previous?.graph.base[name]) return previous.manifest.base[name];
+    if (folded === linkable?.graph.base[name]) return linkable.manifest.base[name];
     enforce(limits, 'maxTableBytes', folded.bytes, `bytes in the ${name} table`);
     return stage(fresh, BASE_PATHS[name], encodeTable(folded), folded.length);
   };
-  const receiptBytes = (previous?.receipts ?? new Receipts()).encode(changed.entries);
-  const receipts = new Receipts(receiptBytes);
+  const receipts = new Receipts(state.receipts);
   const manifest = {
     format: FORMAT,
     generation,
@@ -81,17 +94,32 @@ export function planParquet(
     base: {
       nodes: table('nodes'),
       edges: table('edges'),
-      receipts: stage(fresh, BASE_PATHS.receipts, receiptBytes, receipts.count),
+      receipts: stage(fresh, BASE_PATHS.receipts, state.receipts, receipts.count),
     },
     runs: [],
-    participants: carryParticipants(fresh, previous, changed.participants),
-    checkpoints: previous?.manifest.checkpoints ?? [],
+    participants: carryParticipants(fresh, linkable, state.participants),
+    checkpoints: state.checkpoints,
   };
-  return { manifest, fresh, graph, participants: changed.participants, receipts, added: [] };
+  return { manifest, fresh, graph, participants: state.participants, receipts, runs: [], added: [] };
+}
+
+function stateOf({ receipts, manifest }: Generation, { graph, participants, entries }: Changed): State {
+  return { graph, participants, receipts: receipts.encode(entries), checkpoints: manifest.checkpoints };
+}
+
+/** Rewrites the base, with the runs and `changed` in it. */
+export function planParquet(previous: Generation, generation: number, changed: Changed, limits: Limits): Successor {
+  return planBase(stateOf(previous, changed), generation, limits, previous);
+}
+
+/** Writes every file again from memory. */
+export function planRepair(damaged: Generation, generation: number, limits: Limits): Successor {
+  return planBase(stateOf(damaged, { ...damaged, entries: [] }), generation, limits);
 }
 
 export function planCreation(limits: Limits): Successor {
-  return planParquet(undefined, 1, { graph: Graph.empty(), participants: new Map(), entries: [] }, limits);
+  const receipts = new Receipts().encode([]);
+  return planBase({ graph: Graph.empty(), participants: new Map(), receipts, checkpoints: [] }, 1, limits);
 }
 
 export function planCheckpoints(

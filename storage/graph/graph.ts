@@ -1,7 +1,12 @@
+import { tailToMerge } from '../tiers.ts';
 import type { EdgeRow, Row, TableName } from './rows.ts';
 import { Table } from './table.ts';
 
 export type Base = Readonly<Record<TableName, Table>>;
+
+/** A lookup may ask each layer. */
+const MAX_LAYERS = 32;
+const MERGE_ROWS = 2 ** 15;
 
 /** Rows that hide those below them. `null` is a deleted row. */
 class Layer {
@@ -55,6 +60,18 @@ export class Graph {
 
   draft(): Graph {
     return new Graph(this.base, this.nextSurrogate, [new Layer(), ...this.#layers]);
+  }
+
+  /** The same graph, with its newest layers merged if it has many. This one must no longer be changed. */
+  settled(): Graph {
+    if (this.#layers.length <= MAX_LAYERS) return this;
+    const layers = this.#layers.toReversed();
+    const sizes = layers.map(({ rows }) => rows.size);
+    const merged = new Layer();
+    for (const layer of layers.splice(tailToMerge(sizes, MERGE_ROWS))) {
+      for (const [id, row] of layer.rows) merged.set(id, row);
+    }
+    return new Graph(this.base, this.nextSurrogate, [merged, ...layers.reverse()]);
   }
 
   /** Takes over the changes of a draft of this draft. */

@@ -25,7 +25,8 @@ export type GraphChange =
   | { op: 'createEdge'; id: string; from: string; to: string; type: string; properties: string }
   | { op: 'setProperty'; id: string; key: string; value: string }
   | Extract<Mutation, { op: 'removeProperty' | 'addLabel' | 'removeLabel' | 'deleteEdge' | 'deleteNode' }>;
-export type Change = GraphChange | Extract<Mutation, { name: string }>;
+export type ParticipantChange = Extract<Mutation, { name: string }>;
+export type Change = GraphChange | ParticipantChange;
 
 /** The order of the fields is part of the format: records and content digests follow it. */
 export const FIELDS = {
@@ -109,11 +110,11 @@ function checkMutation(given: unknown): Change {
   return change as Change;
 }
 
-export function checkMutations(mutations: unknown, limits: Limits): Change[] {
+export function checkMutations(mutations: unknown, limits: Limits, first = 0): Change[] {
   if (!Array.isArray(mutations)) throw new StoreError('INVALID_ARGUMENT', 'mutations must be a list');
   enforce(limits, 'maxAffectedRows', mutations.length, 'mutations in the transaction');
   const changes: Change[] = [];
-  eachMutation(mutations, (mutation) => changes.push(checkMutation(mutation)));
+  eachMutation(mutations, (mutation) => changes.push(checkMutation(mutation)), first);
   return changes;
 }
 
@@ -128,14 +129,15 @@ export function fieldsOf(change: Change): unknown[] {
 }
 
 /** What tells an exact retry from another transaction with the same id: 16 bytes, in hexadecimal. */
-export function contentDigest(changes: readonly Change[]): string {
+export function contentDigest(batches: Iterable<readonly Change[]>): string {
   const digest = createHash('sha256');
-  for (const change of changes) {
-    if (change.op === 'setParticipant') {
-      digest.update(`${JSON.stringify([change.op, change.name, change.bytes.length])}\n`).update(change.bytes);
-    } else {
-      digest.update(`${JSON.stringify([change.op, ...fieldsOf(change)])}\n`);
+  for (const changes of batches)
+    for (const change of changes) {
+      if (change.op === 'setParticipant') {
+        digest.update(`${JSON.stringify([change.op, change.name, change.bytes.length])}\n`).update(change.bytes);
+      } else {
+        digest.update(`${JSON.stringify([change.op, ...fieldsOf(change)])}\n`);
+      }
     }
-  }
   return digest.digest('hex').slice(0, 32);
 }

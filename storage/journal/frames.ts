@@ -26,6 +26,20 @@ export function encodeFrame(order: number, payload: Uint8Array): Buffer {
   return frame;
 }
 
+/** The length of the frame at `start`, in bytes that are known to be whole frames. */
+export function frameLength(frames: Buffer, start: number): number {
+  return FRAME_HEAD_BYTES + frames.readUInt32LE(start + AT.length);
+}
+
+/** Numbers whole frames from 0, in place. Each payload keeps the checksum that it was first given. */
+export function renumberFrames(frames: Buffer): Buffer {
+  for (let start = 0, order = 0; start < frames.length; start += frameLength(frames, start), order++) {
+    frames.writeUInt32LE(order, start + AT.order);
+    frames.writeUInt32LE(crc32(frames.subarray(start + AT.version, start + FRAME_HEAD_BYTES)), start);
+  }
+  return frames;
+}
+
 export function* decodeFrames(bytes: Buffer, path: string, limits: Limits): Generator<Frame> {
   for (let start = 0; start < bytes.length;) {
     const where = `${path}, the frame at byte ${start}`;

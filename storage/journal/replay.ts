@@ -12,7 +12,7 @@ import type { RunHeader } from './records.ts';
 /** A run whose frames are whole, in order and complete. */
 export interface Run {
   readonly path: string;
-  readonly bytes: number;
+  readonly bytes: Buffer;
   readonly header: RunHeader;
   readonly payloads: readonly Buffer[];
 }
@@ -46,7 +46,7 @@ export function parseRun(bytes: Buffer, path: string, limits: Limits): Run {
     const code = payloads.length < header.records ? 'RUN_TRUNCATED' : 'RUN_INVALID';
     throw new StoreError(code, `${path} holds ${payloads.length} records, not ${header.records}`);
   }
-  return { path, bytes: bytes.length, header, payloads };
+  return { path, bytes, header, payloads };
 }
 
 /** Requires each run to follow the one before it, on this base. `digests` are the runs' own. */
@@ -64,8 +64,18 @@ export function checkChain(runs: readonly Run[], base: string, digests: readonly
   });
 }
 
-export function replayRun({ path, payloads }: Run, draft: Graph, receipts: Receipts): void {
-  let next = 0;
+/** Whether `runs` begin with all the records of `earlier`, however those have since been joined. */
+export function continues(runs: readonly Run[], earlier: readonly Buffer[], limits: Limits): boolean {
+  const same = earlier.findIndex((bytes, at) => !runs[at]?.bytes.equals(bytes));
+  if (same < 0) return true;
+  const later = runs.slice(same).flatMap(({ payloads }) => payloads);
+  const known = earlier.slice(same).flatMap((bytes) => parseRun(bytes, 'a known run', limits).payloads);
+  return known.every((payload, at) => later[at]?.equals(payload));
+}
+
+/** Applies the run's records from the one at `first` on. */
+export function replayRun({ path, payloads }: Run, first: number, draft: Graph, receipts: Receipts): void {
+  let next = first;
   const expect = (holds: boolean): void => {
     if (!holds) throw new Error('inconsistent record');
   };

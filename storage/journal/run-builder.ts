@@ -1,6 +1,6 @@
 import { replayCharge } from '../limits.ts';
 import type { Limits } from '../limits.ts';
-import { encodeFrame, FRAME_HEAD_BYTES } from './frames.ts';
+import { encodeFrame, FRAME_HEAD_BYTES, frameLength, renumberFrames } from './frames.ts';
 import { encodeChange, encodeHeader, encodeTransaction } from './records.ts';
 import type { ChangeRecord, RunHeader, TransactionRecord } from './records.ts';
 
@@ -50,4 +50,10 @@ export class RunBuilder {
   finish(): Buffer {
     return Buffer.concat([encodeFrame(0, encodeHeader({ ...this.#position, records: this.records })), ...this.#frames]);
   }
+}
+
+/** One run with the records of several, in order. */
+export function joinRuns(header: RunHeader, runs: readonly Buffer[]): Buffer {
+  const records = runs.map((run) => run.subarray(frameLength(run, 0)));
+  return renumberFrames(Buffer.concat([encodeFrame(0, encodeHeader(header)), ...records]));
 }
