@@ -45,6 +45,7 @@ export class Writer {
     this.#pins = pins;
     this.#stamps = new Stamps(site);
     const seen = create ? findCurrent(site) : readCurrent(site);
+    site.requireLocks();
     if (!seen) {
       site.admit();
       makeDurableDirectory(site.fs, site.dir);

@@ -1,26 +1,41 @@
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
+import { basename } from 'node:path';
 import { ignoring } from '../errors.ts';
-import { withFile } from '../generations/files.ts';
+import { READ_AT_ONCE, withFile } from '../generations/files.ts';
 
 export interface Mount {
   readonly point: string;
   readonly type: string;
   /** Those of the mount and those of the filesystem. */
   readonly options: readonly string[];
+  /** For ext4, unless it is known to have a journal. */
+  readonly journal?: 'none' | 'unknown';
 }
+
+interface LinuxMount extends Mount {
+  readonly id: string;
+  /** Such as `8:1`. */
+  readonly device: string;
+  readonly source: string;
+}
+
+/** What a container or a sandbox keeps from view. Any other failure to read is an error, and no answer. */
+const HIDDEN = ['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'ELOOP', 'ENAMETOOLONG', 'ENXIO'];
 
 const unescape = (field: string): string =>
   field.replace(/\\([0-7]{3})/g, (_, octal: string) => String.fromCharCode(Number.parseInt(octal, 8)));
 
 /** Reads /proc/self/mountinfo, as proc(5) describes it. */
-export function parseMountInfo(text: string): (Mount & { id: string; source: string })[] {
+export function parseMountInfo(text: string): LinuxMount[] {
   return text.split('\n').flatMap((line) => {
     const fields = line.split(' ');
     const [type, source = '', superOptions = ''] = fields.slice(fields.indexOf('-', 6) + 1);
     if (fields.length < 10 || type === undefined) return [];
     const options = [...new Set(`${fields[5]},${superOptions}`.split(','))];
-    return [{ id: fields[0]!, point: unescape(fields[4]!), type, source: unescape(source), options }];
+    return [
+      { id: fields[0]!, device: fields[2]!, point: unescape(fields[4]!), type, source: unescape(source), options },
+    ];
   });
 }
 
@@ -38,23 +53,36 @@ export function mountAbove<T extends Mount>(mounts: readonly T[], path: string):
   return above.sort((a, b) => a.point.length - b.point.length).at(-1);
 }
 
+/** Every option of an ext4 filesystem, also those that its superblock sets, which mountinfo leaves out. */
+function readExt4Options({ device, source }: LinuxMount): string[] | undefined {
+  // In a container the source, such as /dev/root, is often not there to be followed.
+  const paths = [`/sys/dev/block/${device}`, source].map(
+    (path) => ignoring(HIDDEN, () => fs.realpathSync(path)) ?? path,
+  );
+  for (const path of paths) {
+    const text = ignoring(HIDDEN, () => fs.readFileSync(`/proc/fs/ext4/${basename(path)}/options`, 'utf8'));
+    if (text) return text.split('\n');
+  }
+  return undefined;
+}
+
+/** An ext4 mount, given its full options if they could be read. They name a data mode exactly when it has a journal. */
+export function withExt4Options(mount: Mount, all: readonly string[] | undefined): Mount {
+  const hidden = all?.filter((option) => /^(nobarrier|data=\w+)$/.test(option)) ?? [];
+  const described = { ...mount, options: [...new Set([...mount.options, ...hidden])] };
+  if ((all ?? mount.options).some((option) => option.startsWith('data='))) return described;
+  return { ...described, journal: all ? 'none' : 'unknown' };
+}
+
 function findLinuxMount(path: string): Mount | undefined {
   const mounts = parseMountInfo(fs.readFileSync('/proc/self/mountinfo', 'utf8'));
   // The kernel's own answer also holds where a later mount hides a deeper one.
-  const info = ignoring('any', () =>
-    withFile(fs, path, 'r', (fd) => fs.readFileSync(`/proc/self/fdinfo/${fd}`, 'utf8')),
+  const info = ignoring(HIDDEN, () =>
+    withFile(fs, path, READ_AT_ONCE, (fd) => fs.readFileSync(`/proc/self/fdinfo/${fd}`, 'utf8')),
   );
   const id = info?.match(/^mnt_id:\s*(\d+)$/m)?.[1];
   const mount = mounts.find((candidate) => candidate.id === id) ?? mountAbove(mounts, path);
-  if (!mount) return undefined;
-  // mountinfo leaves out the options that an ext4 superblock sets by default, and those may turn barriers off.
-  const device = ignoring('any', () => fs.realpathSync(mount.source))
-    ?.split('/')
-    .at(-1);
-  const all =
-    mount.type === 'ext4' ? ignoring('any', () => fs.readFileSync(`/proc/fs/ext4/${device}/options`, 'utf8')) : '';
-  const hidden = all?.split('\n').filter((option) => /^(nobarrier|data=\w+)$/.test(option)) ?? [];
-  return { point: mount.point, type: mount.type, options: [...new Set([...mount.options, ...hidden])] };
+  return mount?.type === 'ext4' ? withExt4Options(mount, readExt4Options(mount)) : mount;
 }
 
 function findMacMount(path: string): Mount | undefined {
@@ -66,5 +94,5 @@ function findMacMount(path: string): Mount | undefined {
 /** The mount that holds an existing path, if this system can say. */
 export function findMount(path: string): Mount | undefined {
   const find = process.platform === 'darwin' ? findMacMount : findLinuxMount;
-  return ignoring('any', () => find(fs.realpathSync(path)));
+  return ignoring(HIDDEN, () => find(fs.realpathSync(path)));
 }

@@ -1,17 +1,32 @@
 import fs from 'node:fs';
 import { dirname } from 'node:path';
-import { checkOptions } from '../arguments.ts';
-import { ignoring, systemCode, withTypedErrors } from '../errors.ts';
+import { checkChoice, checkOptions } from '../arguments.ts';
+import { ignoring, StoreError, systemCode, withTypedErrors } from '../errors.ts';
 import { absolutePath } from '../generations/files.ts';
+import { isCount } from '../limits.ts';
+import { kernelLocks } from './locks.ts';
 import { findMount } from './mounts.ts';
 import { runProbes } from './probes.ts';
 import type { Probe } from './probes.ts';
-import { durabilityRefusals, profileOf, readOnlyRefusal } from './refusals.ts';
-import type { Refusal } from './refusals.ts';
+import {
+  durabilityRefusals,
+  NO_LOCKS,
+  profileOf,
+  readOnlyRefusal,
+  spaceRefusal,
+  UNDURABLE,
+  WAIVABLE,
+  warningsOf,
+} from './refusals.ts';
+import type { Refusal, Warning } from './refusals.ts';
 
 export interface PreflightOptions {
   /** Admits a filesystem whose flushes promise nothing. The probes must still pass. Default false. */
   readonly waiveDurability?: boolean | undefined;
+  /** The codes of single refusals to waive. */
+  readonly waive?: readonly (typeof WAIVABLE)[number][] | undefined;
+  /** The bytes that must be free. Default 0. */
+  readonly minFree?: number | undefined;
 }
 
 export interface PreflightReport {
@@ -23,10 +38,13 @@ export interface PreflightReport {
   readonly mountOptions: readonly string[];
   /** The checker's `--fs` profile for this filesystem. */
   readonly profile: string;
+  /** What a user other than root may still write, or `null` if that cannot be read. */
+  readonly freeBytes: number | null;
   readonly probes: readonly Probe[];
   readonly refusals: readonly Refusal[];
-  /** What would be refused, but for `waiveDurability`. */
+  /** What would be refused, but for `waive` or `waiveDurability`. */
   readonly waived: readonly Refusal[];
+  readonly warnings: readonly Warning[];
   readonly caveat: string;
 }
 
@@ -61,23 +79,37 @@ function locate(path: string): { existing: string; obstacle?: Refusal } {
     const code = systemCode(error);
     // The probes say what is wrong with a directory that may not be entered.
     if (above.obstacle || code === 'EACCES') return above;
+    if (code === 'EIO' || code === 'ENOMEM') throw error;
     if (code !== 'ENOENT') return { ...above, obstacle: obstacle(`cannot be reached (${code})`) };
     const isLink = ignoring(['ENOENT'], () => fs.lstatSync(path).isSymbolicLink());
     return isLink ? { ...above, obstacle: obstacle('is a link to nothing') } : above;
   }
 }
 
-export function examine(dir: string, { waiveDurability = false }: PreflightOptions): PreflightReport {
+export function checkWaivers(waive: unknown): void {
+  if (waive === undefined) return;
+  if (!Array.isArray(waive)) throw new StoreError('INVALID_ARGUMENT', 'waive must be a list of codes');
+  for (const code of waive) checkChoice(code, 'a code to waive', WAIVABLE);
+}
+
+export function examine(dir: string, { waiveDurability, waive = [], minFree = 0 }: PreflightOptions): PreflightReport {
   const { existing, obstacle } = locate(dir);
   const mount = findMount(existing);
+  const locks = kernelLocks();
+  const space = ignoring(['EACCES', 'ENOSYS'], () => fs.statfsSync(existing));
+  const freeBytes = space ? space.bavail * space.bsize : null;
   const unwritable = obstacle ?? readOnlyRefusal(mount);
-  const probes = unwritable ? [] : runProbes(existing);
-  const undurable = durabilityRefusals(mount);
-  const refusals = [
-    ...(unwritable ? [unwritable] : []),
-    ...(waiveDurability ? [] : undurable),
-    ...probes.filter(({ passed }) => !passed).map(probeRefusal),
-  ];
+  const probes = unwritable ? [] : runProbes(existing, locks);
+  const found = [
+    unwritable,
+    ...durabilityRefusals(mount),
+    spaceRefusal(freeBytes, minFree),
+    ...probes
+      .filter(({ passed }) => !passed)
+      .map((probe) => (probe.name === 'locks' && !locks ? NO_LOCKS : probeRefusal(probe))),
+  ].filter((refusal) => refusal !== undefined);
+  const waivedCodes = new Set<string>([...waive, ...(waiveDurability ? UNDURABLE : [])]);
+  const refusals = found.filter(({ code }) => !waivedCodes.has(code));
   return {
     dir,
     admitted: refusals.length === 0,
@@ -85,14 +117,23 @@ export function examine(dir: string, { waiveDurability = false }: PreflightOptio
     mountPoint: mount?.point ?? null,
     mountOptions: mount?.options ?? [],
     profile: profileOf(mount),
+    freeBytes,
     probes,
     refusals,
-    waived: waiveDurability ? undurable : [],
+    waived: found.filter(({ code }) => waivedCodes.has(code)),
+    warnings: warningsOf(mount),
     caveat: CAVEAT,
   };
 }
 
-/** Says whether a store in `dir`, which need not exist yet, would be durable. It leaves nothing behind. */
+/** Says whether data in `dir`, which need not exist yet, would be durable. It leaves nothing behind. */
 export async function preflight(dir: string | URL, options: PreflightOptions = {}): Promise<PreflightReport> {
-  return withTypedErrors(() => examine(absolutePath(dir), checkOptions(options, { waiveDurability: ['boolean'] })));
+  const { waive, minFree = 0 } = checkOptions(options, {
+    waiveDurability: ['boolean'],
+    waive: ['object'],
+    minFree: ['number'],
+  });
+  checkWaivers(waive);
+  if (!isCount(minFree)) throw new StoreError('INVALID_ARGUMENT', 'minFree must be a whole number of bytes, 0 or more');
+  return withTypedErrors(() => examine(absolutePath(dir), options));
 }

@@ -1,7 +1,8 @@
 import fs from 'node:fs';
 import { ignoring, systemCode } from '../errors.ts';
 import { flushDirectory, withFile } from '../generations/files.ts';
-import { kernelLocks } from './locks.ts';
+import type { Locks } from './locks.ts';
+import { removeAbandonedScratch, withScratch } from './scratch.ts';
 
 export interface Probe {
   readonly name: string;
@@ -10,15 +11,16 @@ export interface Probe {
   readonly error?: string;
 }
 
-const PREFIX = '.powercut-preflight-';
+/** Two unused paths, their directory, and the kernel's locks. */
+type Attempt = (a: string, b: string, dir: string, locks: Locks | undefined) => boolean;
 
 function identity(path: string): string {
   const { dev, ino } = fs.statSync(path, { bigint: true });
   return `${dev}:${ino}`;
 }
 
-/** Each gets two unused paths and their directory, and says whether the filesystem did what the store relies on. */
-const PROBES: Record<string, (a: string, b: string, dir: string) => boolean> = {
+/** Each says whether the filesystem did what the store relies on. */
+const PROBES: Record<string, Attempt> = {
   'exclusive create': (a) => {
     fs.writeFileSync(a, 'first', { flag: 'wx' });
     ignoring(['EEXIST'], () => fs.writeFileSync(a, 'second', { flag: 'wx' }));
@@ -28,7 +30,7 @@ const PROBES: Record<string, (a: string, b: string, dir: string) => boolean> = {
     fs.writeFileSync(a, 'new');
     fs.writeFileSync(b, 'old');
     fs.renameSync(a, b);
-    return fs.readFileSync(b, 'utf8') === 'new' && !fs.existsSync(a);
+    return fs.readFileSync(b, 'utf8') === 'new' && !fs.lstatSync(a, { throwIfNoEntry: false });
   },
   'hard links': (a, b) => {
     fs.writeFileSync(a, 'shared');
@@ -46,9 +48,10 @@ const PROBES: Record<string, (a: string, b: string, dir: string) => boolean> = {
     flushDirectory(fs, dir);
     return true;
   },
-  locks: (a) => {
-    const canShare = (): boolean => withFile(fs, a, 'r', (fd) => kernelLocks.tryLock(fd, 'shared'));
-    return withFile(fs, a, 'w', (fd) => kernelLocks.tryLock(fd, 'exclusive') && !canShare()) && canShare();
+  locks: (a, _b, _dir, locks) => {
+    if (!locks) return false;
+    const canShare = (): boolean => withFile(fs, a, 'r', (fd) => locks.tryLock(fd, 'shared'));
+    return withFile(fs, a, 'w', (fd) => locks.tryLock(fd, 'exclusive') && !canShare()) && canShare();
   },
   'file identity': (a, b) => {
     fs.writeFileSync(a, '');
@@ -59,40 +62,26 @@ const PROBES: Record<string, (a: string, b: string, dir: string) => boolean> = {
   },
 };
 
-function attempt(name: string, work: () => boolean): Probe {
-  try {
-    return { name, passed: work() };
-  } catch (thrown) {
-    const error = systemCode(thrown);
-    if (error === undefined) throw thrown;
-    return { name, passed: false, error };
-  }
-}
-
-/** Removes the scratch folders of probes whose process was killed. */
-function removeOrphans(dir: string): void {
-  for (const name of fs.readdirSync(dir)) {
-    const pid = name.startsWith(PREFIX) ? /^([1-9]\d{0,8})-\w{6}$/.exec(name.slice(PREFIX.length))?.[1] : undefined;
-    if (pid === undefined || ignoring(['ESRCH'], () => ignoring(['EPERM'], () => process.kill(Number(pid), 0)) ?? true))
-      continue;
-    fs.rmSync(`${dir}/${name}`, { recursive: true, force: true });
-  }
+function failure(name: string, thrown: unknown): Probe {
+  const error = systemCode(thrown);
+  if (error === undefined) throw thrown;
+  return { name, passed: false, error };
 }
 
 /** Tries each call in a scratch folder inside `dir`, which is gone afterwards. */
-export function runProbes(dir: string): Probe[] {
-  ignoring('any', () => removeOrphans(dir));
-  let scratch = '';
-  const made = attempt(
-    'create a directory',
-    () => (scratch = fs.mkdtempSync(`${dir}/${PREFIX}${process.pid}-`)) !== '',
-  );
-  if (!made.passed) return [made];
+export function runProbes(dir: string, locks: Locks | undefined): Probe[] {
+  removeAbandonedScratch(dir, locks);
+  const probeAll = (scratch: string): Probe[] =>
+    Object.entries(PROBES).map(([name, probe], at) => {
+      try {
+        return { name, passed: probe(`${scratch}/${at}a`, `${scratch}/${at}b`, scratch, locks) };
+      } catch (error) {
+        return failure(name, error);
+      }
+    });
   try {
-    return Object.entries(PROBES).map(([name, probe], at) =>
-      attempt(name, () => probe(`${scratch}/${at}a`, `${scratch}/${at}b`, scratch)),
-    );
-  } finally {
-    fs.rmSync(scratch, { recursive: true, force: true });
+    return withScratch(dir, locks, probeAll);
+  } catch (error) {
+    return [failure('create a directory', error)];
   }
 }

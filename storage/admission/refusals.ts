@@ -1,19 +1,26 @@
 import type { Mount } from './mounts.ts';
 
+/** What `waiveDurability` waives. */
+export const UNDURABLE = ['VOLATILE', 'OVERLAY', 'NETWORK', 'FUSE', 'UNKNOWN_FILESYSTEM', 'NO_BARRIERS'] as const;
+export const WAIVABLE = [...UNDURABLE, 'LOW_SPACE', 'NO_LOCKS'] as const;
+
 export interface Refusal {
-  readonly code:
-    | 'VOLATILE'
-    | 'OVERLAY'
-    | 'NETWORK'
-    | 'FUSE'
-    | 'UNKNOWN_FILESYSTEM'
-    | 'NO_BARRIERS'
-    | 'READ_ONLY'
-    | 'NOT_A_DIRECTORY'
-    | 'PROBE_FAILED';
+  readonly code: (typeof WAIVABLE)[number] | 'READ_ONLY' | 'NOT_A_DIRECTORY' | 'PROBE_FAILED';
   readonly cause: string;
   readonly remedy: string;
 }
+
+/** Something to know of a filesystem, which does not keep it from being admitted. */
+export interface Warning extends Omit<Refusal, 'code'> {
+  readonly code: 'NO_JOURNAL' | 'UNKNOWN_JOURNAL';
+}
+
+export const NO_LOCKS: Refusal = {
+  code: 'NO_LOCKS',
+  cause: `The addon that takes kernel locks, fs-native-extensions, does not load on this system (${process.platform}-${process.arch}), so nothing would keep a second writer out of a store.`,
+  remedy:
+    'Install the dependencies again on this system, or use Linux or macOS on x64 or arm64, such as a Debian-based image. A store can still be read. If you ensure one writer yourself, pass locks: false in the library.',
+};
 
 const ADMITTED = ['ext4', 'xfs', 'btrfs', 'apfs'];
 const NETWORK = /^(nfs\d?|cifs|smb\w*|afpfs|webdav|9p|virtiofs|ceph|glusterfs|lustre|afs|gfs2|ocfs2|vboxsf)$/;
@@ -57,7 +64,7 @@ function refuseType(type: string): Refusal | undefined {
   };
 }
 
-/** Why a mount cannot promise durability. These are the refusals that can be waived. */
+/** Why a mount cannot promise durability. */
 export function durabilityRefusals(mount: Mount | undefined): Refusal[] {
   const ofType = refuseType(mount?.type ?? 'unknown');
   const option = mount?.options.find((found) => found === 'nobarrier' || found === 'barrier=0');
@@ -80,10 +87,37 @@ export function readOnlyRefusal(mount: Mount | undefined): Refusal | undefined {
   };
 }
 
+export function sizeText(bytes: number): string {
+  const power = Math.min(4, Math.floor(Math.log2(bytes || 1) / 10));
+  if (power === 0) return `${bytes} bytes`;
+  return `${Number((bytes / 1024 ** power).toFixed(2))} ${'KMGT'[power - 1]}iB`;
+}
+
+export function spaceRefusal(freeBytes: number | null, minFree: number): Refusal | undefined {
+  if ((freeBytes ?? 0) >= minFree) return undefined;
+  const found = freeBytes === null ? 'The free space cannot be read' : `The filesystem has ${sizeText(freeBytes)} free`;
+  return {
+    code: 'LOW_SPACE',
+    cause: `${found}, and ${sizeText(minFree)} must be.`,
+    remedy: 'Free some space, or use a larger volume.',
+  };
+}
+
+export function warningsOf(mount: Mount | undefined): Warning[] {
+  if (mount?.journal === 'none') {
+    const cause =
+      'This ext4 has no journal. It keeps no order between unflushed changes, and after a power cut it needs fsck, perhaps by hand, before it is used.';
+    return [{ code: 'NO_JOURNAL', cause, remedy: 'Add one with tune2fs -O has_journal, or use another volume.' }];
+  }
+  if (mount?.journal !== 'unknown') return [];
+  const cause = 'Whether this ext4 has a journal cannot be read from here, so the profile assumes that it has none.';
+  return [{ code: 'UNKNOWN_JOURNAL', cause, remedy: 'Run preflight where /proc/fs/ext4 can be read.' }];
+}
+
 /** The checker's `--fs` profile for a mount. `posix` is the one that assumes least. */
 export function profileOf(mount: Mount | undefined): string {
   if (mount?.type === 'xfs' || mount?.type === 'btrfs') return mount.type;
-  if (mount?.type !== 'ext4') return 'posix';
+  if (mount?.type !== 'ext4' || mount.journal) return 'posix';
   return mount.options.some((option) => option === 'data=writeback' || option === 'noauto_da_alloc')
     ? 'ext4-writeback'
     : 'ext4';

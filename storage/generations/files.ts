@@ -5,24 +5,25 @@ import { dirname, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { ignoring, StoreError } from '../errors.ts';
 
+export const CALLS = [
+  'closeSync',
+  'fstatSync',
+  'fsyncSync',
+  'linkSync',
+  'lstatSync',
+  'mkdirSync',
+  'openSync',
+  'readdirSync',
+  'readSync',
+  'renameSync',
+  'rmdirSync',
+  'statSync',
+  'unlinkSync',
+  'writeSync',
+] as const;
+
 /** The part of `node:fs` that the store calls. */
-export type FileSystem = Pick<
-  typeof nodeFs,
-  | 'closeSync'
-  | 'fstatSync'
-  | 'fsyncSync'
-  | 'linkSync'
-  | 'lstatSync'
-  | 'mkdirSync'
-  | 'openSync'
-  | 'readdirSync'
-  | 'readSync'
-  | 'renameSync'
-  | 'rmdirSync'
-  | 'statSync'
-  | 'unlinkSync'
-  | 'writeSync'
->;
+export type FileSystem = Pick<typeof nodeFs, (typeof CALLS)[number]>;
 
 /** A FIFO cannot hold such an open for ever. */
 export const READ_AT_ONCE = constants.O_RDONLY | constants.O_NONBLOCK;

@@ -7,16 +7,22 @@ export interface Site {
   /** An absolute path. */
   readonly dir: string;
   readonly fs: FileSystem;
-  /** Nothing on a filesystem that the kernel does not know. */
+  /** Nothing on a filesystem that the kernel does not know, or where the addon for locks does not load. */
   readonly locks: Locks | undefined;
   readonly limits: Limits;
   readonly clock: () => number;
   /** Throws unless the filesystem may be written. */
   readonly admit: () => void;
+  /** Throws if a writer needs a lock here, and this system has none to give. */
+  readonly requireLocks: () => void;
+  /** Another directory under the same options, to copy the store to. */
+  readonly at: (dir: string) => Site;
 }
 
 export const CURRENT = 'CURRENT';
 export const NEXT_CURRENT = 'CURRENT.next';
+/** Marks a copy that is still being made, and becomes its `CURRENT`. */
+export const UNFINISHED = 'CURRENT.unfinished';
 export const LOCK = 'LOCK';
 export const MANIFEST = 'MANIFEST';
 
