@@ -1,4 +1,4 @@
-import { CannotCheck } from '../faults/cannot-check.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 import { sizeText, UNDURABLE } from '../storage/admission/refusals.ts';
 import { preflight } from '../storage/index.ts';
 import type { PreflightReport } from '../storage/index.ts';

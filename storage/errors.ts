@@ -117,3 +117,13 @@ export function eachMutation<T>(mutations: readonly T[], visit: (mutation: T, in
     throw new StoreError(error.code, `mutations[${index}]: ${error.message}`, { limit: error.limit, mutation: index });
   }
 }
+
+/** Says that any damage which `read` finds is a checkpoint's. */
+export function inCheckpoint<T>(read: () => T): T {
+  try {
+    return withTypedErrors(read);
+  } catch (error) {
+    if (!isDamage(error)) throw error;
+    throw withRemark(error, 'this is in a checkpoint, which you can drop');
+  }
+}

@@ -46,12 +46,18 @@ function applyBatches(
   const ofParticipants: ParticipantChange[] = [];
   let graph = before.draft();
   let mutations = 0;
+  let rowsOfBatch = 0;
   const apply = (change: Change, mutation: number): void => {
     if ('name' in change) ofParticipants.push(change);
-    else applyChange(graph, change, timestamp, (made, row) => heard(mutation, made, row));
+    else
+      applyChange(graph, change, timestamp, (made, row) => {
+        enforce(limits, 'maxAffectedRows', ++rowsOfBatch, 'rows changed by the transaction');
+        heard(mutation, made, row);
+      });
   };
   for (const changes of batches) {
     if (mutations > 0) {
+      rowsOfBatch = 0;
       graph = graph.folded().draft();
       for (const { name, bytes } of Object.values(graph.base)) {
         enforce(limits, 'maxTableBytes', bytes, `bytes in the ${name} table`);
@@ -127,7 +133,7 @@ export class Group {
       timestamp,
       this.#limits,
       (mutation, change, { table, surrogate }) => {
-        enforce(this.#limits, 'maxAffectedRows', ++rows, 'rows changed by the transaction');
+        rows++;
         if (eligible && rows < this.#limits.maxRunRecords)
           records.push({ sequence, mutation, timestamp, table, surrogate, change });
       },

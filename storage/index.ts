@@ -6,6 +6,7 @@ export { openStore } from './open.ts';
 export type { Locks } from './admission/locks.ts';
 export type { PreflightOptions, PreflightReport } from './admission/preflight.ts';
 export type { Refusal, Warning } from './admission/refusals.ts';
+export type { Backup } from './copies/backup.ts';
 export type { StoreErrorCode } from './errors.ts';
 export type { FileSystem } from './generations/files.ts';
 export type { Mutation } from './graph/mutations.ts';

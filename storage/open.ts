@@ -22,7 +22,7 @@ export interface StoreOptions {
   /** Opens beside a writer, and writes nothing. Default false. */
   readonly readOnly?: boolean;
   /** Writes even where flushes promise nothing, such as on tmpfs. Default false. */
-  readonly waiveDurability?: boolean;
+  readonly waiveDurability?: boolean | undefined;
   /** The codes of single refusals of `preflight` to waive. */
   readonly waive?: PreflightOptions['waive'];
   readonly limits?: Partial<Limits>;

@@ -1,4 +1,6 @@
-import { isDamage, StoreError, typed, withRemark, withTypedErrors } from './errors.ts';
+import { backUp } from './copies/backup.ts';
+import type { Backup } from './copies/backup.ts';
+import { inCheckpoint, isDamage, StoreError, typed, withRemark, withTypedErrors } from './errors.ts';
 import { auditTable } from './generations/audit.ts';
 import { readCurrent } from './generations/current.ts';
 import { loadGeneration } from './generations/load.ts';
@@ -42,16 +44,6 @@ function summarise({ graph, manifest }: Generation): Summary {
   };
 }
 
-/** Says that any damage which `read` finds is a checkpoint's. */
-function inCheckpoint<T>(read: () => T): T {
-  try {
-    return withTypedErrors(read);
-  } catch (error) {
-    if (!isDamage(error)) throw error;
-    throw withRemark(error, 'this is in a checkpoint: drop it, or keep the rest with "powercut store salvage"');
-  }
-}
-
 /** Finds, pins and loads the generations that a handle reads. */
 export class Reader {
   readonly #site: Site;
@@ -93,6 +85,10 @@ export class Reader {
       }
       return summarise(current);
     });
+  }
+
+  backUp(to: string): Backup {
+    return this.#besideCollector(() => backUp(this.#site, this.#pins, to, (read) => this.#repairing(read)));
   }
 
   #written(): Generation | undefined {

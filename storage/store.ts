@@ -2,7 +2,9 @@ import { randomUUID } from 'node:crypto';
 import { checkOptions } from './arguments.ts';
 import type { Shape } from './arguments.ts';
 import { CommitQueue } from './commit-queue.ts';
+import type { Backup } from './copies/backup.ts';
 import { StoreError, withTypedErrors } from './errors.ts';
+import { absolutePath } from './generations/files.ts';
 import type { CheckpointEntry } from './generations/manifest.ts';
 import { Pins } from './generations/pins.ts';
 import type { Site } from './generations/site.ts';
@@ -60,6 +62,24 @@ export class Store {
     }
     const id = checkIdentifier(transaction.id, 'the id of a transaction');
     return this.#submit(id, checkMutations(transaction.mutations, this.#site.limits), options);
+  }
+
+  /** For the command that restores a dump: one bulk transaction of any size, which is read twice. */
+  static async commitBatches(
+    store: Store,
+    id: string,
+    batches: Iterable<unknown[]>,
+    options: CommitOptions,
+  ): Promise<Receipt> {
+    const { limits } = store.#site;
+    function* checked(): Generator<Change[]> {
+      let first = 0;
+      for (const mutations of batches) {
+        yield checkMutations(mutations, limits, first);
+        first += mutations.length;
+      }
+    }
+    return store.#enqueue(id, { [Symbol.iterator]: checked }, { ...options, bulk: true });
   }
 
   /** Commits one mutation as a transaction of its own, under a random id. */
@@ -144,6 +164,13 @@ export class Store {
   /** Reads the current generation and every checkpoint from disk again, and checks each row. */
   async verify(): Promise<Summary> {
     return this.#readable().verify();
+  }
+
+  /** Makes a durable copy in a new or empty directory, with the receipts and checkpoints. Any handle can. */
+  async backup(to: string | URL): Promise<Backup> {
+    const reader = this.#readable();
+    this.#writing?.queue.drain();
+    return reader.backUp(absolutePath(to, 'the place for a backup'));
   }
 
   /** Finishes the commits under way, closes the snapshots and lets go of the writer's lock. */

@@ -1,27 +1,38 @@
 import { once } from 'node:events';
 import { resolve } from 'node:path';
 import { CannotCheck } from '../../base/cannot-check.ts';
-import { systemCode } from '../../storage/errors.ts';
+import { salvage } from '../../storage/copies/salvage.ts';
+import { causeCode, isDamage, systemCode, withRemark, withTypedErrors } from '../../storage/errors.ts';
 import { openStore, StoreError } from '../../storage/index.ts';
-import type { Store, StoreOptions } from '../../storage/index.ts';
+import type { StoreOptions } from '../../storage/index.ts';
+import { siteAt } from '../../storage/open.ts';
+import { Store } from '../../storage/store.ts';
 import { parseFlags } from '../flags.ts';
+import type { Flags } from '../flags.ts';
 import { dumpChunks } from './dump.ts';
 import { exitStatus } from './exit-status.ts';
-import { readTransaction } from './input.ts';
+import { readInput } from './input.ts';
+import { WAIVER_FLAGS, waiversOf } from './waivers.ts';
 
 const HELP = `Usage: powercut store COMMAND DIR ...
 
   init DIR                      Create a store. One that is already there is left as it is.
   commit DIR FILE [--bulk]      Commit the transaction in FILE, or in standard input for -, and print its receipt.
                                 FILE may also be a dump. --bulk takes the full-Parquet path.
+                                --if-sequence N commits only if the store holds exactly N transactions.
   dump DIR [CHECKPOINT]         Print the nodes, edges and participants.
   verify DIR                    Check every byte and row of the store and its checkpoints.
   compact DIR                   Fold the delta runs into the Parquet base.
   gc DIR                        Remove the generations that nothing reaches.
   checkpoint DIR                List the checkpoints.
   checkpoint DIR NAME [--drop]  Keep the current state under a name, or drop that name.
+  backup DIR TO                 Make a durable copy, with receipts and checkpoints, also beside a writer.
+  salvage DIR TO                Put what is intact in a damaged store into a new one, and say what is left behind.
+                                --partial keeps the rows beside a lost table, and not an earlier whole state.
+                                --unverified takes the files for which no digest is left.
 
   --waive-durability            Write even where "powercut preflight" finds that flushes promise nothing.
+  --waive CODE,...              Waive only these refusals of preflight.
   --json                        Changes nothing: the output is always JSON.
 
 A transaction:
@@ -44,8 +55,10 @@ Exit status: 0 done, 1 an error of the store, printed with its code, 2 a bad com
 `;
 
 interface Call {
+  readonly dir: string;
   readonly argument: string | undefined;
-  readonly on: ReadonlySet<string>;
+  readonly values: Readonly<Record<string, unknown>>;
+  readonly waivers: StoreOptions;
   /** Opens the store, which is closed when the command ends. */
   readonly open: (options?: StoreOptions) => Promise<Store>;
 }
@@ -53,7 +66,7 @@ interface Call {
 interface Command {
   /** The operands. One in brackets may be left out. */
   readonly operands: string;
-  readonly switches?: readonly string[];
+  readonly flags?: Flags;
   /** Gives what to print. */
   run(call: Call): Promise<unknown>;
 }
@@ -61,6 +74,20 @@ interface Command {
 const misuse = (cause: string): CannotCheck => new CannotCheck(cause, 'See: powercut store --help');
 
 const READ: StoreOptions = { readOnly: true };
+
+const SWITCH = { help: '' };
+
+function parseSequence(text: unknown): number | undefined {
+  if (text === undefined) return undefined;
+  if (typeof text === 'string' && /^\d{1,15}$/.test(text)) return Number(text);
+  throw misuse('--if-sequence takes a whole number, such as the sequence in the last receipt');
+}
+
+/** Damage that keeps a store from opening has one way on. */
+function withAdvice(error: unknown): unknown {
+  if (!isDamage(error) || causeCode(error) || error.message.includes('has not finished')) return error;
+  return withRemark(error, '"powercut store salvage" can save what is intact');
+}
 
 const COMMANDS: Record<string, Command> = {
   init: {
@@ -72,11 +99,17 @@ const COMMANDS: Record<string, Command> = {
   },
   commit: {
     operands: 'DIR FILE',
-    switches: ['bulk'],
-    async run({ open, argument, on }) {
+    flags: {
+      bulk: SWITCH,
+      'if-sequence': { value: 'N', help: 'The number of transactions that the store must hold.' },
+    },
+    async run({ open, argument, values }) {
+      const options = { bulk: 'bulk' in values, ifSequence: parseSequence(values['if-sequence']) };
       // The input is read first, so that a slow pipe does not hold the writer's lock.
-      const transaction = await readTransaction(argument!);
-      return (await open()).commit(transaction, { bulk: on.has('bulk') });
+      const input = await readInput(argument!);
+      const store = await open();
+      if ('transaction' in input) return store.commit(input.transaction, options);
+      return Store.commitBatches(store, input.id, input.batches, options);
     },
   },
   dump: {
@@ -92,13 +125,25 @@ const COMMANDS: Record<string, Command> = {
   gc: { operands: 'DIR', run: async ({ open }) => (await open()).gc() },
   checkpoint: {
     operands: 'DIR [NAME]',
-    switches: ['drop'],
-    async run({ open, argument: name, on }) {
-      if (name === undefined && on.has('drop')) throw misuse('--drop needs the name of a checkpoint');
+    flags: { drop: SWITCH },
+    async run({ open, argument: name, values }) {
+      if (name === undefined && 'drop' in values) throw misuse('--drop needs the name of a checkpoint');
       if (name === undefined) return (await open(READ)).checkpoints();
-      if (!on.has('drop')) return (await open()).checkpoint(name);
+      if (!('drop' in values)) return (await open()).checkpoint(name);
       if (await (await open()).dropCheckpoint(name)) return { dropped: name };
       throw new StoreError('NOT_FOUND', 'no checkpoint has this name');
+    },
+  },
+  backup: { operands: 'DIR TO', run: async ({ open, argument }) => (await open(READ)).backup(argument!) },
+  salvage: {
+    operands: 'DIR TO',
+    flags: { partial: SWITCH, unverified: SWITCH },
+    async run({ dir, argument, values, waivers }) {
+      const options = { partial: 'partial' in values, unverified: 'unverified' in values };
+      const report = withTypedErrors(() => salvage(siteAt(dir, waivers), resolve(argument!), options));
+      if (!report.complete)
+        process.stderr.write('Not everything could be saved: see "leftBehind". Keep the original.\n');
+      return report;
     },
   },
 };
@@ -110,10 +155,9 @@ async function run([name = '', ...args]: string[]): Promise<number> {
       `${name ? `unknown command ${name}` : 'no command'}; the commands are ${Object.keys(COMMANDS).join(', ')}`,
     );
   }
-  const switches = [...(command?.switches ?? []), 'waive-durability', 'json'];
-  const flags = Object.fromEntries(switches.map((flag) => [flag, { help: '' }]));
+  const flags = { ...command?.flags, ...WAIVER_FLAGS, json: SWITCH };
   const line = parseFlags(args, { name: `store ${name}`, operands: '', about: '', flags });
-  const [on, positionals] = [new Set(Object.keys(line.values)), line.operands];
+  const { values, operands: positionals } = line;
   if (!command || line.help) {
     process.stdout.write(HELP);
     return 0;
@@ -121,15 +165,26 @@ async function run([name = '', ...args]: string[]): Promise<number> {
   const operands = command.operands.split(' ');
   const required = operands.filter((operand) => !operand.startsWith('['));
   const [dir, argument] = positionals;
-  if (!dir || positionals.length < required.length || positionals.length > operands.length) {
+  if (
+    !dir ||
+    (argument === '' && operands[1] === 'TO') ||
+    positionals.length < required.length ||
+    positionals.length > operands.length
+  ) {
     throw misuse(`expected: powercut store ${name} ${command.operands}`);
   }
   let store: Store | undefined;
-  const defaults = { create: false, waiveDurability: on.has('waive-durability') };
-  const open = async (options?: StoreOptions): Promise<Store> =>
-    (store = await openStore(resolve(dir), { ...defaults, ...options }));
+  const waivers = waiversOf(values);
+  const open = async (options?: StoreOptions): Promise<Store> => {
+    try {
+      store = await openStore(resolve(dir), { create: false, ...waivers, ...options });
+      return store;
+    } catch (error) {
+      throw withAdvice(error);
+    }
+  };
   try {
-    const result = await command.run({ argument, on, open });
+    const result = await command.run({ dir: resolve(dir), argument, values, waivers, open });
     if (result !== undefined) process.stdout.write(`${JSON.stringify(result)}\n`);
     return 0;
   } catch (error) {

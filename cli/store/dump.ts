@@ -1,25 +1,38 @@
-import { isPlainObject, tagProperties } from '../../storage/graph/values.ts';
+import { tagProperties } from '../../storage/graph/values.ts';
 import type { Edge, Node, View } from '../../storage/index.ts';
 
 const CHUNK_LENGTH = 2 ** 16;
 
-function* rowLines(rows: Iterable<Node | Edge>): Generator<string> {
-  for (const row of rows) yield JSON.stringify({ ...row, properties: tagProperties(row.properties) });
+/** A multiple of 3, so that the parts join without padding. */
+const BASE64_PART = 3 * 2 ** 16;
+
+/** The text of a line, in parts. */
+type Line = Iterable<string>;
+
+function* rowLines(rows: Iterable<Node | Edge>): Generator<Line> {
+  for (const row of rows) yield [JSON.stringify({ ...row, properties: tagProperties(row.properties) })];
+}
+
+function* participantLine(view: View, name: string): Line {
+  const bytes = view.participant(name)!;
+  yield `${JSON.stringify(name)}:{"$bytes":"`;
+  for (let at = 0; at < bytes.length; at += BASE64_PART)
+    yield Buffer.from(bytes.subarray(at, at + BASE64_PART)).toString('base64');
+  yield '"}';
 }
 
 function* pieces(view: View): Generator<string> {
-  const participant = (name: string): string =>
-    `${JSON.stringify(name)}:${JSON.stringify({ $bytes: Buffer.from(view.participant(name)!).toString('base64') })}`;
-  const sections: [string, Iterable<string>][] = [
+  const sections: [string, Iterable<Line>][] = [
     ['{"nodes":[', rowLines(view.nodes())],
     ['],"edges":[', rowLines(view.edges())],
-    ['],"participants":{', view.participants().map(participant)],
+    ['],"participants":{', view.participants().map((name) => participantLine(view, name))],
   ];
   for (const [opening, lines] of sections) {
     yield opening;
     let separator = '\n';
     for (const line of lines) {
-      yield separator + line;
+      yield separator;
+      yield* line;
       separator = ',\n';
     }
     if (separator !== '\n') yield '\n';
@@ -37,17 +50,4 @@ export function* dumpChunks(view: View): Generator<string> {
     chunk = '';
   }
   yield chunk;
-}
-
-/** The mutations that build a parsed dump again, still tagged. Nothing if `json` is not a dump. */
-export function mutationsOfDump(json: unknown): unknown[] | undefined {
-  if (!isPlainObject(json)) return undefined;
-  const { nodes, edges, participants = {}, ...rest } = json;
-  if (!Array.isArray(nodes) || !Array.isArray(edges) || !isPlainObject(participants)) return undefined;
-  if (Object.keys(rest).length > 0) return undefined;
-  return [
-    ...nodes.map((node: object) => ({ op: 'createNode', ...node })),
-    ...edges.map((edge: object) => ({ op: 'createEdge', ...edge })),
-    ...Object.entries(participants).map(([name, bytes]) => ({ op: 'setParticipant', name, bytes })),
-  ];
 }

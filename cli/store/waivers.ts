@@ -1,4 +1,4 @@
-import { CannotCheck } from '../../faults/cannot-check.ts';
+import { CannotCheck } from '../../base/cannot-check.ts';
 import { WAIVABLE } from '../../storage/admission/refusals.ts';
 import type { PreflightOptions } from '../../storage/index.ts';
 import type { Values } from '../flags.ts';

@@ -2,7 +2,7 @@ import { ignoring, StoreError } from '../errors.ts';
 import { ABSENT, readFile } from './files.ts';
 import { FORMAT, isDigest, parseVersioned } from './manifest.ts';
 import type { Pointer } from './manifest.ts';
-import { CURRENT, generationName, generationOf, listGenerations } from './site.ts';
+import { CURRENT, generationName, generationOf, UNFINISHED } from './site.ts';
 import type { Site } from './site.ts';
 
 const MAX_BYTES = 4096;
@@ -28,11 +28,17 @@ function readIfPresent({ fs, dir }: Site): Pointer | undefined {
  */
 export function findCurrent(site: Site): Pointer | undefined {
   const pointer = readIfPresent(site);
-  if (pointer || !ignoring(ABSENT, () => listGenerations(site))?.some((generation) => generation > 1)) return pointer;
+  if (pointer) return pointer;
+  const names = ignoring(ABSENT, () => site.fs.readdirSync(site.dir)) ?? [];
+  const unfinished = names.includes(UNFINISHED);
+  if (!unfinished && !names.some((name) => (generationOf(name) ?? 0) > 1)) return undefined;
   // Another process may have created the store between the two looks.
   const late = readIfPresent(site);
   if (late) return late;
-  throw new StoreError('CURRENT_MISSING', `${site.dir} holds generations but no CURRENT; restore it from a backup`);
+  const fault = unfinished
+    ? 'is a backup or salvage that has not finished; if it was stopped, run it again'
+    : 'holds generations but no CURRENT; restore it from a backup';
+  throw new StoreError('CURRENT_MISSING', `${site.dir} ${fault}`);
 }
 
 export function readCurrent(site: Site): Pointer {

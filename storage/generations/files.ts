@@ -35,10 +35,10 @@ export function sha256(bytes: Uint8Array | string): string {
   return hash('sha256', bytes, 'hex');
 }
 
-export function absolutePath(dir: string | URL): string {
+export function absolutePath(dir: string | URL, what = 'dir'): string {
   if (dir instanceof URL && dir.protocol === 'file:') return resolve(fileURLToPath(dir));
   if (typeof dir === 'string' && dir !== '' && !dir.includes('\0')) return resolve(dir);
-  throw new StoreError('INVALID_ARGUMENT', 'dir must be a path or a file URL');
+  throw new StoreError('INVALID_ARGUMENT', `${what} must be a path or a file URL`);
 }
 
 export function withFile<T>(fs: FileSystem, path: string, flags: string | number, work: (fd: number) => T): T {
@@ -68,9 +68,9 @@ export function readFile(fs: FileSystem, path: string, check: (stats: nodeFs.Sta
   );
 }
 
-/** Creates a file that must not exist, and flushes it. A full disk first shows as a short count. */
-export function writeFlushed(fs: FileSystem, path: string, bytes: Uint8Array): void {
-  withFile(fs, path, 'wx', (fd) => {
+/** Writes a file, which by default must not exist, and flushes it. A full disk first shows as a short count. */
+export function writeFlushed(fs: FileSystem, path: string, bytes: Uint8Array, flags = 'wx'): void {
+  withFile(fs, path, flags, (fd) => {
     for (let done = 0; done < bytes.length;) {
       const count = fs.writeSync(fd, bytes, done, Math.min(bytes.length - done, 2 ** 30));
       if (count === 0) throw Object.assign(new Error(`ENOSPC: nothing was written to '${path}'`), { code: 'ENOSPC' });

@@ -91,8 +91,8 @@ function isCheckpoint(entry: unknown): boolean {
   return isCount(entry.generation) && isCount(entry.sequence) && isDigest(entry.manifest);
 }
 
-const isRunPath = (path: string): boolean => /^run-\d{6,16}\.delta$/.test(path);
-const isParticipantPath = (path: string): boolean =>
+export const isRunPath = (path: string): boolean => /^run-\d{6,16}\.delta$/.test(path);
+export const isParticipantPath = (path: string): boolean =>
   path.startsWith(PARTICIPANT_PREFIX) && PARTICIPANT_NAME.test(path.slice(PARTICIPANT_PREFIX.length));
 
 /** Every path must have the one form of its kind, so none can leave the generation. */
@@ -127,4 +127,12 @@ export function checkBudget(manifest: Manifest, limits: Limits): void {
   }
   enforce(limits, 'maxReplayBytes', chargeOf(manifest), 'memory to replay the runs');
   enforce(limits, 'maxOpenBytes', totalBytes(filesOf(manifest)), 'bytes in the generation');
+}
+
+/** The bytes of a manifest, unless the generation could not be opened again under these limits. */
+export function encodeManifest(manifest: Manifest, limits: Limits): Buffer {
+  const bytes = Buffer.from(`${JSON.stringify(manifest)}\n`);
+  checkBudget(manifest, limits);
+  enforce(limits, 'maxManifestBytes', bytes.length, 'MANIFEST');
+  return bytes;
 }

@@ -1,8 +1,7 @@
 import { ignoring, StoreError, typed } from '../errors.ts';
-import { enforce } from '../limits.ts';
 import { encodeCurrent, findCurrent } from './current.ts';
 import { flushDirectory, sha256, writeFlushed } from './files.ts';
-import { checkBudget, filesOf } from './manifest.ts';
+import { encodeManifest, filesOf } from './manifest.ts';
 import type { Manifest, Pointer } from './manifest.ts';
 import { removeGeneration } from './remove.ts';
 import { CURRENT, generationPath, listGenerations, MANIFEST, NEXT_CURRENT } from './site.ts';
@@ -58,9 +57,7 @@ export class Publisher {
   /** `committed` is called at the commit point, with the bytes written. Returning acknowledges. */
   publish({ manifest, fresh }: Plan, committed: (pointer: Pointer, bytes: number) => void): void {
     const { fs, dir, limits } = this.#site;
-    const manifestBytes = Buffer.from(`${JSON.stringify(manifest)}\n`);
-    checkBudget(manifest, limits);
-    enforce(limits, 'maxManifestBytes', manifestBytes.length, MANIFEST);
+    const manifestBytes = encodeManifest(manifest, limits);
     const pointer = { generation: manifest.generation, manifest: sha256(manifestBytes) };
     const from = this.#current && generationPath(this.#site, this.#current.generation);
     const to = generationPath(this.#site, pointer.generation);

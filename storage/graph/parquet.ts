@@ -103,14 +103,16 @@ export function encodeTable(table: Table): Uint8Array {
 }
 
 /** Call it only on bytes whose digest was checked: damaged Parquet can decode to wrong rows. */
-export function decodeTable(name: TableName, bytes: Uint8Array, rows: number): Table {
+export function decodeTable(name: TableName, bytes: Uint8Array, rows: number | undefined): Table {
   try {
-    const stream = withParquet((parquet) => parquet.readParquet(bytes, { batchSize: rows || 1 }).intoIPCStream());
+    const stream = withParquet((parquet) =>
+      parquet.readParquet(bytes, { batchSize: (rows ?? 2 ** 30) || 1 }).intoIPCStream(),
+    );
     const decoded = arrow().tableFromIPC(stream);
     const specs = SCHEMAS[name];
     const named = decoded.schema.names.join() === specs.map((spec) => spec.name).join();
-    if (!named || decoded.numRows !== rows) throw new Error('unexpected table');
-    if (rows === 0) return Table.of(name, []);
+    if (!named || decoded.numRows !== (rows ?? decoded.numRows)) throw new Error('unexpected table');
+    if (decoded.numRows === 0) return Table.of(name, []);
     const { children } = decoded.batches[0]!.data;
     return new Table(
       name,

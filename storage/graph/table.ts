@@ -64,6 +64,13 @@ export class Table {
     return row as unknown as Row;
   }
 
+  highestSurrogate(): number {
+    let highest = 0;
+    for (let row = 0; row < this.length; row++)
+      highest = Math.max(highest, cellAt('int64', this.columns[1]!, row) as number);
+    return highest;
+  }
+
   has(id: string): boolean {
     return this.#search(id) >= 0;
   }

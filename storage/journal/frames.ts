@@ -69,6 +69,30 @@ export function* decodeFrames(bytes: Buffer, path: string, limits: Limits): Gene
   }
 }
 
+function intactFrameAt(bytes: Buffer, start: number): Frame | undefined {
+  if (bytes.readUInt32LE(start + AT.version) !== RUN_VERSION) return undefined;
+  const [body, end] = [start + FRAME_HEAD_BYTES, start + frameLength(bytes, start)];
+  if (end > bytes.length || crc32(bytes.subarray(start + AT.version, body)) !== bytes.readUInt32LE(start))
+    return undefined;
+  const payload = bytes.subarray(body, end);
+  if (crc32(payload) !== bytes.readUInt32LE(start + AT.checksum)) return undefined;
+  return { order: bytes.readUInt32LE(start + AT.order), payload };
+}
+
+/** Every frame that passes its checksums, wherever it stands, and whether there is nothing else. */
+export function intactFrames(bytes: Buffer): { frames: Frame[]; gapless: boolean } {
+  const frames: Frame[] = [];
+  let framed = 0;
+  for (let start = 0; start + FRAME_HEAD_BYTES <= bytes.length;) {
+    const frame = intactFrameAt(bytes, start);
+    const length = frame ? FRAME_HEAD_BYTES + frame.payload.length : 0;
+    if (frame) frames.push(frame);
+    framed += length;
+    start += length || 1;
+  }
+  return { frames, gapless: framed === bytes.length };
+}
+
 /** Requires `orders` to count up from `first`, and says how they fail to. */
 export function checkOrder(orders: readonly number[], first: number, what: string): void {
   const wrong = orders.findIndex((order, at) => order !== first + at);

@@ -48,6 +48,16 @@ export class Receipts {
     this.#rows = file.subarray(HEADER.length);
   }
 
+  /** Rows of zeros, which no id finds. They keep the sequence where the receipts are lost. */
+  static blank(count: number): Receipts {
+    return new Receipts(Buffer.concat([HEADER, Buffer.alloc(count * WIDTH)]));
+  }
+
+  /** How many receipts a file of this length has room for. */
+  static countIn(fileBytes: number): number {
+    return Math.max(0, Math.floor((fileBytes - HEADER.length) / WIDTH));
+  }
+
   get count(): number {
     return this.#rows.length / WIDTH + this.#recent.size;
   }
