@@ -3,6 +3,8 @@ const SINGLES: ReadonlyMap<string, string> = new Map([
   ['store', 'store/scenario'],
   ['store-generated', 'store/generated'],
   ['store-sample', 'store/sample'],
+  ['store-folding', 'store/folding'],
+  ['store-backup', 'store/backup'],
 ]);
 
 /** Modules whose default export is a record of scenarios. A member goes by `family/member`. */

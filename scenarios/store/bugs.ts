@@ -3,8 +3,14 @@ import type { Scenario } from '../../index.ts';
 import { encodeCurrent } from '../../storage/generations/current.ts';
 import { sha256 } from '../../storage/generations/files.ts';
 import { generationOf } from '../../storage/generations/site.ts';
+import type { Store } from '../../storage/index.ts';
+import backup from './backup.ts';
+import type { BackupScenario } from './backup.ts';
 import {
+  copyingUnmarked,
   droppingFlush,
+  droppingFlushAt,
+  foldingInPlace,
   editingCompactions,
   ignoringShortWrites,
   retryingFailedFlushes,
@@ -12,8 +18,10 @@ import {
   writingRunsAfterCurrent,
 } from './faulty-fs.ts';
 import type { Wrapper } from './faulty-fs.ts';
+import folding from './folding.ts';
+import type { StoreOperation } from './model.ts';
 import { reseal } from './reseal.ts';
-import store, { friends, people } from './scenario.ts';
+import store, { friends, people, rename } from './scenario.ts';
 import { storePath } from './subject.ts';
 import type { StoreScenario } from './subject.ts';
 
@@ -31,6 +39,19 @@ const killThenPowerCut: Changes = {
 
 function onFilesystem(wrap: Wrapper, changes: Changes = {}): StoreScenario {
   return { ...twoCommits, open: ({ dir, fs }) => store.open({ dir, fs: wrap(fs) }), ...changes };
+}
+
+function whenFolding(wrap: Wrapper, fault: 'power' | 'kill'): StoreScenario {
+  return {
+    ...folding,
+    faults: [fault],
+    operations: [rename],
+    open: ({ dir, fs }) => folding.open({ dir, fs: wrap(fs) }),
+  };
+}
+
+function whenBackingUp(wrap: Wrapper, fault: 'power' | 'kill'): BackupScenario {
+  return { ...backup, faults: [fault], open: ({ dir, fs }) => backup.open({ dir, fs: wrap(fs) }) };
 }
 
 /** A store that runs `repair` before it opens one that exists. `names` are its generations, oldest first. */
@@ -55,7 +76,7 @@ function removeAllButCurrent(fs: Fs, dir: string, names: string[]): void {
   for (const name of names) if (!current.includes(name)) fs.rmSync(`${dir}/${name}`, { recursive: true });
 }
 
-const bugs: Record<string, StoreScenario> = {
+const bugs: Record<string, StoreScenario | BackupScenario> = {
   'no-run-flush': onFilesystem(droppingFlush(/\.delta$/)),
   'no-parquet-flush': onFilesystem(droppingFlush(/\.parquet$/)),
   'no-receipts-flush': onFilesystem(droppingFlush(/^receipts/)),
@@ -99,8 +120,12 @@ const bugs: Record<string, StoreScenario> = {
   'retry-on-sight': {
     ...twoCommits,
     ...killThenPowerCut,
-    apply: (system, operation) => system.receipt('people') ?? store.apply(system, operation),
+    apply: (system: Store, operation: StoreOperation) => system.receipt('people') ?? store.apply(system, operation),
   },
+  'no-fold-flush': whenFolding(droppingFlush(/^run-000001/), 'power'),
+  'folded-in-place': whenFolding(foldingInPlace, 'kill'),
+  'no-backup-flush': whenBackingUp(droppingFlushAt(/copy\/gen-\d+\/participant-/), 'power'),
+  'backup-unmarked': whenBackingUp(copyingUnmarked, 'kill'),
 };
 
 /** The real store with one mistake each, and the options that catch it. */

@@ -41,6 +41,35 @@ export function droppingFlush(name: RegExp, when?: 'before the rename' | 'after 
   };
 }
 
+/** Skips the flushes of what has a matching path. */
+export function droppingFlushAt(path: RegExp): Wrapper {
+  return (fs) =>
+    tracking(fs, (pathOf) => ({
+      fsyncSync(fd: number): void {
+        if (!path.test(pathOf(fd))) fs.fsyncSync(fd);
+      },
+    }));
+}
+
+/** Links the first run as ever, and then writes the folded one over it, where older generations still need it. */
+export const foldingInPlace: Wrapper = (fs) =>
+  overriding(fs, {
+    openSync(path: string, flags: string | number): number {
+      if (flags !== 'wx' || !path.endsWith('/run-000001.delta')) return fs.openSync(path, flags);
+      const root = dirname(dirname(path));
+      const { generation } = JSON.parse(fs.readFileSync(`${root}/CURRENT`, 'utf8')) as { generation: string };
+      fs.linkSync(`${root}/${generation}/${basename(path)}`, path);
+      return fs.openSync(path, 'w');
+    },
+  });
+
+/** Makes a copy with no marker, so that half of one cannot be told from a damaged store. */
+export const copyingUnmarked: Wrapper = (fs) =>
+  overriding(fs, {
+    openSync: (path: string, flags: string | number): number =>
+      flags === 'a' ? fs.openSync(dirname(path), 'r') : fs.openSync(path, flags),
+  });
+
 export const writingCurrentInPlace: Wrapper = (fs) =>
   overriding(fs, {
     renameSync(from: string, to: string): void {

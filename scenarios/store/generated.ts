@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import type { Mutation } from '../../storage/index.ts';
+import { ballast } from './folding.ts';
 import type { StoreOperation } from './model.ts';
 import { mutationsOf } from './mutations.ts';
 import { emptyGraph, transact } from './reference.ts';
@@ -57,6 +58,12 @@ function generatedStore(minLength: number, maxLength: number): StoreScenario {
 /** The store under generated workloads of exactly `length` operations. */
 export function storeWithOperations(length: number): StoreScenario {
   return generatedStore(length, length);
+}
+
+/** The same on a large base, with room for three runs, so that many commits fold. */
+export function foldingWithOperations(length: number): StoreScenario {
+  const ids = Array.from({ length }, (_, at) => `t${at}`);
+  return { ...generatedStore(length, length), ...storeSubject(['ballast', ...ids], 3, [ballast]) };
 }
 
 export default generatedStore(2, 8);

@@ -23,12 +23,12 @@ export const friends: StoreOperation = {
   ],
 };
 
-const rename: StoreOperation = {
+export const rename: StoreOperation = {
   commit: 'rename',
   mutations: [{ op: 'setProperty', id: ada, key: 'name', value: 'Ada L.' }],
 };
 
-const parting: StoreOperation = {
+export const parting: StoreOperation = {
   commit: 'parting',
   mutations: [
     { op: 'deleteNode', id: bob, detach: true },

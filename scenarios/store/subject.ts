@@ -29,13 +29,41 @@ function graphOf(store: Store, checkpoint?: string): GraphState {
   return graph;
 }
 
-/** The real store against its model. `ids` are those of the transactions that a workload may hold. */
-export function storeSubject(ids: readonly string[], maxRuns: number): Omit<StoreScenario, 'operations'> {
+export function stateOf(store: Store, ids: readonly string[]): StoreState {
   return {
-    model,
+    graph: graphOf(store),
+    receipts: Object.fromEntries(
+      ids.flatMap((id) => store.receipt(id) ?? []).map(({ id, sequence }) => [id, sequence]),
+    ),
+    checkpoints: Object.fromEntries(store.checkpoints().map(({ name }) => [name, graphOf(store, name)])),
+  };
+}
+
+export function stateAfter(operations: readonly StoreOperation[]): StoreState {
+  return operations.reduce(model.step, model.initial);
+}
+
+/**
+ * The real store against its model. `ids` are those of the transactions that a workload may hold,
+ * and `before` is done with no fault, before the history starts.
+ */
+export function storeSubject(
+  ids: readonly string[],
+  maxRuns: number,
+  before: readonly StoreOperation[] = [],
+): Omit<StoreScenario, 'operations'> {
+  const open: StoreScenario['open'] = (environment) =>
+    openStore(storePath(environment), { fs: environment.fs, limits: { maxRuns }, clock: () => 0 });
+  const setup: StoreScenario['setup'] = async (environment) => {
+    const store = await open(environment);
+    for (const operation of before) await perform(store, operation);
+    await store.close();
+  };
+  return {
+    model: { ...model, initial: stateAfter(before) },
     idempotent: true,
-    open: (environment) =>
-      openStore(storePath(environment), { fs: environment.fs, limits: { maxRuns }, clock: () => 0 }),
+    ...(before.length > 0 && { setup }),
+    open,
     async apply(store, operation) {
       try {
         await perform(store, operation);
@@ -45,13 +73,7 @@ export function storeSubject(ids: readonly string[], maxRuns: number): Omit<Stor
         await store.gc();
       }
     },
-    read: (store) => ({
-      graph: graphOf(store),
-      receipts: Object.fromEntries(
-        ids.flatMap((id) => store.receipt(id) ?? []).map(({ id, sequence }) => [id, sequence]),
-      ),
-      checkpoints: Object.fromEntries(store.checkpoints().map(({ name }) => [name, graphOf(store, name)])),
-    }),
+    read: (store) => stateOf(store, ids),
     close: (store) => store.close(),
   };
 }

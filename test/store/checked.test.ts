@@ -1,6 +1,8 @@
 import { expect, test } from 'vitest';
 import { check } from '../../index.ts';
+import backup from '../../scenarios/store/backup.ts';
 import { storeBugs } from '../../scenarios/store/bugs.ts';
+import folding from '../../scenarios/store/folding.ts';
 import { storeWithOperations } from '../../scenarios/store/generated.ts';
 import store, { friends, people } from '../../scenarios/store/scenario.ts';
 import { openStore } from '../../storage/index.ts';
@@ -35,6 +37,11 @@ test.each([
   );
   expect(report.findings).toEqual([]);
   expect(report.injected[fault]).toBeGreaterThan(0);
+});
+
+test.each([folding, backup])('$name passes a share of every fault class', async (scenario) => {
+  const { findings, injected } = await check(scenario, { out: false, search: 'random', depth: 2, states: 60 });
+  expect([findings, Object.keys(injected).filter((fault) => injected[fault] > 0).length]).toEqual([[], 6]);
 });
 
 test('it passes long generated histories', async () => {

@@ -119,7 +119,7 @@ test.each<[string | Buffer, RegExp]>([
 test.each([
   [[], /the commands are init, commit/],
   [['toString'], /unknown command toString/],
-  [['gc', 'dir', '--bulk'], /Unknown flag --bulk.*\nValid: --waive-durability, --json, --help/],
+  [['gc', 'dir', '--bulk'], /Unknown flag --bulk.*\nValid: --waive-durability, --waive, --json, --help/],
   [['commit', 'dir'], /expected: powercut store commit DIR FILE/],
   [['checkpoint', 'dir', '--drop'], /needs the name/],
 ])('%j is a bad command line', async (args, message) => {
@@ -137,4 +137,14 @@ test('--help works before and after a command', async () => {
       stdout: expect.stringContaining('Usage: powercut store'),
     });
   }
+});
+
+test('--if-sequence commits only on the state that it names', async () => {
+  const { commit } = await shell();
+  expect((await commit(tx('a'), '--if-sequence', '0')).status).toBe(0);
+  expect(await commit(tx('b'), '--if-sequence', '0')).toMatchObject({
+    status: 1,
+    stderr: expect.stringMatching(/^SEQUENCE_CONFLICT/),
+  });
+  expect((await commit(tx('b'), '--if-sequence', 'latest')).status).toBe(2);
 });

@@ -46,3 +46,13 @@ test.each(['writeParquet', 'readParquet'])('a table too large for %s is not publ
   for (const spy of spies) spy.mockRestore();
   expect([code, (await open()).snapshot().sequence]).toEqual(['LIMIT_EXCEEDED maxTableBytes', 0]);
 });
+
+test('many commits that each set a participant copy the list of participants once', async () => {
+  const store = await volume().open();
+  const walk = vi.spyOn(Map.prototype, Symbol.iterator);
+  const set = (n: number) => store.apply({ op: 'setParticipant', name: `p${n}`, bytes: Uint8Array.of(n) });
+  await Promise.all(Array.from({ length: 200 }, (_, n) => set(n)));
+  const walks = walk.mock.contexts.filter((map) => map.has('p0')).length;
+  walk.mockRestore();
+  expect([walks, store.snapshot().participants().length]).toEqual([1, 200]);
+});

@@ -2,8 +2,8 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { preflightCommand } from '../../cli/preflight.ts';
-import { mountAbove, parseMountInfo, parseMountOutput } from '../../storage/admission/mounts.ts';
-import { durabilityRefusals, profileOf, readOnlyRefusal } from '../../storage/admission/refusals.ts';
+import { mountAbove, parseMountInfo, parseMountOutput, withExt4Options } from '../../storage/admission/mounts.ts';
+import { durabilityRefusals, profileOf, readOnlyRefusal, warningsOf } from '../../storage/admission/refusals.ts';
 import { openStore, preflight } from '../../storage/index.ts';
 import { needs } from '../needs.ts';
 import { capture, codeOf, node, openReal, scratch, volume } from './support.ts';
@@ -97,19 +97,20 @@ test('an existing store is admitted at its first write, and can be read before',
 
 test.for([
   ['ext4', 'loop', []],
+  ['ext4', 'loop', [], '^has_journal'],
   ['ext4', 'loop,nobarrier', ['NO_BARRIERS']],
   ['ext4', 'loop,ro', ['READ_ONLY']],
   ['xfs', 'loop', []],
   ['btrfs', 'loop', []],
   ['tmpfs', 'size=1m', ['VOLATILE']],
-] as const)('a real %s mounted with %s', async ([type, options, codes], context) => {
+] as const)('a real %s mounted with %s: %j', async ([type, options, codes, features], context) => {
   needs(context, 'root', 'mount', ...(type === 'tmpfs' ? [] : [`mkfs.${type}`]));
   const dir = scratch();
   const [image, point] = [`${dir}/image`, `${dir}/mount point`];
   fs.mkdirSync(point);
   fs.writeFileSync(image, '');
   fs.truncateSync(image, (type === 'ext4' ? 16 : 320) * 2 ** 20);
-  if (type !== 'tmpfs') execFileSync(`mkfs.${type}`, ['-q', image]);
+  if (type !== 'tmpfs') execFileSync(`mkfs.${type}`, ['-q', ...(features ? ['-O', features] : []), image]);
   const mounted = spawnSync('mount', ['-t', type, '-o', options, image, point], { encoding: 'utf8' });
   // Root in a container may not mount.
   if (mounted.status !== 0 && !process.env.CI) context.skip(mounted.stderr);
@@ -118,6 +119,11 @@ test.for([
     fs.symlinkSync(point, `${dir}/link`);
     const report = await preflight(`${dir}/link/s`);
     expect([report.filesystem, report.refusals.map(({ code }) => code)]).toEqual([type, codes]);
+    if (type === 'ext4') {
+      expect([report.profile, report.warnings.map(({ code }) => code)]).toEqual(
+        features ? ['posix', ['NO_JOURNAL']] : ['ext4', []],
+      );
+    }
     const create = (waiveDurability: boolean) =>
       codeOf(async () => (await openStore(`${point}/s`, { waiveDurability })).close());
     expect([await create(false), await create(true)]).toEqual([
@@ -128,3 +134,117 @@ test.for([
     execFileSync('umount', [point]);
   }
 });
+
+test.each([
+  [['rw'], ['rw', 'barrier', 'data=ordered'], 'ext4', []],
+  [['rw'], ['rw', 'barrier', 'nojournal_checksum'], 'posix', ['NO_JOURNAL']],
+  [['rw', 'data=ordered'], undefined, 'ext4', []],
+  [['rw'], undefined, 'posix', ['UNKNOWN_JOURNAL']],
+])('ext4 mounted with %j, whose full options are %j, is %s', (options, all, profile, warnings) => {
+  const mount = withExt4Options({ point: '/', type: 'ext4', options }, all);
+  expect([profileOf(mount), warningsOf(mount).map(({ code }) => code), durabilityRefusals(mount)]).toEqual([
+    profile,
+    warnings,
+    [],
+  ]);
+});
+
+test('a mount table that could not be read is an error, and no verdict', async () => {
+  const read = vi.spyOn(fs, 'realpathSync').mockImplementation(() => {
+    throw Object.assign(new Error('EIO: i/o error'), { code: 'EIO' });
+  });
+  expect(await codeOf(() => preflight(scratch(), { waiveDurability: true })).finally(() => read.mockRestore())).toBe(
+    'IO_ERROR',
+  );
+});
+
+test("a live prober's folder is left alone, even by one that cannot see its process", async () => {
+  const dir = scratch();
+  const kill = vi.spyOn(process, 'kill').mockImplementation(() => {
+    throw Object.assign(new Error('ESRCH'), { code: 'ESRCH' });
+  });
+  const reports = [];
+  const link = vi.spyOn(fs, 'linkSync').mockImplementationOnce((from, to) => {
+    reports.push(preflight(dir, { waiveDurability: true }));
+    fs.linkSync(from, to);
+  });
+  onTestFinished(() => [kill, link].forEach((spy) => spy.mockRestore()));
+  reports.push(preflight(dir, { waiveDurability: true }));
+  expect([(await Promise.all(reports)).map(({ refusals }) => refusals), fs.readdirSync(dir)]).toEqual([[[], []], []]);
+});
+
+test("a killed prober's folder is removed, and one with no lock only when it is old", async () => {
+  const dir = scratch();
+  const script = `
+    import fs from 'node:fs';
+    import { preflight } from ${JSON.stringify(new URL('../../dist/storage/index.js', import.meta.url))};
+    fs.linkSync = () => process.kill(process.pid, 'SIGKILL');
+    await preflight(process.argv[1]);`;
+  spawnSync(process.execPath, ['--input-type=module', '-e', script, dir]);
+  expect(fs.readdirSync(dir)).toHaveLength(2);
+  const [young, old] = ['.powercut-preflight-999999999-abcdef', '.powercut-preflight-1-abcdef'];
+  for (const name of [young, old]) fs.mkdirSync(`${dir}/${name}`);
+  fs.utimesSync(`${dir}/${old}`, 1, 1);
+  await preflight(dir);
+  expect(fs.readdirSync(dir)).toEqual([young]);
+});
+
+test.each([
+  ['500M', 500 * 2 ** 20],
+  ['2g', 2 * 2 ** 30],
+  ['1.5Gi', 1.5 * 2 ** 30],
+  ['3 KiB', 3072],
+  ['2MB', 2e6],
+  ['77', 77],
+])('--min-free %s asks for %i bytes', async (size, bytes) => {
+  const statfs = vi.spyOn(fs, 'statfsSync');
+  onTestFinished(() => statfs.mockRestore());
+  const run = async (bavail: number, ...flags: string[]) => {
+    statfs.mockReturnValue({ bavail, bsize: 1, bfree: 2 ** 50 } as never);
+    const { status, stdout } = await capture(
+      preflightCommand,
+      scratch(),
+      '--json',
+      '--waive-durability',
+      '--min-free',
+      size,
+      ...flags,
+    );
+    return [status, ...JSON.parse(stdout).refusals.map(({ code }) => code)];
+  };
+  expect([await run(bytes), await run(bytes - 1), await run(0, '--waive', 'low_space')]).toEqual([
+    [0],
+    [1, 'LOW_SPACE'],
+    [0],
+  ]);
+});
+
+test('--waive lifts only the refusals that it names', async () => {
+  const { readFileSync } = fs;
+  const read = vi
+    .spyOn(fs, 'readFileSync')
+    .mockImplementation((path, options) =>
+      path === '/proc/self/mountinfo' ? 'x 0 0:1 / / rw - overlay overlay rw,nobarrier\n' : readFileSync(path, options),
+    );
+  onTestFinished(() => read.mockRestore());
+  const dir = scratch();
+  const codes = async (...flags: string[]) => {
+    const { refusals, waived } = JSON.parse((await capture(preflightCommand, dir, '--json', ...flags)).stdout);
+    return [refusals, waived].map((list) => list.map(({ code }) => code).join());
+  };
+  expect(await codes('--waive', 'OVERLAY,FUSE')).toEqual(['NO_BARRIERS', 'OVERLAY']);
+  expect(await codes('--waive', 'OVERLAY', '--waive=NO_BARRIERS')).toEqual(['', 'OVERLAY,NO_BARRIERS']);
+  const create = (...waive: never[]) => codeOf(async () => (await openStore(dir, { waive })).close());
+  expect([await create('OVERLAY'), await create('READ_ONLY'), await create('OVERLAY', 'NO_BARRIERS')]).toEqual([
+    'NOT_ADMITTED',
+    'INVALID_ARGUMENT',
+    'ok',
+  ]);
+});
+
+test.each(['--min-free=lots', '--min-free=-1G', '--min-free=1,5G', '--waive=PROBE_FAILED', '--waive=OVERLAY,OVERLY'])(
+  '%s is a bad command line',
+  async (flag) => {
+    expect(await capture(preflightCommand, scratch(), flag)).toMatchObject({ status: 2, stdout: '' });
+  },
+);

@@ -1,9 +1,12 @@
 // npx tsx test/sweeps/store.ts [classes | histories] [COUNT] [SEED]
-//   classes     each fault class on each profile at depth 2, for at least COUNT recoveries (1,000)
-//   histories   COUNT generated histories (10,000) of 50 operations and 5 crashes, shared among the profiles
+//   classes     the store, its folding and its backup under each fault class on each profile at depth 2, for at least COUNT recoveries (1,000)
+//   histories   COUNT generated histories (10,000) of 50 operations and 5 crashes, shared among the profiles;
+//               one batch in four has a large base, and so folds its runs
 import { assert } from '../../index.ts';
-import type { Options } from '../../index.ts';
-import { storeWithOperations } from '../../scenarios/store/generated.ts';
+import type { Options, Scenario } from '../../index.ts';
+import backup from '../../scenarios/store/backup.ts';
+import folding from '../../scenarios/store/folding.ts';
+import { foldingWithOperations, storeWithOperations } from '../../scenarios/store/generated.ts';
 import store from '../../scenarios/store/scenario.ts';
 
 const PROFILES = ['posix', 'ext4', 'ext4-writeback', 'xfs', 'btrfs'] as const;
@@ -12,14 +15,14 @@ const [part, count, firstSeed = '1'] = process.argv.slice(2);
 let seed = Number(firstSeed);
 
 /** Random histories, since a systematic search of this size would stay within the first operations. */
-async function sweepClasses(least: number): Promise<void> {
+async function sweepClasses(scenario: Scenario, least: number): Promise<void> {
   for (const fs of PROFILES) {
     for (const fault of CLASSES) {
       // Only a crash makes a second boot, so each other class comes with both kinds.
       const faults: Options['faults'] = fault === 'power' || fault === 'kill' ? [fault] : [fault, 'power', 'kill'];
       let [recoveries, injected] = [0, 0];
       while (recoveries < least) {
-        const report = await assert(store, {
+        const report = await assert(scenario, {
           faults,
           fs,
           depth: 2,
@@ -31,7 +34,9 @@ async function sweepClasses(least: number): Promise<void> {
         injected += report.injected[fault] ?? 0;
       }
       if (injected === 0) throw new Error(`${fault} never applied on ${fs}`);
-      console.log(`${fs} ${fault}: ${recoveries} recoveries pass; the class played a part in ${injected} histories`);
+      console.log(
+        `${scenario.name} ${fs} ${fault}: ${recoveries} recoveries pass; the class played a part in ${injected} histories`,
+      );
     }
   }
 }
@@ -41,7 +46,7 @@ async function sweepHistories(total: number): Promise<void> {
   for (let batch = 0; histories < total; batch++) {
     const runs = Math.min(250, total - histories);
     const fs = PROFILES[batch % PROFILES.length];
-    const report = await assert(storeWithOperations(50), {
+    const report = await assert((batch % 4 === 3 ? foldingWithOperations : storeWithOperations)(50), {
       fs,
       depth: 5,
       search: 'random',
@@ -58,5 +63,6 @@ async function sweepHistories(total: number): Promise<void> {
   }
 }
 
-if (part !== 'histories') await sweepClasses(Number(count ?? 1000));
+if (part !== 'histories')
+  for (const scenario of [store, folding, backup]) await sweepClasses(scenario, Number(count ?? 1000));
 if (part !== 'classes') await sweepHistories(Number(count ?? 10_000));
