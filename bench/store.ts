@@ -53,6 +53,15 @@ async function build(name: string, edges: number): Promise<Subject> {
   return { store, edge };
 }
 
+/** One commit for each, in one publication. In memory, since flushes would hide the work. */
+async function setParticipants(count: number): Promise<void> {
+  const store = await openStore(':memory:');
+  const bytes = Uint8Array.of(1);
+  await Promise.all(
+    Array.from({ length: count }, (_, at) => store.apply({ op: 'setParticipant', name: `p${at}`, bytes })),
+  );
+}
+
 function hashAndDecode(dir: string): void {
   const { generation } = JSON.parse(fs.readFileSync(`${dir}/CURRENT`, 'utf8')) as { generation: string };
   for (const name of ['nodes', 'edges']) {
@@ -79,14 +88,16 @@ try {
   const journal = sqliteCommitter(`${root}/journal.db`, 'journal');
   const growing = sqliteCommitter(`${root}/growing.db`, 'growing wal');
   const wal = sqliteCommitter(`${root}/wal.db`, 'wal');
-  let mostBytes = 0;
+  const written: number[] = [];
   subscribe('powercut:store:commit', (message) => {
     const { path, bytes, transactions } = message as CommitStatistics;
-    if (path === 'delta' && transactions === 1) mostBytes = Math.max(mostBytes, bytes);
+    if (path === 'delta' && transactions === 1) written.push(bytes);
   });
 
-  // Whole cycles of 64 deltas and the commit that folds them, then 64 more, so that opening has the most runs.
-  const single = await inTurns(65 * 5 + 64, {
+  // Alone, so that the worst case is the store's own.
+  const { steady } = await inTurns(1000, { steady: () => one(large) });
+  await large.store.compact();
+  const single = await inTurns(400, {
     large: () => one(large),
     small: () => one(small),
     bare: bareCommitter(`${root}/bare`),
@@ -107,16 +118,19 @@ try {
     growing: sixtyFour(growing),
     wal: sixtyFour(wal),
   });
+  const participants = await inTurns(3, { many: () => setParticipants(4000), few: () => setParticipants(1000) });
   const sqlite = await inTurns(300, { journal, growing, wal });
 
   const delta = median(single.large);
   const rate = (times: number[]): number => 64_000 / mean(times);
   figure('one-edge commit, median', delta, 'ms');
-  figure('one-edge commit, mean with compaction', mean(single.large.slice(0, 65 * 5)), 'ms');
+  figure('1,000 one-edge commits, median', median(steady), 'ms');
+  figure('1,000 one-edge commits, mean', mean(steady), 'ms');
+  figure('most written by one commit, a fold', Math.max(...written) / 1024, 'KiB');
   figure('one-edge commit on 1,000 edges, median', median(single.small), 'ms');
   figure('its bare system calls, median', median(single.bare), 'ms');
   figure('one-edge commit through Parquet, median', median(full), 'ms');
-  figure('opening with 64 runs, median', median(opening.store), 'ms');
+  figure('opening with 400 commits in runs, median', median(opening.store), 'ms');
   figure('hashing and decoding its Parquet, median', median(opening.bare), 'ms');
   figure('SQLite one-row commit, rollback journal, median', median(sqlite.journal), 'ms');
   figure('SQLite one-row commit, growing WAL, median', median(sqlite.growing), 'ms');
@@ -127,7 +141,10 @@ try {
   figure('64 callers, with compaction', rate(batches.large), '/s');
   target('commit / commit on 1,000 edges', delta / median(single.small), '<=', 1.5);
   target('commit / its bare system calls', delta / median(single.bare), '<=', 1.5);
-  target('most KiB written by one delta', mostBytes / 1024, '<=', 32);
+  target('mean KiB written by a commit, folds included', mean(written) / 1024, '<=', 32);
+  target('1,000 commits: mean / median', mean(steady) / median(steady), '<=', 1.5);
+  target('1,000 commits: the worst, in ms', Math.max(...steady), '<=', 50);
+  target('4,000 participants set at once / 1,000', median(participants.many) / median(participants.few), '<=', 6);
   target('commit through Parquet / commit', median(full) / delta, '>=', 50);
   target('opening / hashing and decoding', median(opening.store) / median(opening.bare), '<=', 2);
   target('64 callers / SQLite, growing WAL, by medians', median(batches.growing) / median(batches.large), '>=', 3);

@@ -6,7 +6,7 @@ import type * as Frames from '../../storage/journal/frames.ts';
 import type * as Records from '../../storage/journal/records.ts';
 import { built } from './built.ts';
 import { startMeasuring } from './measure.ts';
-import { transaction, uuid, withStore } from './store.ts';
+import { commitRing, transaction, uuid, withStore } from './store.ts';
 
 const WARM_UPS = 2;
 const ROUNDS = 3;
@@ -14,6 +14,8 @@ const RECORDS = 2048;
 const CALLS = 2048;
 const NAMES = 8;
 const COMMITS = 16;
+const RING = 512;
+const MAX_RUNS = 64;
 
 // A search takes a breath every so often, and how often must not depend on the machine.
 performance.now = () => 0;
@@ -31,6 +33,16 @@ function each(count: number, operation: (at: number) => unknown): number {
   const allocated = startMeasuring();
   for (let at = 0; at < count; at++) operation(at);
   return allocated() / count;
+}
+
+/** What `work` allocates on a ring, for each of its rows. */
+async function forEachRow(work: (store: Storage.Store) => unknown): Promise<number> {
+  return withStore(await built<typeof Storage>('storage/index'), async (store) => {
+    await commitRing(store, RING);
+    const allocated = startMeasuring();
+    await work(store);
+    return allocated() / (2 * RING);
+  });
 }
 
 /** In this order, so that the store is measured before the checker patches Node. */
@@ -56,6 +68,44 @@ const PROBES: Record<string, () => Promise<number>> = {
       const allocated = startMeasuring();
       for (const one of transactions) assert.equal((await store.commit(one)).path, 'delta');
       return allocated() / COMMITS;
+    });
+  },
+
+  'scan a row': () =>
+    forEachRow((store) => {
+      const view = store.snapshot();
+      assert.equal([...view.nodes(), ...view.edges()].length, 2 * RING);
+    }),
+
+  'look up a row': () =>
+    forEachRow((store) => {
+      const view = store.snapshot();
+      for (let at = 0; at < RING; at++) assert.ok(view.node(uuid(at)) && view.edge(uuid(RING + at)));
+    }),
+
+  'read a neighbour': () =>
+    forEachRow((store) => {
+      const view = store.snapshot();
+      for (let at = 0; at < RING; at++) assert.equal(view.neighbours(uuid(at)).length, 2);
+    }),
+
+  'read a row as Arrow': () =>
+    forEachRow((store) => {
+      const view = store.snapshot();
+      assert.equal(view.arrow('nodes').numRows + view.arrow('edges').numRows, 2 * RING);
+    }),
+
+  'load and verify a row': () => forEachRow(async (store) => assert.equal((await store.verify()).edges, RING)),
+
+  'compact a row': () => forEachRow(async (store) => assert.equal((await store.compact()).folded, 1)),
+
+  async 'folding commit'() {
+    return withStore(await built<typeof Storage>('storage/index'), async (store) => {
+      await store.commit(transaction(MAX_RUNS + 1, 4000), { bulk: true });
+      for (let at = 0; at < MAX_RUNS; at++) await store.commit(transaction(at, 1));
+      const allocated = startMeasuring();
+      assert.equal((await store.commit(transaction(MAX_RUNS, 1))).path, 'delta');
+      return allocated();
     });
   },
 

@@ -41,3 +41,21 @@ export async function withStore<Result>(
     fs.rmSync(dir, { recursive: true });
   }
 }
+
+/** A ring of `size` nodes and `size` edges. Half is in the base, and half in a run. */
+export async function commitRing(store: Storage.Store, size: number): Promise<void> {
+  const nodes = transaction(0, size).mutations;
+  const edges = nodes.map((_, at): Storage.Mutation => {
+    return {
+      op: 'createEdge',
+      id: uuid(size + at),
+      from: uuid(at),
+      to: uuid((at + 1) % size),
+      type: 'NEXT',
+      properties: { at },
+    };
+  });
+  const half = size / 2;
+  await store.commit({ id: 'base', mutations: [...nodes.slice(0, half + 1), ...edges.slice(0, half)] }, { bulk: true });
+  await store.commit({ id: 'run', mutations: [...nodes.slice(half + 1), ...edges.slice(half)] });
+}
