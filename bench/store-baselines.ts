@@ -17,7 +17,7 @@ export function bareCommitter(root: string): () => void {
   for (const name of [...base, 'MANIFEST']) write(`${root}/0/${name}`, 1000);
   return () => {
     const [from, to] = [`${root}/${generation}`, `${root}/${++generation}`];
-    const carried = files.length - base.length >= 64 ? files.slice(0, base.length + 1) : files;
+    const carried = files.length - base.length >= 32 ? files.slice(0, base.length + 2) : files;
     fs.mkdirSync(to);
     for (const name of carried) fs.linkSync(`${from}/${name}`, `${to}/${name}`);
     write(`${to}/run-${generation}`, 500);

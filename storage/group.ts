@@ -90,8 +90,8 @@ export function preview(before: Contents, changes: readonly Change[], timestamp:
 export interface Slot {
   readonly generation: number;
   readonly timestamp: number;
-  /** How to make room if the generation has all the runs that it may. */
-  readonly whenFull: 'fold' | 'rewrite' | undefined;
+  /** What the publication should do about the runs so far, if they are many. */
+  readonly upkeep: 'fold' | 'rewrite' | undefined;
 }
 
 /** The transactions that share one publication. The first decides its path. */
@@ -123,8 +123,8 @@ export class Group {
       throw new StoreError('SEQUENCE_CONFLICT', `the store is at sequence ${latest}, not ${ifSequence}; read it again`);
     }
     const sequence = latest + 1;
-    const { generation, timestamp, whenFull } = this.slot;
-    const eligible = !bulk && this.path === 'delta' && whenFull !== 'rewrite';
+    const { generation, timestamp, upkeep } = this.slot;
+    const eligible = !bulk && this.path === 'delta' && upkeep !== 'rewrite';
     const records: ChangeRecord[] = [];
     let rows = 0;
     const applied = applyBatches(
@@ -165,7 +165,7 @@ export class Group {
 
   #tryAddToRun(transaction: TransactionRecord, records: readonly ChangeRecord[]): boolean {
     if (!this.#delta) {
-      const journal = this.slot.whenFull === 'fold' ? folded(this.#previous, this.#limits) : unfolded(this.#previous);
+      const journal = this.slot.upkeep === 'fold' ? folded(this.#previous, this.#limits) : unfolded(this.#previous);
       const runs = journal.entries;
       const base = baseDigest(this.#previous.manifest);
       const predecessor = runs.at(-1)?.sha256 ?? base;

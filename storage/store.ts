@@ -147,7 +147,7 @@ export class Store {
     });
   }
 
-  /** Folds the runs into the base. Commits do this by themselves once the runs are a fair share of it. */
+  /** Rewrites the base with the runs in it. Commits do this by themselves once the runs are a fair share of it. */
   async compact(): Promise<{ generation: number; folded: number }> {
     return this.#maintain((writer) => {
       const folded = writer.current.manifest.runs.length;

@@ -1,7 +1,7 @@
 import { causeCode, StoreError, typed } from './errors.ts';
 import { findCurrent, readCurrent } from './generations/current.ts';
 import { makeDurableDirectory } from './generations/files.ts';
-import { isWorthRewriting } from './generations/folding.ts';
+import { FOLD_AT_RUNS, isWorthRewriting } from './generations/folding.ts';
 import { loadGeneration, memoryOf } from './generations/load.ts';
 import type { Generation } from './generations/load.ts';
 import { totalBytes } from './generations/manifest.ts';
@@ -71,7 +71,7 @@ export class Writer {
       throw new StoreError('INVALID_ARGUMENT', 'the clock must give milliseconds since 1970');
     }
     const generation = this.#prepare();
-    const slot = { generation, timestamp: timestamp + 0, whenFull: this.#makeRoom() };
+    const slot = { generation, timestamp: timestamp + 0, upkeep: this.#chooseUpkeep() };
     return new Group(this.current, slot, this.#site.limits);
   }
 
@@ -81,7 +81,7 @@ export class Writer {
 
   /** After a failed publication: whether it was a rewrite of the base that can wait until the disk has room for it. */
   tryPostponeRewrite(group: Group, error: unknown): boolean {
-    if (group.slot.whenFull !== 'rewrite' || !['ENOSPC', 'EDQUOT'].includes(causeCode(error) ?? '')) return false;
+    if (group.slot.upkeep !== 'rewrite' || !['ENOSPC', 'EDQUOT'].includes(causeCode(error) ?? '')) return false;
     this.#postponedUntil = 2 * totalBytes(this.current.manifest.runs) + 1;
     return true;
   }
@@ -146,10 +146,12 @@ export class Writer {
     return this.#publisher.prepare();
   }
 
-  #makeRoom(): Slot['whenFull'] {
+  #chooseUpkeep(): Slot['upkeep'] {
     const { runs } = this.current.manifest;
-    if (runs.length < this.#site.limits.maxRuns) return undefined;
-    return isWorthRewriting(this.current) && totalBytes(runs) >= this.#postponedUntil ? 'rewrite' : 'fold';
+    const { maxRuns } = this.#site.limits;
+    if (runs.length < Math.min(FOLD_AT_RUNS, maxRuns)) return undefined;
+    if (!isWorthRewriting(this.current) || totalBytes(runs) < this.#postponedUntil) return 'fold';
+    return runs.length < maxRuns ? undefined : 'rewrite';
   }
 
   #publish(plan: () => Successor, known: Pick<CommitStatistics, 'path'> & Partial<CommitStatistics>): void {

@@ -15,7 +15,7 @@ const CALLS = 2048;
 const NAMES = 8;
 const COMMITS = 16;
 const RING = 512;
-const MAX_RUNS = 64;
+const RUNS = 32;
 
 // A search takes a breath every so often, and how often must not depend on the machine.
 performance.now = () => 0;
@@ -101,10 +101,10 @@ const PROBES: Record<string, () => Promise<number>> = {
 
   async 'folding commit'() {
     return withStore(await built<typeof Storage>('storage/index'), async (store) => {
-      await store.commit(transaction(MAX_RUNS + 1, 4000), { bulk: true });
-      for (let at = 0; at < MAX_RUNS; at++) await store.commit(transaction(at, 1));
+      await store.commit(transaction(RUNS + 1, 4000), { bulk: true });
+      for (let at = 0; at < RUNS; at++) await store.commit(transaction(at, 1));
       const allocated = startMeasuring();
-      assert.equal((await store.commit(transaction(MAX_RUNS, 1))).path, 'delta');
+      assert.equal((await store.commit(transaction(RUNS, 1))).path, 'delta');
       return allocated();
     });
   },

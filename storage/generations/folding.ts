@@ -1,4 +1,4 @@
-// A generation has room for only so many runs. When it is full, either the base is rewritten, which costs the whole
+// A generation has room for only so many runs. To make more, either the base is rewritten, which costs the whole
 // graph, or the small runs are joined, which costs only them. A joined run is a run like any other.
 import { joinRuns } from '../journal/run-builder.ts';
 import type { Limits } from '../limits.ts';
@@ -8,6 +8,8 @@ import type { Generation } from './load.ts';
 import { baseDigest, runPath, totalBytes } from './manifest.ts';
 import type { FileEntry } from './manifest.ts';
 
+/** Each run costs every commit a link, so they are folded well before the limit. */
+export const FOLD_AT_RUNS = 32;
 /** The base is worth rewriting once the runs are this share of its bytes in memory. */
 const FAIR_SHARE = 1 / 4;
 /** What one fold copies, unless the newer half of the runs is larger. */

@@ -36,7 +36,7 @@ test('small commits on a large base fold their runs, leave the base alone, and k
     counts.push(runs().length);
   }
   expect([new Set(receipts.map(({ path }) => path)), inode()]).toEqual([new Set(['delta']), base]);
-  expect([counts[63], counts[64], Math.max(...counts)]).toEqual([64, 2, 64]);
+  expect([counts[31], counts[32], Math.max(...counts)]).toEqual([32, 2, 32]);
   const again = await open();
   expect(stateOf(again)).toEqual(stateOf(store));
   expect(await Promise.all(receipts.map((_, at) => again.commit(tx(`t${at + 1}`, node(at + 1)))))).toEqual(receipts);

@@ -109,3 +109,18 @@ test('DuckDB reads the base tables', async (context) => {
     [uuid(4).replaceAll('-', ''), 'E', ['N', 'Added'], 'é😀', -(2n ** 63n), BigInt(clock()), 5n],
   ]);
 });
+
+test("the manual's DuckDB query finds a row by its id, which plain text does not", async (context) => {
+  needs(context, 'test/subjects');
+  const dir = copyOfGolden();
+  await (await openReal(dir)).compact();
+  const { DuckDBInstance } = createRequire(new URL('../subjects/', import.meta.url))('@duckdb/node-api');
+  const connection = await (await DuckDBInstance.create()).connect();
+  const rows = async (sql: string) => (await connection.runAndReadAll(sql)).getRowsJS();
+  const manual = fs.readFileSync(new URL('../../docs/store.md', import.meta.url), 'utf8');
+  expect(await rows(/```sql\n([^`]+)```/.exec(manual)![1].replaceAll("'graph/", `'${dir}/`))).toEqual([
+    [uuid(1), 'é😀', -(2n ** 63n)],
+  ]);
+  const count = (id: string) => rows(`select count(*) from '${currentPath(dir)}/nodes.parquet' where id = ${id}`);
+  expect([await count(`'${uuid(1)}'`), await count(`unhex(replace('${uuid(1)}', '-', ''))`)]).toEqual([[[0n]], [[1n]]]);
+});

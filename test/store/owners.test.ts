@@ -31,7 +31,8 @@ async function serviceStore(owner: number) {
   return dir;
 }
 
-const contents = (dir: string) => fs.readdirSync(dir, { recursive: true }).map((name) => `${dir}/${name}`);
+const contents = (dir: string) =>
+  fs.readdirSync(dir, { recursive: true, encoding: 'utf8' }).map((name) => `${dir}/${name}`);
 
 test.for([SERVICE, 0])(
   "in a volume of user %i, root's commands leave every file the service's",

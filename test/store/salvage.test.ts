@@ -57,7 +57,7 @@ async function wrecked({ checkpoint = true, history = HISTORY } = {}) {
     });
     const copy = await openStore('/to', { fs: disk, create: false });
     expect(await copy.verify()).toMatchObject({ sequence: report.sequence, nodes: report.nodes, edges: report.edges });
-    return { report, copy, lost: report.leftBehind.map(({ cause: _, ...loss }) => loss) };
+    return { report, copy, lost: report.leftBehind.map((loss) => ({ ...loss, cause: undefined })) };
   };
   return { open, disk, head, states, receipts, flip, save };
 }
@@ -234,7 +234,7 @@ test('the command changes nothing in the original, which still does not open', a
   fs.truncateSync(`${currentPath(`${root}/s`)}/run-000005.delta`, 9);
   fs.symlinkSync(currentPath(`${root}/s`), `${root}/link`);
   const look = () =>
-    ['', ...fs.readdirSync(`${root}/s`, { recursive: true })].map((name) => {
+    ['', ...fs.readdirSync(`${root}/s`, { recursive: true, encoding: 'utf8' })].map((name) => {
       const stats = fs.statSync(`${root}/s/${name}`);
       return [name, stats.ctimeMs, stats.isFile() && sha256(fs.readFileSync(`${root}/s/${name}`))];
     });
