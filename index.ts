@@ -1,16 +1,16 @@
 import './register.ts';
-import { readBaseline, withBaseline } from './histories/baseline-file.ts';
-import { check as checkAny } from './histories/check.ts';
-import type { Options, Scenario } from './histories/input/options.ts';
-import { outcomes as outcomesOfAny, type OutcomeOptions } from './histories/outcomes.ts';
-import { replay as replayAny, type ReplayOptions, type ReplayReport } from './histories/replay.ts';
-import type { LiveFinding, Outcome, Report } from './histories/report.ts';
+import { check as checkAny } from './api/check.ts';
+import type { Options, OutcomeOptions, ReplayOptions, Scenario } from './api/option-types.ts';
+import { outcomes as outcomesOfAny } from './api/outcomes.ts';
+import { replay as replayAny } from './api/replay.ts';
+import { readBaseline, withBaseline } from './formats/baseline.ts';
+import type { LiveFinding, Outcome, ReplayReport, Report } from './formats/report.ts';
 import { reportText } from './reports/text.ts';
 import { isInterrupted } from './reports/wording.ts';
 
 export type { Profile } from './faults/profiles.ts';
-export type { Options, Scenario } from './histories/input/options.ts';
-export type { Finding, Outcome, Report } from './histories/report.ts';
+export type { Options, Scenario } from './api/option-types.ts';
+export type { Finding, Outcome, Report } from './formats/report.ts';
 
 /** A scenario, or the URL or path of its module. Only a module can be loaded afresh at each reboot. */
 type Given<System, Operation, State> = Scenario<System, Operation, State> | URL | string;

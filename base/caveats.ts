@@ -35,7 +35,7 @@ export interface Caveat {
 export class Caveats implements Iterable<Caveat> {
   readonly #byText = new Map<string, Caveat>();
 
-  constructor(caveats: Iterable<Caveat> = []) {
+  addAll(caveats: Iterable<Caveat>): void {
     for (const { code, text, site } of caveats) this.add(code, text, site);
   }
 

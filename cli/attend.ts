@@ -1,7 +1,7 @@
 import '../register.ts';
 import { CannotCheck } from '../base/cannot-check.ts';
 import { watchForSpins } from '../simulator/watchdog/guard.ts';
-import type { Progress } from '../histories/input/options.ts';
+import type { Progress } from '../api/option-types.ts';
 import { counted, plain } from '../reports/plain.ts';
 import { printError, showStatus } from './streams.ts';
 import { divertSubjectOutput } from './subject-output.ts';

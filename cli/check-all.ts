@@ -1,6 +1,6 @@
 import { attend, interrupted, progressOf } from './attend.ts';
-import { check } from '../histories/check.ts';
-import { settingsOf } from '../histories/input/settings.ts';
+import { check } from '../api/check.ts';
+import { settingsOf } from '../api/options.ts';
 import { optionsOf, type CheckValues } from './check-flags.ts';
 import { Reporter } from './reporter.ts';
 import { moduleFor } from './targets.ts';

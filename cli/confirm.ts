@@ -38,7 +38,7 @@ export async function confirmCommand(args: string[]): Promise<number> {
 
   const { attend, interrupted } = await import('./attend.ts');
   const [{ confirm }, { moduleFor }, { confirmationText }] = await Promise.all([
-    import('../histories/confirm.ts'),
+    import('../api/confirm/confirm.ts'),
     import('./targets.ts'),
     import('../reports/confirmation.ts'),
   ]);

@@ -39,7 +39,7 @@ export async function execCommand(args: string[]): Promise<number> {
   };
   const temporary = values['no-out'] && mkdtempSync(`${tmpdir()}/powercut-exec-`);
   if (temporary) process.once('exit', () => rmSync(temporary, { recursive: true }));
-  const { DEFAULT_OUT } = await import('../histories/input/settings.ts');
+  const { DEFAULT_OUT } = await import('../api/options.ts');
   const scenario = writeExecScenario(commands, temporary ?? values.out ?? DEFAULT_OUT);
   return (await import('./check-all.ts')).checkAll([scenario], values);
 }

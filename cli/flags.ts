@@ -46,17 +46,17 @@ export function parseFlags<F extends Flags>(args: string[], { name: command, fla
   const help = given.some(({ rawName }) => rawName === '--help' || rawName === '-h');
   const values: Record<string, string | string[] | true> = {};
   for (const { name, rawName, value, inlineValue } of help ? [] : given) {
-    if (!Object.hasOwn(flags, name)) {
+    const flag = Object.hasOwn(flags, name) ? flags[name] : undefined;
+    if (!flag) {
       const valid = [...Object.keys(flags), 'help'].map((it) => `--${it}`).join(', ');
       throw new CannotCheck(`Unknown flag ${rawName} for \`powercut ${command}\`.`, `Valid: ${valid}.`);
     }
-    const flag = flags[name]!;
     if (!flag.value && value !== undefined)
       throw new CannotCheck(`${rawName} takes no value.`, `Write ${rawName} alone.`);
     if (flag.value && (!value || (!inlineValue && value.startsWith('--')))) {
       throw new CannotCheck(`${rawName} needs a value.`, `${rawName} ${flag.value}: ${flag.help}`);
     }
-    values[name] = flag.repeats ? [...((values[name] as string[] | undefined) ?? []), value!] : (value ?? true);
+    values[name] = flag.repeats ? [...((values[name] as string[] | undefined) ?? []), value ?? ''] : (value ?? true);
   }
   return { values: values as Values<F>, operands: positionals, help };
 }

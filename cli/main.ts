@@ -53,7 +53,8 @@ async function main([name, ...args]: string[]): Promise<number> {
     return print(module.createRequire(import.meta.url)('powercut/package.json').version);
   if (name === undefined) throw new CannotCheck('Name a command.', `\n${HELP}`);
   const known = name === 'assert' ? 'check' : name;
-  if (!Object.hasOwn(COMMANDS, known)) {
+  const command = Object.hasOwn(COMMANDS, known) ? COMMANDS[known] : undefined;
+  if (!command) {
     throw new CannotCheck(
       `Unknown ${name.startsWith('-') ? 'flag' : 'command'} ${JSON.stringify(name)}.`,
       SCENARIO_FILE.test(name)
@@ -62,7 +63,8 @@ async function main([name, ...args]: string[]): Promise<number> {
     );
   }
   (module as { enableCompileCache?(): unknown }).enableCompileCache?.();
-  return (await COMMANDS[known]![1]())(args);
+  const [, load] = command;
+  return (await load())(args);
 }
 
 runToExit(() => main(process.argv.slice(2)));

@@ -23,8 +23,8 @@ export async function mergeCommand(args: string[]): Promise<number> {
       'See: powercut merge --help',
     );
   const [{ byScenario, merge }, { readShards }, { Reporter }] = await Promise.all([
-    import('../histories/merge.ts'),
-    import('../histories/workers/read-shards.ts'),
+    import('../api/shards/merge.ts'),
+    import('../formats/shard.ts'),
     import('./reporter.ts'),
   ]);
   const reporter = new Reporter(values);
@@ -33,7 +33,7 @@ export async function mergeCommand(args: string[]): Promise<number> {
     try {
       reporter.add(merge(shards, reporter.out, values.baseline !== undefined));
     } catch (error) {
-      reporter.addError(shards[0]!.report.scenario, error);
+      reporter.addError(shards[0].report.scenario, error);
     }
   }
   return reporter.finish();

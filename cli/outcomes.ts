@@ -21,11 +21,12 @@ export async function outcomesCommand(args: string[]): Promise<number> {
   if (help) return print(helpOf(USAGE));
   const target = onlyOperand(operands, USAGE);
   const { attend, interrupted, progressOf } = await import('./attend.ts');
-  const [{ outcomes }, { outcomesJson, outcomesText }, { moduleFor }, { plain }] = await Promise.all([
-    import('../histories/outcomes.ts'),
+  const [{ outcomes }, { outcomesJson, outcomesText }, { moduleFor }, { plain }, { show }] = await Promise.all([
+    import('../api/outcomes.ts'),
     import('../reports/outcomes.ts'),
     import('./targets.ts'),
     import('../reports/plain.ts'),
+    import('../diagnosis/show.ts'),
   ]);
   const signal = attend(values);
   const options = {
@@ -36,7 +37,7 @@ export async function outcomesCommand(args: string[]): Promise<number> {
     onProgress: progressOf(target),
   };
   const { found, warnings } = await outcomes(moduleFor(target), options);
-  print(values.json ? outcomesJson(found) : outcomesText(found, values.partial ?? false));
+  print(values.json ? outcomesJson(found) : outcomesText(found, show, values.partial ?? false));
   for (const warning of warnings) printError(`powercut: warning: ${plain(warning)}`);
   if (signal.aborted) throw interrupted();
   return 0;

@@ -1,5 +1,6 @@
+import { OPTIONS } from '../api/options.ts';
 import { CannotCheck } from '../base/cannot-check.ts';
-import { optionsOf, PRINT_FLAGS, REPORT_FLAGS, SEARCH_FLAGS } from './check-flags.ts';
+import { optionsOf, PRINT_FLAGS, REPORT_FLAGS } from './check-flags.ts';
 import { helpOf, onlyOperand, parseFlags } from './flags.ts';
 import { SCENARIO_FILE } from './scenario-file.ts';
 import { print, printError } from './streams.ts';
@@ -14,7 +15,7 @@ changed, it searches the same operations under the same faults.`,
     scenario: { value: 'FILE', help: 'Use this scenario, not the one that the replay file names' },
     promise: { value: 'P', help: 'durable or atomic, in place of the recorded promise' },
     budget: { value: 'SECONDS', help: 'Time to search if the code has changed (default 10)' },
-    timeout: SEARCH_FLAGS.timeout,
+    timeout: OPTIONS.timeout.flag,
     junit: REPORT_FLAGS.junit,
     markdown: REPORT_FLAGS.markdown,
     ...PRINT_FLAGS,
@@ -34,7 +35,7 @@ export async function replayCommand(args: string[]): Promise<number> {
   }
   const { attend } = await import('./attend.ts');
   const [{ replay }, { Reporter }, { moduleFor }, { plain }] = await Promise.all([
-    import('../histories/replay.ts'),
+    import('../api/replay.ts'),
     import('./reporter.ts'),
     import('./targets.ts'),
     import('../reports/plain.ts'),

@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { CannotCheck } from '../base/cannot-check.ts';
-import { accepting, readBaseline, withBaseline, writeBaseline, type Accepted } from '../histories/baseline-file.ts';
-import { DEFAULT_OUT } from '../histories/input/settings.ts';
-import { writeWhole } from '../histories/replay-file.ts';
-import type { Report } from '../histories/report.ts';
+import { accepting, readBaseline, withBaseline, writeBaseline, type Accepted } from '../formats/baseline.ts';
+import { DEFAULT_OUT } from '../api/options.ts';
+import { writeWhole } from '../formats/write-whole.ts';
+import type { Report } from '../formats/report.ts';
 import { counted, plain } from '../reports/plain.ts';
 import { reportText } from '../reports/text.ts';
 import { isInterrupted, type Result } from '../reports/wording.ts';
@@ -90,8 +90,9 @@ export class Reporter {
       await write('Markdown', markdown, async (path) =>
         writeWhole(path, (await import('../reports/markdown.ts')).markdown(results)),
       );
-    if (updates && reports.length > 0)
-      await write('Baseline updated', baseline!, (path) => writeBaseline(path, this.#accepted!));
+    const accepted = this.#accepted;
+    if (updates && baseline && accepted && reports.length > 0)
+      await write('Baseline updated', baseline, (path) => writeBaseline(path, accepted));
     if (!json && notes.length > 0) print(`\n${notes.join('\n')}`);
     return statuses.reduce((worst, status) => Math.max(worst, status), 0);
   }

@@ -23,7 +23,7 @@ export function moduleFor(target: string): URL {
   if (isFile(target)) return pathToFileURL(target);
   if (target.startsWith('file://') && URL.canParse(target)) return new URL(target);
   const [, file, member] = /^(.+)#(.+)$/s.exec(target) ?? [];
-  if (file && isFile(file)) return new URL(`#${encodeURIComponent(member!)}`, pathToFileURL(file));
+  if (file && member && isFile(file)) return new URL(`#${encodeURIComponent(member)}`, pathToFileURL(file));
   const found = builtIn(target);
   if (found) return found;
   throw new CannotCheck(

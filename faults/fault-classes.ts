@@ -5,6 +5,17 @@ export const FAULT_CLASSES = ['power', 'kill', 'enospc', 'eio', 'lost-flush', 'c
 
 export type FaultClass = (typeof FAULT_CLASSES)[number];
 
+/** The classes that end a boot wherever it is. Another boot can go on after them. */
+export const CRASHES: readonly FaultClass[] = ['power', 'kill'];
+/** The classes that give the subject an error. */
+export const IO_ERRORS: readonly FaultClass[] = ['enospc', 'eio'];
+/** The classes that strike a call. */
+export const IO_FAULTS: readonly FaultClass[] = [...IO_ERRORS, 'lost-flush'];
+
+export function isCrash(fault: FaultClass | 'none'): boolean {
+  return fault !== 'none' && CRASHES.includes(fault);
+}
+
 export const AIMABLE_CALLS = [
   'create',
   'mkdir',

@@ -1,3 +1,7 @@
+/**
+ * The border between the search and whatever runs the subject. A machine boots the subject on a disk that the search
+ * gives it, and runs one step at a time. All else that the search learns, it reads from that disk's log.
+ */
 import type * as nodeFs from 'node:fs';
 import type { Caveats } from '../base/caveats.ts';
 import type { Disk } from './disk/disk.ts';
@@ -10,6 +14,7 @@ export function andThen<T, U>(value: Awaitable<T>, next: (value: T) => Awaitable
   return value instanceof Promise ? value.then(next) : next(value);
 }
 
+/** What `setup` and `open` get. */
 export interface Environment {
   readonly dir: string;
   readonly fs: typeof nodeFs;
@@ -73,16 +78,31 @@ export interface BootSettings {
   readonly last?: boolean | undefined;
   /** Whether there has been a fault by now. A step may then well spin, and is given less time. */
   readonly isAfterFault?: (() => boolean) | undefined;
-  /** For a first boot that only opens, applies one by one and closes: the operations that it will be given. */
+  /** For a first boot that opens, applies one by one and closes, and that an I/O error may strike: its operations. */
   readonly operations?: readonly unknown[] | undefined;
   /** A copy of the disk as the boot found it, which keeps the decisions made so far and guesses the rest. */
   readonly peek?: (() => View) | undefined;
 }
 
-/** Runs a subject: in this process on the simulated disk, or in a child process on a real folder. */
-export interface Machine {
+/** What a machine can do. The engine asks for these, and never for the kind of machine. */
+export interface Traits {
+  /** Whether the same choices always give the same calls. A real program's names, sizes and threads vary. */
+  readonly deterministic: boolean;
+  /** Whether the subject runs in this process. A boot is then cheap, and its time is this process's time. */
+  readonly inProcess: boolean;
   /** Whether each boot loads the subject's modules anew. */
   readonly freshModules: boolean;
+  /** Whether an I/O fault can strike any boot, and not only the first. */
+  readonly injectsInEveryBoot: boolean;
+  /** Whether effects can tell the line of the subject that made them. */
+  readonly recordsSites: boolean;
+  /** What the subject gets as `dir`, if that is always the same. Messages leave it out. */
+  readonly dir: string | undefined;
+}
+
+/** Runs a subject: in this process on the simulated disk, or in a child process on a real folder. */
+export interface Machine {
+  readonly traits: Traits;
   /** What the user should know, such as a write outside `dir`. */
   readonly caveats: Caveats;
   /** Only one boot is alive at a time. */

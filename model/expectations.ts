@@ -1,38 +1,51 @@
-import type { Stamps } from './stamps.ts';
+/**
+ * The state that each order of a workload's operations should give. It comes from the scenario's model, or is learned
+ * from a run with no fault. Either way it is derived once, and only for the orders that some history asks about.
+ */
+import { CannotCheck } from '../base/cannot-check.ts';
+import { present } from '../base/invariant.ts';
+import { append } from '../base/lists.ts';
 import type { Model } from './scenario.ts';
 import { Sequence } from './sequence.ts';
 import { copyOf, stateOf, type State } from './state.ts';
+import type { VolatileValues } from './volatile-values.ts';
 
 /** The state after a sequence, or nothing if the sequence cannot happen because one of its operations throws. */
 export type Derive = (sequence: Sequence, known: Expectations) => Promise<State | undefined>;
 
 /** Tells apart sequences with the same state but other futures. A given model has none, since its state is all there is. */
-type Outlook = (sequence: Sequence) => Promise<string>;
+export type Lookahead = (sequence: Sequence) => Promise<string>;
 
 const SAMPLES_PER_LENGTH = 4;
 
-/** The expected state of each sequence of one workload, derived once. */
 export class Expectations {
   readonly empty: Sequence = new Sequence();
   /** Set if states hold times or random values, and so depend on which boot applied an operation. */
-  stamps: Stamps | undefined;
+  volatile: VolatileValues | undefined;
   readonly #derive: Derive;
-  readonly #outlook: Outlook | undefined;
-  readonly #outlooks = new Map<Sequence, string>();
-  /** By length: how many sets of twins were sampled. */
+  readonly #lookahead: Lookahead | undefined;
+  readonly #futures = new Map<Sequence, string>();
+  /** By length: how many groups of sequences with one state had their futures compared. */
   readonly #sampled: number[] = [];
   #hidesState = false;
   readonly #states = new Map<Sequence, State | undefined>();
-  readonly #straightByKey = new Map<string, Sequence[]>();
+  readonly #straightByKey = new Map<string, [Sequence, ...Sequence[]]>();
   #indexed: Sequence | undefined;
 
-  constructor(derive: Derive, outlook?: Outlook) {
+  constructor(derive: Derive, lookahead?: Lookahead) {
     this.#derive = derive;
-    this.#outlook = outlook;
+    this.#lookahead = lookahead;
   }
 
   extend(sequence: Sequence, operation: number, boot: number): Sequence {
-    return sequence.plus(operation, this.stamps ? boot : 1);
+    return sequence.plus(operation, this.volatile ? boot : 1);
+  }
+
+  /** The workload's first operations, in order. */
+  straight(length: number): Sequence {
+    let sequence = this.empty;
+    while (sequence.length < length) sequence = sequence.plus(sequence.length, 1);
+    return sequence;
   }
 
   knows(sequence: Sequence): boolean {
@@ -44,37 +57,44 @@ export class Expectations {
     return this.#states.get(sequence);
   }
 
-  /** One of the twins for each outlook. An outlook costs a run, so until two have differed only a few are sampled. */
-  async distinct(twins: readonly Sequence[]): Promise<Sequence[]> {
-    const [first, last] = [twins[0]!, twins.at(-1)!];
-    if (first === last || !this.#outlook) return [first];
+  /** A straight sequence always has a state: deriving it refuses a subject or a model that fails on it. */
+  async afterStraight(sequence: Sequence): Promise<State> {
+    return present(await this.after(sequence), 'a straight sequence has a state');
+  }
+
+  /**
+   * Of sequences with the same state, one for each future. A future costs a run, so until two have differed only a few
+   * groups are sampled.
+   */
+  async distinct([first, ...others]: readonly [Sequence, ...Sequence[]]): Promise<Sequence[]> {
+    const last = others.at(-1) ?? first;
+    if (first === last || !this.#lookahead) return [first];
     const sampled = this.#sampled[first.length] ?? 0;
     if (!this.#hidesState && sampled < SAMPLES_PER_LENGTH) {
       this.#sampled[first.length] = sampled + 1;
-      this.#hidesState = (await this.#outlookOf(first)) !== (await this.#outlookOf(last));
+      this.#hidesState = (await this.#futureOf(first)) !== (await this.#futureOf(last));
     }
     if (!this.#hidesState) return [first];
-    const byOutlook = new Map<string, Sequence>();
-    for (const twin of twins) {
-      const outlook = await this.#outlookOf(twin);
-      if (!byOutlook.has(outlook)) byOutlook.set(outlook, twin);
+    const byFuture = new Map<string, Sequence>();
+    for (const sequence of [first, ...others]) {
+      const future = await this.#futureOf(sequence);
+      if (!byFuture.has(future)) byFuture.set(future, sequence);
     }
-    return [...byOutlook.values()];
+    return [...byFuture.values()];
   }
 
-  async #outlookOf(sequence: Sequence): Promise<string> {
-    if (!this.#outlooks.has(sequence)) this.#outlooks.set(sequence, await this.#outlook!(sequence));
-    return this.#outlooks.get(sequence)!;
+  async #futureOf(sequence: Sequence): Promise<string> {
+    const future = this.#futures.get(sequence) ?? (await this.#lookahead?.(sequence)) ?? '';
+    this.#futures.set(sequence, future);
+    return future;
   }
 
   /** Makes `straightWith` complete up to this length. */
   async indexStraight(length: number): Promise<void> {
     while ((this.#indexed?.length ?? -1) < length) {
       const next = this.#indexed?.plus(this.#indexed.length, 1) ?? this.empty;
-      const key = (await this.after(next))?.key;
-      const same = key === undefined ? [] : this.#straightByKey.get(key);
-      if (same) same.push(next);
-      else this.#straightByKey.set(key!, [next]);
+      const state = await this.after(next);
+      if (state) append(this.#straightByKey, state.key, next);
       this.#indexed = next;
     }
   }
@@ -85,27 +105,28 @@ export class Expectations {
   }
 }
 
-/** The model's `step` failed on the workload as given. */
-export class ModelFailed extends Error {}
-
 export function fromModel(model: Model<unknown, unknown>, operations: readonly unknown[]): Derive {
   return async (sequence, known) => {
     if (!sequence.parent) return stateOf(model.initial);
     // Oldest first, so that a long sequence does not recurse.
     if (!known.knows(sequence.parent)) for (const step of sequence.parent.steps()) await known.after(step);
     const before = await known.after(sequence.parent);
+    if (!before) return undefined;
     let value: unknown;
     try {
-      if (!before) return undefined;
       value = await model.step(copyOf(before.value), copyOf(operations[sequence.operation]));
     } catch (error) {
-      if (sequence.isStraight)
-        throw new ModelFailed(`model.step threw on operation ${sequence.length}`, { cause: error });
+      if (sequence.isStraight) throw modelFailed(`model.step threw on operation ${sequence.length}`, error);
       return undefined;
     }
     const state = stateOf(value);
     if (value === before.value && state.key !== before.key)
-      throw new ModelFailed('model.step changed a class instance in place');
+      throw modelFailed('model.step changed a class instance in place');
     return state;
   };
+}
+
+function modelFailed(what: string, cause?: unknown): CannotCheck {
+  const detail = cause instanceof Error ? `: ${cause.message}` : '.';
+  return new CannotCheck(what + detail, 'Have `step` return the next state.', { cause });
 }

@@ -1,8 +1,11 @@
 import { hash } from 'node:crypto';
 import { types } from 'node:util';
+import { CannotCheck } from '../base/cannot-check.ts';
 
 /** A value hides its content, so two that differ would compare as equal. */
-export class NotComparable extends Error {}
+export function notComparable(what: string): CannotCheck {
+  return new CannotCheck(`A state holds ${what}.`, 'Have `read` and the model return plain data, fully awaited.');
+}
 
 const LONGEST_UNHASHED = 256;
 
@@ -62,7 +65,7 @@ function describeObject(value: object, inner: (value: unknown) => string, opaque
     if (toJson) return `json ${inner(toJson.call(value))}`;
     const type = value.constructor?.name || 'object';
     if (opaque) return type;
-    throw new NotComparable(`an object (${type}) whose content cannot be compared`);
+    throw notComparable(`an object (${type}) whose content cannot be compared`);
   }
   // A class keeps its workings under symbols, but in a plain object they are data.
   const fields = describeFields(value, keys, inner) + (isPlain ? describeSymbols(value, inner) : '');

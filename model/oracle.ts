@@ -1,48 +1,72 @@
+/**
+ * The states that one recovery may show, and what is wrong with any other. It is made from the linearizations at a
+ * crash, their expected states and the contract. Once made, it answers `shown` without running anything.
+ */
+import { present } from '../base/invariant.ts';
+import { append } from '../base/lists.ts';
+import type { Contract } from './contract.ts';
 import type { Expectations } from './expectations.ts';
-import type { FindingKind, Promised } from './scenario.ts';
+import type { FindingKind } from './scenario.ts';
 import type { Sequence } from './sequence.ts';
 import { copyOf, type State } from './state.ts';
+import type { Recogniser } from './volatile-values.ts';
 
 const MOST_EARLIER_MATCHES = 4;
 const MOST_REPEATS_TRIED = 120;
 
-/** The states that one recovery may show. Once made, it answers `shown` without running anything. */
+export interface Terms {
+  readonly sequences: readonly Sequence[];
+  /** Further sequences whose beginnings count as earlier states. */
+  readonly merged?: readonly Sequence[];
+  /** After a lost flush or corruption an earlier whole state is right under any promise. */
+  readonly deviceLied: boolean;
+  readonly corrupt?: boolean;
+  /** Whether operations may follow the recovery. */
+  readonly goesOn?: boolean;
+}
+
+/** The beginnings of the allowed sequences. Straight ones are indexed once for the whole workload. */
+interface Earlier {
+  readonly byKey: ReadonlyMap<string, readonly Sequence[]>;
+  readonly straightLength: number;
+}
+
 export class Oracle {
   /** What the durable promise allows, the longest sequence first. */
   readonly sequences: readonly Sequence[];
   readonly #expectations: Expectations;
-  readonly #promise: Promised;
+  readonly #predicate: Contract['predicate'];
   readonly #acceptsEarlier: boolean;
-  /** A custom promise may accept an earlier state, and the history then goes on from that. */
-  readonly #knowsEarlier: boolean;
+  /** A predicate may accept an earlier state, and the history then goes on from that. */
+  readonly #showsEarlier: boolean;
   readonly #merged: readonly Sequence[];
   readonly #allowed = new Map<string, { state: State; sequences: Sequence[] }>();
-  #earlier: { byKey: Map<string, Sequence[]>; straight: Sequence } | undefined;
+  #earlier: Earlier | undefined;
   #states: readonly State[] | undefined;
-  #recognise: ((state: State) => State | undefined) | undefined;
+  #recognise: Recogniser | undefined;
   #repeats: Set<string> | undefined;
 
-  private constructor(expectations: Expectations, promise: Promised, terms: Terms) {
+  private constructor(expectations: Expectations, { predicate, acceptsEarlier }: Contract, terms: Terms) {
     this.#expectations = expectations;
-    this.#promise = promise;
-    this.#acceptsEarlier = promise === 'atomic' || terms.weak;
-    this.#knowsEarlier = this.#acceptsEarlier || (typeof promise === 'function' && terms.goesOn === true);
+    this.#predicate = predicate;
+    this.#acceptsEarlier = acceptsEarlier || terms.deviceLied;
+    this.#showsEarlier = this.#acceptsEarlier || (predicate !== undefined && terms.goesOn === true);
     this.#merged = terms.merged ?? [];
     this.sequences = terms.sequences.toSorted((a, b) => b.length - a.length);
   }
 
-  static async of(expectations: Expectations, promise: Promised, terms: Terms): Promise<Oracle> {
-    const oracle = new Oracle(expectations, promise, terms);
+  static async of(expectations: Expectations, contract: Contract, terms: Terms): Promise<Oracle> {
+    const oracle = new Oracle(expectations, contract, terms);
     for (const sequence of oracle.sequences) {
       const state = await expectations.after(sequence);
       const same = state && oracle.#allowed.get(state.key);
       if (same) same.sequences.push(sequence);
       else if (state) oracle.#allowed.set(state.key, { state, sequences: [sequence] });
     }
-    // A changed byte may be in a stamp, and a custom promise judges for itself.
-    if (!terms.corrupt && typeof promise !== 'function')
-      oracle.#recognise = await expectations.stamps?.recogniser(oracle.sequences);
-    if (oracle.#knowsEarlier) await oracle.#learnEarlier();
+    // A changed byte may be in a volatile value, and a predicate judges for itself.
+    if (!terms.corrupt && !contract.predicate)
+      oracle.#recognise = await expectations.volatile?.recogniser(oracle.sequences);
+    if (oracle.#showsEarlier) await oracle.#learnEarlier();
     return oracle;
   }
 
@@ -55,20 +79,18 @@ export class Oracle {
   shown(state: State): readonly Sequence[] {
     const key = this.#keyOf(state);
     const allowed = this.#allowed.get(key)?.sequences ?? [];
-    if (!this.#knowsEarlier) return allowed;
+    if (!this.#showsEarlier) return allowed;
     return [...new Set([...allowed, ...this.#earlierWith(key)])];
   }
 
   /** A promise only when the scenario's own function gives one. */
   accepts(state: State): boolean | Promise<boolean> {
-    if (typeof this.#promise !== 'function') return this.#allowed.has(state.key) || this.shown(state).length > 0;
+    if (!this.#predicate) return this.#allowed.has(state.key) || this.shown(state).length > 0;
     if (this.#acceptsEarlier && this.shown(state).length > 0) return true;
     // A function that throws, as an assertion does, rejects the state.
     try {
-      const accepted = this.#promise(
-        copyOf(state.value),
-        this.states.map(({ value }) => copyOf(value)),
-      );
+      const allowed = this.states.map(({ value }) => copyOf(value));
+      const accepted = this.#predicate(copyOf(state.value), allowed);
       return accepted instanceof Promise ? accepted.catch(() => false) : accepted;
     } catch {
       return false;
@@ -80,40 +102,37 @@ export class Oracle {
     if (this.#allowed.has(state.key)) return 'partial';
     await this.#learnEarlier();
     if (this.#earlierWith(this.#keyOf(state)).length > 0) return 'lost';
-    return (this.#repeats ??= await this.#statesWithRepeats()).has(state.key) ? 'duplicated' : 'partial';
+    this.#repeats ??= await this.#statesWithRepeats();
+    return this.#repeats.has(state.key) ? 'duplicated' : 'partial';
   }
 
   #keyOf(state: State): string {
-    return ((!this.#allowed.has(state.key) && this.#recognise?.(state)) || state).key;
+    if (this.#allowed.has(state.key)) return state.key;
+    return (this.#recognise?.(state) ?? state).key;
   }
 
   #earlierWith(key: string): Sequence[] {
-    const { byKey, straight } = this.#earlier!;
-    const found = [...(byKey.get(key) ?? [])];
-    const same = this.#expectations.straightWith(key);
-    let end = 0;
-    for (let step = 2 ** Math.floor(Math.log2(same.length || 1)); step >= 1; step /= 2) {
-      if ((same[end + step - 1]?.length ?? Infinity) <= straight.length) end += step;
-    }
-    return found.concat(same.slice(Math.max(0, end - MOST_EARLIER_MATCHES), end).reverse());
+    const { byKey, straightLength } = present(this.#earlier, 'earlier states are learned before they are looked up');
+    const straight = this.#expectations.straightWith(key);
+    const end = countUpTo(straight, straightLength);
+    return [...(byKey.get(key) ?? []), ...straight.slice(Math.max(0, end - MOST_EARLIER_MATCHES), end).reverse()];
   }
 
-  /** Straight beginnings are indexed once for the whole workload, so that long histories stay linear. */
   async #learnEarlier(): Promise<void> {
     if (this.#earlier) return;
-    const byKey = new Map<string, Sequence[]>();
+    const byKey = new Map<string, [Sequence, ...Sequence[]]>();
     const visited = new Set<Sequence>();
-    let straight = this.#expectations.empty;
+    let straightLength = 0;
     for (const sequence of [...this.sequences, ...this.#merged]) {
-      if (sequence.straightPart.length > straight.length) straight = sequence.straightPart;
-      for (let step = sequence; !step.isStraight && !visited.has(step); step = step.parent!) {
+      straightLength = Math.max(straightLength, sequence.straightPart.length);
+      for (let step = sequence; step.parent && !step.isStraight && !visited.has(step); step = step.parent) {
         visited.add(step);
-        const key = (await this.#expectations.after(step))?.key;
-        if (key !== undefined) byKey.set(key, [...(byKey.get(key) ?? []), step]);
+        const state = await this.#expectations.after(step);
+        if (state) append(byKey, state.key, step);
       }
     }
-    await this.#expectations.indexStraight(straight.length);
-    this.#earlier = { byKey, straight };
+    await this.#expectations.indexStraight(straightLength);
+    this.#earlier = { byKey, straightLength };
   }
 
   async #statesWithRepeats(): Promise<Set<string>> {
@@ -131,27 +150,29 @@ export class Oracle {
   }
 }
 
-export interface Terms {
-  readonly sequences: readonly Sequence[];
-  readonly merged?: readonly Sequence[];
-  /** After a lost flush or corruption an earlier whole state is right under any promise. */
-  readonly weak: boolean;
-  readonly corrupt?: boolean;
-  /** Whether operations may follow the recovery. */
-  readonly goesOn?: boolean;
+/** Of sequences that come the shortest first, how many are at most this long. */
+function countUpTo(sequences: readonly Sequence[], length: number): number {
+  let low = 0;
+  let high = sequences.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((sequences[middle]?.length ?? Infinity) <= length) low = middle + 1;
+    else high = middle;
+  }
+  return low;
 }
 
 /** The sequence with a stretch of it applied twice, at once or at the end: recent and whole stretches first. */
 function* withRepeats(sequence: Sequence): Generator<Sequence> {
   const steps = sequence.steps();
-  const append = (from: Sequence, more: Sequence[]): Sequence =>
+  const followedBy = (from: Sequence, more: Sequence[]): Sequence =>
     more.reduce((longer, step) => longer.plus(step.operation, step.boot), from);
-  if (steps.length > 1) yield append(sequence, steps);
+  if (steps.length > 1) yield followedBy(sequence, steps);
   for (let start = steps.length - 1; start >= 0; start--) {
     for (let end = steps.length; end > start; end--) {
       const stretch = steps.slice(start, end);
-      yield append(steps[end - 1]!, [...stretch, ...steps.slice(end)]);
-      if (end < steps.length) yield append(sequence, stretch);
+      yield followedBy(present(stretch.at(-1), 'a stretch is not empty'), [...stretch, ...steps.slice(end)]);
+      if (end < steps.length) yield followedBy(sequence, stretch);
     }
   }
 }

@@ -20,7 +20,7 @@ export class Sequence {
     this.boot = boot;
     this.length = parent ? parent.length + 1 : 0;
     this.isStraight = !parent || (parent.isStraight && operation === parent.length && boot === 1);
-    this.straightPart = this.isStraight ? this : parent!.straightPart;
+    this.straightPart = parent && !this.isStraight ? parent.straightPart : this;
     const highest = parent ? parent.#highest : -1;
     const skipped = parent ? parent.#skipped.filter((other) => other !== operation) : [];
     for (let other = highest + 1; other < operation; other++) skipped.push(other);
@@ -30,8 +30,11 @@ export class Sequence {
 
   plus(operation: number, boot: number): Sequence {
     const key = boot * 2 ** 24 + operation;
-    let next = this.#next?.get(key);
-    if (!next) (this.#next ??= new Map()).set(key, (next = new Sequence(this, operation, boot)));
+    const known = this.#next?.get(key);
+    if (known) return known;
+    const next = new Sequence(this, operation, boot);
+    this.#next ??= new Map();
+    this.#next.set(key, next);
     return next;
   }
 

@@ -1,5 +1,5 @@
 import { types } from 'node:util';
-import { fingerprint, NotComparable } from './fingerprint.ts';
+import { fingerprint, notComparable } from './fingerprint.ts';
 
 /** A value that `read` or the model gave, safe from later changes. */
 export interface State {
@@ -8,7 +8,7 @@ export interface State {
 }
 
 export function stateOf(value: unknown): State {
-  if (typeof value === 'function') throw new NotComparable('only a function, whose content cannot be compared');
+  if (typeof value === 'function') throw notComparable('only a function, whose content cannot be compared');
   return { key: fingerprint(value), value: copyOf(value) };
 }
 
@@ -20,7 +20,10 @@ export function copyOf<T>(value: T, copies?: Map<object, unknown>): T {
   if (typeof value !== 'object' || value === null) return value;
   const seen = copies ?? new Map<object, unknown>();
   if (seen.has(value)) return seen.get(value) as T;
-  const remember = <Copy>(copy: Copy): Copy & T => (seen.set(value, copy), copy as Copy & T);
+  const remember = <Copy>(copy: Copy): Copy & T => {
+    seen.set(value, copy);
+    return copy as Copy & T;
+  };
 
   if (Array.isArray(value)) {
     const copy = remember<unknown[]>([]);

@@ -1,5 +1,4 @@
-import type { Confirmation, Sighting } from '../histories/confirm.ts';
-import type { RealStep } from '../histories/real/real-history.ts';
+import type { Confirmation, RealStep, Sighting } from '../formats/confirmation.ts';
 import { counted, plain } from './plain.ts';
 
 const MOST_STEPS = 60;

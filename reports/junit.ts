@@ -2,7 +2,7 @@ import { markup, plain } from './plain.ts';
 import { closingText, findingText } from './text.ts';
 import { isInterrupted, type Result } from './wording.ts';
 
-interface Case {
+interface TestCase {
   readonly name: string;
   readonly outcome?: {
     readonly tag: 'failure' | 'error' | 'skipped';
@@ -38,12 +38,15 @@ export function junitXml(results: readonly Result[]): string {
   ].join('\n');
 }
 
-function casesOf(result: Result): Case[] {
+function casesOf(result: Result): TestCase[] {
   const name = 'crash consistency';
-  const unchecked = (text: string): Case => ({ name, outcome: { tag: 'error', message: text.split('\n')[0]!, text } });
+  const unchecked = (text: string): TestCase => ({
+    name,
+    outcome: { tag: 'error', message: text.replace(/\n[^]*/, ''), text },
+  });
   if (!('report' in result)) return [unchecked(result.error)];
   const { report } = result;
-  const cases = report.findings.map((finding): Case => {
+  const cases = report.findings.map((finding): TestCase => {
     const { id, kind, summary, accepted } = finding;
     const text = findingText(report, finding);
     return {
@@ -57,14 +60,14 @@ function casesOf(result: Result): Case[] {
   return [...cases, isInterrupted(report) ? unchecked('Interrupted, so there is no verdict.') : { name }];
 }
 
-function caseXml(classname: string, { name, outcome }: Case, seconds: number): string {
+function caseXml(classname: string, { name, outcome }: TestCase, seconds: number): string {
   const start = `    <testcase${attributes({ classname, name, time: seconds.toFixed(3) })}`;
   if (!outcome) return `${start}/>`;
   const { tag, text, ...rest } = outcome;
   return `${start}>\n      <${tag}${attributes(rest)}>${markup(text)}</${tag}>\n    </testcase>`;
 }
 
-function totalsOf(cases: readonly Case[], seconds: number): Record<string, string | number> {
+function totalsOf(cases: readonly TestCase[], seconds: number): Record<string, string | number> {
   const count = (tag: string): number => cases.filter(({ outcome }) => outcome?.tag === tag).length;
   return {
     tests: cases.length,

@@ -1,4 +1,4 @@
-import type { Finding, Report } from '../histories/report.ts';
+import type { Finding, Report } from '../formats/report.ts';
 import { counted, plain, plainLines } from './plain.ts';
 import { storyLines } from './text.ts';
 import { coverageOf, notesOf, replayCommand, titleOf, verdictOf, type Labelled, type Result } from './wording.ts';

@@ -1,9 +1,13 @@
 import { inspect, types } from 'node:util';
-import { show } from '../histories/explain/show.ts';
-import type { Outcome } from '../histories/report.ts';
+import type { Outcome } from '../formats/report.ts';
 import { counted, plain } from './plain.ts';
 
-export function outcomesText(outcomes: readonly Outcome[], mayBePartial: boolean): string {
+/** `show` puts a state on one line. */
+export function outcomesText(
+  outcomes: readonly Outcome[],
+  show: (state: unknown) => string,
+  mayBePartial: boolean,
+): string {
   const rows = outcomes.map(
     ({ acknowledged, state, error }) => `${String(acknowledged).padStart(12)}  ${plain(error ?? show(state))}`,
   );
@@ -42,5 +46,5 @@ function tagged(value: unknown, parents: readonly unknown[]): unknown {
   }
   const entries = Object.entries(value).map(([key, item]) => [key, inner(item)] as const);
   const object = Object.fromEntries(entries);
-  return entries.length === 1 && entries[0]![0].startsWith('$') ? { $object: object } : object;
+  return entries.length === 1 && entries[0]?.[0].startsWith('$') ? { $object: object } : object;
 }

@@ -1,4 +1,5 @@
-import type { CallStep, EventStep, Fate, Finding, Step } from '../histories/report.ts';
+import { append } from '../base/lists.ts';
+import type { CallStep, EventStep, Fate, Finding, Step } from '../formats/report.ts';
 import { counted, plain } from './plain.ts';
 
 /** A step as it is shown. All its text is plain. */
@@ -82,11 +83,11 @@ function worded({ fix, flushes }: Finding, steps: readonly Step[]): Row[] {
 }
 
 function placesToShow(rows: readonly Row[], { first, last, around }: Room): Set<number> {
-  const groups = new Map<string, number[]>();
+  const groups = new Map<string, [number, ...number[]]>();
   for (const [at, row] of rows.entries()) {
     const isNotable = row.type === 'call' ? row.isKey : row.type === 'crash' || row.type === 'failed';
     const group = row.type === 'call' && isMishap(row.fate) ? row.fate : row.type;
-    if (isNotable) (groups.get(group) ?? groups.set(group, []).get(group)!).push(at);
+    if (isNotable) append(groups, group, at);
   }
   const shown = new Set([...rows.keys()].filter((at) => at < first || at >= rows.length - last));
   for (const places of groups.values()) {

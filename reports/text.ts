@@ -1,4 +1,4 @@
-import type { Finding, Report } from '../histories/report.ts';
+import type { Finding, Report } from '../formats/report.ts';
 import { plain } from './plain.ts';
 import { isMishap, LIST, objectOf, rowsOf, type Row } from './rows.ts';
 import { coverageOf, expectedOf, markOf, notesOf, replayCommand, titleOf, verdictOf } from './wording.ts';

@@ -1,6 +1,5 @@
 // The sentences that every form of a report shares. They come out plain, and each form escapes them in its own way.
-import type { ReplayReport } from '../histories/replay.ts';
-import type { Finding, Report } from '../histories/report.ts';
+import type { Finding, ReplayReport, Report } from '../formats/report.ts';
 import { counted, plain, shellWord } from './plain.ts';
 import { objectOf } from './rows.ts';
 

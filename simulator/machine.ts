@@ -4,10 +4,12 @@
  * build on each other in this order: kernel, process, loader, fs, watchdog.
  */
 import { Caveats } from '../base/caveats.ts';
+
 import { noteUser } from './kernel/user.ts';
 import type { Boot, BootSettings, Machine, Subject } from '../faults/machine.ts';
 import { isOwnModule } from './loader/own.ts';
 import { VirtualBoot } from './process/boot.ts';
+import { DIR } from './process/context.ts';
 import { installRuntime } from './process/install.ts';
 import { moduleSource } from './loader/module-source.ts';
 import { Timeouts } from './process/timeouts.ts';
@@ -30,7 +32,14 @@ export function createMachine(source: Subject | URL, options: MachineOptions): M
       ? moduleSource(source, options.shared ?? [])
       : { prepare: (): undefined => undefined, load: (): Subject => source };
   return {
-    freshModules,
+    traits: {
+      deterministic: true,
+      inProcess: true,
+      freshModules,
+      injectsInEveryBoot: true,
+      recordsSites: true,
+      dir: DIR,
+    },
     caveats: host.caveats,
     boot: (settings: BootSettings): Boot => {
       if (!settings.last) noteUser();

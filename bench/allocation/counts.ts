@@ -23,14 +23,15 @@ for (const [name, nodes, bulk] of [
 
 await built('register');
 const { builtIn, builtInNames } = await built<typeof import('../../scenarios/built-ins.ts')>('scenarios/built-ins');
-const { settingsOf } = await built<typeof import('../../histories/input/settings.ts')>('histories/input/settings');
-const { loadSource } = await built<typeof import('../../histories/input/source.ts')>('histories/input/source');
-const { withLab } = await built<typeof import('../../histories/run/lab.ts')>('histories/run/lab');
+const { settingsOf } = await built<typeof import('../../api/options.ts')>('api/options');
+const { loadSource } = await built<typeof import('../../api/source.ts')>('api/source');
+const { withHarness } = await built<typeof import('../../api/harness.ts')>('api/harness');
+const { planOf } = await built<typeof import('../../api/plan.ts')>('api/plan');
 const { search } = await built<typeof import('../../histories/search/search.ts')>('histories/search/search');
 for (const name of await builtInNames()) {
   const source = await loadSource(builtIn(name));
   const settings = { ...settingsOf(source.scenario, { states: STATES }), budget: undefined };
-  const { states, recoveries } = await withLab(source, settings.seed, (lab) => search(lab, settings, {}));
-  counts[`check ${name}`] = { states, recoveries };
+  const { coverage } = await withHarness(source, settings, (harness) => search(harness, planOf(settings)));
+  counts[`check ${name}`] = { states: coverage.states, recoveries: coverage.recoveries };
 }
 console.log(JSON.stringify(counts));

@@ -1,18 +1,8 @@
-import type { Failure } from '../run/stage.ts';
-import type { Trial } from '../run/trial.ts';
-import type { Pace } from './pace.ts';
-import { searchWorkload } from './schedule.ts';
-
-/** A limit in real time that several short searches share. */
-export interface Deadline {
-  readonly pace: Pace;
-  readonly seconds: number;
-  readonly signal?: AbortSignal | undefined;
-}
-
-export function isPast({ pace, seconds, signal }: Deadline): boolean {
-  return pace.seconds >= seconds || signal?.aborted === true;
-}
+import type { Executor } from '../execute/executor.ts';
+import type { Failure } from '../execute/verdict.ts';
+import type { Budget } from './budget.ts';
+import type { Coverage } from './coverage.ts';
+import { WorkloadSearch } from './workload-search.ts';
 
 export interface Found {
   readonly failure: Failure | undefined;
@@ -20,29 +10,27 @@ export interface Found {
   readonly isComplete: boolean;
   /** Whether a failure of some other sort was seen. */
   readonly sawOthers: boolean;
-  readonly states: number;
+  readonly coverage: Coverage;
 }
 
-/** A short search for the first failure of one sort. */
+/** A short search for the first failure of one sort, within the time of `budget`. */
 export async function find(
-  trial: Trial,
-  wanted: (failure: Failure) => boolean,
-  most: number,
-  deadline: Deadline,
+  executor: Executor,
+  isWanted: (failure: Failure) => boolean,
+  mostStates: number,
+  budget: Budget,
 ): Promise<Found> {
   let failure: Failure | undefined;
-  let [sawOthers, states] = [false, 0];
-  const mayGoOn = (): boolean | Promise<boolean> =>
-    deadline.pace.check(() => !failure && states < most && !isPast(deadline));
-  const { isComplete } = await searchWorkload(trial, {
-    mayGoOn,
-    roundEnded: () => true,
-    visited: ({ verdict, isNew }) => {
-      if (isNew && verdict !== 'void') states++;
-      if (typeof verdict !== 'string' && wanted(verdict)) failure = verdict;
-      else if (typeof verdict !== 'string') sawOthers = true;
-      return mayGoOn();
-    },
+  let sawOthers = false;
+  const own = budget.forFirstFailure(mostStates);
+  const search = new WorkloadSearch(executor, own, (seen) => {
+    if (!isWanted(seen)) {
+      sawOthers = true;
+      return 'unwanted';
+    }
+    failure = seen;
+    return 'news';
   });
-  return { failure, isComplete, sawOthers, states };
+  await search.systematic();
+  return { failure, isComplete: search.isComplete, sawOthers, coverage: own.coverage };
 }

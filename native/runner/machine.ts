@@ -5,7 +5,7 @@
  * A real process cannot be asked what it would do, so there are three kinds of boot. One that will be cut is recorded as it
  * runs. One into which an error may be injected plays back recordings. A last recovery runs on a guess at the crash state.
  */
-import type { Boot, BootSettings, Machine } from '../../faults/machine.ts';
+import type { Boot, BootSettings, Machine, Traits } from '../../faults/machine.ts';
 import { NativeHost } from './host.ts';
 import { requireStrace } from './launch.ts';
 import { nodeRunner } from './node-runner.ts';
@@ -14,6 +14,15 @@ import { RecordedBoot } from './recorded-boot.ts';
 import { RecoveryBoot, RunMemory } from './recovery-boot.ts';
 import { DeterminismCheck } from './determinism-check.ts';
 import { shellRunner, type Commands } from './shell-runner.ts';
+
+const TRAITS: Traits = {
+  deterministic: false,
+  inProcess: false,
+  freshModules: false,
+  injectsInEveryBoot: false,
+  recordsSites: false,
+  dir: undefined,
+};
 
 const PLAIN_ERRORS_ONLY =
   'Under strace, enospc and eio fail single calls of the first boot. Short writes, and a disk that stays full, did not run.';
@@ -52,5 +61,5 @@ export function createNativeMachine(
     return new RecordedBoot(host, settings, settings.number === 1 && !injector ? determinism : undefined);
   }
 
-  return { freshModules: false, caveats, boot, dispose: () => host.dispose() };
+  return { traits: TRAITS, caveats, boot, dispose: () => host.dispose() };
 }

@@ -1,4 +1,4 @@
-import type { DiskEntry, Finding, Report } from '../../histories/report.ts';
+import type { DiskEntry, Finding, Report } from '../../formats/report.ts';
 import { counted } from '../plain.ts';
 import { coverageOf, expectedOf, markOf, notesOf, replayCommand, verdictOf, type Labelled } from '../wording.ts';
 import { h, Html } from './html.ts';
@@ -16,7 +16,7 @@ export function htmlPage(reports: readonly Report[]): string {
     ({ scenario, finding }) => h`<li><a href="#${anchors.get(finding)}">${scenario}: ${finding.summary}</a></li>`,
   );
   const sections = [...failing, ...reports.filter((report) => !failing.includes(report))].map(
-    (report) => h`${report.findings.map((finding) => article(report, finding, anchors.get(finding)!))}
+    (report) => h`${report.findings.map((finding) => article(report, finding, anchors.get(finding) ?? ''))}
 <section class="coverage"><h2>${verdictOf(report).mark} ${verdictOf(report).text}</h2>${terms(coverageOf(report))}</section>`,
   );
   return h`<!doctype html>

@@ -1,4 +1,4 @@
-import type { Finding } from '../../histories/report.ts';
+import type { Finding } from '../../formats/report.ts';
 import { isMishap, LIST, objectOf, rowsOf, type Room, type Row } from '../rows.ts';
 import { h, type Html } from './html.ts';
 

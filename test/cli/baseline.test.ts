@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { accepting, readBaseline } from '../../histories/baseline-file.ts';
+import { accepting, readBaseline } from '../../formats/baseline.ts';
 import { assert, check, scenario } from '../../index.ts';
 import { GOOD, jsonLines, LOSING, project, replacing } from './support.ts';
 

@@ -3,7 +3,7 @@ import { expect, test } from 'vitest';
 import { CHECK_FLAGS, optionsOf } from '../../cli/check-flags.ts';
 import { errorText } from '../../cli/errors.ts';
 import { parseFlags } from '../../cli/flags.ts';
-import { SEARCH_OPTIONS, settingsOf } from '../../histories/input/settings.ts';
+import { SCENARIO_OPTIONS, settingsOf } from '../../api/options.ts';
 import { GOOD, jsonLines, MAIN, project } from './support.ts';
 
 const options = (...args: string[]) =>
@@ -12,7 +12,7 @@ const options = (...args: string[]) =>
 test('--version, and --help for each command, which loads no engine', async () => {
   const { run, launch } = project({
     'hooks.mjs': `export const load = (url, context, next) => {
-      if (/\\/(histories|storage|node_modules|node-fs)\\//.test(url.replace(/^.*?\\/dist\\//, '/'))) throw new Error('loaded ' + url);
+      if (/\\/(histories|storage|node_modules|simulator)\\//.test(url.replace(/^.*?\\/dist\\//, '/'))) throw new Error('loaded ' + url);
       return next(url, context);
     };`,
     'watch.mjs': `import { register } from 'node:module'; register('./hooks.mjs', import.meta.url);`,
@@ -28,7 +28,7 @@ test('--version, and --help for each command, which loads no engine', async () =
 
 test('every option is a flag, and every flag is in the manual', () => {
   const manual = readFileSync(new URL('../../docs/command-line.md', import.meta.url), 'utf8');
-  for (const option of SEARCH_OPTIONS)
+  for (const option of SCENARIO_OPTIONS)
     expect(CHECK_FLAGS).toHaveProperty([option.replace(/[A-Z]/, '-$&').toLowerCase()]);
   for (const flag of Object.keys(CHECK_FLAGS)) expect(manual).toContain(`\`--${flag}`);
 });

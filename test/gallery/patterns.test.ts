@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { REMEDIES } from '../../histories/explain/patterns.ts';
+import { REMEDIES } from '../../diagnosis/patterns.ts';
 import { check, replay } from '../../index.ts';
 import { scratch } from '../scale/command.ts';
 import { mistakes } from './fixtures/mistakes.ts';

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { fileURLToPath } from 'node:url';
 import { afterAll, expect, test, vi } from 'vitest';
 import { writeExecScenario } from '../../cli/exec-scenario.ts';
-import type * as confirming from '../../histories/confirm.ts';
+import type * as confirming from '../../api/confirm/confirm.ts';
 import { built } from '../native/known.ts';
 import { needs } from '../needs.ts';
 import { loopFiles, needsKernel } from './support.ts';
@@ -15,7 +15,7 @@ const out = fs.mkdtempSync(`${tmpdir()}/powercut-confirm-`);
 afterAll(() => fs.rmSync(out, { recursive: true }));
 
 // The built package is ready, while the source would have to be compiled first.
-const { confirm }: typeof confirming = await import(new URL('../../dist/histories/confirm.js', import.meta.url).href);
+const { confirm }: typeof confirming = await import(new URL('../../dist/api/confirm/confirm.js', import.meta.url).href);
 
 async function findingsOf(module: string, options = {}) {
   const url = new URL(module.startsWith('#') ? `fixtures/scenarios.mjs${module}` : module, import.meta.url);

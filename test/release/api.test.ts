@@ -12,13 +12,39 @@ test('the exports', () => {
   expect({ powercut: Object.keys(powercut).sort(), store: Object.keys(store).sort() }).toMatchSnapshot();
 });
 
-test.for(['index', 'histories/input/options', 'histories/report', 'model/scenario', 'storage/index'])(
-  'the types of %s',
-  (module) => {
-    const declarations = readFileSync(inDist(`${module}.d.ts`), 'utf8');
-    expect(declarations.replaceAll(/^ *\/\*\*[^]*?\*\/\n|^import .*\n/gm, '')).toMatchSnapshot();
-  },
-);
+/** The declarations that `entry` reaches by its imports, by name, wherever they stand. */
+function declarationsFrom(entry: URL, found = new Map<string, string>(), seen = new Set<string>()) {
+  if (seen.has(entry.href)) return found;
+  seen.add(entry.href);
+  const text = readFileSync(entry, 'utf8').replaceAll(/^ *\/\*\*[^]*?\*\/\n/gm, '');
+  for (const [declaration, name] of text.matchAll(/^(?:export )?(?:declare )?\w+ (\w+)[^\n]*(?:\n[ }][^\n]*)*/gm))
+    if (!declaration.startsWith('import')) found.set(name!, declaration);
+  for (const [, path] of text.matchAll(/from '(\.[^']*)\.[jt]s'/g))
+    declarationsFrom(new URL(`${path}.d.ts`, entry), found, seen);
+  return found;
+}
+
+const PUBLIC_TYPES = {
+  functions: 'Given scenario check assert outcomes replay',
+  options: 'SYMPTOMS Symptom Fault SearchOptions Progress Options Scenario OutcomeOptions ReplayOptions',
+  scenarios: 'Environment Generated Model Promised Behaviour FINDING_KINDS FindingKind',
+  reports: 'Fate CallStep EventStep Step DiskEntry Flush Pattern Finding LiveFinding Report ReplayReport Outcome',
+};
+
+test.for(Object.entries(PUBLIC_TYPES))('the types of %s', ([, names]) => {
+  const declarations = declarationsFrom(inDist('index.d.ts'));
+  expect(
+    names
+      .split(' ')
+      .map((name) => declarations.get(name))
+      .join('\n'),
+  ).toMatchSnapshot();
+});
+
+test('the types of storage/index', () => {
+  const declarations = readFileSync(inDist('storage/index.d.ts'), 'utf8');
+  expect(declarations.replaceAll(/^ *\/\*\*[^]*?\*\/\n|^import .*\n/gm, '')).toMatchSnapshot();
+});
 
 test('the commands and their flags', () => {
   const help = (...args: string[]) =>

@@ -1,4 +1,4 @@
-import type { Finding, Report, Step } from '../../histories/report.ts';
+import type { Finding, Report, Step } from '../../formats/report.ts';
 
 export const HOSTILE = '<img src=x onerror=alert(1)>"\'&\x1b[2J\r\n\u202e```$(id)|*_[a](b)]]>\ud800';
 

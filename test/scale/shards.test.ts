@@ -1,10 +1,10 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { Explorer } from '../../histories/search/explorer.ts';
-import { byScenario, merge } from '../../histories/merge.ts';
-import { partOf } from '../../histories/workers/part.ts';
-import { readShards } from '../../histories/workers/read-shards.ts';
+import { Exploration } from '../../histories/search/exploration.ts';
+import { byScenario, merge } from '../../api/shards/merge.ts';
+import { Partition } from '../../histories/search/partition.ts';
+import { readShards } from '../../formats/shard.ts';
 import { randomStream } from '../../base/random.ts';
 import { check, outcomes, type Options, type Report } from '../../index.ts';
 import { filesIn, powercut, scratch, subject } from './command.ts';
@@ -54,23 +54,23 @@ describe('shards together equal the whole', () => {
 
   test('every leaf of any tree is counted once, whatever workers each shard has', () => {
     for (let seed = 0; seed < 20; seed++) {
-      const leavesOf = (shard?: { index: number; count: number }) => {
+      const leavesOf = (partition = Partition.WHOLE) => {
         const leaves: string[] = [];
         for (
-          const explorer = new Explorer(() => randomStream(seed, shard?.index ?? 0), shard, seed);
-          !explorer.isDone;
+          const exploration = new Exploration(() => randomStream(seed, partition.index), partition, seed);
+          !exploration.isDone;
         ) {
-          const { walk } = explorer;
+          const { path } = exploration;
           for (let depth = 0, hash = seed; depth < 3 + (seed % 7) && (depth < 2 || hash % 11 > 0); depth++)
-            hash = (hash * 31 + walk.choose(2 + (hash % 2), seed % 2 ? 'data' : 'order') + 1) % 1009;
-          if (explorer.finish()) leaves.push(walk.picks.join());
+            hash = (hash * 31 + path.choose(2 + (hash % 2), seed % 2 ? 'data' : 'order') + 1) % 1009;
+          if (exploration.finish()) leaves.push(path.picks.join());
         }
         return leaves;
       };
       const count = 2 + (seed % 3);
       const parts = Array.from({ length: count }, (_, index) => {
-        const settings = { shard: { index, count }, workers: index + 1 } as Parameters<typeof partOf>[0];
-        return Array.from({ length: settings.workers }, (_, worker) => leavesOf(partOf(settings, worker)));
+        const [shard, workers] = [new Partition(index, count), index + 1];
+        return Array.from({ length: workers }, (_, worker) => leavesOf(shard.forWorker(worker, workers)));
       });
       expect(parts.flat(2).sort()).toEqual(leavesOf().sort());
     }

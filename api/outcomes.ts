@@ -1,0 +1,61 @@
+/** The same search as a check's, under a contract that collects what recoveries show instead of judging it. */
+import { CannotCheck } from '../base/cannot-check.ts';
+import { flag } from '../base/input.ts';
+import type { Outcome } from '../formats/report.ts';
+import { wroteNothing } from '../histories/execute/refusals.ts';
+import { DEFAULT_SECONDS } from '../histories/search/budget.ts';
+import { search } from '../histories/search/search.ts';
+import { collecting, type Collect } from '../model/contract.ts';
+import { isStepFailure } from '../model/observation.ts';
+import { withHarness } from './harness.ts';
+import type { OutcomeOptions } from './option-types.ts';
+import { settingsOf, type Settings } from './options.ts';
+import { planOf } from './plan.ts';
+import { reportOf } from './report.ts';
+import { loadSource } from './source.ts';
+
+export async function outcomes(
+  given: unknown,
+  { partial, errors, ...options }: OutcomeOptions = {},
+): Promise<{ found: Outcome[]; warnings: readonly string[] }> {
+  const mayBePartial = flag('partial', partial);
+  const listsErrors = flag('errors', errors);
+  const source = await loadSource(given, options.timeout);
+  const asked = settingsOf(source.scenario, options);
+  const settings = mayBePartial ? asked : forAllOutcomes(asked);
+
+  const seen = new Map<string, Outcome>();
+  const add = (key: string, outcome: Outcome): unknown => seen.has(key) || seen.set(key, outcome);
+  const collect: Collect = (acknowledged, it) => {
+    if (!isStepFailure(it)) add(`${acknowledged} ${it.key}`, { acknowledged, state: it.value });
+    else if (listsErrors) add(`${acknowledged} ! ${it.text}`, { acknowledged, state: undefined, error: it.text });
+  };
+  const plan = planOf(settings);
+
+  const { bound, states, warnings } = await withHarness(source, settings, async (harness) => {
+    const { coverage } = await search(harness, { ...plan, contract: collecting(plan.contract, collect) });
+    if (!coverage.wrote) throw wroteNothing(harness.machine.traits);
+    return reportOf(source, harness, settings, coverage, []);
+  });
+  if (bound && !mayBePartial) {
+    throw new CannotCheck(
+      `The search was not exhaustive (${bound.reason}, after ${states} states), so there may be more outcomes.`,
+      'Raise `budget`, use fewer operations or faults, or accept what was seen with `partial`.',
+    );
+  }
+  return { found: [...seen.values()].sort((a, b) => a.acknowledged - b.acknowledged), warnings };
+}
+
+function forAllOutcomes(settings: Settings): Settings {
+  const { shard, states, recoveries, budget } = settings;
+  if (shard && shard.count > 1) {
+    throw new CannotCheck(
+      'One shard sees only a share of the outcomes.',
+      'Leave `shard` out, or accept that share with `partial`.',
+    );
+  }
+  // Giving up early is of no use to a caller who needs all of them.
+  return states === undefined && recoveries === undefined
+    ? { ...settings, budget: budget ?? DEFAULT_SECONDS }
+    : settings;
+}

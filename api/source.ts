@@ -1,0 +1,112 @@
+import { statSync } from 'node:fs';
+import { basename, resolve } from 'node:path';
+import { unescape } from 'node:querystring';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { closest, distance } from 'fastest-levenshtein';
+import { CannotCheck } from '../base/cannot-check.ts';
+import { UNNAMED } from '../formats/replay.ts';
+import { loadDefault } from '../simulator/loader/load-default.ts';
+import { stoppingSpins } from '../simulator/watchdog/watch.ts';
+import type { Behaviour } from '../model/scenario.ts';
+import type { Scenario } from './option-types.ts';
+import { OPTIONS, SCENARIO_OPTIONS } from './options.ts';
+import { flag, invalid, isRecord, wholeNumber } from '../base/input.ts';
+
+/** A scenario that has been checked for shape, and where it came from. */
+export interface Source {
+  readonly name: string;
+  readonly url: URL | undefined;
+  readonly scenario: Scenario;
+  /** Fields that powercut does not know, and ignores. */
+  readonly unknownFields: readonly string[];
+}
+
+export const AS_A_MODULE =
+  "Export the scenario as the default of a module, and pass that module's URL: check(new URL('./scenario.mjs', import.meta.url)).";
+
+const FIELDS = [
+  ...([
+    'name',
+    'setup',
+    'open',
+    'operations',
+    'apply',
+    'read',
+    'close',
+    'model',
+    'idempotent',
+    'concurrency',
+    'native',
+    'scratch',
+    'shared',
+  ] satisfies (keyof Behaviour)[]),
+  ...SCENARIO_OPTIONS,
+];
+
+const SHAPE = 'A scenario is a plain object with open, operations, apply and read: see docs/scenarios.md.';
+
+export async function loadSource(given: unknown, timeout?: number): Promise<Source> {
+  if (typeof given !== 'string' && !(given instanceof URL)) return sourceOf(given, undefined);
+  const url = given instanceof URL || given.startsWith('file:') ? new URL(given) : pathToFileURL(resolve(given));
+  if (url.protocol !== 'file:') throw invalid('scenario URL', url.href, 'a file: URL');
+  const path = fileURLToPath(url);
+  if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
+    throw new CannotCheck(
+      `There is no scenario file at ${path}.`,
+      'Check the path, or write one with `powercut init`.',
+    );
+  }
+  const exported = await stoppingSpins(OPTIONS.timeout.check(timeout), () => loadDefault(url, { seed: 1 }));
+  if (exported === undefined)
+    throw new CannotCheck(`${path} has no default export.`, `Export the scenario as the default. ${SHAPE}`);
+  return sourceOf(exported, url);
+}
+
+function sourceOf(given: unknown, url: URL | undefined): Source {
+  if (!isRecord(given))
+    throw invalid('scenario', given, 'an object with open, operations, apply and read, or the URL of its module');
+  const unknownFields = Object.keys(given).filter((key) => !(FIELDS as string[]).includes(key));
+  for (const key of unknownFields) {
+    const meant = closest(key, FIELDS);
+    if (distance(key, meant) <= (key[0] === meant[0] && key.length > 4 ? 2 : 1)) {
+      throw new CannotCheck(
+        `The scenario has a field "${key}". Did you mean "${meant}"?`,
+        `Valid: ${FIELDS.join(', ')}.`,
+      );
+    }
+  }
+  checkShape(given);
+  const fileName =
+    url && (unescape(url.hash.slice(1)) || basename(fileURLToPath(url)).replace(/(\.crash)?\.[cm]?[jt]s$/, ''));
+  const scenario = given as unknown as Scenario;
+  return { name: scenario.name ?? fileName ?? UNNAMED, url, scenario, unknownFields };
+}
+
+function checkShape(scenario: Record<string, unknown>): void {
+  const malformed = (problem: string): CannotCheck => new CannotCheck(`The scenario's ${problem}.`, SHAPE);
+  for (const field of ['open', 'apply', 'read']) {
+    if (typeof scenario[field] !== 'function')
+      throw malformed(`${field} is ${field in scenario ? 'not a function' : 'missing'}`);
+  }
+  for (const field of ['setup', 'close']) {
+    if (scenario[field] !== undefined && typeof scenario[field] !== 'function')
+      throw malformed(`${field} is not a function`);
+  }
+  const { operations, model, name, concurrency } = scenario;
+  if (!Array.isArray(operations) && !(isRecord(operations) && typeof operations.generate === 'function')) {
+    throw malformed('operations must be a list, or a fast-check arbitrary of lists');
+  }
+  if (model !== undefined && !(isRecord(model) && 'initial' in model && typeof model.step === 'function')) {
+    throw malformed('model must be { initial, step(state, operation) }');
+  }
+  if (name !== undefined && (typeof name !== 'string' || name === '')) throw malformed('name must be text');
+  for (const field of ['scratch', 'shared']) {
+    const list = scenario[field] ?? [];
+    if (!Array.isArray(list) || list.some((item) => typeof item !== 'string'))
+      throw malformed(`${field} must be a list of text`);
+  }
+  flag('idempotent', scenario.idempotent);
+  OPTIONS.timeout.check(scenario.timeout);
+  flag('native', scenario.native);
+  wholeNumber('concurrency', concurrency ?? 1, 1, 64);
+}

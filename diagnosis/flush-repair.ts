@@ -1,0 +1,191 @@
+/**
+ * Finds the fewest flushes that remove a finding, by experiment. It inserts a flush for something that the history lost,
+ * searches again, and goes on with whatever still fails. What comes out is proven by that last search.
+ */
+import { isSubset } from '../base/lists.ts';
+import type { Effect } from '../faults/disk/effects.ts';
+import type { Flush } from '../formats/report.ts';
+import type { Executor } from '../histories/execute/executor.ts';
+import { lossesOf, type Loss } from '../histories/execute/losses.ts';
+import { flushedPath, keyOfCall, type Insertion } from '../histories/execute/patch.ts';
+import { RecoveryCache } from '../histories/execute/recovery-cache.ts';
+import type { Shapes } from '../histories/execute/shapes.ts';
+import { crashesUpTo, injectedBefore, type Cut } from '../histories/execute/trace.ts';
+import type { Failure } from '../histories/execute/verdict.ts';
+import type { Budget } from '../histories/search/budget.ts';
+import { find, type Found } from '../histories/search/find.ts';
+import type { Goal } from '../histories/search/search.ts';
+import { causeOfLoss, type Signature } from '../histories/search/signature.ts';
+import { neededModel, shrink, type FailingHistory } from '../histories/shrink/shrink.ts';
+import { stepOf } from './timeline.ts';
+
+const MOST_INSERTIONS = 6;
+const STATES_IN_PROOF = 3000;
+
+export interface Repair extends Pick<Found, 'isComplete' | 'sawOthers'> {
+  readonly flushes: readonly Flush[];
+  /** Of the search that proved it. */
+  readonly recoveries: number;
+}
+
+interface FlushCandidate extends Insertion {
+  readonly effect: Effect;
+}
+
+interface Proof extends Found {
+  readonly holds: boolean;
+}
+
+/** The fewest flushes with which the whole workload no longer shows a failure's cause, if any do that. */
+export async function repairByFlushes(
+  history: FailingHistory,
+  whole: Executor,
+  goal: Goal,
+  otherFindings: readonly Signature[],
+  budget: Budget,
+): Promise<Repair | undefined> {
+  // A history has one I/O fault, so a second flush beside the one that failed would seem to help.
+  if (injectedBefore(history.failure.crash)?.call === 'fsync') return undefined;
+  const prover = new Prover(history, whole, goal, otherFindings, budget);
+  const wasKilled = crashesUpTo(history.failure.crash).some(({ cut }) => cut.crash === 'kill');
+  const candidatesOf = (loss: Loss): FlushCandidate[] => {
+    const candidates = candidatesFor(loss, whole.harness.shapes);
+    return wasKilled ? [...candidates.slice(0, 1).map((it) => ({ ...it, atOpen: true })), ...candidates] : candidates;
+  };
+
+  let chosen: FlushCandidate[] = [];
+  const isUntried = ({ key, target, atOpen }: FlushCandidate): boolean =>
+    !chosen.some((it) => it.key === key && it.target === target && it.atOpen === atOpen);
+  let proof: Proof | undefined;
+  for (let failure: Failure | undefined = history.failure; failure; failure = proof.failure) {
+    const next = prover.culprits(failure).flatMap(candidatesOf).find(isUntried);
+    if (!next || chosen.length === MOST_INSERTIONS) return undefined;
+    chosen.push(next);
+    proof = await prover.prove(chosen);
+  }
+  if (!proof?.holds) return undefined;
+
+  // The last one was needed, but it may have made earlier ones spare.
+  for (const candidate of chosen.slice(0, -1)) {
+    const fewer = chosen.filter((other) => other !== candidate);
+    const without = await prover.prove(fewer);
+    if (!without.holds) continue;
+    chosen = fewer;
+    proof = without;
+  }
+  const { isComplete, sawOthers, coverage } = proof;
+  return { flushes: chosen.map(flushOf), isComplete, sawOthers, recoveries: coverage.recoveries };
+}
+
+/** Searches for one failure's cause with flushes inserted, and tells it from the causes of other findings. */
+class Prover {
+  readonly #history: FailingHistory;
+  readonly #whole: Executor;
+  readonly #goal: Goal;
+  readonly #budget: Budget;
+  /** What the failure lost. */
+  readonly #causes: readonly string[];
+  /** What each other finding needs. */
+  readonly #rivals: (readonly string[])[];
+
+  constructor(history: FailingHistory, whole: Executor, goal: Goal, others: readonly Signature[], budget: Budget) {
+    this.#history = history;
+    this.#whole = whole;
+    this.#goal = goal;
+    this.#budget = budget;
+    this.#causes = this.#lostIn(history.failure);
+    this.#rivals = others.filter(({ stoppedAt }) => stoppedAt === undefined).map(({ causes }) => causes);
+  }
+
+  /** The losses of a failure that are this cause's. */
+  culprits(failure: Failure): Loss[] {
+    return lossesOf(failure).filter((loss) => this.#causes.includes(causeOfLoss(this.#whole.harness, loss)));
+  }
+
+  /** Time may run out on the whole workload, but the shrunk one must be seen through. */
+  async prove(insertions: readonly Insertion[]): Promise<Proof> {
+    const { executor } = this.#history;
+    const small = await this.#proveOn(executor, insertions);
+    if (!small.holds || executor.workload.ids.length === this.#whole.workload.ids.length) return small;
+    const large = await this.#proveOn(this.#whole, insertions);
+    return { ...large, holds: !large.failure };
+  }
+
+  async #proveOn(unpatched: Executor, insertions: readonly Insertion[]): Promise<Proof> {
+    const patch = { insertions, skipped: [] };
+    const executor = unpatched.with({
+      model: neededModel(this.#history),
+      sites: true,
+      cache: new RecoveryCache(),
+      patch,
+    });
+    const found = await find(executor, this.#needsCulprit(), STATES_IN_PROOF, this.#budget);
+    const { failure, isComplete, coverage } = found;
+    const rival = failure && (await this.#rivalIn({ executor, failure }));
+    if (!rival) return { ...found, holds: !failure && (isComplete || coverage.states >= STATES_IN_PROOF) };
+    this.#rivals.push(rival);
+    return this.#proveOn(unpatched, insertions);
+  }
+
+  #needsCulprit(): (failure: Failure) => boolean {
+    // At each cut "all kept" comes first. If that fails, what else is lost there is beside the point.
+    const failingAnyway = new WeakSet<Cut>();
+    return (failure) => {
+      const lost = this.#lostIn(failure);
+      if (lost.length === 0) failingAnyway.add(failure.crash.cut);
+      if (failure.kind !== this.#history.failure.kind || failingAnyway.has(failure.crash.cut)) return false;
+      const hasOtherCause = this.#rivals.some((rival) => !isSubset(rival, this.#causes) && isSubset(rival, lost));
+      return !hasOtherCause && lost.some((cause) => this.#causes.includes(cause));
+    };
+  }
+
+  /** A shard, or a search that was cut short, does not know every other cause. Shrinking brings it out. */
+  async #rivalIn(found: FailingHistory): Promise<string[] | undefined> {
+    if (isSubset(this.#lostIn(found.failure), this.#causes)) return undefined;
+    const needed = this.#lostIn((await shrink(found, this.#goal.isWanted, this.#budget)).failure);
+    return needed.length > 0 && !needed.some((cause) => this.#causes.includes(cause)) ? needed : undefined;
+  }
+
+  #lostIn(failure: Failure): string[] {
+    return lossesOf(failure).map((loss) => causeOfLoss(this.#whole.harness, loss));
+  }
+}
+
+function flushOf({ effect, target, atOpen }: FlushCandidate): Flush {
+  return {
+    target: target === 'file' ? 'file' : 'directory',
+    path: flushedPath(effect, target),
+    after: stepOf(effect),
+    ...(atOpen && { atOpen }),
+  };
+}
+
+/** Where to flush what was lost: as late as can be, so that one flush covers most, or else right away. */
+function candidatesFor({ effect, view }: Loss, shapes: Shapes): FlushCandidate[] {
+  const candidate = (after: Effect, target: Insertion['target']): FlushCandidate => ({
+    key: keyOfCall(shapes, after),
+    target,
+    effect: after,
+  });
+  const effects = view.log.effects.slice(0, view.cut).filter(({ call }) => call !== 'revert');
+  if (effect.type !== 'name') {
+    const isChange = (it: Effect): boolean =>
+      (it.type === 'write' || it.type === 'resize') && 'inode' in effect && it.inode === effect.inode;
+    return effects
+      .filter(isChange)
+      .slice(-3)
+      .reverse()
+      .map((it) => candidate(it, 'file'));
+  }
+  return (['added', 'removed'] as const).flatMap((side) => {
+    const directory = effect[side]?.directory;
+    if (!directory || (side === 'removed' && directory === effect.added?.directory)) return [];
+    // A rename is usually the commit point, and a flush after it is too late for what came before.
+    const later = effects.slice(effects.indexOf(effect) + 1);
+    const commit = later.findIndex((it) => it.type === 'name' && it.to !== undefined && it.added && it.removed);
+    const sibling = (effect.removed && effect.added ? [] : later.slice(0, commit < 0 ? undefined : commit)).findLast(
+      (it) => it.type === 'name' && it[side]?.directory === directory,
+    );
+    return [...(sibling ? [candidate(sibling, side)] : []), candidate(effect, side)];
+  });
+}

@@ -1,0 +1,53 @@
+/** The six questions of a view, as data. Whoever writes them down can later put the same ones to another disk. */
+import type { Attribute, Inode, View } from './view.ts';
+
+export type QuestionName = keyof View;
+export type Answer = ReturnType<View[QuestionName]>;
+/** A name, an attribute or an offset. */
+export type Detail = string | number | undefined;
+
+export function ask(view: View, question: QuestionName, inode: Inode, detail: Detail, length: number): Answer {
+  switch (question) {
+    case 'lookup':
+      return view.lookup(inode, detail as string);
+    case 'read':
+      return view.read(inode, detail as number, length);
+    case 'attribute':
+      return view.attribute(inode, detail as Attribute);
+    case 'size':
+      return view.size(inode);
+    case 'list':
+      return view.list(inode);
+    case 'links':
+      return view.links(inode);
+  }
+}
+
+/** A view whose questions all pass through one method, where they can be written down. */
+export abstract class RecordingView implements View {
+  protected abstract answer(question: QuestionName, inode: Inode, detail: Detail, length: number): Answer;
+
+  lookup(directory: Inode, name: string): Inode | undefined {
+    return this.answer('lookup', directory, name, 0) as Inode | undefined;
+  }
+
+  list(directory: Inode): readonly string[] {
+    return this.answer('list', directory, undefined, 0) as readonly string[];
+  }
+
+  size(file: Inode): number {
+    return this.answer('size', file, undefined, 0) as number;
+  }
+
+  read(file: Inode, offset: number, length: number): Buffer {
+    return this.answer('read', file, offset, length) as Buffer;
+  }
+
+  attribute(inode: Inode, key: Attribute): number {
+    return this.answer('attribute', inode, key, 0) as number;
+  }
+
+  links(file: Inode): number {
+    return this.answer('links', file, undefined, 0) as number;
+  }
+}

@@ -1,0 +1,82 @@
+/** A replay file holds one failing history: which operations, which options, and the schedule of its choices. */
+import { join } from 'node:path';
+import { digestOf } from '../base/digest.ts';
+import type { AimedFault } from '../faults/fault-classes.ts';
+import type { Profile, ProfileName } from '../faults/profiles.ts';
+import type { Schedule } from '../faults/schedule.ts';
+import type { FindingKind } from '../model/scenario.ts';
+import { damaged, readVersioned, type VersionedFile } from './json.ts';
+import { writeWhole } from './write-whole.ts';
+
+const VERSION = 1;
+const REPLAY_FILE: VersionedFile = {
+  noun: 'replay file',
+  format: 'replay',
+  versions: [VERSION],
+  ifUnreadable: 'Give the path that the finding names.',
+  ifDamaged: 'Run the check again to get a new one.',
+};
+
+/** The name of a scenario that has neither a `name` nor a file. */
+export const UNNAMED = 'scenario';
+
+/** docs/findings.md describes each field. */
+export interface Replay {
+  readonly scenario: { readonly name: string; readonly module: string | null };
+  readonly finding: { readonly id: string; readonly kind: FindingKind; readonly summary: string };
+  readonly options: {
+    readonly faults: readonly AimedFault[];
+    readonly fs: ProfileName | Profile;
+    readonly depth: number;
+    readonly promise: 'durable' | 'atomic' | 'custom';
+    readonly seed: number;
+  };
+  readonly workload: {
+    readonly number: number;
+    readonly ids: readonly number[];
+    readonly digest: string;
+    readonly values?: unknown[] | undefined;
+  };
+  readonly calls: string;
+  readonly boots: Schedule;
+}
+
+export function readReplay(path: string): Replay {
+  const { checksum, ...content } = readVersioned(REPLAY_FILE, path);
+  if (checksum !== digestOf(JSON.stringify(content))) throw damaged(REPLAY_FILE, path, 'its checksum does not match');
+  return content as unknown as Replay;
+}
+
+/** Writes each replay into the folder, and gives the paths. */
+export function writeReplays(replays: readonly Replay[], folder: string, suffix = ''): string[] {
+  const taken = new Set<string>();
+  return replays.map((replay) => {
+    const content = { format: 'powercut-replay', version: VERSION, ...replay };
+    const checksum = digestOf(JSON.stringify(content));
+    const { name, module } = replay.scenario;
+    let stem = `${asFileName(name)}${suffix}-${replay.finding.kind}`;
+    if (name === UNNAMED) stem += `-${checksum.slice(0, 8)}`;
+    else if (taken.has(stem)) stem += `-${replay.finding.id}`;
+    taken.add(stem);
+    if (isOfAnother(join(folder, `${stem}.json`), replay)) stem += `-${digestOf(String(module)).slice(0, 6)}`;
+    const path = join(folder, `${stem}.json`);
+    writeWhole(path, `${JSON.stringify({ ...content, checksum })}\n`);
+    return path;
+  });
+}
+
+function asFileName(name: string): string {
+  return name
+    .replaceAll(/[^\p{L}\p{N}_.-]+/gu, '-')
+    .replace(/^[.-]+/, '')
+    .slice(0, 50);
+}
+
+/** Two scenarios may share a name, and must not overwrite each other's files. */
+function isOfAnother(path: string, { scenario }: Replay): boolean {
+  try {
+    return readReplay(path).scenario.module !== scenario.module;
+  } catch {
+    return false;
+  }
+}

@@ -1,0 +1,174 @@
+/** What a check gives back, and prints with `--json`. Programs are written against these types, so they may only grow. */
+import type { Volume } from 'memfs';
+import type { FaultClass } from '../faults/fault-classes.ts';
+import type { FindingKind } from '../model/scenario.ts';
+
+export const SYMPTOMS = ['empty', 'zeros', 'truncated', 'missing'] as const;
+
+export type Symptom = (typeof SYMPTOMS)[number];
+
+/** What became of a call. One with no fate changes nothing that a crash could take back. */
+export type Fate = 'kept' | 'lost' | 'torn' | 'failed' | 'short' | 'dropped';
+
+export interface CallStep {
+  readonly type: 'call';
+  readonly call: string;
+  /** Relative to `dir`. */
+  readonly path: string;
+  /** A rename's new name. */
+  readonly to?: string | undefined;
+  /** Such as `6 bytes at 100`, or an error code. */
+  readonly detail?: string | undefined;
+  readonly fate?: Fate | undefined;
+  /** The subject's `file:line`. */
+  readonly site?: string | undefined;
+}
+
+export interface EventStep {
+  readonly type: 'open' | 'apply' | 'acknowledged' | 'failed' | 'crash' | 'recovered' | 'follow-up';
+  /** The operation, the error, or what happened, such as `power cut`. */
+  readonly text: string;
+}
+
+export type Step = CallStep | EventStep;
+
+export interface DiskEntry {
+  readonly path: string;
+  readonly kind: 'file' | 'directory' | 'symlink';
+  readonly size: number;
+  /** The start of the content, with runs of NULs and other unprintable bytes spelled out. */
+  readonly preview: string;
+}
+
+/** A flush to add: of `path`, after the call `after`. */
+export interface Flush {
+  readonly target: 'file' | 'directory';
+  readonly path: string;
+  readonly after: CallStep;
+  /** Set when the flush belongs in the next `open`, since a kill can come right after the call. */
+  readonly atOpen?: boolean;
+}
+
+export type Pattern =
+  | 'missing flush'
+  | 'unflushed state trusted'
+  | 'overwrite in place'
+  | 'unlink before rename'
+  | 'short write ignored'
+  | 'fsync retried'
+  | 'error ignored'
+  | 'torn tail kept'
+  | 'torn append'
+  | 'leftover file'
+  | 'half-made start'
+  | 'no checksum'
+  | 'acknowledged early'
+  | 'applied twice'
+  | 'race'
+  | 'not restored'
+  | 'several steps';
+
+export interface Finding {
+  /** Names the cause. It stays the same when lines move, so a baseline can hold it. */
+  readonly id: string;
+  readonly kind: FindingKind;
+  /** The I/O fault if the history needs one, or else its last crash. */
+  readonly fault: FaultClass;
+  /** All that the history needs. */
+  readonly faults: readonly FaultClass[];
+  readonly summary: string;
+  /** The shortest history found. */
+  readonly history: readonly Step[];
+  /** The states that would have been right. */
+  readonly expected: readonly string[];
+  /** The state that was read, or the error. */
+  readonly actual: string;
+  /** Whether `actual` is an error. */
+  readonly threw: boolean;
+  /** Where the state first departs from the last of `expected`, if that is not plain to see. */
+  readonly difference: string | null;
+  readonly symptoms: readonly { readonly symptom: Symptom; readonly path: string }[];
+  /** The disk after the crash. */
+  readonly disk: readonly DiskEntry[];
+  /** Whether each real profile reaches it; null where a short search could not tell. */
+  readonly profiles: Readonly<Record<string, boolean | null>>;
+  readonly pattern: Pattern;
+  readonly fix: string;
+  /** The fewest flushes that remove the finding, proven by checking again. Empty where none helps. */
+  readonly flushes: readonly Flush[];
+  /** The path of the replay file, or null with `out: false`. */
+  readonly replay: string | null;
+  /** With a baseline: whether it accepts this finding, which then fails nothing. */
+  readonly accepted?: boolean;
+}
+
+/** A finding, in the process that found it. */
+export interface LiveFinding extends Finding {
+  /** The disk after the crash, with `dir` as its root. */
+  volume(): Promise<Volume>;
+}
+
+export interface Report<F extends Finding = Finding> {
+  readonly scenario: string;
+  readonly verdict: 'pass' | 'fail';
+  /** Whether `open` and `read` were given every answer of the fault model, in each workload. */
+  readonly exhaustive: boolean;
+  /** If not exhaustive, why. Every cut with no I/O fault was covered within `departures` of all kept and all lost. */
+  readonly bound: {
+    readonly reason: 'budget' | 'states' | 'recoveries' | 'findings' | 'interrupt' | 'random' | 'corrupt' | 'shard';
+    readonly departures: number | null;
+  } | null;
+  /** The crash states that recovery could tell apart, summed over the cuts. */
+  readonly states: number;
+  /** How often `open` and `read` ran after a fault. States with the same answers share one run. */
+  readonly recoveries: number;
+  readonly failingStates: number;
+  readonly workloads: number;
+  readonly operations: number;
+  /** For each requested class, in how many states it played a part. */
+  readonly injected: Readonly<Partial<Record<FaultClass, number>>>;
+  readonly fs: string;
+  readonly depth: number;
+  readonly promise: 'durable' | 'atomic' | 'custom';
+  readonly seed: number;
+  /** Whether each reboot loaded the scenario's modules afresh. */
+  readonly freshModules: boolean;
+  readonly warnings: readonly string[];
+  /** Those that a real filesystem reaches come first. */
+  readonly findings: readonly F[];
+  /** With `spareFlushes`: the flushes that can all go, and the promise still holds. */
+  readonly spareFlushes?: readonly CallStep[];
+  /** With `shard`: which one this is, and what `powercut merge` needs. */
+  readonly shard?: ShardNote;
+  /** With `symptom`: the verdict is only about failures that leave a file this way. */
+  readonly symptom?: Symptom;
+  /** With a baseline: what it accepts for this scenario, but the search did not find. */
+  readonly staleBaseline?: readonly Pick<Finding, 'id' | 'summary'>[];
+}
+
+/** What a shard's report carries for `merge`. All but `index` and `count` may change between releases. */
+export interface ShardNote {
+  /** Counted from 1. */
+  readonly index: number;
+  readonly count: number;
+  readonly version: string;
+  readonly module: string | null;
+  readonly detail: unknown;
+  readonly checksum: string;
+}
+
+export interface ReplayReport extends Report<LiveFinding> {
+  /**
+   * `reproduced`: the recorded history fails again. `changed`: it no longer fits the code, but its operations still
+   * fail under its faults. `passes`: they no longer do.
+   */
+  readonly replayed: 'reproduced' | 'changed' | 'passes';
+}
+
+export interface Outcome<State = unknown> {
+  /** How many operations had been acknowledged. */
+  readonly acknowledged: number;
+  readonly state: State;
+  /** With `errors`: set, and `state` is undefined, when `open` or `read` threw or hung. */
+  readonly error?: string;
+}

@@ -1,0 +1,97 @@
+/**
+ * Whatever real life may decide, the chooser decides. Running a history asks it about every cut, fault, order and
+ * survivor, and 0 is always the mildest answer. Search, sampling, replay and shrinking differ only in their chooser.
+ */
+import { mildest, type Choose, type Topic } from '../../faults/choose.ts';
+import type { IoFault } from '../../faults/io/io-faults.ts';
+import type { ChoiceList, Ending, Position, Schedule } from '../../faults/schedule.ts';
+
+export interface Chooser {
+  /** What survives a crash, and which call completes next. */
+  readonly choose: Choose;
+  /** Like `choose`, but a guess that commits to nothing. */
+  readonly guess: Choose;
+  /** How many of these operations a boot applies. */
+  length(ids: readonly number[]): number;
+  fault(options: readonly IoFault[], at: Position): IoFault | undefined;
+  ending<E extends Ending>(options: readonly E[]): E | undefined;
+  /** Whether the next boot runs operations and crashes again, or is the last recovery. */
+  continues(): boolean;
+}
+
+export const NO_FAULT: Chooser = {
+  choose: mildest,
+  guess: mildest,
+  length: (ids) => ids.length,
+  fault: () => undefined,
+  ending: () => undefined,
+  continues: () => false,
+};
+
+/** The list of a boot's schedule that holds the choices about a topic. */
+export function listOf(topic: Topic): ChoiceList {
+  return topic === 'order' || topic === 'space' ? topic : 'survivors';
+}
+
+/** Makes the choices that a schedule holds. Where the calls have shifted, it makes the nearest ones. */
+export class ScheduleChooser implements Chooser {
+  readonly guess: Choose = mildest;
+  readonly #schedule: Schedule;
+  #boot = 0;
+  #used: Partial<Record<ChoiceList, number>> = {};
+
+  constructor(schedule: Schedule) {
+    this.#schedule = schedule;
+  }
+
+  readonly choose: Choose = (options, topic) => {
+    const list = listOf(topic);
+    const place = this.#used[list] ?? 0;
+    this.#used[list] = place + 1;
+    return Math.min(this.#schedule[this.#boot]?.[list]?.[place] ?? 0, options - 1);
+  };
+
+  length(ids: readonly number[]): number {
+    const until = this.#schedule[this.#boot]?.until;
+    if (until === undefined) return ids.length;
+    return ids.includes(until) ? ids.indexOf(until) + 1 : ids.findLastIndex((id) => id < until) + 1;
+  }
+
+  fault(options: readonly IoFault[], at: Position): IoFault | undefined {
+    const wanted = this.#schedule[this.#boot]?.fault;
+    if (wanted?.operation !== at.operation || wanted.offset !== at.offset) return undefined;
+    const alike = options.filter(
+      ({ fault, lasts, reverts }) => fault === wanted.fault && lasts === wanted.lasts && reverts === wanted.reverts,
+    );
+    return alike.find(({ written }) => written === wanted.written) ?? alike.at(-1);
+  }
+
+  ending<E extends Ending>(options: readonly E[]): E | undefined {
+    const wanted = this.#schedule[this.#boot++]?.ending;
+    this.#used = {};
+    if (!wanted) return undefined;
+    const alike = options.filter(
+      ({ crash, operation }) => crash === wanted.crash && (crash === 'none' || operation === wanted.operation),
+    );
+    const distance = ({ offset }: Ending): number => Math.abs(offset - wanted.offset);
+    return alike.sort((a, b) => distance(a) - distance(b))[0];
+  }
+
+  continues(): boolean {
+    return this.#schedule[this.#boot - 1]?.ending?.continues ?? false;
+  }
+}
+
+/** Chooses as `choose` does, and adds each choice to the list. */
+export function noting(choose: Choose, choices: number[]): Choose {
+  return (options, topic) => {
+    const choice = choose(options, topic);
+    choices.push(choice);
+    return choice;
+  };
+}
+
+export function withoutTrailingZeros(choices: readonly number[]): number[] | undefined {
+  const length = choices.findLastIndex((choice) => choice !== 0) + 1;
+  return length === 0 ? undefined : choices.slice(0, length);
+}

@@ -1,0 +1,131 @@
+/**
+ * One disk that a history's last crash can leave, and the runs on it. A run is recalled from the cache if it can be, and
+ * really made if not. This is the search's inner loop, so it makes no promise where nothing is asynchronous.
+ */
+import { invariant } from '../../base/invariant.ts';
+import type { Choose } from '../../faults/choose.ts';
+import type { CrashView } from '../../faults/crash/crash-view.ts';
+import type { Answer } from '../../faults/disk/questions.ts';
+import { andThen, type Awaitable, type Machine } from '../../faults/machine.ts';
+import type { Observation } from '../../model/observation.ts';
+import { timeAfter } from './boot.ts';
+import { CachingView } from './caching-view.ts';
+import { noting, type Chooser } from './chooser.ts';
+import type { FaultModel } from './fault-model.ts';
+import { recall, type CacheLeaf, type CacheNode, type RecoveryCache } from './recovery-cache.ts';
+import { Recovery } from './recovery.ts';
+import type { Crash } from './trace.ts';
+import { idAt, type Workload } from './workload.ts';
+
+/** Counts how often `open` and `read` really ran after a crash. */
+export interface Meter {
+  recoveries: number;
+}
+
+/** Where recoveries run, and where they are remembered. */
+export interface Recoveries {
+  readonly machine: Machine;
+  readonly model: FaultModel;
+  readonly cache: RecoveryCache;
+  readonly meter: Meter;
+}
+
+/** What came of a follow-up, and on which disk. */
+export interface FollowUpResult {
+  readonly observation: Observation;
+  readonly view: CrashView;
+}
+
+export function rootFor(cache: RecoveryCache, { trace }: Crash): CacheNode {
+  return cache.root(trace.number + 1, timeAfter(trace.disk));
+}
+
+export class CrashState {
+  readonly crash: Crash;
+  readonly view: CrashView;
+  /** The choices that the view has made so far. */
+  readonly survivors: number[] = [];
+  /** Whether a follow-up wrote over bytes that were there. */
+  wasOverwritten = false;
+  readonly #recoveries: Recoveries;
+  readonly #guess: Choose;
+  readonly #root: CacheNode;
+  /** A recovery that has opened and read, and is still running. */
+  #running: Recovery | undefined;
+
+  private constructor(recoveries: Recoveries, crash: Crash, chooser: Chooser) {
+    this.crash = crash;
+    this.#recoveries = recoveries;
+    this.#guess = chooser.guess;
+    this.#root = rootFor(recoveries.cache, crash);
+    this.view = recoveries.model.viewAfter(crash, noting(chooser.choose, this.survivors));
+  }
+
+  /** Recalls or runs a recovery, lets `use` go on from its end, and stops its boot whatever happens. */
+  static recover<Result>(
+    recoveries: Recoveries,
+    crash: Crash,
+    chooser: Chooser,
+    use: (state: CrashState, recovered: CacheLeaf) => Awaitable<Result>,
+  ): Awaitable<Result> {
+    const state = new CrashState(recoveries, crash, chooser);
+    const abandon = (error: unknown): never => {
+      state.#running?.stop();
+      throw error;
+    };
+    try {
+      const used = andThen(state.#recallOrRun(), (recovered) => use(state, recovered));
+      const result = andThen(used, (value) => andThen(state.releaseMachine(), () => value));
+      return result instanceof Promise ? result.catch(abandon) : result;
+    } catch (error) {
+      return abandon(error);
+    }
+  }
+
+  /** Applies operations after the recovery, and reopens. `settle` makes the choices that the recovery left open. */
+  async followUp(
+    recovered: CacheLeaf,
+    workload: Workload,
+    places: readonly number[],
+    settle: Choose,
+    settled: number[],
+  ): Promise<FollowUpResult> {
+    const from = recovered.followedBy(`${workload.number}:${places.map((place) => idAt(workload, place)).join()}`);
+    const view = this.view.fork(noting(settle, settled));
+    let leaf = recall(from, view);
+    if (!leaf) {
+      if (!this.#running) await this.#run(view, settle);
+      invariant(this.#running, 'a recovery stays running until the machine is released');
+      leaf = await this.#running.followUp(workload, places, view, settle, from);
+    }
+    this.wasOverwritten ||= leaf.changes === 'overwrite';
+    await this.releaseMachine();
+    return { observation: leaf.result, view };
+  }
+
+  /** Ends the running recovery, if there is one. Only one boot is alive at a time, and learning a state takes one. */
+  releaseMachine(): Awaitable<void> {
+    const ending = this.#running?.end();
+    if (ending) return ending.then(() => this.#forgetRecovery());
+    return this.#forgetRecovery();
+  }
+
+  #forgetRecovery(): void {
+    this.#running = undefined;
+  }
+
+  #recallOrRun(): Awaitable<CacheLeaf> {
+    const answers: Answer[] = [];
+    const known = recall(this.#root, this.view, answers);
+    if (known) return known;
+    this.#recoveries.meter.recoveries++;
+    return this.#run(this.view, this.#guess, answers);
+  }
+
+  #run(view: CrashView, guess: Choose, recalled?: readonly Answer[]): Awaitable<CacheLeaf> {
+    const { machine, cache } = this.#recoveries;
+    const caching = new CachingView(view, cache, this.#root, machine.traits.deterministic, recalled);
+    this.#running = new Recovery(machine, this.crash, caching, guess);
+    return this.#running.observe();
+  }
+}

@@ -1,0 +1,90 @@
+/** Lists the ways in which a traced boot can end: a kind of crash, at a point between two events. */
+import { nameOf, type Effect } from '../../faults/disk/effects.ts';
+import { CRASHES, FAULT_CLASSES, isAimed, sights, type FaultClass } from '../../faults/fault-classes.ts';
+import type { Position } from '../../faults/schedule.ts';
+import type { FaultModel } from './fault-model.ts';
+import type { Judge } from './judge.ts';
+import { eventsOf, injectedBefore, isAtRest, isEffect } from './trace.ts';
+import type { Cut, Prefix, Trace, TraceEvent } from './trace.ts';
+import { idAt, type Workload } from './workload.ts';
+
+/** A moment between two events of a boot. */
+interface Point extends Position, Prefix {
+  readonly previous: TraceEvent | undefined;
+  readonly next: TraceEvent | undefined;
+}
+
+/** Every way that a boot can end, in the order of time. */
+export function cutsOf(trace: Trace, workload: Workload, model: FaultModel, judge: Judge): Cut[] {
+  const own = trace.injected;
+  const injected = own ?? injectedBefore(trace.after);
+  // A dropped flush shows only in a power cut, so it brings its own.
+  const hasDroppedFlush = injected?.fault === 'lost-flush';
+  const endsCleanly = own ? !hasDroppedFlush : listsPlainEnd(trace, model, judge);
+  const mayCrash = trace.number <= model.depth;
+  const [kill, power, corrupt] = [targets(model, 'kill'), targets(model, 'power'), targets(model, 'corrupt')];
+
+  const cuts: Cut[] = [];
+  const add = (crash: Cut['crash'], { operation, offset, effects, marks }: Point): void => {
+    // Before its fault, a run is the same as the one without.
+    if (!own || effects > own.at) cuts.push({ crash, operation, offset, effects, marks });
+  };
+  for (const point of pointsOf(trace, workload)) {
+    const { next, marks } = point;
+    if (mayCrash) {
+      const isNeeded = !isSurpassedByNext(point, judge);
+      const isBetweenOperations = !(next && isEffect(next)) && isAtRest(trace, marks);
+      if (kill(point, true) && own?.fault !== 'lost-flush') add('kill', point);
+      if (power(point, isNeeded) || (hasDroppedFlush && isNeeded)) add('power', point);
+      if (corrupt(point, isBetweenOperations) && !injected) add('corrupt', point);
+    }
+    if (!next && endsCleanly) add('none', point);
+  }
+  return cuts;
+}
+
+/** Says of each point in turn whether a class strikes there: where it is aimed or, with no aim, wherever it suits. */
+function targets(model: FaultModel, fault: FaultClass): (point: Point, suits: boolean) => boolean {
+  const isUnaimed = model.hasAnyUnaimed([fault]);
+  const isAimedAt = sights(model.faults.filter(isAimed), fault);
+  return ({ previous }, suits) => {
+    const follows = previous && isEffect(previous) && isAimedAt(callOf(previous), nameOf(previous));
+    return follows || (isUnaimed && suits);
+  };
+}
+
+/** Whether a power cut at the next point allows all the states of one here, and promises no less. */
+function isSurpassedByNext({ next }: Point, judge: Judge): boolean {
+  if (!next) return false;
+  if (isEffect(next)) return next.type !== 'flush' && next.type !== 'attributes';
+  return next.type === 'acknowledged' && !judge.seesOperationsInFlight;
+}
+
+/** A list of outcomes includes the history with no fault, unless a crash at its end stands for it or all is aimed. */
+function listsPlainEnd(trace: Trace, model: FaultModel, { contract }: Judge): boolean {
+  return !contract.judges && !trace.after && model.hasAnyUnaimed(FAULT_CLASSES) && !model.hasAnyUnaimed(CRASHES);
+}
+
+function* pointsOf(trace: Trace, workload: Workload): Generator<Point> {
+  let effects = trace.start;
+  let marks = 0;
+  let operation = -1;
+  let offset = 0;
+  let previous: TraceEvent | undefined;
+  for (const next of eventsOf(trace)) {
+    yield { effects, marks, operation, offset, previous, next };
+    previous = next;
+    offset++;
+    if (isEffect(next)) effects++;
+    else marks++;
+    if (next.type === 'began') {
+      operation = idAt(workload, next.operation);
+      offset = 0;
+    }
+  }
+  yield { effects, marks, operation, offset, previous, next: undefined };
+}
+
+function callOf(effect: Effect): string {
+  return effect.type === 'flush' ? 'fsync' : effect.call;
+}

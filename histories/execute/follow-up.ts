@@ -1,0 +1,75 @@
+/**
+ * A recovery that shows the right state may still have left the system unusable: a stale lock, a torn tail that swallows
+ * the next record. So a follow-up applies one more operation, closes, reopens and reads again. This file says which.
+ */
+import type { Choose } from '../../faults/choose.ts';
+import type { Expectations } from '../../model/expectations.ts';
+import type { Oracle } from '../../model/oracle.ts';
+import type { Sequence } from '../../model/sequence.ts';
+import type { State } from '../../model/state.ts';
+import type { Judge } from './judge.ts';
+import type { Crash } from './trace.ts';
+
+export interface FollowUp {
+  readonly retries: readonly number[];
+  /** The retries, and then perhaps the first operation that the recovered state lacks. */
+  readonly places: readonly number[];
+  /** The sequences that give the recovered state. */
+  readonly shown: readonly Sequence[];
+  /** An operation that was begun and does not show, if the caller goes on without it. It may still take effect. */
+  readonly skipped?: number;
+}
+
+const kept: Choose = () => 0;
+const lost: Choose = (options, topic) => (topic === 'corruption' || topic === 'fill' ? 0 : options - 1);
+const torn: Choose = (options, topic) => (topic === 'removed' || topic === 'size' ? Math.floor(options / 2) : 0);
+const empty: Choose = (options, topic) => (topic === 'added' || topic === 'removed' ? 0 : lost(options, topic));
+const blank: Choose = (options, topic) => (topic === 'data' ? options - 1 : 0);
+
+/** A follow-up touches leftovers that recovery never looked at. Branching on them would be exponential, so all are alike. */
+export const LEFTOVERS: readonly Choose[] = [kept, lost, torn, empty, blank];
+
+/** One follow-up for each reading of the recovered state. */
+export function followUpsOf(judge: Judge, crash: Crash, oracle: Oracle, state: State, operations: number): FollowUp[] {
+  if (!judge.knowsNextOperation) return [];
+  const shown = oracle.shown(state);
+  const followUps = new Map<string, FollowUp>();
+  for (const sequence of shown) {
+    const retries = judge.retriesAfter(crash, oracle, sequence);
+    const isRetryEnough = retries.some((place) => !sequence.has(place));
+    const hasNext = !isRetryEnough && judge.contract.comparesStates && sequence.firstLacking < operations;
+    const places = hasNext ? [...retries, sequence.firstLacking] : retries;
+    followUps.set(places.join(), { retries, places, shown });
+  }
+  return followUps.size === 1 && followUps.has('') ? [] : [...followUps.values()];
+}
+
+/**
+ * The follow-up of a caller that gives up the interrupted operation and applies the next. Writing the same bytes over a
+ * leftover hides what other bytes would bring out.
+ */
+export function skipping({ retries, shown }: FollowUp, oracle: Oracle, operations: number): FollowUp | undefined {
+  const skipped = shown[0]?.firstLacking;
+  if (skipped === undefined || retries.length > 0) return undefined;
+  const hasSkipped = (sequence: Sequence): boolean => sequence.has(skipped);
+  if (!oracle.sequences.some(hasSkipped) || shown.some(hasSkipped)) return undefined;
+  let next = skipped + 1;
+  while (shown.some((sequence) => sequence.has(next))) next++;
+  return next < operations ? { retries, places: [next], shown, skipped } : undefined;
+}
+
+/** What may show after a follow-up in this boot. An operation that is retried counts exactly once. */
+export function sequencesAfter(
+  { retries, places, shown, skipped }: FollowUp,
+  before: Oracle,
+  expectations: Expectations,
+  boot: number,
+): Sequence[] {
+  const pending = skipped === undefined ? retries : [skipped];
+  const hasPending = (sequence: Sequence): boolean => pending.length > 0 && pending.every((it) => sequence.has(it));
+  const followed = (sequence: Sequence, place: number): Sequence => {
+    const countsOnce = skipped !== undefined || retries.includes(place);
+    return countsOnce && sequence.has(place) ? sequence : expectations.extend(sequence, place, boot);
+  };
+  return [...new Set([...shown, ...before.sequences.filter(hasPending)].map((from) => places.reduce(followed, from)))];
+}

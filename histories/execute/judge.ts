@@ -1,0 +1,100 @@
+/**
+ * The one place that says whether what a boot showed is right. Every reopen, in the middle of a history or at its end,
+ * and every follow-up gets its oracle here and is held against it here.
+ */
+import type { Awaitable } from '../../faults/machine.ts';
+import type { Contract } from '../../model/contract.ts';
+import type { Expectations } from '../../model/expectations.ts';
+import { allowedSequences, type Linearizations } from '../../model/linearizations.ts';
+import { isStepFailure, type Observation } from '../../model/observation.ts';
+import { Oracle } from '../../model/oracle.ts';
+import type { FindingKind } from '../../model/scenario.ts';
+import type { Sequence } from '../../model/sequence.ts';
+import { hasDeviceLied, owedAt, type Crash } from './trace.ts';
+
+/** What the caller does after a recovery. */
+export interface CallerHabits {
+  /** Whether it retries what was in flight. */
+  readonly retries: boolean;
+  /** Whether it goes on with the workload, and meets another crash. */
+  readonly goesOn: boolean;
+}
+
+export class Judge {
+  readonly contract: Contract;
+  readonly expectations: Expectations;
+  readonly #caller: CallerHabits;
+
+  constructor(contract: Contract, expectations: Expectations, caller: CallerHabits) {
+    this.contract = contract;
+    this.expectations = expectations;
+    this.#caller = caller;
+  }
+
+  /** Whether a crash just before an acknowledgement can fail where one just after it passes. */
+  get seesOperationsInFlight(): boolean {
+    return this.#caller.retries || this.contract.seesOperationsInFlight;
+  }
+
+  /** Whether there can be anything to apply after a good recovery: a retry, or the operation that the state lacks. */
+  get knowsNextOperation(): boolean {
+    return this.#caller.retries || this.contract.comparesStates;
+  }
+
+  /** What a recovery from this crash may show. It takes the machine if a state must be learned. */
+  oracleAt(crash: Crash): Awaitable<Oracle> {
+    const { trace, cut } = crash;
+    const key = cut.marks * 3 + Number(hasDeviceLied(crash)) + Number(cut.crash === 'corrupt');
+    return trace.oracles.get(key) ?? this.#newOracle(crash, key);
+  }
+
+  /** What may show once one of these sequences is complete, after this crash and a clean reopen. */
+  oracleFor(crash: Crash, sequences: readonly Sequence[]): Promise<Oracle> {
+    const terms = { sequences, deviceLied: hasDeviceLied(crash), corrupt: crash.cut.crash === 'corrupt' };
+    return Oracle.of(this.expectations, this.contract, terms);
+  }
+
+  /** A refusal to open is right only after the device lied. A hang never is. */
+  accepts(crash: Crash, oracle: Oracle, observation: Observation): Awaitable<boolean> {
+    if (!this.contract.judges) return true;
+    if (isStepFailure(observation)) return hasDeviceLied(crash) && !observation.hung;
+    return oracle.accepts(observation);
+  }
+
+  /** What is wrong with an observation that is not accepted. It may take the machine. */
+  async kindOf(oracle: Oracle, observation: Observation): Promise<FindingKind> {
+    return isStepFailure(observation) ? 'unrecoverable' : oracle.kindOf(observation);
+  }
+
+  /** Whether an operation in flight would be refused with no crash too, so that its failure is no fault of recovery's. */
+  async expectsRefusal({ possible, inFlight, boot }: Linearizations): Promise<boolean> {
+    const { expectations } = this;
+    for (const operation of inFlight) {
+      for (const sequence of possible) {
+        if (sequence.has(operation)) continue;
+        if (!(await expectations.after(expectations.extend(sequence, operation, boot)))) return true;
+      }
+    }
+    return false;
+  }
+
+  /** What the caller retries after a recovery that showed this sequence. */
+  retriesAfter(crash: Crash, oracle: Oracle, shown: Sequence): readonly number[] {
+    // After an earlier state, the operation in flight may rest on ones that are gone.
+    return this.#caller.retries && oracle.sequences.includes(shown) ? owedAt(crash).indeterminate : [];
+  }
+
+  async #newOracle(crash: Crash, key: number): Promise<Oracle> {
+    const owed = owedAt(crash);
+    const deviceLied = hasDeviceLied(crash);
+    const oracle = await Oracle.of(this.expectations, this.contract, {
+      sequences: await allowedSequences(owed, this.expectations),
+      merged: deviceLied ? [...owed.merged, ...owed.ruledOut] : owed.merged,
+      deviceLied,
+      corrupt: crash.cut.crash === 'corrupt',
+      goesOn: this.#caller.goesOn || this.#caller.retries,
+    });
+    crash.trace.oracles.set(key, oracle);
+    return oracle;
+  }
+}

@@ -1,0 +1,109 @@
+/** Runs with no fault, from which the expected states are learned when the scenario has no model. */
+import { CannotCheck } from '../../base/cannot-check.ts';
+import type { Disk } from '../../faults/disk/disk.ts';
+import { isStepFailure, type Observation, type StepFailure } from '../../model/observation.ts';
+import type { Sequence } from '../../model/sequence.ts';
+import type { State } from '../../model/state.ts';
+import { diskAfter, withBoot, type RunningBoot } from './boot.ts';
+import type { Harness } from './harness.ts';
+import { idAt, placesOf, type Workload } from './workload.ts';
+
+const STEPS_AHEAD = 8;
+
+export class Learner {
+  readonly #harness: Harness;
+  readonly #workload: Workload;
+  readonly #firstBoot: number;
+
+  /** `firstBoot` gives the clock, pid and randomness. */
+  constructor(harness: Harness, workload: Workload, firstBoot = 1) {
+    this.#harness = harness;
+    this.#workload = workload;
+    this.#firstBoot = firstBoot;
+  }
+
+  /** What `read` gives on the live system after a sequence. Nothing if the subject does not take that sequence. */
+  after(sequence: Sequence): Promise<State | undefined> {
+    return this.#run(sequence, this.#newDisk(), undefined);
+  }
+
+  /** What `read` gives after the sequence, a close and a restart. */
+  async afterRestart(sequence: Sequence): Promise<State | undefined> {
+    const left = this.#newDisk();
+    if (!(await this.#run(sequence, left, undefined))) return undefined;
+    const number = this.#firstBoot + 1;
+    const settings = { disk: diskAfter(left, number), number, isAfterFault: (): boolean => true };
+    return withBoot(this.#harness.machine, settings, async (boot) => {
+      const observation = await boot.observe();
+      await boot.close();
+      return isStepFailure(observation) ? undefined : observation;
+    });
+  }
+
+  /** Adds to `states` what `read` gives before each operation and after the last. */
+  async along(sequence: Sequence, states: State[] = []): Promise<State[]> {
+    const last = await this.#run(sequence, this.#newDisk(), states);
+    if (last) states.push(last);
+    return states;
+  }
+
+  /** The keys of the states along a sequence, as far as the subject gets. */
+  async keysAlong(sequence: Sequence): Promise<string[]> {
+    const states: State[] = [];
+    try {
+      await this.along(sequence, states);
+    } catch (error) {
+      // Runs that matter to the verdict meet the same trouble, and report it.
+      if (!(error instanceof CannotCheck)) throw error;
+    }
+    return states.map(({ key }) => key);
+  }
+
+  /** The states that the next few operations would give, which show what `read` hides of this one. */
+  async future(from: Sequence): Promise<string> {
+    const ahead = placesOf(this.#workload)
+      .filter((place) => !from.has(place))
+      .slice(0, STEPS_AHEAD);
+    if (ahead.length === 0) return '';
+    const sequence = ahead.reduce((longer, place) => longer.plus(place, from.boot), from);
+    return (await this.keysAlong(sequence)).slice(from.length + 1).join();
+  }
+
+  #newDisk(): Disk {
+    return diskAfter(this.#harness.prepared, this.#firstBoot);
+  }
+
+  #run(sequence: Sequence, disk: Disk, onTheWay: State[] | undefined): Promise<State | undefined> {
+    const number = this.#firstBoot;
+    const steps = sequence.steps();
+    const boots = new Map(steps.map(({ operation, boot }) => [idAt(this.#workload, operation), boot + number - 1]));
+    const numberFor = (id: number): number => boots.get(id) ?? number;
+    // A write that lags behind its acknowledgement is still part of what the operation means.
+    const settings = { disk, number, numberFor, readsAtRest: !onTheWay };
+    const when = sequence.length === 0 ? ' and before any operation' : '';
+    return withBoot(this.#harness.machine, settings, async (boot) => {
+      const unopened = await boot.open();
+      if (unopened) throw boot.refusalFor(unopened, when);
+      const places = steps.map(({ operation }) => operation);
+      const failure = await (onTheWay
+        ? this.#applyReading(boot, places, onTheWay)
+        : boot.apply(this.#workload, places));
+      const observation: Observation = failure ?? (await boot.read());
+      // Leaving an operation out can make a later one invalid. Such a sequence simply cannot happen.
+      if (isStepFailure(observation) && sequence.isStraight) throw boot.refusalFor(observation, when);
+      await boot.close();
+      return isStepFailure(observation) ? undefined : observation;
+    });
+  }
+
+  async #applyReading(boot: RunningBoot, places: readonly number[], states: State[]): Promise<StepFailure | undefined> {
+    for (const place of places) {
+      const observation = await boot.read();
+      if (isStepFailure(observation)) throw boot.refusalFor(observation);
+      states.push(observation);
+      const failure = await boot.apply(this.#workload, [place]);
+      if (failure) return failure;
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,85 @@
+import { mildest, type Choose } from '../../faults/choose.ts';
+import type { CrashView } from '../../faults/crash/crash-view.ts';
+import type { Disk } from '../../faults/disk/disk.ts';
+import { LogView } from '../../faults/disk/log-view.ts';
+import type { View } from '../../faults/disk/view.ts';
+import { andThen, type Awaitable, type Machine } from '../../faults/machine.ts';
+import type { Observation } from '../../model/observation.ts';
+import { diskAfter, RunningBoot } from './boot.ts';
+import type { CachingView } from './caching-view.ts';
+import type { CacheLeaf, CacheNode } from './recovery-cache.ts';
+import type { Crash } from './trace.ts';
+import type { Workload } from './workload.ts';
+
+/** The last boot of a history, really running. Each question that it puts to the crash view goes into the cache. */
+export class Recovery {
+  readonly #machine: Machine;
+  readonly #view: CachingView;
+  readonly #isAfterFault: boolean;
+  #guess: Choose;
+  #number: number;
+  #boot: RunningBoot;
+
+  /** `guess` settles open choices for a machine that must see the whole disk before the subject starts. */
+  constructor(machine: Machine, { trace, cut }: Crash, view: CachingView, guess: Choose) {
+    this.#machine = machine;
+    this.#view = view;
+    this.#isAfterFault = cut.crash !== 'none' || trace.injected !== undefined || trace.after !== undefined;
+    this.#guess = guess;
+    this.#number = trace.number + 1;
+    this.#boot = this.#start(diskAfter(trace.disk, this.#number, view), () => this.#peek());
+  }
+
+  observe(): Awaitable<CacheLeaf> {
+    return andThen(this.#boot.observe(), (observation) => this.#conclude(observation));
+  }
+
+  /** Applies operations, closes, reopens with no fault and reads again, on a view whose open choices `settle` makes. */
+  async followUp(
+    workload: Workload,
+    places: readonly number[],
+    view: CrashView,
+    settle: Choose,
+    from: CacheNode,
+  ): Promise<CacheLeaf> {
+    this.#view.resume(view, from);
+    this.#guess = settle;
+    const failure = (await this.#boot.apply(workload, places)) ?? (await this.#boot.close());
+    if (failure) return this.#conclude(failure);
+    this.#boot.stop();
+
+    const { disk: written } = this.#boot;
+    const peek = (): View => new LogView(this.#peek(), written.log, Infinity);
+    this.#boot = this.#start(diskAfter(written, ++this.#number), peek);
+    const leaf = await this.observe();
+    if (written.log.effects.some((it) => it.type === 'write' && it.offset < it.sizeBefore)) leaf.changes = 'overwrite';
+    return leaf;
+  }
+
+  /** Stops. A subject whose modules will serve the next boot too is closed first, so that it is left tidy. */
+  end(): Awaitable<void> {
+    const { inProcess, freshModules } = this.#machine.traits;
+    if (freshModules || !inProcess) return this.stop();
+    this.#view.leave(mildest);
+    return andThen(this.#boot.close(), () => this.stop());
+  }
+
+  stop(): void {
+    this.#boot.stop();
+  }
+
+  #start(disk: Disk, peek: () => View): RunningBoot {
+    const isAfterFault = (): boolean => this.#isAfterFault;
+    return new RunningBoot(this.#machine, { disk, number: this.#number, last: true, isAfterFault, peek });
+  }
+
+  #peek(): View {
+    return this.#view.view.fork(this.#guess);
+  }
+
+  #conclude(observation: Observation): CacheLeaf {
+    const leaf = this.#view.conclude(observation);
+    if (leaf.changes === 'none' && this.#boot.disk.log.effects.length > 0) leaf.changes = 'some';
+    return leaf;
+  }
+}

@@ -1,0 +1,79 @@
+/** What a search did, and what it had to assume. Each counter means what its name says, and only ever counts up. */
+import { Caveats, type Caveat } from '../../base/caveats.ts';
+import type { FaultClass } from '../../faults/fault-classes.ts';
+import { faultsOf } from '../execute/trace.ts';
+import type { Verdict } from '../execute/verdict.ts';
+
+/** Where the shares of a search stopped for different reasons, the first of these is the whole's. */
+const STOP_REASONS = ['interrupt', 'findings', 'budget', 'states', 'recoveries', 'random'] as const;
+
+export type StopReason = (typeof STOP_REASONS)[number];
+
+/** A coverage as plain data, which can go to another process or into a shard's report. */
+export interface CoverageData {
+  readonly workloads: number;
+  readonly operations: number;
+  readonly states: number;
+  readonly recoveries: number;
+  readonly failing: number;
+  /** In how many states each class played a part. */
+  readonly injected: Readonly<Partial<Record<FaultClass, number>>>;
+  /** Why the search is not exhaustive, if it was cut short. */
+  readonly stopped?: StopReason | undefined;
+  /** Every unfinished cut with no I/O fault was covered within this many deviations, or -1. Nothing if there is none. */
+  readonly deviations?: number | undefined;
+  /** Whether some workload wrote to the disk. */
+  readonly wrote: boolean;
+  readonly caveats: Iterable<Caveat>;
+}
+
+export class Coverage implements CoverageData {
+  workloads = 0;
+  operations = 0;
+  states = 0;
+  recoveries = 0;
+  failing = 0;
+  readonly injected: Partial<Record<FaultClass, number>> = {};
+  stopped: StopReason | undefined;
+  deviations: number | undefined;
+  wrote = false;
+  readonly caveats: Caveats = new Caveats();
+
+  /** The coverage of a search that was done in shares. */
+  static joining(shares: readonly CoverageData[]): Coverage {
+    const whole = new Coverage();
+    for (const share of shares) {
+      for (const key of ['workloads', 'operations', 'states', 'recoveries', 'failing'] as const)
+        whole[key] += share[key];
+      for (const [fault, count] of Object.entries(share.injected)) whole.#inject(fault as FaultClass, count);
+      whole.noteDeviations(share.deviations);
+      whole.wrote ||= share.wrote;
+      whole.caveats.addAll(share.caveats);
+    }
+    whole.stopped = STOP_REASONS.find((reason) => shares.some(({ stopped }) => stopped === reason));
+    return whole;
+  }
+
+  /** Counts a history that no earlier one was like. A failure counts as one only if it `isWanted`. */
+  count(verdict: Verdict, isWanted: boolean): void {
+    if (verdict.type === 'void') return;
+    const failure = verdict.type === 'failed' && isWanted ? verdict : undefined;
+    this.states++;
+    if (failure) this.failing++;
+    for (const fault of faultsOf(verdict.crash, failure?.within)) this.#inject(fault, 1);
+  }
+
+  noteDeviations(deviations: number | undefined): void {
+    if (deviations !== undefined) this.deviations = Math.min(this.deviations ?? Infinity, deviations);
+  }
+
+  toData(): CoverageData {
+    const { workloads, operations, states, recoveries, failing, injected, stopped, deviations, wrote } = this;
+    const caveats = [...this.caveats];
+    return { workloads, operations, states, recoveries, failing, injected, stopped, deviations, wrote, caveats };
+  }
+
+  #inject(fault: FaultClass, states: number): void {
+    this.injected[fault] = (this.injected[fault] ?? 0) + states;
+  }
+}

@@ -1,0 +1,35 @@
+/**
+ * A verdict means something only if the scenario works with no fault: its model agrees with it, and it does the same
+ * twice. Validation runs it so, and refuses it otherwise. Every executor comes from here.
+ */
+import { Expectations, fromModel } from '../../model/expectations.ts';
+import { Executor, type Conditions } from '../execute/executor.ts';
+import type { Harness } from '../execute/harness.ts';
+import { Learner } from '../execute/learn.ts';
+import type { Workload } from '../execute/workload.ts';
+import { checkModel } from './check-model.ts';
+
+export type ExecutorTerms = Pick<Conditions, 'model' | 'contract'> & Partial<Conditions>;
+
+/** An executor whose expected states have been held against the live system. */
+export async function validate(harness: Harness, workload: Workload, terms: ExecutorTerms): Promise<Executor> {
+  const executor = assumeValid(harness, workload, terms);
+  await checkModel(executor);
+  return executor;
+}
+
+/** For runs that judge nothing, and for a model that has agreed with the subject on other workloads. */
+export function assumeValid(harness: Harness, workload: Workload, terms: ExecutorTerms): Executor {
+  const conditions = { cache: harness.cache, meter: { recoveries: 0 }, ...terms };
+  return new Executor(harness, workload, expectationsOf(harness, workload), conditions);
+}
+
+function expectationsOf(harness: Harness, workload: Workload): Expectations {
+  const { model } = harness.scenario;
+  if (model) return new Expectations(fromModel(model, workload.operations));
+  const learner = new Learner(harness, workload);
+  return new Expectations(
+    (sequence) => learner.after(sequence),
+    (sequence) => learner.future(sequence),
+  );
+}
