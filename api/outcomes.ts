@@ -7,11 +7,11 @@ import { DEFAULT_SECONDS } from '../histories/search/budget.ts';
 import { search } from '../histories/search/search.ts';
 import { collecting, type Collect } from '../model/contract.ts';
 import { isStepFailure } from '../model/observation.ts';
-import { withHarness } from './harness.ts';
+import { withHarness } from './open-machine.ts';
 import type { OutcomeOptions } from './option-types.ts';
 import { settingsOf, type Settings } from './options.ts';
 import { planOf } from './plan.ts';
-import { reportOf } from './report.ts';
+import { reportOf } from './build-report.ts';
 import { loadSource } from './source.ts';
 
 export async function outcomes(

@@ -19,12 +19,12 @@ import { checkFaultFree, hasWritten } from '../histories/validate/fault-free.ts'
 import { assumeValid, validate } from '../histories/validate/validate.ts';
 import { timeBudget } from './effort.ts';
 import { liveFinding } from './findings.ts';
-import { withHarness } from './harness.ts';
+import { withHarness } from './open-machine.ts';
 import type { ReplayOptions } from './option-types.ts';
 import { settingsOf, type Settings } from './options.ts';
 import { goalOf } from './plan.ts';
 import { digestOfCalls, digestOfOperations, moduleOf } from './replay-record.ts';
-import { reportOf } from './report.ts';
+import { reportOf } from './build-report.ts';
 import { loadSource, type Source } from './source.ts';
 
 const REPLAY_OPTIONS: readonly (keyof ReplayOptions)[] = ['export', 'promise', 'budget', 'timeout', 'signal'];

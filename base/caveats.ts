@@ -3,7 +3,10 @@
  * line of text, so nothing ever has to recognise one by its wording.
  */
 
-/** Where a report lists each caveat. */
+/**
+ * Where a report lists each caveat. One that is `unexplored` can have changed the verdict, so a pass with it is not
+ * exhaustive. `both` are also among the warnings, where programs written against the first release look for them.
+ */
 export const CAVEATS = {
   'unknown-field': 'warning',
   'fault-unused': 'warning',
@@ -20,7 +23,7 @@ export const CAVEATS = {
   'native-unreachable-call': 'warning',
   'native-unseen-reads': 'warning',
   'native-io-uring': 'warning',
-} as const;
+} as const satisfies Record<string, 'warning' | 'unexplored' | 'both'>;
 
 export type CaveatCode = keyof typeof CAVEATS;
 
@@ -41,6 +44,18 @@ export class Caveats implements Iterable<Caveat> {
 
   add(code: CaveatCode, text: string, site?: string): void {
     if (!this.#byText.has(text)) this.#byText.set(text, { code, text, site });
+  }
+
+  get warnings(): string[] {
+    return this.#listedAs('warning').map(({ text }) => text);
+  }
+
+  get unexplored(): Caveat[] {
+    return this.#listedAs('unexplored');
+  }
+
+  #listedAs(list: string): Caveat[] {
+    return [...this].filter(({ code }) => [list, 'both'].includes(CAVEATS[code]));
   }
 
   get size(): number {

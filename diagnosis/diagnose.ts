@@ -16,7 +16,7 @@ import { failsAnyRestart, isRace } from './faultless.ts';
 import { findingOf } from './finding.ts';
 import { repairByFlushes } from './flush-repair.ts';
 import { CauseFilter, fewestCausesFirst, realFirst } from './one-per-cause.ts';
-import { profilesReaching } from './profiles.ts';
+import { profilesReaching } from './real-profiles.ts';
 
 export interface Diagnosed extends FailingHistory {
   readonly finding: Omit<Finding, 'replay'>;

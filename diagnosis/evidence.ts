@@ -9,7 +9,7 @@ import { workloadOf } from '../histories/execute/workload.ts';
 import type { FailingHistory } from '../histories/shrink/shrink.ts';
 import { assumeValid } from '../histories/validate/validate.ts';
 import { ReadSet } from './read-set.ts';
-import { stepAround } from './steps.ts';
+import { stepAround } from './step-spans.ts';
 import { crashedDisk } from './symptoms.ts';
 
 /** The step that a fault hit. */

@@ -7,7 +7,7 @@ import type { Effect } from '../faults/disk/effects.ts';
 import type { Flush } from '../formats/report.ts';
 import type { Executor } from '../histories/execute/executor.ts';
 import { lossesOf, type Loss } from '../histories/execute/losses.ts';
-import { flushedPath, keyOfCall, type Insertion } from '../histories/execute/patch.ts';
+import { flushedPath, keyOfCall, type Insertion } from '../histories/execute/flush-patch.ts';
 import { RecoveryCache } from '../histories/execute/recovery-cache.ts';
 import type { Shapes } from '../histories/execute/shapes.ts';
 import { crashesUpTo, injectedBefore, type Cut } from '../histories/execute/trace.ts';

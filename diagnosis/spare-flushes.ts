@@ -1,7 +1,7 @@
 import type { Effect } from '../faults/disk/effects.ts';
 import type { CallStep } from '../formats/report.ts';
 import type { Harness } from '../histories/execute/harness.ts';
-import { keyOfCall } from '../histories/execute/patch.ts';
+import { keyOfCall } from '../histories/execute/flush-patch.ts';
 import { workloadOf } from '../histories/execute/workload.ts';
 import type { Budget } from '../histories/search/budget.ts';
 import { find } from '../histories/search/find.ts';

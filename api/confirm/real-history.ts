@@ -3,7 +3,7 @@ import { stepOf } from '../../diagnosis/timeline.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import type { RealStep } from '../../formats/confirmation.ts';
-import { diskAfter } from '../../histories/execute/boot.ts';
+import { diskAfter } from '../../histories/execute/running-boot.ts';
 import { ScheduleChooser } from '../../histories/execute/chooser.ts';
 import type { Executor } from '../../histories/execute/executor.ts';
 import { RecoveryCache } from '../../histories/execute/recovery-cache.ts';

@@ -10,7 +10,7 @@ import type { ShardReport, StoredShard } from '../../formats/shard.ts';
 import { simplestFirst } from '../../histories/search/counterexamples.ts';
 import { isWithin } from '../../histories/search/signature.ts';
 import { inTurns } from '../../histories/shrink/shrink-all.ts';
-import { reportFrom } from '../report.ts';
+import { reportFrom } from '../build-report.ts';
 import { joinedCoverage } from '../workers/shard-result.ts';
 import type { Origin, ShardDetail } from './shard-report.ts';
 

@@ -10,7 +10,7 @@ import type { Signature } from '../../histories/search/signature.ts';
 import type { Shrunk } from '../../histories/shrink/shrink-all.ts';
 import { OPTION_ROWS, type Settings } from '../options.ts';
 import { portable, replayOf } from '../replay-record.ts';
-import { headingOf, type Heading } from '../report.ts';
+import { headingOf, type Heading } from '../build-report.ts';
 import type { Source } from '../source.ts';
 
 /** How a shard came by a finding: enough to tell, without the scenario, whether another shard's has the same cause. */

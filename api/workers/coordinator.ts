@@ -1,7 +1,7 @@
 import type { CoverageData } from '../../histories/search/coverage.ts';
 import type { Progress } from '../option-types.ts';
 import type { Settings } from '../options.ts';
-import type { Instruction, WorkerLink } from './protocol.ts';
+import type { Instruction, WorkerLink } from './messages.ts';
 import type { ShardResult } from './shard-result.ts';
 
 const PROGRESS_EVERY = 90;

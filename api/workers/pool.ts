@@ -16,7 +16,7 @@ import { isWatchingForSpins } from '../../simulator/watchdog/guard.ts';
 import type { Settings } from '../options.ts';
 import type { Source } from '../source.ts';
 import { Coordinator } from './coordinator.ts';
-import { planForWorker, type WorkerError, type WorkerReply, type WorkerTask } from './protocol.ts';
+import { planForWorker, type WorkerError, type WorkerReply, type WorkerTask } from './messages.ts';
 import { haveSameCalls, joinedCoverage, searchShare, type ShardResult } from './shard-result.ts';
 
 const EXTENSION = extname(new URL(import.meta.url).pathname);

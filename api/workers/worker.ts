@@ -4,10 +4,10 @@ import { present } from '../../base/invariant.ts';
 import { installFs } from '../../simulator/fs/install.ts';
 import { installRuntime } from '../../simulator/process/install.ts';
 import { watchForSpins } from '../../simulator/watchdog/guard.ts';
-import { withHarness } from '../harness.ts';
+import { withHarness } from '../open-machine.ts';
 import type { Progress } from '../option-types.ts';
 import { loadSource } from '../source.ts';
-import { planForWorker, type Instruction, type WorkerError, type WorkerReply, type WorkerTask } from './protocol.ts';
+import { planForWorker, type Instruction, type WorkerError, type WorkerReply, type WorkerTask } from './messages.ts';
 import { searchShare } from './shard-result.ts';
 
 installFs();

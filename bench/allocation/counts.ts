@@ -25,7 +25,7 @@ await built('register');
 const { builtIn, builtInNames } = await built<typeof import('../../scenarios/built-ins.ts')>('scenarios/built-ins');
 const { settingsOf } = await built<typeof import('../../api/options.ts')>('api/options');
 const { loadSource } = await built<typeof import('../../api/source.ts')>('api/source');
-const { withHarness } = await built<typeof import('../../api/harness.ts')>('api/harness');
+const { withHarness } = await built<typeof import('../../api/open-machine.ts')>('api/open-machine');
 const { planOf } = await built<typeof import('../../api/plan.ts')>('api/plan');
 const { search } = await built<typeof import('../../histories/search/search.ts')>('histories/search/search');
 for (const name of await builtInNames()) {

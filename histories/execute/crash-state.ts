@@ -8,7 +8,7 @@ import type { CrashView } from '../../faults/crash/crash-view.ts';
 import type { Answer } from '../../faults/disk/questions.ts';
 import { andThen, type Awaitable, type Machine } from '../../faults/machine.ts';
 import type { Observation } from '../../model/observation.ts';
-import { timeAfter } from './boot.ts';
+import { timeAfter } from './running-boot.ts';
 import { CachingView } from './caching-view.ts';
 import { noting, type Chooser } from './chooser.ts';
 import type { FaultModel } from './fault-model.ts';

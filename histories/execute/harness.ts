@@ -1,7 +1,7 @@
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Machine } from '../../faults/machine.ts';
 import type { Behaviour } from '../../model/scenario.ts';
-import { withBoot } from './boot.ts';
+import { withBoot } from './running-boot.ts';
 import { RecoveryCache } from './recovery-cache.ts';
 import { Shapes } from './shapes.ts';
 

@@ -4,7 +4,7 @@ import type { Disk } from '../../faults/disk/disk.ts';
 import { isStepFailure, type Observation, type StepFailure } from '../../model/observation.ts';
 import type { Sequence } from '../../model/sequence.ts';
 import type { State } from '../../model/state.ts';
-import { diskAfter, withBoot, type RunningBoot } from './boot.ts';
+import { diskAfter, withBoot, type RunningBoot } from './running-boot.ts';
 import type { Harness } from './harness.ts';
 import { idAt, placesOf, type Workload } from './workload.ts';
 

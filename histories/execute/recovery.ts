@@ -5,7 +5,7 @@ import { LogView } from '../../faults/disk/log-view.ts';
 import type { View } from '../../faults/disk/view.ts';
 import { andThen, type Awaitable, type Machine } from '../../faults/machine.ts';
 import type { Observation } from '../../model/observation.ts';
-import { diskAfter, RunningBoot } from './boot.ts';
+import { diskAfter, RunningBoot } from './running-boot.ts';
 import type { CachingView } from './caching-view.ts';
 import type { CacheLeaf, CacheNode } from './recovery-cache.ts';
 import type { Crash } from './trace.ts';

@@ -6,7 +6,7 @@ import { IoFaults, type IoFault } from '../../faults/io/io-faults.ts';
 import type { BootSettings } from '../../faults/machine.ts';
 import type { BootSchedule, ChoiceList } from '../../faults/schedule.ts';
 import type { Exchange } from '../../model/linearizations.ts';
-import type { Client } from './boot.ts';
+import type { Client } from './running-boot.ts';
 import { listOf, withoutTrailingZeros, type Chooser } from './chooser.ts';
 import type { FaultModel } from './fault-model.ts';
 import type { InjectedFault, Mark } from './trace.ts';

@@ -11,12 +11,12 @@ import { afterCrash, afterExchange, atStart, type Linearizations } from '../../m
 import { isStepFailure, type Observation, type StepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
-import { diskAfter, withBoot, type RunningBoot } from './boot.ts';
+import { diskAfter, withBoot, type RunningBoot } from './running-boot.ts';
 import type { Chooser } from './chooser.ts';
 import type { FaultModel } from './fault-model.ts';
 import type { Harness } from './harness.ts';
 import type { Judge } from './judge.ts';
-import { applyPatch, type Patch } from './patch.ts';
+import { applyPatch, type Patch } from './flush-patch.ts';
 import { TraceRecorder } from './trace-recorder.ts';
 import { hasDeviceLied, injectedBefore, owedAfter, owedAt, type Crash, type Trace } from './trace.ts';
 import { passed, type Verdict } from './verdict.ts';

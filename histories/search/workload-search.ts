@@ -28,7 +28,7 @@ const BOOTS_WITHIN_REACH = 2 ** 16;
 export type OnFailure = (failure: Failure, rank: () => number[]) => 'unwanted' | 'known' | 'news';
 
 /** A first boot other than the plain one, and how many visits its next turn has. */
-interface Variant {
+interface OtherBoot {
   readonly search: CutSearch;
   visits: number;
 }
@@ -44,7 +44,7 @@ export class WorkloadSearch {
   #ordinal = 0;
   /** The first boot with no I/O fault, in the plain order. */
   #plain: CutSearch | undefined;
-  #variants: Variant[] = [];
+  #variants: OtherBoot[] = [];
 
   constructor(executor: Executor, budget: Budget, onFailure: OnFailure, partition: Partition = Partition.WHOLE) {
     const { model, workload } = executor;
@@ -118,7 +118,7 @@ export class WorkloadSearch {
     return true;
   }
 
-  async #giveTurn(variant: Variant, place: number): Promise<boolean> {
+  async #giveTurn(variant: OtherBoot, place: number): Promise<boolean> {
     const { search } = variant;
     if (!(await this.#visit(search, variant.visits))) return false;
     variant.visits *= GROWTH;

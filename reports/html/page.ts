@@ -3,7 +3,7 @@ import { counted } from '../plain.ts';
 import { coverageOf, expectedOf, markOf, notesOf, replayCommand, verdictOf, type Labelled } from '../wording.ts';
 import { h, Html } from './html.ts';
 import { STYLE } from './style.ts';
-import { stepList, timeline } from './timeline.ts';
+import { stepList, timeline } from './chart.ts';
 
 const MEANINGS = { '✗': 'can do this', '✓': 'cannot do this', '?': 'was not settled by a short search' } as const;
 

@@ -193,7 +193,7 @@ describe('expected states', () => {
     expect((await check(subject, { ...quiet, depth: 2, faults: ['kill'] })).findings).toEqual([]);
   });
 
-  describe('stamps that a fault shifts', () => {
+  describe('volatile values that a fault shifts', () => {
     const load = (dir, name = 'value') => JSON.parse(fs.readFileSync(`${dir}/${name}`, 'utf8'));
     const two = { ...list(), operations: ['a', 'b'] };
     const add = (dir, entry) => replace(dir, 'value', JSON.stringify([...load(dir), entry]));

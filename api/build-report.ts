@@ -81,7 +81,7 @@ export function reportFrom<F extends Finding>(
     promise,
     seed,
     freshModules,
-    warnings: Array.from(caveats, ({ text }) => text),
+    warnings: caveats.warnings,
     findings,
     ...(symptom && { symptom }),
   };
