@@ -58,6 +58,8 @@ export class Disk extends LogView {
   site: string | undefined;
   injector: FaultInjector | undefined;
   afterEffect: ((effect: Effect) => void) | undefined;
+  /** The subject's file watchers. */
+  watchers: Set<(effect: Effect) => void> | undefined;
   /** Set when a limit was passed, in case the subject swallows the error. */
   refusal: CannotCheck | undefined;
   #nextId: number;
@@ -190,6 +192,7 @@ export class Disk extends LogView {
   #add(effect: Effect): void {
     if (this.log.effects.length >= MOST_EFFECTS) this.#refuse('made more than 1,000,000 changes');
     this.log.add(effect);
+    if (this.watchers) for (const watcher of this.watchers) watcher(effect);
     this.afterEffect?.(effect);
   }
 

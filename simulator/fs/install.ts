@@ -11,9 +11,11 @@ import { callNamed, CALLS } from './calls/table.ts';
 import { noteStream } from './job.ts';
 import { refusing, routed, routedExistsSync, routedStream } from './route.ts';
 import type { Form } from './steps.ts';
+import { routedUnwatchFile, routedWatchFile } from './watch-file.ts';
+import { routedWatch, routedWatchOfPromises } from './watch.ts';
 
 /** These touch no disk, or only through functions that are patched. */
-const LEFT_ALONE = /^([A-Z_]|exists$|create(Read|Write)Stream$|unwatchFile$|lchmod)/;
+const LEFT_ALONE = /^([A-Z_]|exists$|create(Read|Write)Stream$|lchmod)/;
 
 let isInstalled = false;
 
@@ -42,6 +44,9 @@ function replacementFor(name: string, form: Form, original: AnyFunction): AnyFun
   const call = CALLS.get(name.replace(/Sync$/, ''));
   if (call) return routed(call, form, original);
   if (name === 'existsSync') return routedExistsSync(original);
+  if (name === 'watch') return form === 'promise' ? routedWatchOfPromises(original) : routedWatch(original);
+  if (name === 'watchFile') return routedWatchFile(original);
+  if (name === 'unwatchFile') return routedUnwatchFile(original);
   if (name !== 'glob' && name !== 'globSync') return refusing(name, original);
   // Node's glob walks with the functions that node:fs had when it was first loaded.
   const loaded = Reflect.get(process, 'moduleLoadList') as string[];

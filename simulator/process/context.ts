@@ -20,6 +20,7 @@ export interface BootContext {
   external(): () => void;
   /** Throws, and makes the running step throw too, even if the subject swallows the error. */
   refuse(error: CannotCheck): never;
+  onStop(cleanup: () => void): void;
   readonly caveats: Caveats;
   /** Set while the subject's working directory is under the simulated mount. */
   cwd: string | undefined;

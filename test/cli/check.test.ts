@@ -97,7 +97,7 @@ const REFUSED: Record<string, [source: string | undefined, message: RegExp]> = {
   syntax: ['export default {', /Could not load/],
   malformed: [replacing({ extra: 'operations: 3' }), /operations must be a list/],
   silent: [replacing({ extra: 'apply() {}' }), /wrote nothing[^]*native: true/],
-  unsimulated: [replacing({ inside: 'try { fs.watch(dir); } catch {}' }), /fs.watch.*not simulated/],
+  unsimulated: [replacing({ inside: 'try { fs.openAsBlob(dir); } catch {}' }), /fs.openAsBlob.*not simulated/],
   throws: [replacing({ inside: 'throw new Error("boom");' }), /With no fault.*boom[^]*Thrown in .*throws.mjs:11/],
   hangs: [replacing({ inside: 'return new Promise(() => {});' }), /With no fault/],
   exits: [replacing({ inside: 'process.exit(0);' }), /process.exit\(0\)/],

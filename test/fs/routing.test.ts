@@ -87,9 +87,6 @@ test('copies cross between the disks, and renames and links do not', async () =>
 });
 
 test.for<[string, (dir: string) => unknown]>([
-  ['fs.watch ', (dir) => fs.watch(dir)],
-  ['fs.watch ', (dir) => fs.promises.watch(dir)],
-  ['fs.watchFile ', (dir) => fs.watchFile(dir, () => {})],
   ['fs.openAsBlob ', (dir) => fs.openAsBlob(dir)],
   ['fs.addedLater ', (dir) => refusing('addedLater', () => {})('/elsewhere', dir)],
   ['O_PATH', (dir) => fs.openSync(dir, 0o10000000)],

@@ -22,7 +22,7 @@ test.for<[string, object, RegExp]>([
   ['throws in read', { read: boom }, /With no fault, read threw/],
   ['throws in close', { close: boom }, /With no fault, close threw/],
   ['cannot reopen', { open: ({ dir }) => (fs.mkdirSync(`${dir}/lock`), dir) }, /on reopening.*EEXIST[^]*`close`/],
-  ['swallows a refused call', { apply: (dir) => swallowing(() => fs.watch(dir)) }, /watch/],
+  ['swallows a refused call', { apply: (dir) => swallowing(() => fs.openAsBlob(dir)) }, /openAsBlob/],
   [
     'makes other calls each time',
     { apply: (dir) => fs.writeFileSync(`${dir}/${counter++ % 3 ? 'x' : 'y'}`, '1', { flush: counter % 3 === 0 }) },
