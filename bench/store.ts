@@ -37,7 +37,7 @@ async function inTurns<Name extends string>(
 }
 
 async function build(name: string, edges: number): Promise<Subject> {
-  const store = await openStore(`${root}/${name}`);
+  const loader = await openStore(`${root}/${name}`);
   const nodes = Array.from({ length: edges / 10 }, () => randomUUID());
   const pick = (): string => nodes[Math.floor(Math.random() * nodes.length)]!;
   const edge = (): Mutation => ({
@@ -49,8 +49,10 @@ async function build(name: string, edges: number): Promise<Subject> {
     properties: { weight: Math.random() },
   });
   const created = nodes.map((id): Mutation => ({ op: 'createNode', id, labels: ['Person'] }));
-  await store.commit({ id: 'load', mutations: created.concat(Array.from({ length: edges }, edge)) }, { bulk: true });
-  return { store, edge };
+  await loader.commit({ id: 'load', mutations: created.concat(Array.from({ length: edges }, edge)) }, { bulk: true });
+  await loader.close();
+  // A new handle, whose first commit also pays for preflight.
+  return { store: await openStore(`${root}/${name}`), edge };
 }
 
 /** One commit for each, in one publication. In memory, since flushes would hide the work. */
@@ -119,6 +121,11 @@ try {
     wal: sixtyFour(wal),
   });
   const participants = await inTurns(3, { many: () => setParticipants(4000), few: () => setParticipants(1000) });
+  await large.store.compact();
+  const { sustained } = await inTurns(1500, { sustained: callers(large) });
+  const { reopening } = await inTurns(3, {
+    reopening: async () => (await openStore(`${root}/large`, { readOnly: true })).close(),
+  });
   const sqlite = await inTurns(300, { journal, growing, wal });
 
   const delta = median(single.large);
@@ -138,7 +145,9 @@ try {
   figure('64 callers, one publication, median', median(batches.large), 'ms');
   figure('64 callers from 1,000 edges, one publication, median', median(batches.small), 'ms');
   figure('64 callers from 1,000 edges, with compaction', rate(batches.small), '/s');
-  figure('64 callers, with compaction', rate(batches.large), '/s');
+  figure('64 callers, 96,000 commits', rate(sustained), '/s');
+  figure('their slowest publication', Math.max(...sustained), 'ms');
+  figure('opening with those in runs, median', median(reopening), 'ms');
   target('commit / commit on 1,000 edges', delta / median(single.small), '<=', 1.5);
   target('commit / its bare system calls', delta / median(single.bare), '<=', 1.5);
   target('mean KiB written by a commit, folds included', mean(written) / 1024, '<=', 32);

@@ -50,9 +50,16 @@ export interface PreflightReport {
 
 const CAVEAT = 'A probe cannot prove that the drive honours flushes: only cutting its power can show that.';
 
-function probeRefusal({ name, error }: Probe): Refusal {
+function accessRemedy(dir: string): string {
+  const [user, owner] = [process.geteuid?.(), ignoring('any', () => fs.statSync(dir).uid)];
+  const remedy = 'Give this user the right to write there.';
+  if (owner === undefined || owner === user) return remedy;
+  return `${remedy} It is user ${user}, and ${dir} belongs to ${owner === 0 ? 'root' : `user ${owner}`}: see chown.`;
+}
+
+function probeRefusal({ name, error }: Probe, dir: string): Refusal {
   const remedies: Record<string, string> = {
-    EACCES: 'Give this user the right to write there.',
+    EACCES: accessRemedy(dir),
     ENOSPC: 'Free some space.',
     EDQUOT: 'Free some of the quota.',
   };
@@ -106,7 +113,7 @@ export function examine(dir: string, { waiveDurability, waive = [], minFree = 0 
     spaceRefusal(freeBytes, minFree),
     ...probes
       .filter(({ passed }) => !passed)
-      .map((probe) => (probe.name === 'locks' && !locks ? NO_LOCKS : probeRefusal(probe))),
+      .map((probe) => (probe.name === 'locks' && !locks ? NO_LOCKS : probeRefusal(probe, existing))),
   ].filter((refusal) => refusal !== undefined);
   const waivedCodes = new Set<string>([...waive, ...(waiveDurability ? UNDURABLE : [])]);
   const refusals = found.filter(({ code }) => !waivedCodes.has(code));

@@ -29,7 +29,7 @@ export function copyGeneration(site: Site, pointer: Pointer, target: Target, gua
 
 function copyPinned(site: Site, current: Pointer, manifest: Manifest, to: Site, guard: Guard): Backup {
   const { generation, sequence, checkpoints } = manifest;
-  const bytes = writeCopy(to, (target) => {
+  const bytes = writeCopy(site, to, (target) => {
     copyGeneration(site, current, target, guard);
     for (const checkpoint of checkpoints) copyGeneration(site, checkpoint, target, inCheckpoint);
     return current;

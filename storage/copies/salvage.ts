@@ -80,7 +80,7 @@ class Salvage {
     const generation = 1 + Math.max(this.#head.inventory.generation, ...this.#wreck.generations);
     this.#accountFor(state);
     let checkpoints: CheckpointEntry[] = [];
-    writeCopy(to, (target) => {
+    writeCopy(this.#site, to, (target) => {
       checkpoints = wanted.flatMap((checkpoint) => this.#saveCheckpoint(checkpoint, target) ?? []);
       if (!state.whole && nodes + state.participants.size + checkpoints.length === 0) {
         throw new StoreError(

@@ -126,11 +126,12 @@ function fillAndPublish(site: Site, fill: (target: Target) => Pointer): number {
 }
 
 /** Makes a durable store of the generations that `fill` adds. `fill` gives the current one. Gives the bytes written. */
-export function writeCopy(site: Site, fill: (target: Target) => Pointer): number {
+export function writeCopy(original: Site, site: Site, fill: (target: Target) => Pointer): number {
   requireVacant(site);
   site.requireLocks();
   site.admit();
-  makeDurableDirectory(site.fs, site.dir);
+  // The copy of a private store is private.
+  makeDurableDirectory(site.fs, site.dir, 0o700 | (original.fs.statSync(original.dir).mode & 0o077));
   const lock = takeWriterLock(site);
   try {
     requireVacant(site);

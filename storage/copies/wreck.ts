@@ -80,8 +80,11 @@ export class Wreck {
       if (pointer?.generation !== named || pointer.manifest !== manifest) this.damage.add('CURRENT is damaged');
       return { generation: named, manifest };
     }
-    if (pointer) return pointer;
-    const generation = this.generations.find((found) => this.#parse(found)) ?? this.generations[0];
+    const valid = this.generations.find((found) => this.#parse(found));
+    if (pointer && (valid === undefined || valid <= pointer.generation)) return pointer;
+    // An old CURRENT can come back, as when a drive drops a flush, and name what has been collected since.
+    if (pointer) this.damage.add(`CURRENT names ${generationName(pointer.generation)}, which has no intact manifest`);
+    const generation = valid ?? this.generations[0];
     if (generation === undefined)
       throw new StoreError('NOT_A_STORE', `${this.#site.dir} holds no generation of a store`);
     return { generation, manifest: undefined };

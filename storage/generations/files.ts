@@ -88,8 +88,8 @@ export function flushDirectory(fs: FileSystem, path: string): void {
  * Makes a directory and keeps its name. Every ancestor on its filesystem is flushed, since an attempt
  * that was killed may have made any of them.
  */
-export function makeDurableDirectory(fs: FileSystem, path: string): void {
-  const made = fs.mkdirSync(path, { recursive: true }) !== undefined;
+export function makeDurableDirectory(fs: FileSystem, path: string, mode = 0o777): void {
+  const made = fs.mkdirSync(path, { recursive: true, mode }) !== undefined;
   try {
     const { dev } = fs.statSync(path);
     for (

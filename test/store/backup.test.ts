@@ -125,3 +125,10 @@ test('with no locks, a reader and a backup start again if the writer collects wh
   expect(await reader.backup('/copy')).toMatchObject({ generation: 10 });
   expect(stateOf(await openStore('/copy', { fs: disk }))).toEqual(stateOf(writer));
 });
+
+test('the backup of a private store is private', async () => {
+  const { root, store, to } = await source();
+  fs.chmodSync(`${root}/s`, 0o700);
+  await store.backup(to);
+  expect(fs.statSync(to).mode & 0o777).toBe(0o700);
+});

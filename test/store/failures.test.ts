@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { openStore } from '../../storage/index.ts';
 import { codeOf, generations, node, stateOf, tx, uuid, volume } from './support.ts';
 
 const CALLS = [
@@ -100,4 +101,38 @@ test('on a full disk, gc frees what a crash left before it needs space itself', 
   control.hook = (name, call, args) =>
     name === 'writeSync' && disk.existsSync('/s/gen-0000000009') ? 0 : call(...args);
   expect(await store.gc()).toEqual({ removed: 1 });
+});
+
+test('no read that fails is taken for an answer', async () => {
+  const reads = ['openSync', 'readSync', 'readdirSync', 'fstatSync', 'lstatSync', 'statSync'];
+  for (let nth = 1, count = Infinity; nth <= count; nth++) {
+    const { open, disk } = volume();
+    const first = await open();
+    await first.commit(tx('first', node(1)));
+    await first.checkpoint('kept');
+    count = 0;
+    const failing =
+      (name: string) =>
+      (...args: unknown[]) => {
+        if (++count === nth) throw Object.assign(new Error('failed'), { code: nth % 2 ? 'EIO' : 'EMFILE' });
+        return disk[name](...args);
+      };
+    const fs = { ...disk, ...Object.fromEntries(reads.map((name) => [name, failing(name)])) };
+    const twice = <T>(call: () => Promise<T>) =>
+      call().catch((error) => {
+        expect(error.code, `read ${nth}`).toMatch(/IO_ERROR|COMMIT_UNCERTAIN/);
+        return call();
+      });
+    const store = await twice(() => open({ fs }));
+    await twice(() => store.commit(tx('second', node(2))));
+    await twice(() => store.backup('/copy'));
+    await twice(() => store.close());
+    for (const dir of ['/s', '/copy']) {
+      const found = await openStore(dir, { fs: disk, readOnly: true });
+      expect([found.snapshot().sequence, stateOf(found, 'kept').nodes], `read ${nth}`).toEqual([
+        2,
+        stateOf(first).nodes,
+      ]);
+    }
+  }
 });

@@ -73,3 +73,11 @@ test.for(['LOCK', 'nodes.parquet'])(
     });
   },
 );
+
+test('a store that root made in a directory of its own is refused with its owner', async (context) => {
+  needs(context, 'root');
+  const dir = scratch();
+  fs.chmodSync(dir, 0o755);
+  await commit(dir, 1);
+  await expect(asService(() => commit(dir, 2))).rejects.toThrow(`${dir} belongs to root`);
+});

@@ -169,6 +169,24 @@ test('with no manifest, the runs vouch for the base; a file that nothing vouches
   expect(report.warnings.join()).toMatch(/participant-late was taken with no digest/);
 });
 
+test('a CURRENT that is lost, or names what has been collected, gives way to the newest generation', async () => {
+  const { disk, states, save } = await wrecked();
+  disk.writeFileSync('/s/CURRENT', JSON.stringify({ format: 1, generation: 'gen-0000000005', manifest: sha256('') }));
+  expect(stateOf((await save()).copy)).toEqual(states[5]);
+  disk.unlinkSync('/s/CURRENT');
+  disk.mkdirSync('/s/gen-0000000050');
+  const { copy, lost } = await save();
+  expect([stateOf(copy), lost]).toEqual([states[5], [{ what: 'generation', name: 'gen-0000000050' }]]);
+});
+
+test('with the current generation gone, the checkpoints are still found', async () => {
+  const { disk, head, states, save } = await wrecked();
+  disk.rmSync(head, { recursive: true });
+  const { copy, lost } = await save();
+  expect([stateOf(copy), stateOf(copy, 'gen-0000000002')]).toEqual([states[1], states[1]]);
+  expect(lost).toEqual([{ what: 'transactions', from: 2, to: null, ids: [] }]);
+});
+
 test('a file that is missing here is taken from another generation', async () => {
   const { disk, head, save } = await wrecked();
   disk.unlinkSync(`${head}/participant-early`);
