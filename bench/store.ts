@@ -96,8 +96,11 @@ try {
     if (path === 'delta' && transactions === 1) written.push(bytes);
   });
 
-  // Alone, so that the worst case is the store's own.
-  const { steady } = await inTurns(1000, { steady: () => one(large) });
+  // The bare calls show how much of a mean or a worst case is the machine's.
+  const { steady, control } = await inTurns(1000, {
+    steady: () => one(large),
+    control: bareCommitter(`${root}/control`),
+  });
   await large.store.compact();
   const single = await inTurns(400, {
     large: () => one(large),
@@ -122,7 +125,7 @@ try {
   });
   const participants = await inTurns(3, { many: () => setParticipants(4000), few: () => setParticipants(1000) });
   await large.store.compact();
-  const { sustained } = await inTurns(1500, { sustained: callers(large) });
+  const { sustained } = await inTurns(1200, { sustained: callers(large) });
   const { reopening } = await inTurns(3, {
     reopening: async () => (await openStore(`${root}/large`, { readOnly: true })).close(),
   });
@@ -133,6 +136,8 @@ try {
   figure('one-edge commit, median', delta, 'ms');
   figure('1,000 one-edge commits, median', median(steady), 'ms');
   figure('1,000 one-edge commits, mean', mean(steady), 'ms');
+  figure('1,000 times the bare calls: mean / median', mean(control) / median(control), '');
+  figure('1,000 times the bare calls: the worst', Math.max(...control), 'ms');
   figure('most written by one commit, a fold', Math.max(...written) / 1024, 'KiB');
   figure('one-edge commit on 1,000 edges, median', median(single.small), 'ms');
   figure('its bare system calls, median', median(single.bare), 'ms');
@@ -145,7 +150,7 @@ try {
   figure('64 callers, one publication, median', median(batches.large), 'ms');
   figure('64 callers from 1,000 edges, one publication, median', median(batches.small), 'ms');
   figure('64 callers from 1,000 edges, with compaction', rate(batches.small), '/s');
-  figure('64 callers, 96,000 commits', rate(sustained), '/s');
+  figure('64 callers, 76,800 commits', rate(sustained), '/s');
   figure('their slowest publication', Math.max(...sustained), 'ms');
   figure('opening with those in runs, median', median(reopening), 'ms');
   target('commit / commit on 1,000 edges', delta / median(single.small), '<=', 1.5);
