@@ -5,6 +5,7 @@ import { outcomes as outcomesOfAny } from './api/outcomes.ts';
 import { replay as replayAny } from './api/replay.ts';
 import { readBaseline, withBaseline } from './formats/baseline.ts';
 import type { LiveFinding, Outcome, ReplayReport, Report } from './formats/report.ts';
+import { withoutLogCommands } from './reports/log-commands.ts';
 import { reportText } from './reports/text.ts';
 import { isInterrupted } from './reports/wording.ts';
 
@@ -40,10 +41,11 @@ export async function assert<System, Operation, State>(
 ): Promise<Report<LiveFinding>> {
   const report = await check(given, options);
   if (report.verdict !== 'pass' || isInterrupted(report)) {
-    throw Object.defineProperty(new Error(reportText(report)), 'report', { value: report });
+    throw Object.defineProperty(new Error(withoutLogCommands(reportText(report))), 'report', { value: report });
   }
   // A test runner shows nothing of a pass, and one that covered less than it seems should say so.
-  if (!report.exhaustive || report.warnings.length > 0) process.emitWarning(reportText(report), 'PowercutWarning');
+  if (!report.exhaustive || report.warnings.length > 0)
+    process.emitWarning(withoutLogCommands(reportText(report)), 'PowercutWarning');
   return report;
 }
 

@@ -1,6 +1,8 @@
+import { withoutLogCommands } from '../reports/log-commands.ts';
+
 // Taken before a subject's output is diverted, so that the command's own words still get through.
 const writeOut = process.stdout.write.bind(process.stdout);
-export const writeError = process.stderr.write.bind(process.stderr);
+const writeError = process.stderr.write.bind(process.stderr);
 
 let hasStatus = false;
 
@@ -14,13 +16,13 @@ export function showStatus(text: string): void {
 /** Prints lines on standard output. Returns the exit status of a command that has no more to do. */
 export function print(text: string): 0 {
   showStatus('');
-  writeOut(`${text}\n`);
+  writeOut(`${withoutLogCommands(text)}\n`);
   return 0;
 }
 
 export function printError(text: string): void {
   showStatus('');
-  writeError(`${text}\n`);
+  writeError(`${withoutLogCommands(text)}\n`);
 }
 
 export function hasColour(): boolean {

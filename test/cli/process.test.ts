@@ -86,3 +86,15 @@ test('a terminal gets a progress line, and colour unless NO_COLOR is set', async
   expect(await onTerminal('')).toMatch(/\r\^\[Ks.mjs: [\d,]+ states?[^]*\r\^\[K\^\[32m✓/);
   expect(await onTerminal('1')).not.toMatch(/\^\[\d+m/);
 });
+
+test.for([[], ['--verbose'], ['--json']])('nothing of the subject is a command to a CI system: %s', async (flags) => {
+  const inside = `console.log('  ::error::a'); process.stdout.write(':'); process.stdout.write(':error::b\\n');
+    fs.writeSync(1, Buffer.from('::error::c\\n')); console.error('x ##vso[task.complete] ##teamcity[d]');`;
+  const extra = `name: '##[error]e', operations: ['##vso[f]']`;
+  const { run } = project({ 's.mjs': replacing({ flushName: false, inside, extra }) });
+  const { status, out, err } = await run('check', 's.mjs', '--no-out', ...flags);
+  expect([status, err]).toEqual([1, expect.stringContaining('\\u003a:error::a')]);
+  expect(out + err).not.toMatch(/^\s*::|##\w*\[/m);
+  if (flags[0] === '--json') expect(JSON.parse(out).scenario).toBe('##[error]e');
+  if (flags[0] === '--verbose') expect(err).toContain(':error::c');
+});
