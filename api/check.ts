@@ -39,7 +39,7 @@ export async function check(given: unknown, options: Options = {}): Promise<Repo
     if (leftOut > 0) coverage.caveats.add('unexplained-failures', LEFT_OUT);
     if (fails && settings.signal?.aborted) coverage.stopped = 'interrupt';
 
-    const findings = savedFindings(source, settings, diagnosed);
+    const findings = savedFindings(source, settings, diagnosed, coverage.caveats);
     const spare = settings.spareFlushes && !fails && (await spareFlushesOf(harness, plan, effort.spareFlushes()));
     const report = {
       ...reportOf(source, harness, settings, coverage, findings),

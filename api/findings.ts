@@ -1,3 +1,4 @@
+import type { Caveats } from '../base/caveats.ts';
 import type { Diagnosed } from '../diagnosis/diagnose.ts';
 import { crashedDisk } from '../diagnosis/symptoms.ts';
 import { writeReplays } from '../formats/replay.ts';
@@ -12,10 +13,12 @@ export function savedFindings(
   source: Source,
   { out, shard }: Settings,
   diagnosed: readonly Diagnosed[],
+  caveats: Caveats,
 ): LiveFinding[] {
   const suffix = shard && shard.count > 1 ? `-shard${shard.index + 1}` : '';
   const replays = diagnosed.map((one) => replayOf(source, one));
-  const paths = out ? writeReplays(replays, out, suffix) : [];
+  const { paths, warning } = writeReplays(replays, out, suffix);
+  if (warning) caveats.add('replay-unwritten', warning);
   return diagnosed.map((one, place) => liveFinding(one, paths[place] ?? null));
 }
 

@@ -95,9 +95,10 @@ export async function withReplay<Result>(
 
 async function recordedWorkload({ scenario }: Source, { workload, options }: Replay, path: string): Promise<Workload> {
   const { number, ids, values, digest } = workload;
-  if (values) return { number, ids, operations: values };
+  // Drawn again if they can be, since a formatter may have sorted the keys of the recorded ones.
   const found = withOnly(await workloadOf(scenario, options.seed, number), ids);
   if (digestOfOperations(found.operations) === digest) return found;
+  if (values) return { number, ids, operations: values };
   throw new CannotCheck(
     `${path} no longer fits the scenario: the operations that it recorded have changed.`,
     'Restore those operations, or run the check again to get a new replay file.',

@@ -65,6 +65,7 @@ export async function loadSource(given: unknown, timeout?: number): Promise<Sour
 function sourceOf(given: unknown, url: URL | undefined): Source {
   if (!isRecord(given))
     throw invalid('scenario', given, 'an object with open, operations, apply and read, or the URL of its module');
+  refuseIfRecord(given, url);
   const unknownFields = Object.keys(given).filter((key) => !(FIELDS as string[]).includes(key));
   for (const key of unknownFields) {
     const meant = closest(key, FIELDS);
@@ -80,6 +81,17 @@ function sourceOf(given: unknown, url: URL | undefined): Source {
     url && (unescape(url.hash.slice(1)) || basename(fileURLToPath(url)).replace(/(\.crash)?\.[cm]?[jt]s$/, ''));
   const scenario = given as unknown as Scenario;
   return { name: scenario.name ?? fileName ?? UNNAMED, url, scenario, unknownFields };
+}
+
+function refuseIfRecord(given: Record<string, unknown>, url: URL | undefined): void {
+  const isScenario = (value: unknown): boolean => isRecord(value) && typeof value.open === 'function';
+  const members = Object.keys(given).filter((name) => isScenario(given[name]));
+  if (isScenario(given) || members.length === 0) return;
+  const one = url ? `Name one after #, as in ${basename(fileURLToPath(url))}#${members[0]}` : 'Give one of them';
+  throw new CannotCheck(
+    'This is a record of scenarios, and not one scenario.',
+    `${one}. Valid: ${members.join(', ')}.`,
+  );
 }
 
 function checkShape(scenario: Record<string, unknown>): void {

@@ -13,6 +13,7 @@ export const CAVEATS = {
   'constant-state': 'warning',
   'volatile-values': 'warning',
   'unexplained-failures': 'warning',
+  'replay-unwritten': 'warning',
   'uneven-recordings': 'warning',
   'outlives-reboot': 'warning',
   'real-write': 'warning',

@@ -13,6 +13,8 @@ import { errorText } from './errors.ts';
 import { CANNOT_CHECK } from './exit.ts';
 import { hasColour, print, printError } from './streams.ts';
 
+const HTML_PAGE = 'HTML page';
+
 /** Prints reports as they come, and at the end writes the files that the flags ask for. */
 export class Reporter {
   readonly #values: CheckValues;
@@ -73,12 +75,13 @@ export class Reporter {
         notes.push(`${label}: ${plain(path)}`);
       } catch (error) {
         printError(`powercut: ${errorText(error)}`);
-        statuses.push(CANNOT_CHECK);
+        // Nobody asked for the page, and a status of 2 would say that there is no verdict.
+        if (label !== HTML_PAGE) statuses.push(CANNOT_CHECK);
       }
     };
     const { out } = this;
     if (out && reports.some(({ findings }) => findings.length > 0)) {
-      await write('HTML page', join(out, 'report.html'), async (path) =>
+      await write(HTML_PAGE, join(out, 'report.html'), async (path) =>
         writeWhole(path, (await import('../reports/html/page.ts')).htmlPage(reports)),
       );
     }

@@ -1,11 +1,13 @@
 /** A replay file holds one failing history: which operations, which options, and the schedule of its choices. */
 import { join } from 'node:path';
+import { CannotCheck } from '../base/cannot-check.ts';
 import { digestOf } from '../base/digest.ts';
 import type { AimedFault } from '../faults/fault-classes.ts';
 import type { Profile, ProfileName } from '../faults/profiles.ts';
 import type { Schedule } from '../faults/schedule.ts';
 import type { FindingKind } from '../model/scenario.ts';
-import { damaged, readVersioned, type VersionedFile } from './json.ts';
+import { canonicalJson, damaged, readVersioned, type VersionedFile } from './json.ts';
+import { releasedTexts } from './key-order.ts';
 import { writeWhole } from './write-whole.ts';
 
 const VERSION = 1;
@@ -42,27 +44,51 @@ export interface Replay {
 }
 
 export function readReplay(path: string): Replay {
-  const { checksum, ...content } = readVersioned(REPLAY_FILE, path);
-  if (checksum !== digestOf(JSON.stringify(content))) throw damaged(REPLAY_FILE, path, 'its checksum does not match');
-  return content as unknown as Replay;
+  const { checksum, ...summed } = readVersioned(REPLAY_FILE, path);
+  if (!isIntact(summed, checksum)) throw damaged(REPLAY_FILE, path, 'its checksum does not match');
+  return summed as unknown as Replay;
 }
 
-/** Writes each replay into the folder, and gives the paths. */
-export function writeReplays(replays: readonly Replay[], folder: string, suffix = ''): string[] {
+/** `checksum` depends on the order of the keys, and is kept for the first release to read. */
+function isIntact(summed: Record<string, unknown>, checksum: unknown): boolean {
+  if (checksum === digestOf(JSON.stringify(summed))) return true;
+  const { sortedChecksum, ...content } = summed;
+  if (sortedChecksum !== undefined) return sortedChecksum === digestOf(canonicalJson(content));
+  for (const text of releasedTexts(content)) if (checksum === digestOf(text)) return true;
+  return false;
+}
+
+export interface WrittenReplays {
+  /** Of each replay in turn, as far as they could be written. */
+  readonly paths: readonly string[];
+  /** Why the rest could not. The findings stand without them. */
+  readonly warning?: string;
+}
+
+/** Writes each replay into the folder. */
+export function writeReplays(replays: readonly Replay[], folder: string | false, suffix = ''): WrittenReplays {
+  const paths: string[] = [];
+  if (!folder) return { paths };
   const taken = new Set<string>();
-  return replays.map((replay) => {
+  for (const replay of replays) {
     const content = { format: 'powercut-replay', version: VERSION, ...replay };
-    const checksum = digestOf(JSON.stringify(content));
+    const summed = { ...content, sortedChecksum: digestOf(canonicalJson(content)) };
     const { name, module } = replay.scenario;
     let stem = `${asFileName(name)}${suffix}-${replay.finding.kind}`;
-    if (name === UNNAMED) stem += `-${checksum.slice(0, 8)}`;
+    if (name === UNNAMED) stem += `-${digestOf(JSON.stringify(content)).slice(0, 8)}`;
     else if (taken.has(stem)) stem += `-${replay.finding.id}`;
     taken.add(stem);
     if (isOfAnother(join(folder, `${stem}.json`), replay)) stem += `-${digestOf(String(module)).slice(0, 6)}`;
     const path = join(folder, `${stem}.json`);
-    writeWhole(path, `${JSON.stringify({ ...content, checksum })}\n`);
-    return path;
-  });
+    try {
+      writeWhole(path, `${JSON.stringify({ ...summed, checksum: digestOf(JSON.stringify(summed)) })}\n`);
+    } catch (error) {
+      if (!(error instanceof CannotCheck)) throw error;
+      return { paths, warning: `There is no replay file. ${error.message.replace('\n', '. ')}` };
+    }
+    paths.push(path);
+  }
+  return { paths };
 }
 
 function asFileName(name: string): string {

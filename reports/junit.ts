@@ -25,7 +25,8 @@ export function junitXml(results: readonly Result[]): string {
       '  </testsuite>',
     ];
   });
-  const totals = totalsOf(
+  // Jenkins' schema allows `skipped` on a suite, but not on the list of them.
+  const { skipped: _, ...totals } = totalsOf(
     suites.flatMap(({ cases }) => cases),
     seconds,
   );

@@ -40,7 +40,9 @@ export function merge(shards: Shards, out: string | false, hasBaseline = false):
 
   const found = onePerCause(reports);
   const replays = found.map(({ replay }) => replay);
-  const paths = out ? writeReplays(replays, out) : [];
+  const { paths, warning } = writeReplays(replays, out);
+  const coverage = joinedCoverage(reports.map(detailOf));
+  if (warning) coverage.caveats.add('replay-unwritten', warning);
   const findings = found.map(({ finding }, at) => {
     // A shard's baseline has no say in the whole.
     const { accepted: _, ...own } = finding;
@@ -48,7 +50,7 @@ export function merge(shards: Shards, out: string | false, hasBaseline = false):
   });
   const { spareFlushes } = first;
   return {
-    ...reportFrom(detailOf(first).heading, joinedCoverage(reports.map(detailOf)), findings),
+    ...reportFrom(detailOf(first).heading, coverage, findings),
     ...(spareFlushes && findings.length === 0 && { spareFlushes }),
   };
 }

@@ -34,6 +34,7 @@ test('a finding, in full', async () => {
   `);
   expect(readdirSync(`${dir}/.powercut`)).toEqual(['report.html', 'settings-lost.json']);
   expect(read('ci/junit.xml')).toContain('tests="1" failures="1" errors="0"');
+  expect(read('ci/junit.xml')).not.toMatch(/<testsuites [^>]*skipped/);
   expect(read('bug.md')).toContain('### settings: an acknowledged write is lost after a power cut');
 });
 
@@ -176,5 +177,22 @@ test('outcomes lists states, and refuses a search that was cut short', async () 
   expect(await run('outcomes', 'map.mjs', '--states', '1', '--partial')).toMatchObject({
     status: 0,
     out: expect.stringContaining('there may be more'),
+  });
+});
+
+test('a finding is told although its folder cannot be written', async () => {
+  const { run } = project({ 's.mjs': LOSING });
+  const { status, out } = await run('check', 's.mjs', '--out', 's.mjs/out');
+  expect([status, out]).toEqual([
+    1,
+    expect.stringMatching(/is lost[^]*Warning +There is no replay file\. Could not write/),
+  ]);
+});
+
+test('a record of scenarios needs a member', async () => {
+  const { run } = project({ 's.mjs': GOOD, 'all.mjs': `import s from './s.mjs'; export default { one: s, mode: s };` });
+  expect(await run('check', 'all.mjs')).toMatchObject({
+    status: 2,
+    err: expect.stringContaining('as in all.mjs#one. Valid: one, mode.'),
   });
 });
