@@ -6,20 +6,39 @@ import { createMachine } from '../simulator/machine.ts';
 import { stoppingSpins, type Watched } from '../simulator/watchdog/watch.ts';
 import type { Settings } from './options.ts';
 import { AS_A_MODULE, type Source } from './source.ts';
+import { ReachedHome } from '../simulator/process/layout.ts';
 
 type MachineSettings = Pick<Settings, 'seed' | 'timeout'>;
 
 // There is one simulated `dir`, so the checks of one process take turns.
 let turn: Promise<unknown> = Promise.resolve();
 
-/** Opens the scenario's machine, runs its `setup`, and hands both to `work`. After a spin, `work` starts again. */
+/** Opens the scenario's machine, runs its `setup`, and hands both to `work`. After a spin, or a write to the real home folder, `work` starts again. */
 export function withHarness<Result>(
+  source: Source,
+  settings: MachineSettings,
+  work: (harness: Harness) => Promise<Result>,
+): Promise<Result> {
+  const result = turn.then(() =>
+    harnessed(source, settings, work).catch((error: unknown) => {
+      if (!(error instanceof ReachedHome)) throw error;
+      return harnessed({ ...source, home: true, reachedHome: error.path }, settings, work);
+    }),
+  );
+  turn = result.catch(() => {});
+  return result;
+}
+
+/** Like `withHarness`, but it waits for no turn, and leaves it to the caller to start over at home. */
+export function harnessed<Result>(
   source: Source,
   settings: MachineSettings,
   work: (harness: Harness) => Promise<Result>,
 ): Promise<Result> {
   const attempt = async (watched: Watched): Promise<Result> => {
     const machine = watched(await machineFor(source, settings));
+    if (source.reachedHome && !source.scenario.home)
+      machine.caveats.add('home-switched-on', switchedOn(source.reachedHome));
     try {
       return await work(await setUp(source.scenario, machine));
     } finally {
@@ -27,15 +46,15 @@ export function withHarness<Result>(
     }
   };
   // A native subject spins in a process of its own, which its machine times.
-  const result = turn.then(() =>
-    source.scenario.native ? attempt((machine) => machine) : stoppingSpins(settings.timeout, attempt),
-  );
-  turn = result.catch(() => {});
-  return result;
+  return source.scenario.native ? attempt((machine) => machine) : stoppingSpins(settings.timeout, attempt);
 }
 
-async function machineFor({ scenario, url }: Source, { seed, timeout }: MachineSettings): Promise<Machine> {
-  if (!scenario.native) return createMachine(url ?? (scenario as Subject), { seed, shared: scenario.shared });
+function switchedOn(path: string): string {
+  return `The subject was about to write to ${path}, so the check started over with a simulated home folder. Set \`home: true\` to start so.`;
+}
+
+async function machineFor({ scenario, url, home }: Source, { seed, timeout }: MachineSettings): Promise<Machine> {
+  if (!scenario.native) return createMachine(url ?? (scenario as Subject), { seed, shared: scenario.shared, home });
   if (url) return (await import('../native/runner/machine.ts')).createNativeMachine(url, scenario, timeout);
   throw new CannotCheck('A native scenario runs in a child process, which cannot be handed an object.', AS_A_MODULE);
 }

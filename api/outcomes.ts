@@ -33,6 +33,8 @@ export async function outcomes(
   const plan = planOf(settings);
 
   const { bound, states, warnings } = await withHarness(source, settings, async (harness) => {
+    // The search may be starting over.
+    seen.clear();
     const { coverage } = await search(harness, { ...plan, contract: collecting(plan.contract, collect) });
     if (!coverage.wrote) throw wroteNothing(harness.machine.traits);
     return reportOf(source, harness, settings, coverage, []);

@@ -31,6 +31,7 @@ export function replayOf(source: Source, diagnosed: Diagnosed): Replay {
     scenario: { name: source.name, module: source.url ? portable(source.url) : null },
     finding: { id: finding.id, kind: finding.kind, summary: finding.summary },
     options: { faults, fs, depth, promise: executor.conditions.contract.name, seed },
+    ...(executor.harness.machine.traits.hasHome && { home: true }),
     workload: { number, ids, digest: digestOfOperations(operations), values },
     calls: digestOfCalls(failure),
     boots: scheduleOf(failure),

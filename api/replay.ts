@@ -79,7 +79,7 @@ export async function withReplay<Result>(
 ): Promise<Result> {
   const path = file instanceof URL ? fileURLToPath(file) : file;
   const recorded = readReplay(path);
-  const source = await loadSource(given ?? moduleOf(recorded, path), timeout);
+  const source = await loadSource(given ?? moduleOf(recorded, path), timeout, recorded.home);
   const { promise: named, ...rest } = recorded.options;
   const promise = givenPromise ?? (named === 'custom' ? source.scenario.promise : named);
   if (named === 'custom' && typeof promise !== 'function') {

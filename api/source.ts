@@ -11,6 +11,7 @@ import type { Behaviour } from '../model/scenario.ts';
 import type { Scenario } from './option-types.ts';
 import { OPTIONS, SCENARIO_OPTIONS } from './options.ts';
 import { flag, invalid, isRecord, wholeNumber } from '../base/input.ts';
+import { ReachedHome } from '../simulator/process/layout.ts';
 
 /** A scenario that has been checked for shape, and where it came from. */
 export interface Source {
@@ -19,6 +20,10 @@ export interface Source {
   readonly scenario: Scenario;
   /** Fields that powercut does not know, and ignores. */
   readonly unknownFields: readonly string[];
+  /** Whether its home is simulated: because it says so, or because it would write to the real one. */
+  readonly home: boolean;
+  /** The real path at which it was seen to do that. */
+  readonly reachedHome?: string | undefined;
 }
 
 export const AS_A_MODULE =
@@ -37,6 +42,7 @@ const FIELDS = [
     'idempotent',
     'concurrency',
     'native',
+    'home',
     'scratch',
     'shared',
   ] satisfies (keyof Behaviour)[]),
@@ -45,8 +51,16 @@ const FIELDS = [
 
 const SHAPE = 'A scenario is a plain object with open, operations, apply and read: see docs/scenarios.md.';
 
-export async function loadSource(given: unknown, timeout?: number): Promise<Source> {
-  if (typeof given !== 'string' && !(given instanceof URL)) return sourceOf(given, undefined);
+/** With `home`, the home folder is simulated whatever the scenario says. */
+export function loadSource(given: unknown, timeout?: number, home = false): Promise<Source> {
+  return load(given, timeout, home).catch(async (error: unknown) => {
+    if (!(error instanceof ReachedHome)) throw error;
+    return { ...(await load(given, timeout, true)), reachedHome: error.path };
+  });
+}
+
+async function load(given: unknown, timeout: number | undefined, home: boolean): Promise<Source> {
+  if (typeof given !== 'string' && !(given instanceof URL)) return sourceOf(given, undefined, home);
   const url = given instanceof URL || given.startsWith('file:') ? new URL(given) : pathToFileURL(resolve(given));
   if (url.protocol !== 'file:') throw invalid('scenario URL', url.href, 'a file: URL');
   const path = fileURLToPath(url);
@@ -56,13 +70,13 @@ export async function loadSource(given: unknown, timeout?: number): Promise<Sour
       'Check the path, or write one with `powercut init`.',
     );
   }
-  const exported = await stoppingSpins(OPTIONS.timeout.check(timeout), () => loadDefault(url, { seed: 1 }));
+  const exported = await stoppingSpins(OPTIONS.timeout.check(timeout), () => loadDefault(url, { seed: 1, home }));
   if (exported === undefined)
     throw new CannotCheck(`${path} has no default export.`, `Export the scenario as the default. ${SHAPE}`);
-  return sourceOf(exported, url);
+  return sourceOf(exported, url, home);
 }
 
-function sourceOf(given: unknown, url: URL | undefined): Source {
+function sourceOf(given: unknown, url: URL | undefined, home: boolean): Source {
   if (!isRecord(given))
     throw invalid('scenario', given, 'an object with open, operations, apply and read, or the URL of its module');
   refuseIfRecord(given, url);
@@ -80,7 +94,13 @@ function sourceOf(given: unknown, url: URL | undefined): Source {
   const fileName =
     url && (unescape(url.hash.slice(1)) || basename(fileURLToPath(url)).replace(/(\.crash)?\.[cm]?[jt]s$/, ''));
   const scenario = given as unknown as Scenario;
-  return { name: scenario.name ?? fileName ?? UNNAMED, url, scenario, unknownFields };
+  return {
+    name: scenario.name ?? fileName ?? UNNAMED,
+    url,
+    scenario,
+    unknownFields,
+    home: home || scenario.home === true,
+  };
 }
 
 function refuseIfRecord(given: Record<string, unknown>, url: URL | undefined): void {
@@ -120,5 +140,6 @@ function checkShape(scenario: Record<string, unknown>): void {
   flag('idempotent', scenario.idempotent);
   OPTIONS.timeout.check(scenario.timeout);
   flag('native', scenario.native);
+  flag('home', scenario.home);
   wholeNumber('concurrency', concurrency ?? 1, 1, 64);
 }

@@ -1,8 +1,9 @@
+import { posix } from 'node:path';
 import type { Volume } from 'memfs';
 import { textOfName, walk } from '../faults/disk/tree.ts';
 import type { View } from '../faults/disk/view.ts';
 
-/** A copy of what lies under `dir`, as the root of a memfs volume. */
+/** A copy of what lies under `dir`, as the root of a memfs volume. A simulated home is its folder `~`. */
 export async function volumeOf(view: View): Promise<Volume> {
   const volume = new (await import('memfs')).Volume();
   const firstNames = new Map<number, string>();
@@ -10,6 +11,8 @@ export async function volumeOf(view: View): Promise<Volume> {
     const { inode } = entry;
     const path = `/${textOfName(entry.path)}`;
     const mode = view.attribute(inode, 'mode');
+    // The other folders have no entry of their own.
+    volume.mkdirSync(posix.dirname(path), { recursive: true });
     const firstName = firstNames.get(inode.id);
     if (inode.kind === 'directory') volume.mkdirSync(path, { mode });
     else if (inode.kind === 'symlink') volume.symlinkSync(textOfName(inode.target ?? ''), path);

@@ -16,6 +16,7 @@ export const CAVEATS = {
   'replay-unwritten': 'warning',
   'uneven-recordings': 'warning',
   'outlives-reboot': 'warning',
+  'home-switched-on': 'warning',
   'real-write': 'warning',
   'real-process': 'warning',
   'flush-option-ignored': 'warning',

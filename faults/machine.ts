@@ -98,6 +98,8 @@ export interface Traits {
   readonly recordsSites: boolean;
   /** What the subject gets as `dir`, if that is always the same. Messages leave it out. */
   readonly dir: string | undefined;
+  /** Whether the subject's home and temporary folders lie on the disk too. */
+  readonly hasHome?: boolean;
 }
 
 /** Runs a subject: in this process on the simulated disk, or in a child process on a real folder. */
@@ -105,6 +107,8 @@ export interface Machine {
   readonly traits: Traits;
   /** What the user should know, such as a write outside `dir`. */
   readonly caveats: Caveats;
+  /** The disk that `setup` gets, if it is not an empty one. */
+  firstDisk?(): Disk;
   /** Only one boot is alive at a time. */
   boot(settings: BootSettings): Boot;
   dispose(): Awaitable<void>;

@@ -33,6 +33,8 @@ export interface Replay {
     readonly promise: 'durable' | 'atomic' | 'custom';
     readonly seed: number;
   };
+  /** Set if the home folder was simulated. */
+  readonly home?: true | undefined;
   readonly workload: {
     readonly number: number;
     readonly ids: readonly number[];

@@ -50,6 +50,8 @@ export interface Behaviour<System = unknown, Operation = unknown, State = unknow
   readonly concurrency?: number;
   /** Whether to run on a real folder under strace, for addons and child processes. Default false. */
   readonly native?: boolean;
+  /** Whether the home and temporary folders are simulated too, and start empty. Default: once it would write at home. */
+  readonly home?: boolean;
   /** With `native`: glob patterns of files whose content does not matter after a crash. */
   readonly scratch?: readonly string[];
   /** Packages that keep no state, and need not be loaded afresh at each reboot. */

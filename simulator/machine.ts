@@ -3,8 +3,8 @@
  * calling: inside one it gets that boot's disk, clock and randomness, and outside it behaves as ever. The folders
  * build on each other in this order: kernel, process, loader, fs, watchdog.
  */
+import { fileURLToPath } from 'node:url';
 import { Caveats } from '../base/caveats.ts';
-
 import { noteUser } from './kernel/user.ts';
 import type { Boot, BootSettings, Machine, Subject } from '../faults/machine.ts';
 import { isOwnModule } from './loader/own.ts';
@@ -15,18 +15,28 @@ import { moduleSource } from './loader/module-source.ts';
 import { Timeouts } from './process/timeouts.ts';
 import { watchResources } from './process/resources.ts';
 import type { SimulatorHost } from './process/virtual-process.ts';
+import { scenarioLayout } from './process/layout.ts';
 
 export interface MachineOptions {
   readonly seed: number;
   /** Packages that are loaded once, and so keep their state across a reboot. */
   readonly shared?: readonly string[] | undefined;
+  readonly home?: boolean | undefined;
 }
 
 /** A machine in this process. Given a URL, it loads the scenario's modules anew at each boot. */
 export function createMachine(source: Subject | URL, options: MachineOptions): Machine {
   installRuntime();
   const freshModules = source instanceof URL && !isOwnModule(source);
-  const host: SimulatorHost = { seed: options.seed, freshModules, timeouts: new Timeouts(), caveats: new Caveats() };
+  const hasHome = options.home ?? false;
+  const layout = scenarioLayout(hasHome, source instanceof URL ? fileURLToPath(source) : undefined);
+  const host: SimulatorHost = {
+    seed: options.seed,
+    freshModules,
+    timeouts: new Timeouts(),
+    caveats: new Caveats(),
+    layout,
+  };
   const subjects =
     source instanceof URL
       ? moduleSource(source, options.shared ?? [])
@@ -39,6 +49,7 @@ export function createMachine(source: Subject | URL, options: MachineOptions): M
       injectsInEveryBoot: true,
       recordsSites: true,
       dir: DIR,
+      hasHome,
     },
     caveats: host.caveats,
     boot: (settings: BootSettings): Boot => {

@@ -98,7 +98,9 @@ function checkAlike([first, ...others]: Shards): void {
         : `its ${trait} is ${here}, not ${there}`;
     throw new CannotCheck(
       `Shard ${nameOf(report)} in ${from} does not match ${first.from}: ${difference}.`,
-      'Run every shard on the same code, with the same options.',
+      trait === 'home'
+        ? 'Only some shards saw it write to the home folder: set `home: true` in the scenario.'
+        : 'Run every shard on the same code, with the same options.',
     );
   }
 }

@@ -57,7 +57,11 @@ export function asShard<F extends Finding>(report: Report<F>, check: ShardCheck)
   const detail: ShardDetail = {
     heading,
     coverage: coverage.toData(),
-    options: { ...Object.fromEntries(shared.map(([name]) => [name, settings[name]])), promise: heading.promise },
+    options: {
+      ...Object.fromEntries(shared.map(([name]) => [name, settings[name]])),
+      promise: heading.promise,
+      home: harness.machine.traits.hasHome ?? false,
+    },
     calls: present(check.calls, 'a share of a search has a digest of its calls'),
     isDeterministic: harness.machine.traits.deterministic,
     isHasty: !settings.baseline && diagnosed.length > 0 && (check.leftOut > 0 || endedEarly),

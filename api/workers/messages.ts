@@ -12,6 +12,7 @@ export interface WorkerTask {
   /** Differs by one from each neighbour's, so that native subjects spread over the cores. */
   readonly workerId: number;
   readonly stopsSpins: boolean;
+  readonly home: boolean;
   /** A promise that is a function is the scenario's own, which the worker has too. */
   readonly settings: Omit<Settings, 'promise'> & { readonly promise: Settings['promise'] | undefined };
 }
@@ -24,6 +25,8 @@ export interface Instruction {
 
 export interface WorkerError extends Pick<Error, 'message' | 'stack' | 'cause'> {
   readonly isCannotCheck: boolean;
+  /** Set if all workers must start over with a simulated home. */
+  readonly reachedHome: string | undefined;
 }
 
 /** The pool would flatten a thrown error, so it is returned. */

@@ -18,6 +18,7 @@ import type { Source } from '../source.ts';
 import { Coordinator } from './coordinator.ts';
 import { planForWorker, type WorkerError, type WorkerReply, type WorkerTask } from './messages.ts';
 import { haveSameCalls, joinedCoverage, searchShare, type ShardResult } from './shard-result.ts';
+import { ReachedHome } from '../../simulator/process/layout.ts';
 
 const EXTENSION = extname(new URL(import.meta.url).pathname);
 const WORKER = new URL(`worker${EXTENSION}`, import.meta.url);
@@ -39,7 +40,7 @@ export async function searchInWorkers(harness: Harness, source: Source, settings
     searchShare(harness, planForWorker(settings, 0, coordinator.ownLink)),
   ];
   for (let worker = 1; worker < workers; worker++) {
-    const reply = pool.run(taskFor(worker, source, settings), { channel: coordinator.channelOf(worker) });
+    const reply = pool.run(taskFor(worker, harness, source, settings), { channel: coordinator.channelOf(worker) });
     shares.push(reply.then(resultIn, workerEnded));
   }
   const settled = await Promise.allSettled(shares.map((share) => coordinator.follow(share)));
@@ -79,13 +80,14 @@ function newPool(size: number): Tinypool {
   return pool;
 }
 
-function taskFor(worker: number, { url }: Source, settings: Settings): WorkerTask {
+function taskFor(worker: number, { machine }: Harness, { url }: Source, settings: Settings): WorkerTask {
   const promise = typeof settings.promise === 'function' ? undefined : settings.promise;
   return {
     url: present(url, 'workers are refused a scenario object').href,
     worker,
     workerId: process.pid + worker,
     stopsSpins: isWatchingForSpins(),
+    home: machine.traits.hasHome ?? false,
     settings: { ...settings, promise, signal: undefined, onProgress: undefined },
   };
 }
@@ -102,7 +104,8 @@ function workerEnded(error: unknown): never {
   );
 }
 
-function revived({ message, stack, cause, isCannotCheck }: WorkerError): Error {
+function revived({ message, stack, cause, isCannotCheck, reachedHome }: WorkerError): Error {
+  if (reachedHome) return new ReachedHome(reachedHome);
   const error = isCannotCheck ? new CannotCheck('', '', { cause }) : new Error();
   return Object.assign(error, { message, stack });
 }

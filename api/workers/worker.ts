@@ -4,11 +4,12 @@ import { present } from '../../base/invariant.ts';
 import { installFs } from '../../simulator/fs/install.ts';
 import { installRuntime } from '../../simulator/process/install.ts';
 import { watchForSpins } from '../../simulator/watchdog/guard.ts';
-import { withHarness } from '../open-machine.ts';
+import { harnessed } from '../open-machine.ts';
 import type { Progress } from '../option-types.ts';
 import { loadSource } from '../source.ts';
 import { planForWorker, type Instruction, type WorkerError, type WorkerReply, type WorkerTask } from './messages.ts';
 import { searchShare } from './shard-result.ts';
+import { ReachedHome } from '../../simulator/process/layout.ts';
 
 installFs();
 installRuntime();
@@ -36,14 +37,14 @@ export default async function work(task: WorkerTask): Promise<WorkerReply> {
   };
   try {
     onProgress({ states: 0, recoveries: 0, failing: 0 });
-    const source = await loadSource(task.url, task.settings.timeout);
+    const source = await loadSource(task.url, task.settings.timeout, task.home);
     const promise = present(
       task.settings.promise ?? source.scenario.promise,
       'a promise is handed on or is the scenario’s',
     );
     const settings = { ...task.settings, promise };
     const link = { signal: controller.signal, onProgress, isFailingElsewhere: (): boolean => isFailing };
-    return await withHarness(source, settings, async (harness) => {
+    return await harnessed(source, settings, async (harness) => {
       const { coverage, ...found } = await searchShare(harness, planForWorker(settings, task.worker, link));
       return { ...found, coverage: coverage.toData() };
     });
@@ -58,5 +59,6 @@ function plainError(thrown: unknown): WorkerError {
   const { message, stack, cause } = thrown instanceof Error ? thrown : new Error(String(thrown));
   const plainCause =
     cause instanceof Error ? Object.assign(new Error(cause.message), { stack: cause.stack }) : undefined;
-  return { message, stack, cause: plainCause, isCannotCheck: thrown instanceof CannotCheck };
+  const reachedHome = thrown instanceof ReachedHome ? thrown.path : undefined;
+  return { message, stack, cause: plainCause, isCannotCheck: thrown instanceof CannotCheck, reachedHome };
 }

@@ -15,7 +15,17 @@ export function survivingNames(names: NameIndex, cut: number, rules: Rules): Sur
   const byOwner = rules['fsync-keeps-name'];
   if (!rules['ordered-names']) return new IndependentNames(cut, byOwner, new Map());
   const flushed = lastBefore(names.prefixes, cut);
-  return new OrderedNames(Math.max(flushed?.byDirectory ?? 0, byOwner ? (flushed?.byOwner ?? 0) : 0), Infinity);
+  const kept = Math.max(flushed?.byDirectory ?? 0, byOwner ? (flushed?.byOwner ?? 0) : 0);
+  const ordered = new OrderedNames(kept, Infinity);
+  return names.hasTemporary ? onTwoDevices(ordered, new IndependentNames(cut, byOwner, new Map())) : ordered;
+}
+
+/** No order holds between devices, and the profile promises none within the temporary one. */
+function onTwoDevices(main: SurvivingNames, temporary: SurvivingNames): SurvivingNames {
+  return {
+    kept: (change, side, choose) => (change.effect.inode.isTemporary ? temporary : main).kept(change, side, choose),
+    copy: () => onTwoDevices(main.copy(), temporary.copy()),
+  };
 }
 
 /** A prefix survives, so all that is known is a range for its length. */

@@ -9,7 +9,7 @@ import type { Attributes, ByteRange, Effect, FlushEffect, Slot } from './effects
 import { DiskError, type FallibleCall, type FaultInjector, type CallFailure } from './injector.ts';
 import { LogView } from './log-view.ts';
 import { Log } from './log.ts';
-import { DIR_NAME, PAGE, ROOT, type Inode, type View } from './view.ts';
+import { DIR_NAME, HOME_NAME, PAGE, ROOT, TEMPORARY_NAME, type Inode, type View } from './view.ts';
 
 export const MOST_EFFECTS = 1_000_000;
 export const MOST_BYTES_WRITTEN: number = 2 ** 31;
@@ -26,6 +26,8 @@ export interface NewInode {
   /** The owner, if not the user who started the process. */
   readonly uid?: number | undefined;
   readonly gid?: number | undefined;
+  /** Default: as its directory. */
+  readonly isTemporary?: true | undefined;
 }
 
 export interface FlushScope {
@@ -78,15 +80,25 @@ export class Disk extends LogView {
     return disk;
   }
 
+  /** A disk that holds an empty home and an empty temporary folder too. */
+  static withHome(): Disk {
+    const disk = Disk.empty();
+    const folder = { kind: 'directory', mode: 0o700 } as const;
+    disk.create({ directory: ROOT, name: HOME_NAME }, folder, '~');
+    disk.create({ directory: ROOT, name: TEMPORARY_NAME }, { ...folder, isTemporary: true }, '$TMPDIR');
+    return disk;
+  }
+
   /** Without a slot the file has no name, as with O_TMPFILE. */
   create(
     added: Slot | undefined,
-    { kind, mode, target, uid = OWNER.uid, gid = OWNER.gid }: NewInode,
+    { kind, mode, target, uid = OWNER.uid, gid = OWNER.gid, isTemporary = added?.directory.isTemporary }: NewInode,
     path: string,
   ): Inode {
     const call = CALL_THAT_MAKES[kind];
     this.#attempt({ call, path, grows: true });
-    const inode = { id: this.#nextId++, kind, target };
+    const id = this.#nextId++;
+    const inode = isTemporary ? { id, kind, target, isTemporary } : { id, kind, target };
     const time = this.clock();
     const born = { mode, uid, gid, atime: time, mtime: time, birthtime: time };
     this.#add({ type: 'name', call, path, time, site: this.site, inode, added, born });

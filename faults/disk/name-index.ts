@@ -36,6 +36,8 @@ export class NameIndex {
   readonly prefixes: FlushedPrefix[] = [];
   /** By inode id: the changes that give or take one of its names. */
   readonly changesOf: Map<number, NameChange[]> = new Map();
+  /** Whether a name has changed on the second device. */
+  hasTemporary = false;
   readonly #unflushed = new Map<number, SlotVersion[]>();
   /** By inode id: the creation of each inode that was never flushed, and then its renames. */
   readonly #newborn = new Map<number, NameChange[]>();
@@ -51,6 +53,7 @@ export class NameIndex {
       ownerFlushedAt: Infinity,
     };
     const { inode, added, removed, replaced } = effect;
+    if (inode.isTemporary) this.hasTemporary = true;
     if (added) this.#set(added, { at, change, side: 'added', inode });
     if (removed) this.#set(removed, { at, change, side: 'removed', inode: effect.exchanged ? replaced : undefined });
     const newborn = this.#newborn.get(inode.id);
@@ -84,7 +87,8 @@ export class NameIndex {
       this.#newborn.delete(owner.id);
       owner = slotGivenBy(naming).directory;
     }
-    this.prefixes.push({ at, byDirectory, byOwner });
+    // The other device's journal commits nothing of this one's.
+    if (!inode?.isTemporary) this.prefixes.push({ at, byDirectory, byOwner });
   }
 
   #set({ directory, name }: Slot, version: SlotVersion): void {

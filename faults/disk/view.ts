@@ -4,6 +4,10 @@ export interface Inode {
   readonly kind: 'file' | 'directory' | 'symlink';
   /** Where a symbolic link points, as a byte string. */
   readonly target?: string | undefined;
+  /** Set on the second device, which holds the temporary folder. */
+  readonly isTemporary?: true;
+  /** For a real directory that is read through: whether it has this name, and nobody has looked that up yet. */
+  readonly isUnseen?: (name: string) => boolean;
 }
 
 /** `mode` is the permission bits alone. Times are in milliseconds. */
@@ -30,5 +34,9 @@ export const ROOT: Inode = { id: 1, kind: 'directory' };
 
 /** The name, in the disk's root, of the folder that the subject gets as `dir`. */
 export const DIR_NAME = 'disk';
+
+/** The names of the folders that a disk with a home has beside it. */
+export const HOME_NAME = 'home';
+export const TEMPORARY_NAME = 'tmp';
 
 export const PAGE = 4096;

@@ -16,7 +16,7 @@ export interface Harness {
 }
 
 export async function setUp(scenario: Behaviour, machine: Machine): Promise<Harness> {
-  const prepared = Disk.empty();
+  const prepared = machine.firstDisk?.() ?? (machine.traits.hasHome ? Disk.withHome() : Disk.empty());
   await withBoot(machine, { disk: prepared, number: 0 }, async (boot) => {
     const failure = (await boot.setup()) ?? (await boot.close('setup'));
     if (failure) throw boot.refusalFor(failure);

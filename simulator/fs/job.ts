@@ -17,7 +17,9 @@ interface BootState {
 let latest: BootState | undefined;
 
 function stateOf(boot: BootContext): BootState {
-  if (latest?.boot !== boot) latest = { boot, kernel: new Kernel(boot.disk, (error) => boot.refuse(error)) };
+  if (latest?.boot === boot) return latest;
+  latest = { boot, kernel: new Kernel(boot.disk, (error) => boot.refuse(error)) };
+  latest.kernel.binds = boot.layout.binds;
   return latest;
 }
 

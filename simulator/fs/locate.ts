@@ -2,7 +2,7 @@ import { posix } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isUint8Array } from 'node:util/types';
 import { FIRST_DESCRIPTOR } from '../kernel/descriptors.ts';
-import { MOUNT, underMount, type KernelPath } from '../kernel/path.ts';
+import { MOUNT, onDisk, type KernelPath } from '../kernel/path.ts';
 import { callingBoot, liveBoot, type BootContext } from '../process/context.ts';
 
 /** A path on the simulated disk. */
@@ -12,6 +12,7 @@ export interface SimulatedPath extends KernelPath {
 }
 
 const MOUNT_NAME = posix.basename(MOUNT);
+const NO_BINDS = [] as const;
 const MOST_REMEMBERED = 20_000;
 
 interface Remembered {
@@ -42,7 +43,10 @@ export function locate(value: unknown): SimulatedPath | undefined {
   const isAbsolute = value[0] === '/';
   const known = isAbsolute && recalled(value);
   if (known) return known;
-  if (!value.includes(MOUNT_NAME) && (isAbsolute || callingBoot()?.cwd === undefined)) return undefined;
+  const boot = callingBoot();
+  // What a bind makes of a path holds only for the boots that have it, so it is not remembered.
+  if (boot?.layout.binds.length && !value.startsWith(MOUNT)) return parse(bytesOf(value), value);
+  if (!value.includes(MOUNT_NAME) && (isAbsolute || boot?.cwd === undefined)) return undefined;
   const path = parse(bytesOf(value), value);
   if (path && isAbsolute) {
     if (remembered.size >= MOST_REMEMBERED) remembered.clear();
@@ -65,7 +69,8 @@ function recalled(given: string): SimulatedPath | undefined {
 
 function parse(bytes: string, given: string): SimulatedPath | undefined {
   if (bytes === '' || bytes.includes('\0')) return undefined;
-  const path = underMount(bytes.startsWith('/') ? bytes : `${bytesOf(workingDirectory())}/${bytes}`);
+  const absolute = bytes.startsWith('/') ? bytes : `${bytesOf(workingDirectory())}/${bytes}`;
+  const path = onDisk(absolute, callingBoot()?.layout.binds ?? NO_BINDS);
   return path && { ...path, given };
 }
 

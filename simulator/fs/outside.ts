@@ -7,6 +7,7 @@ import { callingProcess } from '../process/virtual-process.ts';
 import type { FsCall } from './forms.ts';
 import { forRealDisk, locate, pathOf, workingDirectory } from './locate.ts';
 import type { Form } from './steps.ts';
+import { withoutLinks } from '../process/layout.ts';
 
 const NOT_STORAGE = /^\/(dev\/(null|stdout|stderr|tty|fd\/[12])|proc\/self\/fd\/[12])$/;
 const HANDLE_METHODS = [
@@ -30,18 +31,22 @@ const HANDLE_METHODS = [
 /** A call on the real disk. It behaves as ever; the subject's boot hears of its writes and waits for its async work. */
 export function callOutside(call: FsCall, form: Form, original: AnyFunction, self: unknown, args: unknown[]): unknown {
   const boot = callingBoot();
+  if (boot) guardRealChanges(boot, call, args);
   if (!boot?.alive) return original.apply(self, args);
-  warnOfRealChanges(boot, call, args);
   for (const index of call.targets) if (index < args.length) args[index] = forRealDisk(args[index], boot.cwd);
   return form === 'sync' ? original.apply(self, args) : awaitOutside(original, self, args);
 }
 
-export function warnOfRealChanges(boot: BootContext, call: FsCall, args: readonly unknown[]): void {
+/** Also for a boot that has ended, since its `finally` blocks still run. */
+export function guardRealChanges(boot: BootContext, call: FsCall, args: readonly unknown[]): void {
   for (const index of call.changes?.(args) ?? []) {
     const text = pathOf(args[index])?.toString();
     if (!text || locate(text)) continue;
     const path = posix.resolve(workingDirectory(), text);
-    if (!NOT_STORAGE.test(path))
+    if (NOT_STORAGE.test(path)) continue;
+    const refusal = boot.layout.refusalOf(withoutLinks(path));
+    if (refusal) boot.refuse(refusal);
+    if (boot.alive)
       boot.caveats.add(
         'real-write',
         `The subject wrote to ${path}, outside \`dir\`. That is the real disk, where no fault reaches.`,

@@ -5,7 +5,7 @@ import { FileHandle } from './file-handle.ts';
 import { callSync, callWithCallback, callWithPromise, type FsCall } from './forms.ts';
 import { bootFor, kernelOf, refuseCall } from './job.ts';
 import { forRealDisk, isSimulatedDescriptor, locate } from './locate.ts';
-import { callOutside, warnOfRealChanges } from './outside.ts';
+import { callOutside, guardRealChanges } from './outside.ts';
 import type { Form } from './steps.ts';
 
 const TAKES_HANDLE = new Set(['readFile', 'writeFile', 'appendFile']);
@@ -32,7 +32,7 @@ export function routed(call: FsCall, form: Form, original: AnyFunction): AnyFunc
     }
     if (!isSimulated(args[first]) && !(second && isSimulated(args[second])))
       return callOutside(call, form, original, this, args);
-    if (name === 'copyFile' || name === 'cp') warnOfRealChanges(bootFor(name), call, args);
+    if (name === 'copyFile' || name === 'cp') guardRealChanges(bootFor(name), call, args);
     if (form === 'sync') return callSync(call, args);
     if (form === 'promise') {
       const promise = callWithPromise(call, args);

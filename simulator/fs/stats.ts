@@ -37,7 +37,7 @@ export function statsOf({ boot, kernel }: Job, inode: Inode, bigint: boolean): u
   let links: number | undefined;
   // A boot that has ended may put no more questions to its disk.
   Object.defineProperty(stats, COUNT_LINKS, { value: () => number((links ??= boot.alive ? status.links() : 1)) });
-  stats.dev = number(DEVICE);
+  stats.dev = number(inode.isTemporary ? DEVICE - 1 : DEVICE);
   stats.mode = number(status.mode);
   Object.defineProperty(stats, 'nlink', LAZY_NLINK);
   stats.uid = number(status.uid);

@@ -7,6 +7,9 @@ import type { Disk } from '../../faults/disk/disk.ts';
 import { Descriptors } from './descriptors.ts';
 import { Permissions } from './permissions.ts';
 import { user } from './user.ts';
+import type { Bind } from '../../faults/disk/binds.ts';
+
+const NO_BINDS: readonly Bind[] = [];
 
 /** What the system calls of one boot share. Each call is a function of it, and follows the rules of Linux on ext4. */
 export class Kernel {
@@ -18,6 +21,8 @@ export class Kernel {
   readonly readAt: Map<number, number> = new Map();
   readonly descriptors: Descriptors = new Descriptors();
   readonly refuse: (error: CannotCheck) => never;
+  /** The real paths that lead onto the disk. */
+  binds: readonly Bind[] = NO_BINDS;
 
   constructor(disk: Disk, refuse: (error: CannotCheck) => never) {
     this.disk = disk;

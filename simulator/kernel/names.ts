@@ -1,12 +1,13 @@
 import { present } from '../../base/invariant.ts';
 import type { NewInode } from '../../faults/disk/disk.ts';
 import type { Slot } from '../../faults/disk/effects.ts';
-import type { Inode } from '../../faults/disk/view.ts';
+import { DIR_NAME, type Inode } from '../../faults/disk/view.ts';
 import { fail } from './errno.ts';
 import type { Kernel } from './kernel.ts';
 import { MOUNT, PATH_MAX, type KernelPath } from './path.ts';
 import { READ, SET_GID, WRITE } from './permissions.ts';
 import { existing, inodeAt, placeOf, type Dentry } from './resolve.ts';
+import { isWithin } from '../../faults/disk/binds.ts';
 
 /** Makes an inode at a place that is free. */
 export function create(kernel: Kernel, place: Dentry, { kind, mode, target }: NewInode, path: KernelPath): Inode {
@@ -35,6 +36,7 @@ export function symlink(kernel: Kernel, target: string, path: KernelPath): void 
 export function link(kernel: Kernel, from: KernelPath, to: KernelPath): void {
   const inode = inodeAt(kernel, from, 'keep');
   const slot = slotOf(freePlace(kernel, to));
+  if (inode.isTemporary !== slot.directory.isTemporary) fail('EXDEV');
   kernel.user.require(slot.directory, WRITE);
   if (inode.kind === 'directory') fail('EPERM');
   kernel.disk.link(slot, inode, to.text);
@@ -65,6 +67,7 @@ export function rename(kernel: Kernel, from: KernelPath, to: KernelPath): void {
   const { disk, user } = kernel;
   const source = placeOf(kernel, from, 'entry');
   const target = placeOf(kernel, to, 'entry');
+  if (source.parent?.inode?.isTemporary !== target.parent?.inode?.isTemporary) fail('EXDEV');
   if (source.ending || target.ending) fail('EBUSY');
   const moved = source.inode ?? fail('ENOENT');
   const replaced = target.inode;
@@ -102,7 +105,9 @@ export function realpath(kernel: Kernel, path: KernelPath): string {
   existing(place);
   let below = '';
   for (; place.parent; place = place.parent) below = `/${place.name}${below}`;
-  return MOUNT + below;
+  // A working folder goes by its real path.
+  const bind = isWithin(below, `/${DIR_NAME}`) && kernel.binds.find(({ folder }) => folder === DIR_NAME);
+  return bind ? bind.path + below.slice(DIR_NAME.length + 1) : MOUNT + below;
 }
 
 function freePlace(kernel: Kernel, path: KernelPath): Dentry {

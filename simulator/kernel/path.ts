@@ -1,6 +1,5 @@
-import { posix } from 'node:path';
-import { textOfName } from '../../faults/disk/tree.ts';
-import { DIR_NAME } from '../../faults/disk/view.ts';
+import { throughBinds, type Bind } from '../../faults/disk/binds.ts';
+import { textOfNames } from '../../faults/disk/tree.ts';
 
 /** Not even root can create a path under /sys, so a call that escapes the simulation fails loudly. */
 export const MOUNT = '/sys/powercut';
@@ -25,8 +24,13 @@ export function namesOf(path: string): string[] {
   return path.split('/').filter((name) => name !== '');
 }
 
-/** The part of an absolute byte string that lies under the mount. Nothing if it ends elsewhere. */
-export function underMount(absolute: string): KernelPath | undefined {
+/** Where an absolute byte string leads on the disk, by a bind or by the mount. Nothing if it ends elsewhere. */
+export function onDisk(absolute: string, binds: readonly Bind[]): KernelPath | undefined {
+  const bound = binds.length > 0 ? throughBinds(binds, absolute) : undefined;
+  return underMount(bound === undefined ? absolute : MOUNT + bound);
+}
+
+function underMount(absolute: string): KernelPath | undefined {
   const all = namesOf(absolute);
   const reached: string[] = [];
   let entered = -1;
@@ -41,6 +45,6 @@ export function underMount(absolute: string): KernelPath | undefined {
     names: all.slice(entered),
     slash: absolute.endsWith('/'),
     tooLong: absolute.length >= PATH_MAX,
-    text: textOfName(posix.relative(`/${DIR_NAME}`, `/${reached.slice(MOUNT_NAMES.length).join('/')}`)) || '.',
+    text: textOfNames(reached.slice(MOUNT_NAMES.length)),
   };
 }

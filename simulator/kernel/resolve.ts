@@ -4,7 +4,7 @@ import { textOfName } from '../../faults/disk/tree.ts';
 import { ROOT, type Inode } from '../../faults/disk/view.ts';
 import { fail, type ErrnoCode } from './errno.ts';
 import type { Kernel } from './kernel.ts';
-import { NAME_MAX, namesOf, underMount, type KernelPath } from './path.ts';
+import { NAME_MAX, namesOf, onDisk, type KernelPath } from './path.ts';
 import { SEARCH, type Permissions } from './permissions.ts';
 
 const MOST_LINKS_FOLLOWED = 40;
@@ -58,7 +58,9 @@ export function walk(
     if (++followed > MOST_LINKS_FOLLOWED) return 'ELOOP';
     const target = present(inode.target, 'a symbolic link has a target');
     const isAbsolute = target.startsWith('/');
-    const inserted = isAbsolute ? (underMount(target) ?? refuseEscape(kernel, path, target)).names : namesOf(target);
+    const inserted = isAbsolute
+      ? (onDisk(target, kernel.binds) ?? refuseEscape(kernel, path, target)).names
+      : namesOf(target);
     if (isAbsolute) place = TOP;
     if (isLast) slash ||= target.endsWith('/');
     names = [...inserted, ...names.slice(index + 1)];

@@ -46,7 +46,8 @@ export function statusOf({ disk, readAt }: Kernel, inode: Inode): Status {
     mode: TYPE_BITS[kind] | disk.attribute(inode, 'mode'),
     uid: disk.attribute(inode, 'uid'),
     gid: disk.attribute(inode, 'gid'),
-    ino: inode.id,
+    // Real files that are read through have negative ids.
+    ino: inode.id < 0 ? 2 ** 32 + inode.id : inode.id,
     size,
     blocks: kind === 'symlink' && size <= LONGEST_LINK_IN_INODE ? 0 : Math.ceil(size / PAGE) * (PAGE / SECTOR),
     atime: readAt.get(inode.id) ?? disk.attribute(inode, 'atime'),

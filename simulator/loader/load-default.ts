@@ -1,3 +1,6 @@
+import { fileURLToPath } from 'node:url';
+import { Disk } from '../../faults/disk/disk.ts';
+import { scenarioLayout } from '../process/layout.ts';
 import { Caveats } from '../../base/caveats.ts';
 import { installRuntime } from '../process/install.ts';
 import { moduleSource } from './module-source.ts';
@@ -11,6 +14,8 @@ export interface LoadOptions {
   readonly seed?: number | undefined;
   /** Packages that are loaded once, by Node. */
   readonly shared?: readonly string[] | undefined;
+  /** Whether it gets a simulated home, which is thrown away. */
+  readonly home?: boolean | undefined;
 }
 
 /** A module's default export, evaluated in a boot of its own: no timer or exit hook of the module outlives the call. */
@@ -18,8 +23,15 @@ export async function loadDefault(url: URL, options: LoadOptions = {}): Promise<
   installRuntime();
   const source = moduleSource(url, options.shared ?? []);
   await source.prepare();
-  const host = { seed: options.seed ?? 0, freshModules: true, timeouts: new Timeouts(), caveats: new Caveats() };
-  const process = new VirtualProcess(host, undefined);
+  const layout = scenarioLayout(options.home ?? false, fileURLToPath(url));
+  const host = {
+    layout,
+    seed: options.seed ?? 0,
+    freshModules: true,
+    timeouts: new Timeouts(),
+    caveats: new Caveats(),
+  };
+  const process = new VirtualProcess(host, options.home ? { disk: Disk.withHome(), number: 0 } : undefined);
   const unwatch = watchResources();
   try {
     const result = await runStep(process, 'open', () => source.load(process));

@@ -40,7 +40,9 @@ export class Unit {
 
   get compiled(): Compiled {
     if (this.code) return this.code;
-    const source = fs.readFileSync(this.file, 'utf8');
+    const read = (): string => fs.readFileSync(this.file, 'utf8');
+    // A bind may cover the path of a real module.
+    const source = this.resolved.origin === 'mounted' ? read() : outsideBoot(read);
     return (this.code = outsideBoot(() => compile(this.resolved, source)));
   }
 

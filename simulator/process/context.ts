@@ -8,12 +8,25 @@ import type { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { DIR_NAME } from '../../faults/disk/view.ts';
 import { MOUNT } from '../kernel/path.ts';
+import type { Bind } from '../../faults/disk/binds.ts';
+
+/** What a subject sees of the user's own folders. */
+export interface Layout {
+  readonly binds: readonly Bind[];
+  /** Variables that each boot gets in place of the user's. */
+  readonly environment: Readonly<Record<string, string>> | undefined;
+  /** The working directory in which a boot starts, if that is on the simulated disk. */
+  readonly cwd?: string | undefined;
+  /** Why a write to this real path, which has no links in it, must not land. Nothing if it may. */
+  refusalOf(path: string): CannotCheck | undefined;
+}
 
 /** What the patched parts of Node may ask of the boot whose code calls them. */
 export interface BootContext {
   readonly disk: Disk;
   readonly alive: boolean;
   readonly sites: boolean;
+  readonly layout: Layout;
   /** Queues one async filesystem call, which the loop runs later inside this boot. A flush is `slow`. */
   submit(complete: () => void, slow?: boolean): void;
   /** Real async work is under way: call the result when it ends. Virtual time stands still meanwhile. */
@@ -22,7 +35,7 @@ export interface BootContext {
   refuse(error: CannotCheck): never;
   onStop(cleanup: () => void): void;
   readonly caveats: Caveats;
-  /** Set while the subject's working directory is under the simulated mount. */
+  /** Set while the subject's working directory is on the simulated disk. */
   cwd: string | undefined;
 }
 

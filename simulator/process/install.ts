@@ -1,6 +1,7 @@
 import { syncBuiltinESMExports } from 'node:module';
 import { patchRequire } from './escapes.ts';
 import { patchExternalWork } from './patches/external.ts';
+import { patchFolders } from './patches/folders.ts';
 import { patchProcess } from './patches/process.ts';
 import { patchRandomness } from './patches/randomness.ts';
 import { patchTime } from './patches/time.ts';
@@ -17,6 +18,7 @@ export function installRuntime(): void {
   patchTime();
   patchRandomness();
   patchProcess();
+  patchFolders();
   patchExternalWork();
   patchRequire();
   syncBuiltinESMExports();

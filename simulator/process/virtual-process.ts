@@ -10,10 +10,11 @@ import type { Disk } from '../../faults/disk/disk.ts';
 import type { BootSettings, StepResult } from '../../faults/machine.ts';
 import { randomStream } from '../../base/random.ts';
 import { bootTime, Clock } from './clock.ts';
-import { type BootContext, bootStorage } from './context.ts';
+import { type BootContext, bootStorage, type Layout } from './context.ts';
 import { Loop } from './loop.ts';
 import type { Timeouts } from './timeouts.ts';
 import type { LoopTask } from './timer.ts';
+import { setEnvironment } from './layout.ts';
 
 /** What the boots of one machine have in common. */
 export interface SimulatorHost {
@@ -21,6 +22,7 @@ export interface SimulatorHost {
   readonly freshModules: boolean;
   readonly timeouts: Timeouts;
   readonly caveats: Caveats;
+  readonly layout: Layout;
 }
 
 /** Whose randomness is being drawn: a step's name or an operation's index, in some boot. */
@@ -67,6 +69,12 @@ export class VirtualProcess implements BootContext {
     this.clock = new Clock(bootTime(this.number, settings?.disk.startsAfter ?? 0));
     this.loop = new Loop(this.clock, settings?.order);
     this.identity = { number: this.number, step: 'open', stream: undefined };
+    this.cwd = host.layout.cwd;
+    if (host.layout.environment) this.onStop(setEnvironment(host.layout.environment));
+  }
+
+  get layout(): Layout {
+    return this.host.layout;
   }
 
   get disk(): Disk {

@@ -5,7 +5,8 @@ import { constants } from 'node:os';
 import path from 'node:path';
 import { parseEnv } from 'node:util';
 import workerThreads from 'node:worker_threads';
-import { MOUNT } from '../../kernel/path.ts';
+import { onDisk } from '../../kernel/path.ts';
+import { bindPath } from '../layout.ts';
 import { callingProcess, FIRST_PID, type VirtualProcess } from '../virtual-process.ts';
 import { type AnyFunction, patch, patchValue, replace, type Virtual } from './patch.ts';
 
@@ -51,7 +52,7 @@ function patchDirectory(): void {
   patch(process, 'chdir', (boot, [directory], original) => {
     if (typeof directory !== 'string') return original(directory);
     const target = path.resolve(boot.cwd ?? realCwd(), directory);
-    if (`${target}/`.startsWith(`${MOUNT}/`)) {
+    if (onDisk(bindPath(target), boot.layout.binds)) {
       if (!fs.statSync(target).isDirectory()) throw systemError('ENOTDIR', 'chdir');
       boot.cwd = fs.realpathSync(target);
       return undefined;
@@ -113,7 +114,8 @@ const umask: Virtual = (boot, [mask], original) => {
 
 /** Node's own reads the real disk. */
 const loadEnvFile: Virtual = (boot, [file = '.env'], original) => {
-  const isSimulated = typeof file === 'string' && path.resolve(boot.cwd ?? '', file).startsWith(`${MOUNT}/`);
+  const isSimulated =
+    typeof file === 'string' && onDisk(bindPath(path.resolve(boot.cwd ?? '', file)), boot.layout.binds);
   if (!isSimulated) return original(file);
   for (const [name, value] of Object.entries(parseEnv(fs.readFileSync(file, 'utf8')))) process.env[name] ??= value;
   return undefined;

@@ -1,0 +1,130 @@
+/**
+ * What a subject sees of the user's own folders. A plain one sees them as they are, but may not write at home. With
+ * `home`, its environment names folders of the simulated disk, and the real home's path is bound onto that too, for code
+ * that has learned it already.
+ */
+import { existsSync, realpathSync } from 'node:fs';
+import os from 'node:os';
+import { basename, dirname, join, resolve, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { CannotCheck } from '../../base/cannot-check.ts';
+import { innermost, isWithin, type Bind } from '../../faults/disk/binds.ts';
+import { HOME_NAME, TEMPORARY_NAME } from '../../faults/disk/view.ts';
+import { MOUNT } from '../kernel/path.ts';
+import { outsideBoot, type Layout } from './context.ts';
+
+/** The check must start over with `home` on. */
+export class ReachedHome extends CannotCheck {
+  readonly path: string;
+
+  constructor(path: string) {
+    super(`The subject tried to write to ${path}, in the real home folder.`, 'Set `home: true` in the scenario.');
+    this.path = path;
+  }
+}
+
+const IN_HOME: Readonly<Record<string, string>> = {
+  HOME: '',
+  XDG_CONFIG_HOME: '/.config',
+  XDG_DATA_HOME: '/.local/share',
+  XDG_STATE_HOME: '/.local/state',
+  XDG_CACHE_HOME: '/.cache',
+  ...(process.platform === 'win32' && { USERPROFILE: '', APPDATA: '/AppData/Roaming', LOCALAPPDATA: '/AppData/Local' }),
+};
+const TEMPORARY = ['TMPDIR', 'TMP', 'TEMP', 'XDG_RUNTIME_DIR'];
+const OWN_FILE = fileURLToPath(import.meta.url);
+
+export function environmentFor(home: string, temporary: string): Record<string, string> {
+  return Object.fromEntries([
+    ...Object.entries(IN_HOME).map(([name, below]) => [name, home + below]),
+    ...TEMPORARY.map((name) => [name, temporary]),
+  ]);
+}
+
+export function simulatedEnvironment(): Record<string, string> {
+  return environmentFor(`${MOUNT}/${HOME_NAME}`, `${MOUNT}/${TEMPORARY_NAME}`);
+}
+
+/** `file` is the scenario's module, if it has one. */
+export function scenarioLayout(hasHome: boolean, file: string | undefined): Layout {
+  const homes = homeFolders().flatMap((path) => bindsAt(path, HOME_NAME));
+  const others = [process.cwd(), os.tmpdir()].flatMap((path) => bindsAt(path, undefined));
+  const isAtHome = (path: string): boolean => innermost([...homes, ...others], bindPath(path))?.folder !== undefined;
+  if (!hasHome) {
+    return {
+      binds: [],
+      environment: undefined,
+      refusalOf: (path) => (isAtHome(path) ? new ReachedHome(path) : undefined),
+    };
+  }
+  const installed = installationsOf(file ? [file] : []).flatMap((path) => bindsAt(path, undefined));
+  return {
+    binds: [...bindsAt(os.homedir(), HOME_NAME), ...others, ...installed],
+    environment: simulatedEnvironment(),
+    refusalOf: (path) =>
+      isAtHome(path)
+        ? new CannotCheck(
+            `The subject tried to write to ${path}, in the real home folder, by a way that the simulated one does not cover.`,
+            'Have it write under `dir`, or under os.homedir().',
+          )
+        : undefined,
+  };
+}
+
+/** The real home, and those of its folders that the environment has moved out of it. */
+export function homeFolders(): string[] {
+  const named = Object.keys(IN_HOME).flatMap((name) => process.env[name] || []);
+  return [...new Set([os.homedir(), ...named])];
+}
+
+/** One bind for each spelling of a real folder. Nothing can be bound over the root. */
+export function bindsAt(path: string, folder: string | undefined): Bind[] {
+  const spellings = new Set([resolve(path), withoutLinks(resolve(path))]);
+  return [...spellings].filter((it) => it !== dirname(it)).map((it) => ({ path: bindPath(it), folder }));
+}
+
+/** A real path as a bind holds it. */
+export function bindPath(path: string): string {
+  return Buffer.from(path.replaceAll(sep, '/').replace(/^(?!\/)/, '/')).toString('latin1');
+}
+
+/** Follows the links in as much of the path as exists. */
+export function withoutLinks(path: string): string {
+  try {
+    return outsideBoot(() => realpathSync.native(path));
+  } catch {
+    return path === dirname(path) ? path : join(withoutLinks(dirname(path)), basename(path));
+  }
+}
+
+/** Where these programs, Node and powercut are installed. An empty home must not hide a program from itself. */
+export function installationsOf(files: readonly string[]): string[] {
+  const home = withoutLinks(os.homedir());
+  const places = [...files, OWN_FILE].flatMap((given) => {
+    const file = withoutLinks(given);
+    const above = foldersAbove(file).filter((folder) => !isWithin(bindPath(home), bindPath(folder)));
+    const root =
+      above.findLast((folder) => ['node_modules', '.pnpm'].includes(basename(folder))) ??
+      above.find((folder) => existsSync(join(folder, 'package.json')));
+    const packages = foldersAbove(file).map((folder) => join(folder, 'node_modules'));
+    return [root ?? file, ...packages.filter((folder) => existsSync(folder))];
+  });
+  return [...new Set([...places, process.execPath])];
+}
+
+/** The nearest first. */
+function foldersAbove(path: string): string[] {
+  return path === dirname(path) ? [] : [dirname(path), ...foldersAbove(dirname(path))];
+}
+
+/** Gives this process the variables, until the result is called. */
+export function setEnvironment(variables: Readonly<Record<string, string>>): () => void {
+  const before = Object.keys(variables).map((name) => [name, process.env[name]] as const);
+  Object.assign(process.env, variables);
+  return () => {
+    for (const [name, value] of before) {
+      if (value === undefined) delete process.env[name];
+      else process.env[name] = value;
+    }
+  };
+}
