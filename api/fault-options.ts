@@ -1,7 +1,16 @@
 // The two options with a structure of their own: `faults` and `fs`.
 import { invalid, isRecord, oneOf, wholeNumber } from '../base/input.ts';
 import { AIMABLE_CALLS, FAULT_CLASSES, type AimedFault } from '../faults/fault-classes.ts';
-import { GUARANTEES, PROFILES, type Guarantee, type Profile, type ProfileName } from '../faults/profiles.ts';
+import {
+  GUARANTEES,
+  PLATFORMS,
+  PROFILES,
+  QUIRKS,
+  type Guarantee,
+  type Profile,
+  type ProfileName,
+  type Quirk,
+} from '../faults/profiles.ts';
 
 export function faultsIn(given: unknown): readonly AimedFault[] {
   if (Array.isArray(given) && given.length > 0) return given.map(faultIn);
@@ -36,7 +45,7 @@ function parseFault(text: string): Record<string, unknown> {
 
 export function profileIn(given: unknown): Profile {
   if (!isRecord(given)) return PROFILES[oneOf('fs', given, Object.keys(PROFILES) as ProfileName[])];
-  const { name, guarantees } = given;
+  const { name, guarantees, quirks, platform } = given;
   if (typeof name !== 'string' || !Array.isArray(guarantees))
     throw invalid('profile', given, '{ name, guarantees: [...] }');
   const valid = Object.keys(GUARANTEES) as Guarantee[];
@@ -44,5 +53,16 @@ export function profileIn(given: unknown): Profile {
   if (checked.includes('failed-fsync-keeps-cache') && checked.includes('failed-fsync-reverts')) {
     throw invalid('guarantees', guarantees, 'at most one of failed-fsync-keeps-cache and failed-fsync-reverts');
   }
-  return { name, guarantees: checked };
+  return {
+    name,
+    guarantees: checked,
+    ...(quirks !== undefined && { quirks: quirksIn(quirks) }),
+    ...(platform !== undefined && { platform: oneOf('platform', platform, PLATFORMS) }),
+  };
+}
+
+function quirksIn(given: unknown): Quirk[] {
+  const valid = Object.keys(QUIRKS) as Quirk[];
+  if (!Array.isArray(given)) throw invalid('quirks', given, `a list of ${valid.join(', ')}`);
+  return given.map((quirk) => oneOf('quirk', quirk, valid));
 }

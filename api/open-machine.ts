@@ -1,6 +1,7 @@
 /** Picks the machine for a scenario. This is the only place that knows which machines there are. */
 import { CannotCheck } from '../base/cannot-check.ts';
-import type { Machine, Subject } from '../faults/machine.ts';
+import { bootingWith, type Machine, type Subject } from '../faults/machine.ts';
+import { systemOf } from '../faults/profiles.ts';
 import { setUp, type Harness } from '../histories/execute/harness.ts';
 import { createMachine } from '../simulator/machine.ts';
 import { stoppingSpins, type Watched } from '../simulator/watchdog/watch.ts';
@@ -8,7 +9,7 @@ import type { Settings } from './options.ts';
 import { AS_A_MODULE, type Source } from './source.ts';
 import { ReachedHome } from '../simulator/process/layout.ts';
 
-type MachineSettings = Pick<Settings, 'seed' | 'timeout'>;
+type MachineSettings = Pick<Settings, 'seed' | 'timeout' | 'fs'>;
 
 // There is one simulated `dir`, so the checks of one process take turns.
 let turn: Promise<unknown> = Promise.resolve();
@@ -53,8 +54,18 @@ function switchedOn(path: string): string {
   return `The subject was about to write to ${path}, so the check started over with a simulated home folder. Set \`home: true\` to start so.`;
 }
 
-async function machineFor({ scenario, url, home }: Source, { seed, timeout }: MachineSettings): Promise<Machine> {
-  if (!scenario.native) return createMachine(url ?? (scenario as Subject), { seed, shared: scenario.shared, home });
+async function machineFor({ scenario, url, home }: Source, { seed, timeout, fs }: MachineSettings): Promise<Machine> {
+  const system = systemOf(fs);
+  if (!scenario.native) {
+    const machine = createMachine(url ?? (scenario as Subject), { seed, shared: scenario.shared, home });
+    return system ? bootingWith(machine, { system }) : machine;
+  }
+  if (system) {
+    throw new CannotCheck(
+      `A native program makes Linux's calls here, which say nothing of what it does on ${fs.name}.`,
+      'Choose `posix` or a Linux filesystem.',
+    );
+  }
   if (url) return (await import('../native/runner/machine.ts')).createNativeMachine(url, scenario, timeout);
   throw new CannotCheck('A native scenario runs in a child process, which cannot be handed an object.', AS_A_MODULE);
 }

@@ -46,7 +46,7 @@ export const OPTIONS = {
     flag: {
       value: 'NAME',
       reads: 'profile',
-      help: 'posix (default, the weakest), ext4, ext4-writeback, xfs, btrfs,\nor a JSON file that holds a profile',
+      help: 'posix (default, the weakest on Linux), ext4, ext4-writeback, xfs,\nbtrfs, ntfs, apfs, or a JSON file that holds a profile',
     },
   },
   depth: {

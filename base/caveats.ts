@@ -20,6 +20,7 @@ export const CAVEATS = {
   'real-write': 'warning',
   'real-process': 'warning',
   'flush-option-ignored': 'warning',
+  'other-platform': 'both',
   spin: 'warning',
   'native-plain-errors': 'warning',
   'native-unreachable-call': 'warning',

@@ -5,10 +5,12 @@ import { hasDeviceLied, isAtRest } from '../histories/execute/trace.ts';
 import { signatureOf } from '../histories/search/signature.ts';
 import type { FailingHistory } from '../histories/shrink/shrink.ts';
 import type { Repair } from './flush-repair.ts';
-import { matchPattern, REMEDIES } from './patterns.ts';
+import { matchPattern, REMEDIES, remedyOn } from './patterns.ts';
 import { stepOf } from './timeline.ts';
 
 export const NO_FAULT_NEEDED = { race: 'when operations overlap', 'not restored': 'after any restart' } as const;
+
+const NAMING_CALLS = ['create', 'link', 'rename'];
 
 export interface Cause extends Pick<Finding, 'pattern' | 'fix' | 'flushes'> {
   /** Names it by kind and files. A finding's id is a digest of this, and baselines hold ids, so it may never change. */
@@ -42,7 +44,7 @@ export async function causeOf(history: FailingHistory, repair: Repair | undefine
   const at = effect ? `, at the ${tellCall(stepOf(effect))}` : '';
   const isAboutFlushes = pattern === 'missing flush' || pattern === 'unflushed state trusted';
   const flushes = isUntried ? 'was tried' : isAboutFlushes ? 'was proven' : 'helps';
-  const fix = `no flush ${flushes}: ${pattern}${at}. ${REMEDIES[pattern]}`;
+  const fix = `no flush ${flushes}: ${pattern}${at}. ${remedyOn(executor.model.rules, pattern)}`;
   // One handler usually swallows the errors of several calls, and the other patterns show at several calls on one file.
   const subject =
     pattern === 'error ignored' ? String(effect?.type === 'flush') : executor.harness.shapes.of(effect?.path ?? '');
@@ -71,6 +73,8 @@ function tellCall({ call, path, to, site }: CallStep): string {
 }
 
 function tellFlush({ target, path, after, atOpen }: Flush): string {
+  if (target === 'file' && NAMING_CALLS.includes(after.call) && !atOpen)
+    return `open ${path} with 'r+' and fsync it after the ${tellCall(after)}`;
   if (atOpen)
     return `fsync the ${target}${path === '.' ? '' : ` ${path}`} when opening, since a kill can follow the ${tellCall(after)}`;
   return `fsync the ${target}${target === 'directory' && path !== '.' ? ` ${path}` : ''} after the ${tellCall(after)}`;

@@ -6,6 +6,7 @@ import type { FailingHistory } from '../histories/shrink/shrink.ts';
 import { isStepFailure } from '../model/observation.ts';
 import type { FindingKind } from '../model/scenario.ts';
 import { NO_FAULT_NEEDED, type Cause } from './cause.ts';
+import type { Marks } from './real-profiles.ts';
 import { differenceOf, show } from './show.ts';
 import { crashedDisk, symptomsOf } from './symptoms.ts';
 import { entriesOf, timelineOf } from './timeline.ts';
@@ -31,11 +32,7 @@ const AFTER: Readonly<Record<FaultClass, string>> = {
   corrupt: 'a changed byte',
 };
 
-export function findingOf(
-  history: FailingHistory,
-  cause: Cause,
-  profiles: Finding['profiles'],
-): Omit<Finding, 'replay'> {
+export function findingOf(history: FailingHistory, cause: Cause, marks: Marks): Omit<Finding, 'replay'> {
   const { failure } = history;
   const { kind, observation, oracle } = failure;
   const faults = faultsOf(failure.crash, failure.within);
@@ -44,7 +41,7 @@ export function findingOf(
   const latest = expected.at(-1);
   const threw = isStepFailure(observation);
   const isSmallShortWrite =
-    injectedBefore(failure.crash)?.written !== undefined && !Object.values(profiles).includes(true);
+    injectedBefore(failure.crash)?.written !== undefined && !Object.values(marks.profiles).includes(true);
   let what = WHAT[kind];
   if (threw && (observation.step === 'apply' || observation.step === 'close')) what = 'the next write fails';
   else if (threw && observation.hung) what = 'recovery hangs';
@@ -63,7 +60,7 @@ export function findingOf(
     difference: threw || !latest ? null : differenceOf(latest.value, observation.value),
     symptoms: symptomsOf(failure),
     disk: entriesOf(crashedDisk(failure)),
-    profiles,
+    ...marks,
     pattern: cause.pattern,
     fix: cause.fix + (isSmallShortWrite ? ` ${ONLY_AT_PAGES}` : ''),
     flushes: cause.flushes,

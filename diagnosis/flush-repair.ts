@@ -3,7 +3,7 @@
  * searches again, and goes on with whatever still fails. What comes out is proven by that last search.
  */
 import { isSubset } from '../base/lists.ts';
-import type { Effect } from '../faults/disk/effects.ts';
+import { nameOf, type Effect } from '../faults/disk/effects.ts';
 import type { Flush } from '../formats/report.ts';
 import type { Executor } from '../histories/execute/executor.ts';
 import { lossesOf, type Loss } from '../histories/execute/losses.ts';
@@ -49,7 +49,9 @@ export async function repairByFlushes(
   const prover = new Prover(history, whole, goal, otherFindings, budget);
   const wasKilled = crashesUpTo(history.failure.crash).some(({ cut }) => cut.crash === 'kill');
   const candidatesOf = (loss: Loss): FlushCandidate[] => {
-    const candidates = candidatesFor(loss, whole.harness.shapes);
+    const { shapes } = whole.harness;
+    const isByFile = loss.effect.type === 'name' && whole.model.rules['fsync-needs-write-access'];
+    const candidates = isByFile ? fileFlushesForName(loss, shapes) : candidatesFor(loss, shapes);
     return wasKilled ? [...candidates.slice(0, 1).map((it) => ({ ...it, atOpen: true })), ...candidates] : candidates;
   };
 
@@ -188,4 +190,20 @@ function candidatesFor({ effect, view }: Loss, shapes: Shapes): FlushCandidate[]
     );
     return [...(sibling ? [candidate(sibling, side)] : []), candidate(effect, side)];
   });
+}
+
+/** Where no directory can be flushed, a name is kept by flushing its file, and a new directory by flushing a file in it. */
+function fileFlushesForName({ effect, view }: Loss, shapes: Shapes): FlushCandidate[] {
+  const later = view.log.effects.slice(view.log.effects.indexOf(effect), view.cut);
+  const isInside = (it: Effect): boolean => effect.call === 'mkdir' && nameOf(it).startsWith(`${effect.path}/`);
+  const namings = later.filter(
+    (it) => it.type === 'name' && it.added && it.inode.kind === 'file' && (it === effect || isInside(it)),
+  );
+  // One flush after a new file's last write keeps its name and its bytes.
+  const written = later.findLast((it) => it.type === 'write' && effect.call === 'create' && it.path === effect.path);
+  return [...(written ? [written] : []), ...namings.slice(0, 1)].map((after) => ({
+    key: keyOfCall(shapes, after),
+    target: 'file',
+    effect: after,
+  }));
 }

@@ -1,5 +1,6 @@
 /** Known ways to go wrong, for a failure that no flush removes. Each is a rule over the evidence, and so a guess. */
 import { nameOf, type Effect } from '../faults/disk/effects.ts';
+import type { Rules } from '../faults/profiles.ts';
 import type { Pattern } from '../formats/report.ts';
 import { hasDeviceLied } from '../histories/execute/trace.ts';
 import type { FailingHistory } from '../histories/shrink/shrink.ts';
@@ -41,6 +42,22 @@ export const REMEDIES: Readonly<Record<Pattern, string>> = {
   'several steps':
     'Make one atomic step, such as a rename, the commit point, and have recovery ignore all that came before it.',
 };
+
+/** Windows throws on the usual fsync of a directory, and on making a symbolic link without a privilege. */
+const REMEDIES_ON_WINDOWS: Readonly<Partial<Record<Pattern, string>>> = {
+  'missing flush':
+    "Flush a file before the rename that publishes it, and again after it. Do not rely on a removal, or on a folder's new name: record the change in a file that you flush.",
+  'unflushed state trusted':
+    "What a killed process wrote may be only in the page cache. When opening, fsync the files that you rely on, opened with 'r+'.",
+  'overwrite in place':
+    "Write a temporary file, fsync it, and rename it over the old one. Then open it with 'r+' and fsync it again.",
+  'unlink before rename':
+    'Leave the old name in place and rename over it: that is one step. On EPERM or EBUSY, wait and try the rename again. To swap folders, rename a pointer file.',
+};
+
+export function remedyOn(rules: Rules, pattern: Pattern): string {
+  return (rules['fsync-needs-write-access'] ? REMEDIES_ON_WINDOWS[pattern] : undefined) ?? REMEDIES[pattern];
+}
 
 type Rule = (step: FaultedStep, evidence: Evidence) => PatternMatch | undefined;
 

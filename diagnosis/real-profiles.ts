@@ -1,38 +1,62 @@
-import { PROFILES, REAL_PROFILES } from '../faults/profiles.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
+import { Caveats } from '../base/caveats.ts';
+import { bootingWith } from '../faults/machine.ts';
+import { DOCUMENTED_PROFILES, PROFILES, REAL_PROFILES, systemOf, type Profile } from '../faults/profiles.ts';
 import type { Finding } from '../formats/report.ts';
+import type { Executor } from '../histories/execute/executor.ts';
+import { RecoveryCache } from '../histories/execute/recovery-cache.ts';
 import type { Failure } from '../histories/execute/verdict.ts';
 import type { Budget } from '../histories/search/budget.ts';
 import { find } from '../histories/search/find.ts';
 import type { Goal } from '../histories/search/search.ts';
 import { portableCausesOf } from '../histories/search/signature.ts';
 import { neededModel, type FailingHistory } from '../histories/shrink/shrink.ts';
+import { validate } from '../histories/validate/validate.ts';
 
 const STATES_PER_PROFILE = 1000;
 
-/** Which real filesystems can do this, by a short search of the shrunk workload on each. */
-export async function profilesReaching(
-  history: FailingHistory,
-  goal: Goal,
-  budget: Budget,
-): Promise<Finding['profiles']> {
+export type Marks = Pick<Finding, 'profiles' | 'documentedProfiles'>;
+
+/** Which filesystems can do this, by a short search of the shrunk workload on each. */
+export async function profilesReaching(history: FailingHistory, goal: Goal, budget: Budget): Promise<Marks> {
+  const marksOf = async (names: readonly (keyof typeof PROFILES)[]): Promise<Finding['profiles']> => {
+    const marks: Record<string, boolean | null> = {};
+    for (const name of names) marks[name] = await reaches(PROFILES[name], history, goal, budget);
+    return marks;
+  };
+  const profiles = await marksOf(REAL_PROFILES);
+  // A real program would make other calls on another system.
+  if (!history.executor.harness.machine.traits.inProcess) return { profiles };
+  return { profiles, documentedProfiles: await marksOf(DOCUMENTED_PROFILES) };
+}
+
+async function reaches(profile: Profile, history: FailingHistory, goal: Goal, budget: Budget): Promise<boolean | null> {
   const { executor, failure } = history;
   const causes = portableCausesOf(executor.harness, failure);
-  const isSame = (other: Failure): boolean =>
-    other.kind === failure.kind &&
-    portableCausesOf(executor.harness, other).some((cause) => causes.includes(cause)) &&
-    goal.isWanted(other);
-
-  const reaches = async (name: (typeof REAL_PROFILES)[number]): Promise<boolean | null> => {
-    const profile = PROFILES[name];
-    // With nothing lost and no I/O fault, the filesystem plays no part.
-    if (causes.length === 0 || executor.model.profile === profile) return true;
-    if (budget.isSpent) return null;
-    const onProfile = executor.with({ model: neededModel(history).with({ profile }), sites: false });
-    const found = await find(onProfile, isSame, STATES_PER_PROFILE, budget);
+  const isSame = (other: Failure): boolean => {
+    if (other.kind !== failure.kind || !goal.isWanted(other)) return false;
+    const others = portableCausesOf(executor.harness, other);
+    return causes.length === 0 ? others.length === 0 : others.some((cause) => causes.includes(cause));
+  };
+  const runsAlike = !systemOf(profile) && !systemOf(executor.model.profile);
+  // With nothing lost and no I/O fault, the filesystem plays no part.
+  if (executor.model.profile === profile || (runsAlike && causes.length === 0)) return true;
+  if (budget.isSpent) return null;
+  const onProfile = executor.with({ model: neededModel(history).with({ profile }), sites: false });
+  try {
+    const found = await find(runsAlike ? onProfile : await onItsSystem(onProfile), isSame, STATES_PER_PROFILE, budget);
     if (found.failure) return true;
     return found.isComplete ? false : null;
-  };
-  const profiles: Record<string, boolean | null> = {};
-  for (const name of REAL_PROFILES) profiles[name] = await reaches(name);
-  return profiles;
+  } catch (error) {
+    // The subject does not work there at all, as on Windows if it flushes a directory.
+    if (error instanceof CannotCheck && !runsAlike) return null;
+    throw error;
+  }
+}
+
+/** On another system the subject may make other calls, so nothing that was learned of it carries over. */
+function onItsSystem({ harness, workload, conditions, model }: Executor): Promise<Executor> {
+  const machine = bootingWith(harness.machine, { system: systemOf(model.profile), caveats: new Caveats() });
+  const cache = new RecoveryCache();
+  return validate({ ...harness, machine, cache }, workload, { ...conditions, cache });
 }

@@ -6,6 +6,7 @@ import type * as nodeFs from 'node:fs';
 import type { Caveats } from '../base/caveats.ts';
 import type { Disk } from './disk/disk.ts';
 import type { View } from './disk/view.ts';
+import type { System } from './profiles.ts';
 
 export type Awaitable<T> = T | Promise<T>;
 
@@ -64,6 +65,10 @@ export interface BootSettings {
   readonly disk: Disk;
   /** 0 for `setup`, 1 for the first `open`, and one more after each crash. Gives the pid and the random streams. */
   readonly number: number;
+  /** The system that the subject runs on, if not Linux. Only a machine in this process can pretend so. */
+  readonly system?: System | undefined;
+  /** Where this boot's caveats go, if not to the machine's. */
+  readonly caveats?: Caveats | undefined;
   /** Picks which of several pending filesystem calls completes next. Without it: oldest first, flushes last. */
   readonly order?: ((pending: number) => number) | undefined;
   /** Asked before `close` if timers are pending: whether they get to fire first, since `close` may clear them. */
@@ -112,6 +117,11 @@ export interface Machine {
   /** Only one boot is alive at a time. */
   boot(settings: BootSettings): Boot;
   dispose(): Awaitable<void>;
+}
+
+/** The same machine, with settings for all its boots. Of two such wrappers the outer one decides. */
+export function bootingWith(machine: Machine, shared: Pick<BootSettings, 'system' | 'caveats'>): Machine {
+  return { ...machine, boot: (settings) => machine.boot({ ...shared, ...settings }) };
 }
 
 /** The name, in the disk's root, of the folder that the subject gets as `dir`. */

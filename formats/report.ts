@@ -92,6 +92,8 @@ export interface Finding {
   readonly disk: readonly DiskEntry[];
   /** Whether each real profile reaches it; null where a short search could not tell. */
   readonly profiles: Readonly<Record<string, boolean | null>>;
+  /** The same for `ntfs` and `apfs`, which come from documentation. Also null where the subject cannot run there. Not for `native`. */
+  readonly documentedProfiles?: Readonly<Record<string, boolean | null>>;
   readonly pattern: Pattern;
   readonly fix: string;
   /** The fewest flushes that remove the finding, proven by checking again. Empty where none helps. */

@@ -35,7 +35,8 @@ export function notesOf({ fs, findings }: Report, finding: Finding): Labelled[] 
     notes.push(['Symptoms', told.join('; ')]);
   }
   const reached = Object.values(profiles);
-  if (!reached.includes(true) && reached.includes(false)) {
+  const documented = Object.entries(finding.documentedProfiles ?? {});
+  if (!reached.includes(true) && reached.includes(false) && !documented.some(([name]) => name === fs)) {
     const others = reached.includes(null)
       ? 'a short search found it on no real filesystem'
       : 'no real filesystem does with these operations and this data';
@@ -43,6 +44,12 @@ export function notesOf({ fs, findings }: Report, finding: Finding): Labelled[] 
       'Filesystems',
       `only the ${plain(fs)} profile ${reached.includes(null) ? 'is known to reach' : 'reaches'} this; ${others}.`,
     ]);
+  }
+  if (documented.length > 0) {
+    const marks = documented.map(([name, isReached]) => `${plain(name)} ${markOf(isReached)}`).join('  ');
+    const throwsThere =
+      finding.documentedProfiles?.ntfs && finding.flushes.some(({ target }) => target === 'directory');
+    notes.push(['By documentation', marks + (throwsThere ? '  (for a fix that works on Windows, use --fs ntfs)' : '')]);
   }
   const twin = findings.find((other) => other !== finding && flushesOf(other) === flushesOf(finding));
   if (twin && finding.flushes.length > 0) notes.push(['Same cause', `the fix also removes "${plain(twin.summary)}".`]);

@@ -73,8 +73,8 @@ export class CorruptView implements CrashView {
     return this.base.lookup(directory, name);
   }
 
-  list(directory: Inode): readonly string[] {
-    return this.base.list(directory);
+  list(directory: Inode, folded?: string): readonly string[] {
+    return this.base.list(directory, folded);
   }
 
   size(file: Inode): number {

@@ -12,12 +12,13 @@ export interface SurvivingNames {
 }
 
 export function survivingNames(names: NameIndex, cut: number, rules: Rules): SurvivingNames {
-  const byOwner = rules['fsync-keeps-name'];
-  if (!rules['ordered-names']) return new IndependentNames(cut, byOwner, new Map());
+  if (!rules['ordered-names']) return new IndependentNames(cut, rules, new Map());
   const flushed = lastBefore(names.prefixes, cut);
-  const kept = Math.max(flushed?.byDirectory ?? 0, byOwner ? (flushed?.byOwner ?? 0) : 0);
+  const byOwner = rules['fsync-keeps-name'] ? (flushed?.byOwner ?? 0) : 0;
+  const byFile = rules['fsync-keeps-renames'] ? (flushed?.byFile ?? 0) : 0;
+  const kept = Math.max(flushed?.byDirectory ?? 0, byOwner, byFile);
   const ordered = new OrderedNames(kept, Infinity);
-  return names.hasTemporary ? onTwoDevices(ordered, new IndependentNames(cut, byOwner, new Map())) : ordered;
+  return names.hasTemporary ? onTwoDevices(ordered, new IndependentNames(cut, rules, new Map())) : ordered;
 }
 
 /** No order holds between devices, and the profile promises none within the temporary one. */
@@ -54,13 +55,13 @@ class OrderedNames implements SurvivingNames {
 /** Each change survives or not by itself. Across directories a rename's new name can survive alone. */
 class IndependentNames implements SurvivingNames {
   readonly #cut: number;
-  readonly #byOwner: boolean;
+  readonly #rules: Rules;
   /** By twice the ordinal, plus one for the old name of a rename across directories. */
   readonly #decided: Map<number, boolean>;
 
-  constructor(cut: number, byOwner: boolean, decided: Map<number, boolean>) {
+  constructor(cut: number, rules: Rules, decided: Map<number, boolean>) {
     this.#cut = cut;
-    this.#byOwner = byOwner;
+    this.#rules = rules;
     this.#decided = decided;
   }
 
@@ -69,7 +70,8 @@ class IndependentNames implements SurvivingNames {
     const main = change.ordinal * 2;
     const isSecondHalf = side === 'removed' && added && added.directory.id !== removed?.directory.id && !exchanged;
     if ((isSecondHalf ? change.removedFlushedAt : change.addedFlushedAt) < this.#cut) return true;
-    if (this.#byOwner && !isSecondHalf && change.ownerFlushedAt < this.#cut) return true;
+    if (this.#rules['fsync-keeps-renames'] && change.fileFlushedAt < this.#cut) return true;
+    if (this.#rules['fsync-keeps-name'] && !isSecondHalf && change.ownerFlushedAt < this.#cut) return true;
     if (isSecondHalf && this.#decided.get(main) === false) return false;
     const key = isSecondHalf ? main + 1 : main;
     let kept = this.#decided.get(key);
@@ -82,6 +84,6 @@ class IndependentNames implements SurvivingNames {
   }
 
   copy(): SurvivingNames {
-    return new IndependentNames(this.#cut, this.#byOwner, new Map(this.#decided));
+    return new IndependentNames(this.#cut, this.#rules, new Map(this.#decided));
   }
 }

@@ -110,6 +110,11 @@ export class Disk extends LogView {
     this.#add({ type: 'name', call: 'link', path, time: this.clock(), site: this.site, inode, added });
   }
 
+  /** An unlink can fail only on some systems. Elsewhere it must not count among the calls that a fault can strike. */
+  attemptUnlink(path: string): void {
+    this.#attempt({ call: 'unlink', path, grows: false });
+  }
+
   /** Removes a name that exists, of a file or an empty directory. */
   unlink(removed: Slot, path: string): void {
     const inode = this.#inodeIn(removed);

@@ -1,6 +1,6 @@
 /** A call that could be made to fail. */
 export interface FallibleCall {
-  readonly call: 'create' | 'mkdir' | 'symlink' | 'link' | 'rename' | 'write' | 'fsync';
+  readonly call: 'create' | 'mkdir' | 'symlink' | 'link' | 'unlink' | 'rename' | 'write' | 'fsync';
   readonly path: string;
   /** Whether the call needs space even on a filesystem that overwrites in place. */
   readonly grows: boolean;
@@ -12,8 +12,10 @@ export interface FallibleCall {
   readonly reach?: 'error' | 'none';
 }
 
+export type InjectedCode = 'ENOSPC' | 'EIO' | 'EPERM' | 'EBUSY';
+
 export type CallFailure =
-  | { readonly type: 'error'; readonly code: 'ENOSPC' | 'EIO'; readonly reverts?: boolean }
+  | { readonly type: 'error'; readonly code: InjectedCode; readonly reverts?: boolean }
   | { readonly type: 'short'; readonly written: number }
   | { readonly type: 'dropped' };
 
@@ -22,9 +24,9 @@ export type FaultInjector = (call: FallibleCall) => CallFailure | undefined;
 
 /** What the disk throws. The caller turns it into the error that the subject's API would give, so it needs no stack. */
 export class DiskError {
-  readonly code: 'ENOSPC' | 'EIO';
+  readonly code: InjectedCode;
 
-  constructor(code: 'ENOSPC' | 'EIO') {
+  constructor(code: InjectedCode) {
     this.code = code;
   }
 }

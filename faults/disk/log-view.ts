@@ -24,12 +24,13 @@ export class LogView implements View {
     return this.resolve(directory, name, versions, indexBefore(versions, this.cut));
   }
 
-  list(directory: Inode): readonly string[] {
-    const earlier = this.#isNew(directory) ? [] : this.base.list(directory);
+  list(directory: Inode, folded?: string): readonly string[] {
+    const earlier = this.#isNew(directory) ? [] : this.base.list(directory, folded);
     const slots = this.log.names.directories.get(directory.id);
     if (!slots) return earlier;
     const names = earlier.filter((name) => !slots.has(name));
-    for (const name of slots.keys()) if (this.lookup(directory, name)) names.push(name);
+    const touched = folded === undefined ? slots.keys() : this.log.names.spellings(directory, folded);
+    for (const name of touched) if (this.lookup(directory, name)) names.push(name);
     return names.sort();
   }
 

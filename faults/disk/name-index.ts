@@ -6,6 +6,7 @@ import { present } from '../../base/invariant.ts';
 import type { FlushEffect, NameEffect, Slot } from './effects.ts';
 import { indexBefore, lastBefore, type Version } from './versions.ts';
 import type { Inode } from './view.ts';
+import { foldName } from './spelling.ts';
 
 /** A name effect, with the first flush that covers each side of it. */
 export interface NameChange extends Version {
@@ -16,6 +17,8 @@ export interface NameChange extends Version {
   removedFlushedAt: number;
   /** If this gave a new inode the name that it had at its first flush, or at one of something new beneath it. */
   ownerFlushedAt: number;
+  /** The first flush of the file that it names. */
+  fileFlushedAt: number;
 }
 
 export interface SlotVersion extends Version {
@@ -28,7 +31,10 @@ export interface SlotVersion extends Version {
 interface FlushedPrefix extends Version {
   readonly byDirectory: number;
   readonly byOwner: number;
+  readonly byFile: number;
 }
+
+const NOTHING_FLUSHED: FlushedPrefix = { at: -1, byDirectory: 0, byOwner: 0, byFile: 0 };
 
 /** Everything that each name has pointed to in one log. */
 export class NameIndex {
@@ -41,6 +47,8 @@ export class NameIndex {
   readonly #unflushed = new Map<number, SlotVersion[]>();
   /** By inode id: the creation of each inode that was never flushed, and then its renames. */
   readonly #newborn = new Map<number, NameChange[]>();
+  /** By directory id and folded name. Only a system that ignores case asks for it. */
+  #spellings: Map<string, string[]> | undefined;
   #count = 0;
 
   add(at: number, effect: NameEffect): void {
@@ -51,6 +59,7 @@ export class NameIndex {
       addedFlushedAt: Infinity,
       removedFlushedAt: Infinity,
       ownerFlushedAt: Infinity,
+      fileFlushedAt: Infinity,
     };
     const { inode, added, removed, replaced } = effect;
     if (inode.isTemporary) this.hasTemporary = true;
@@ -66,7 +75,7 @@ export class NameIndex {
   /** Records a successful flush of one inode, or of everything. */
   flush(at: number, { inode, call, overlapped }: FlushEffect): void {
     const covers = at - overlapped;
-    let { byDirectory, byOwner } = this.prefixes.at(-1) ?? { byDirectory: 0, byOwner: 0 };
+    let { byDirectory, byOwner, byFile } = this.prefixes.at(-1) ?? NOTHING_FLUSHED;
     for (const id of inode ? [inode.id] : this.#unflushed.keys()) {
       const unflushed = this.#unflushed.get(id) ?? [];
       for (const { change, side } of unflushed.splice(0, indexBefore(unflushed, covers) + 1)) {
@@ -87,13 +96,39 @@ export class NameIndex {
       this.#newborn.delete(owner.id);
       owner = slotGivenBy(naming).directory;
     }
+    if (inode?.kind === 'file') byFile = Math.max(byFile, this.#flushNamesOf(inode, at, covers));
     // The other device's journal commits nothing of this one's.
-    if (!inode?.isTemporary) this.prefixes.push({ at, byDirectory, byOwner });
+    if (!inode?.isTemporary) this.prefixes.push({ at, byDirectory, byOwner, byFile });
+  }
+
+  /** The names of a directory's slots that fold to this one. */
+  spellings(directory: Inode, folded: string): readonly string[] {
+    if (!this.#spellings) {
+      this.#spellings = new Map();
+      for (const [id, slots] of this.directories)
+        for (const name of slots.keys()) append(this.#spellings, `${id}/${foldName(name)}`, name);
+    }
+    return this.#spellings.get(`${directory.id}/${folded}`) ?? [];
+  }
+
+  /** Returns the length of the prefix that holds all the names that the file was given. */
+  #flushNamesOf(file: Inode, at: number, covers: number): number {
+    const changes = this.changesOf.get(file.id) ?? [];
+    let length = 0;
+    for (let index = indexBefore(changes, covers); index >= 0; index--) {
+      const change = present(changes[index], 'the index is that of a change');
+      if (change.fileFlushedAt < at) break;
+      if (change.effect.inode.id !== file.id || !change.effect.added) continue;
+      change.fileFlushedAt = at;
+      length ||= change.ordinal + 1;
+    }
+    return length;
   }
 
   #set({ directory, name }: Slot, version: SlotVersion): void {
     let slots = this.directories.get(directory.id);
     if (!slots) this.directories.set(directory.id, (slots = new Map()));
+    if (this.#spellings && !slots.has(name)) append(this.#spellings, `${directory.id}/${foldName(name)}`, name);
     append(slots, name, version);
     append(this.#unflushed, directory.id, version);
   }

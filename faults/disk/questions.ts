@@ -17,7 +17,7 @@ export function ask(view: View, question: QuestionName, inode: Inode, detail: De
     case 'size':
       return view.size(inode);
     case 'list':
-      return view.list(inode);
+      return view.list(inode, detail as string | undefined);
     case 'links':
       return view.links(inode);
   }
@@ -31,8 +31,8 @@ export abstract class RecordingView implements View {
     return this.answer('lookup', directory, name, 0) as Inode | undefined;
   }
 
-  list(directory: Inode): readonly string[] {
-    return this.answer('list', directory, undefined, 0) as readonly string[];
+  list(directory: Inode, folded?: string): readonly string[] {
+    return this.answer('list', directory, folded, 0) as readonly string[];
   }
 
   size(file: Inode): number {

@@ -20,8 +20,8 @@ export type Attribute = 'mode' | 'uid' | 'gid' | 'atime' | 'mtime' | 'ctime' | '
  */
 export interface View {
   lookup(directory: Inode, name: string): Inode | undefined;
-  /** Sorted, without `.` and `..`. */
-  list(directory: Inode): readonly string[];
+  /** Sorted, without `.` and `..`. With `folded`, only the names that fold to it, and no others are decided. */
+  list(directory: Inode, folded?: string): readonly string[];
   size(file: Inode): number;
   /** The range lies within the file's size. The result may be shared: copy it before the subject gets it. */
   read(file: Inode, offset: number, length: number): Buffer;

@@ -1,6 +1,6 @@
 import type { Choose } from '../choose.ts';
 import { tearPoints } from '../crash/sizes.ts';
-import type { FallibleCall, CallFailure } from '../disk/injector.ts';
+import type { FallibleCall, CallFailure, InjectedCode } from '../disk/injector.ts';
 import { PAGE } from '../disk/view.ts';
 import { sights, type AimedFault } from '../fault-classes.ts';
 import type { Rules } from '../profiles.ts';
@@ -10,8 +10,10 @@ export interface IoFault {
   readonly fault: 'enospc' | 'eio' | 'lost-flush';
   /** How many bytes a short write takes. */
   readonly written?: number;
-  /** How long the disk stays full: for this call, until the next operation, or until the reopen. */
-  readonly lasts?: 'call' | 'operation' | 'boot';
+  /** The error of `eio`, if not EIO. */
+  readonly code?: InjectedCode;
+  /** How long the disk stays full: for this call, until the next operation, or until the reopen. A file is busy for a moment. */
+  readonly lasts?: 'call' | 'moment' | 'operation' | 'boot';
   /** Whether a failed flush throws the new bytes out of the page cache at once. */
   readonly reverts?: boolean;
 }
@@ -28,6 +30,15 @@ const DURATIONS = ['boot', 'operation', 'call'] as const;
 /** A full disk frees up after this many refusals, so that a subject which retries for ever gets through. */
 const MOST_REFUSALS = 1000;
 
+/** On Windows a scanner opens a file that has just changed, and until it lets go the name cannot change. */
+const BUSY: readonly IoFault[] = [
+  { fault: 'eio', code: 'EPERM' },
+  { fault: 'eio', code: 'EBUSY' },
+  { fault: 'eio', code: 'EPERM', lasts: 'moment' },
+];
+/** It outlasts a few quick retries, and not a patient one. */
+const MOMENT_MS = 1000;
+
 /** Offers each call of one boot its possible faults, until one is picked. */
 export class IoFaults {
   readonly #rules: Rules;
@@ -35,6 +46,8 @@ export class IoFaults {
   readonly #inSights: Record<IoFault['fault'], (call: string, path: string) => boolean>;
   #struck: IoFault | undefined;
   #refusalsLeft = 0;
+  #busy: (FallibleCall & { readonly until: number }) | undefined;
+  readonly #clock: () => number;
   readonly #choose: Choose;
   readonly #isRefused: Partial<Record<Need, boolean>> = { data: true };
 
@@ -43,7 +56,9 @@ export class IoFaults {
     rules: Rules,
     choose: Choose,
     pick: (options: readonly IoFault[], call: FallibleCall) => IoFault | undefined,
+    clock: () => number,
   ) {
+    this.#clock = clock;
     this.#rules = rules;
     this.#choose = choose;
     this.#pick = pick;
@@ -59,18 +74,28 @@ export class IoFaults {
   }
 
   inject(call: FallibleCall): CallFailure | undefined {
+    if (this.#busy) return this.#isStillBusy(call) ? { type: 'error', code: 'EPERM' } : undefined;
     if (this.#struck) return this.#refuses(call) ? { type: 'error', code: 'ENOSPC' } : undefined;
     const options = this.#optionsFor(call).filter((option) => isWithinReach(option, call));
     this.#struck = options.length > 0 ? this.#pick(options, call) : undefined;
     if (!this.#struck) return undefined;
 
-    const { fault, written, lasts, reverts } = this.#struck;
+    const { fault, code = 'EIO', written, lasts, reverts } = this.#struck;
     if (fault === 'lost-flush') return { type: 'dropped' };
-    if (fault === 'eio') return { type: 'error', code: 'EIO', reverts };
+    if (lasts === 'moment') {
+      this.#busy = { ...call, until: this.#clock() + MOMENT_MS };
+      this.#refusalsLeft = MOST_REFUSALS;
+    }
+    if (fault === 'eio') return { type: 'error', code, reverts };
     this.#isRefused[needOf(call)] = true;
     // libuv retries a short write once, and must fail for JavaScript to get the short count.
     this.#refusalsLeft = lasts !== 'call' ? MOST_REFUSALS : written === undefined ? 0 : 1;
     return written === undefined ? { type: 'error', code: 'ENOSPC' } : { type: 'short', written };
+  }
+
+  #isStillBusy({ call, path }: FallibleCall): boolean {
+    const busy = this.#busy;
+    return busy?.call === call && busy.path === path && this.#clock() < busy.until && this.#refusalsLeft-- > 0;
   }
 
   /** With no room for data there may still be room for names, and a call that works can be what does the harm. */
@@ -90,16 +115,18 @@ export class IoFaults {
         for (const written of this.#shortLengths(attempt)) options.push({ fault: 'enospc', lasts, written });
       }
     }
-    if (this.#inSights.eio(call, path) && (call === 'write' || call === 'rename' || call === 'fsync')) {
+    const isEioInSights = this.#inSights.eio(call, path);
+    if (isEioInSights && (call === 'write' || call === 'rename' || call === 'fsync')) {
       if (!attempt.dirty || !this.#rules['failed-fsync-reverts']) options.push({ fault: 'eio' });
       if (attempt.dirty && !this.#rules['failed-fsync-keeps-cache']) options.push({ fault: 'eio', reverts: true });
     }
+    if (isEioInSights && this.#rules['busy-files'] && (call === 'rename' || call === 'unlink')) options.push(...BUSY);
     if (this.#inSights['lost-flush'](call, path) && call === 'fsync') options.push({ fault: 'lost-flush' });
     return options;
   }
 
   #needsSpace({ call, grows }: FallibleCall): boolean {
-    return call !== 'fsync' && (grows || !this.#rules['overwrites-need-no-space']);
+    return call !== 'fsync' && call !== 'unlink' && (grows || !this.#rules['overwrites-need-no-space']);
   }
 
   /** A write stops at its first or last page boundary or, in new bytes under `posix`, at a tear point. */

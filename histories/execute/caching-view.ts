@@ -113,7 +113,8 @@ export class CachingView extends RecordingView {
     let node = at;
     if (node.question) {
       // A temporary name may vary from run to run, as long as nothing has it yet.
-      const isSameDetail = node.detail === detail || (question === 'lookup' && !answer);
+      const isFree = question === 'lookup' ? !answer : question === 'list' && !!detail && !(answer as string[]).length;
+      const isSameDetail = node.detail === detail || isFree;
       if (!node.asks(question, inode, length) || !isSameDetail) node = this.#stray();
     } else if (node.result) {
       node = isHang(node.result) ? new CacheNode() : this.#stray();

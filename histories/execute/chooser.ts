@@ -61,7 +61,8 @@ export class ScheduleChooser implements Chooser {
     const wanted = this.#schedule[this.#boot]?.fault;
     if (wanted?.operation !== at.operation || wanted.offset !== at.offset) return undefined;
     const alike = options.filter(
-      ({ fault, lasts, reverts }) => fault === wanted.fault && lasts === wanted.lasts && reverts === wanted.reverts,
+      ({ fault, code, lasts, reverts }) =>
+        fault === wanted.fault && code === wanted.code && lasts === wanted.lasts && reverts === wanted.reverts,
     );
     return alike.find(({ written }) => written === wanted.written) ?? alike.at(-1);
   }

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import type { Disk } from '../../faults/disk/disk.ts';
-import type { Effect } from '../../faults/disk/effects.ts';
+import { nameOf, type Effect } from '../../faults/disk/effects.ts';
 import type { Shapes } from './shapes.ts';
 
 /** A flush to make after every effect with this key. */
@@ -25,7 +25,7 @@ export function keyOfCall(shapes: Shapes, { call, path, site }: Pick<Effect, 'ca
 }
 
 export function flushedPath(effect: Effect, target: Insertion['target']): string {
-  if (target === 'file') return effect.path;
+  if (target === 'file') return nameOf(effect);
   return posix.dirname(target === 'added' && effect.type === 'name' ? (effect.to ?? effect.path) : effect.path);
 }
 

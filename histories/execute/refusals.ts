@@ -14,11 +14,15 @@ export function failsWithNoFault({ text }: StepFailure, result: StepResult, trai
     );
   }
   const cause = 'error' in result ? result.error : undefined;
-  const { code, path } = (cause ?? {}) as { code?: unknown; path?: unknown };
+  const { code, path, syscall } = (cause ?? {}) as NodeJS.ErrnoException;
   let remedy = 'Make the scenario pass with no fault first.';
   if (result.status === 'hung') remedy += ' Every promise that it awaits must settle.';
   else if (code === 'ENOENT' && path) remedy += ' Create what it needs in `setup`, or let it cope with a missing file.';
-  if (traits.inProcess) remedy += ' If the subject uses an addon, a worker or a child process, set `native: true`.';
+  if (code === 'EPERM' && (syscall === 'fsync' || syscall === 'fdatasync'))
+    remedy +=
+      " Windows flushes only what is open for writing: fsync the file, opened with 'r+', and not its directory.";
+  else if (traits.inProcess)
+    remedy += ' If the subject uses an addon, a worker or a child process, set `native: true`.';
   return new CannotCheck(`With no fault${when}, ${text}`, remedy, { cause });
 }
 

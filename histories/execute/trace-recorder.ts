@@ -76,7 +76,7 @@ export class TraceRecorder {
       this.#fault = { ...fault, ...this.#position };
       return fault;
     };
-    const injector = new IoFaults(model.faults, model.rules, this.choose, pick);
+    const injector = new IoFaults(model.faults, model.rules, this.choose, pick, () => disk.clock());
     this.#injector = injector;
     disk.injector = (call) => {
       const failure = injector.inject(call);

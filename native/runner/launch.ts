@@ -5,6 +5,7 @@ import { READS } from '../strace/data-calls.ts';
 import { TRACED_CALLS, type Watch } from '../strace/interpreter.ts';
 import { MOST_BYTES_PER_CALL } from '../strace/parser.ts';
 import { UMASK } from '../strace/tasks.ts';
+import type { InjectedCode } from '../../faults/disk/injector.ts';
 
 const WITH_STRUCTURES = [
   'clone3',
@@ -30,7 +31,7 @@ export interface CallAddress {
 }
 
 export interface Injection extends CallAddress {
-  readonly code: 'ENOSPC' | 'EIO';
+  readonly code: InjectedCode;
 }
 
 /** A child for one boot, whose calls are watched from its start. */

@@ -31,8 +31,8 @@ const isOld = (files: Files): boolean => files.text('f') === 'old';
 
 /** What a failed fsync and a full disk can do. */
 export const ERRORS: Readonly<Record<string, Litmus>> = {
-  'failed-fsync-reads-new': readsBack('new', ['posix', 'ext4', 'ext4-writeback', 'xfs']),
-  'failed-fsync-reads-old': readsBack('old', ['posix', 'btrfs']),
+  'failed-fsync-reads-new': readsBack('new', ['posix', 'ext4', 'ext4-writeback', 'xfs', 'ntfs', 'apfs']),
+  'failed-fsync-reads-old': readsBack('old', ['posix', 'btrfs', 'ntfs', 'apfs']),
   'failed-fsync-evicted': { ...overwriting(() => {}), faults: [FAILED_FSYNC], shows: isOld, allowedOn: EVERYWHERE },
   'failed-fsync-retried': {
     ...overwriting((files) => files.fsync('f')),
@@ -46,12 +46,17 @@ export const ERRORS: Readonly<Record<string, Litmus>> = {
     shows: isOld,
     allowedOn: [],
   },
-  'full-disk-overwrite': { ...overwriting(() => {}), faults: ['enospc'], shows: isOld, allowedOn: ['posix', 'btrfs'] },
+  'full-disk-overwrite': {
+    ...overwriting(() => {}),
+    faults: ['enospc'],
+    shows: isOld,
+    allowedOn: ['posix', 'btrfs', 'ntfs', 'apfs'],
+  },
   'short-write-in-page': {
     given: { f: '' },
     faults: ['enospc'],
     run: (files) => files.overwrite('f', 'aaaa'),
     shows: (files) => files.text('f').length % 4 !== 0,
-    allowedOn: ['posix'],
+    allowedOn: ['posix', 'ntfs', 'apfs'],
   },
 };

@@ -25,7 +25,7 @@ export const FERRITE: Readonly<Record<string, Litmus>> = {
     given: { f: OLD },
     run: viaRename,
     shows: (files) => files.text('f') === '',
-    allowedOn: ['posix', 'ext4-writeback', 'xfs', 'btrfs'],
+    allowedOn: ['posix', 'ext4-writeback', 'xfs', 'btrfs', 'ntfs', 'apfs'],
   },
   'create-via-rename': {
     run: viaRename,
@@ -54,6 +54,6 @@ export const FERRITE: Readonly<Record<string, Litmus>> = {
     run: (files) => files.write('f', 'new', { flush: true }),
     shows: (files) => !files.has('f'),
     afterwards: true,
-    allowedOn: ['posix'],
+    allowedOn: ['posix', 'apfs'],
   },
 };

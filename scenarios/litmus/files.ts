@@ -39,8 +39,10 @@ export class Files {
     this.fs.renameSync(this.path(from), this.path(to));
   }
 
+  /** Windows flushes only what is open for writing, and Linux opens no directory so. */
   fsync(name: string): void {
-    this.using(name, 'r', this.fs.fsyncSync);
+    const code = codeOf(() => this.using(name, 'r', this.fs.fsyncSync), ['EPERM']);
+    if (code) this.using(name, 'r+', this.fs.fsyncSync);
   }
 
   using(name: string, flags: string | number, use: (fd: number) => unknown): void {
@@ -50,6 +52,18 @@ export class Files {
     } finally {
       this.fs.closeSync(fd);
     }
+  }
+}
+
+/** The code that a call fails with, if it is one of these. Any other error is thrown on. */
+export function codeOf(call: () => void, codes: readonly string[]): string | undefined {
+  try {
+    call();
+    return undefined;
+  } catch (error) {
+    const { code = '' } = error as NodeJS.ErrnoException;
+    if (codes.includes(code)) return code;
+    throw error;
   }
 }
 
@@ -67,4 +81,4 @@ export interface Litmus {
   readonly allowedOn: readonly string[];
 }
 
-export const EVERYWHERE = ['posix', 'ext4', 'ext4-writeback', 'xfs', 'btrfs'];
+export const EVERYWHERE = ['posix', 'ext4', 'ext4-writeback', 'xfs', 'btrfs', 'ntfs', 'apfs'];

@@ -14,8 +14,8 @@ function append(files: Files, flags = 0, flush?: (fd: number) => void): void {
   });
 }
 
-function nameIsLost(run: Litmus['run']): Litmus {
-  return { run, shows: (files) => !files.has('f'), afterwards: true, allowedOn: ['posix'] };
+function nameIsLost(run: Litmus['run'], allowedOn: readonly string[]): Litmus {
+  return { run, shows: (files) => !files.has('f'), afterwards: true, allowedOn };
 }
 
 /** What each way of flushing keeps. */
@@ -25,14 +25,31 @@ export const FLUSHES: Readonly<Record<string, Litmus>> = {
   fsync: appendIsLost((files) => append(files, 0, files.fs.fsyncSync), []),
   fdatasync: appendIsLost((files) => append(files, 0, files.fs.fdatasyncSync), []),
   'flush-option': appendIsLost((files) => files.write('f', 'new', { flag: 'a', flush: true }), []),
-  'o-sync': appendIsLost((files) => append(files, O_SYNC), []),
-  'o-dsync': appendIsLost((files) => append(files, O_DSYNC), []),
+  'o-sync': appendIsLost((files) => append(files, O_SYNC), ['ntfs', 'apfs']),
+  'o-dsync': appendIsLost((files) => append(files, O_DSYNC), ['ntfs', 'apfs']),
+  'o-sync-then-fsync': appendIsLost(
+    (files) => {
+      append(files, O_SYNC);
+      files.write('other', '', { flush: true });
+    },
+    ['ntfs'],
+  ),
   'directory-fsync-only': appendIsLost((files) => {
     append(files);
     files.fsync('.');
   }, EVERYWHERE),
-  'fdatasync-new-name': nameIsLost((files) => append(files, 0, files.fs.fdatasyncSync)),
-  'o-sync-new-name': nameIsLost((files) => append(files, O_SYNC)),
+  'fdatasync-new-name': nameIsLost((files) => append(files, 0, files.fs.fdatasyncSync), ['posix', 'apfs']),
+  'o-sync-new-name': nameIsLost((files) => append(files, O_SYNC), ['posix', 'ntfs', 'apfs']),
+  'fsync-after-rename': {
+    given: { tmp: 'new', f: 'old' },
+    run(files) {
+      files.rename('tmp', 'f');
+      files.fsync('f');
+    },
+    shows: (files) => files.text('f') === 'old',
+    afterwards: true,
+    allowedOn: EVERYWHERE.filter((name) => name !== 'ntfs'),
+  },
   'o-sync-other-page': {
     given: { f: '0'.repeat(2 * PAGE) },
     run(files) {

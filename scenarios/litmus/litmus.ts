@@ -5,8 +5,15 @@ import { FERRITE } from './ferrite.ts';
 import { Files, type Litmus } from './files.ts';
 import { FLUSHES } from './flushes.ts';
 import { POWER_CUTS } from './power-cuts.ts';
+import { WHILE_UP } from './quirks.ts';
 
-export const LITMUS_TESTS: Readonly<Record<string, Litmus>> = { ...FERRITE, ...POWER_CUTS, ...FLUSHES, ...ERRORS };
+export const LITMUS_TESTS: Readonly<Record<string, Litmus>> = {
+  ...FERRITE,
+  ...POWER_CUTS,
+  ...FLUSHES,
+  ...ERRORS,
+  ...WHILE_UP,
+};
 
 /** Its state says whether the outcome shows, and a check fails just where the profile allows that. */
 function scenarioOf(name: string, litmus: Litmus): Scenario<Files, string, boolean> {

@@ -18,7 +18,7 @@ let latest: BootState | undefined;
 
 function stateOf(boot: BootContext): BootState {
   if (latest?.boot === boot) return latest;
-  latest = { boot, kernel: new Kernel(boot.disk, (error) => boot.refuse(error)) };
+  latest = { boot, kernel: new Kernel(boot.disk, (error) => boot.refuse(error), boot.system?.rules) };
   latest.kernel.binds = boot.layout.binds;
   return latest;
 }

@@ -8,6 +8,8 @@ const LAST_BASE = 2 ** 31 - 1 - MOST_OPEN;
 
 export interface FileDescription {
   readonly inode: Inode;
+  /** The directories above it when it was opened, on a system where they cannot be renamed meanwhile. */
+  readonly above?: readonly Inode[] | undefined;
   readonly flags: number;
   /** The path that opened it, for people. */
   readonly text: string;
@@ -40,6 +42,10 @@ export class Descriptors {
 
   get(fd: number): FileDescription {
     return this.find(fd) ?? fail('EBADF');
+  }
+
+  some(test: (file: FileDescription) => boolean): boolean {
+    return this.#files.some((file) => file !== undefined && test(file));
   }
 
   close(fd: number): void {

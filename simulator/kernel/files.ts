@@ -1,11 +1,12 @@
 import { constants } from 'node:fs';
 import { CannotCheck } from '../../base/cannot-check.ts';
+import type { ByteRange } from '../../faults/disk/effects.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import { PAGE } from '../../faults/disk/view.ts';
 import { dropPrivileges } from './attributes.ts';
 import type { FileDescription } from './descriptors.ts';
 import { fail } from './errno.ts';
-import type { Kernel } from './kernel.ts';
+import type { CachedWrite, Kernel } from './kernel.ts';
 import { create } from './names.ts';
 import type { KernelPath } from './path.ts';
 import { READ, WRITE } from './permissions.ts';
@@ -30,7 +31,15 @@ export function open(kernel: Kernel, path: KernelPath, flags: number, mode: numb
   }
   if (flags & O_CREAT && flags & O_DIRECTORY) fail('EINVAL');
   const inode = flags & O_TMPFILE ? openNameless(kernel, path, flags, mode) : openNamed(kernel, path, flags, mode);
-  return kernel.descriptors.add({ inode, flags, text: path.text, site: kernel.disk.site, offset: 0 });
+  const file = { inode, flags, text: path.text, site: kernel.disk.site, offset: 0 };
+  return kernel.descriptors.add(kernel.rules['busy-files'] ? { ...file, above: directoriesAbove(kernel, path) } : file);
+}
+
+function directoriesAbove(kernel: Kernel, path: KernelPath): Inode[] {
+  const above: Inode[] = [];
+  for (let { parent } = placeOf(kernel, path, 'follow'); parent?.inode; parent = parent.parent)
+    above.push(parent.inode);
+  return above;
 }
 
 function openNamed(kernel: Kernel, path: KernelPath, flags: number, mode: number): Inode {
@@ -47,7 +56,9 @@ function openNamed(kernel: Kernel, path: KernelPath, flags: number, mode: number
   const writes = access !== O_RDONLY || (flags & O_TRUNC) !== 0;
   if (flags & O_DIRECTORY && inode.kind !== 'directory') fail('ENOTDIR');
   if (inode.kind === 'symlink') fail('ELOOP');
-  if (inode.kind === 'directory' && (writes || creates)) fail('EISDIR');
+  // Where only a writer may flush, a directory can be opened as one.
+  const mayWrite = kernel.rules['fsync-needs-write-access'] && !(flags & O_TRUNC);
+  if (inode.kind === 'directory' && ((writes && !mayWrite) || creates)) fail('EISDIR');
   kernel.user.require(inode, (writes ? WRITE : 0) | (access === O_WRONLY ? 0 : READ));
   if (flags & O_TRUNC) resize(kernel, inode, 0, path.text);
   return inode;
@@ -80,6 +91,7 @@ export function write(kernel: Kernel, fd: number, bytes: Uint8Array, position: n
   const { disk } = kernel;
   const file = kernel.descriptors.get(fd);
   if (!isOpenFor(file, O_WRONLY)) fail('EBADF');
+  if (file.inode.kind === 'directory') fail('EISDIR');
   if (bytes.length === 0) return 0;
   // Linux appends even when it is given a position.
   const start = file.flags & O_APPEND ? disk.size(file.inode) : position === CURRENT ? file.offset : position;
@@ -87,13 +99,17 @@ export function write(kernel: Kernel, fd: number, bytes: Uint8Array, position: n
   if (!kernel.user.isRoot) dropPrivileges(kernel, file.inode, file.text);
   const fitting = start + bytes.length > LARGEST_FILE ? bytes.subarray(0, LARGEST_FILE - start) : bytes;
   const end = start + disk.write(file.inode, start, fitting, file.text);
-  if (flushesWrites(file)) {
-    disk.flush(file.inode, (file.flags & O_SYNC) === O_SYNC ? 'fsync' : 'fdatasync', file.text, {
-      range: { start, end },
-    });
-  }
+  if (flushesWrites(file)) flushWrite(kernel, file, { start, end });
   if (position === CURRENT) file.offset = end;
   return end - start;
+}
+
+function flushWrite(kernel: Kernel, file: FileDescription, range: ByteRange): void {
+  const { disk, rules } = kernel;
+  if (rules['no-sync-flags']) return;
+  if (rules['sync-flags-stop-at-drive'])
+    (kernel.inDriveCache ??= []).push({ file, scope: { range, began: disk.log.effects.length } });
+  else disk.flush(file.inode, (file.flags & O_SYNC) === O_SYNC ? 'fsync' : 'fdatasync', file.text, { range });
 }
 
 export function flushesWrites(file: FileDescription | undefined): boolean {
@@ -102,14 +118,24 @@ export function flushesWrites(file: FileDescription | undefined): boolean {
 
 export function ftruncate(kernel: Kernel, fd: number, size: number): void {
   const file = kernel.descriptors.get(fd);
-  if (!isOpenFor(file, O_WRONLY)) fail('EINVAL');
+  if (!isOpenFor(file, O_WRONLY) || file.inode.kind === 'directory') fail('EINVAL');
+  if (file.flags & O_APPEND && kernel.rules['append-cannot-truncate']) fail('EPERM');
   if (size > LARGEST_FILE) fail('EFBIG');
   resize(kernel, file.inode, size, file.text);
 }
 
 export function flush(kernel: Kernel, fd: number, call: 'fsync' | 'fdatasync', began: number): void {
   const file = kernel.descriptors.get(fd);
+  if (kernel.rules['fsync-needs-write-access'] && !isOpenFor(file, O_WRONLY)) fail('EPERM');
   kernel.disk.flush(file.inode, call, file.text, { began });
+  if (kernel.inDriveCache) flushDrive(kernel, kernel.inDriveCache, file.inode, began);
+}
+
+/** An fsync empties the whole of the drive's cache, and so covers the earlier writes under O_SYNC to other files. */
+function flushDrive({ disk }: Kernel, cache: CachedWrite[], flushed: Inode, began: number): void {
+  const covered = cache.findLastIndex(({ scope }) => scope.began <= began) + 1;
+  for (const { file, scope } of cache.splice(0, covered))
+    if (file.inode !== flushed) disk.flush(file.inode, 'drive flush', file.text, scope);
 }
 
 function resize(kernel: Kernel, inode: Inode, size: number, text: string): void {

@@ -49,6 +49,7 @@ export function unlink(kernel: Kernel, path: KernelPath): void {
   const slot = slotOf(place);
   kernel.user.requireRemoval(slot.directory, inode);
   if (inode.kind === 'directory') fail('EISDIR');
+  if (kernel.rules['busy-files']) kernel.disk.attemptUnlink(path.text);
   kernel.disk.unlink(slot, path.text);
 }
 
@@ -76,16 +77,30 @@ export function rename(kernel: Kernel, from: KernelPath, to: KernelPath): void {
   if (isAbove(moved, target)) fail('EINVAL');
   if (replaced && isAbove(replaced, source)) fail('ENOTEMPTY');
   if (!isDirectory && (source.slash || target.slash)) fail('ENOTDIR');
-  if (moved.id === replaced?.id) return;
+  if (moved.id === replaced?.id) return respell(kernel, source, target, from, to);
   const removed = slotOf(source);
   const added = slotOf(target);
   user.requireRemoval(removed.directory, moved);
   if (replaced) user.requireRemoval(added.directory, replaced);
   else user.require(added.directory, WRITE);
+  if (replaced?.kind === 'directory' && kernel.rules['rename-keeps-directories']) fail('EPERM');
+  if (kernel.rules['busy-files'] && isBusy(kernel, moved, replaced)) fail('EPERM');
   if (replaced && isDirectory !== (replaced.kind === 'directory')) fail(isDirectory ? 'ENOTDIR' : 'EISDIR');
   if (isDirectory && removed.directory.id !== added.directory.id) user.require(moved, WRITE);
   if (replaced && isDirectory && disk.list(replaced).length > 0) fail('ENOTEMPTY');
   disk.rename(removed, added, from.text, to.text);
+}
+
+/** A rename of a file onto itself does nothing, unless it spells the name in another way. */
+function respell(kernel: Kernel, source: Dentry, target: Dentry, from: KernelPath, to: KernelPath): void {
+  const removed = slotOf(source);
+  const name = present(to.names.at(-1), 'a path with no ending has a last name');
+  if (target.name !== source.name || slotOf(target).directory !== removed.directory || name === source.name) return;
+  kernel.disk.rename(removed, { directory: removed.directory, name }, from.text, to.text);
+}
+
+function isBusy({ descriptors }: Kernel, moved: Inode, replaced: Inode | undefined): boolean {
+  return descriptors.some(({ inode, above = [] }) => inode === replaced || above.includes(moved));
 }
 
 export function readlink(kernel: Kernel, path: KernelPath): string {

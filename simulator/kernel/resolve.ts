@@ -6,6 +6,7 @@ import { fail, type ErrnoCode } from './errno.ts';
 import type { Kernel } from './kernel.ts';
 import { NAME_MAX, namesOf, onDisk, type KernelPath } from './path.ts';
 import { SEARCH, type Permissions } from './permissions.ts';
+import { otherSpelling } from './spelling.ts';
 
 const MOST_LINKS_FOLLOWED = 40;
 
@@ -42,7 +43,7 @@ export function walk(
     if (!directory) return 'ENOENT';
     if (directory.kind !== 'directory') return 'ENOTDIR';
     if (!user.allows(directory, SEARCH)) return 'EACCES';
-    const name = present(names[index], 'the index is that of a name');
+    let name = present(names[index], 'the index is that of a name');
     const isLast = index === names.length - 1;
     if (name === '.' || name === '..') {
       if (name === '..') place = place.parent ?? refuseEscape(kernel, path, name);
@@ -50,7 +51,12 @@ export function walk(
       continue;
     }
     if (name.length > NAME_MAX) return 'ENAMETOOLONG';
-    const inode = kernel.disk.lookup(directory, name);
+    let inode = kernel.disk.lookup(directory, name);
+    const stored = inode ? undefined : otherSpelling(kernel, directory, name);
+    if (stored !== undefined) {
+      name = stored;
+      inode = kernel.disk.lookup(directory, stored);
+    }
     if (inode?.kind !== 'symlink' || (isLast && (lastLink === 'entry' || lastLink === (slash ? 'create' : 'keep')))) {
       place = { parent: place, name, inode, slash: isLast && slash, ending: undefined };
       continue;

@@ -8,6 +8,7 @@ import type { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { DIR_NAME } from '../../faults/disk/view.ts';
 import { MOUNT } from '../kernel/path.ts';
+import type { System } from '../../faults/profiles.ts';
 import type { Bind } from '../../faults/disk/binds.ts';
 
 /** What a subject sees of the user's own folders. */
@@ -27,6 +28,8 @@ export interface BootContext {
   readonly alive: boolean;
   readonly sites: boolean;
   readonly layout: Layout;
+  /** Nothing for Linux. */
+  readonly system: System | undefined;
   /** Queues one async filesystem call, which the loop runs later inside this boot. A flush is `slow`. */
   submit(complete: () => void, slow?: boolean): void;
   /** Real async work is under way: call the result when it ends. Virtual time stands still meanwhile. */

@@ -2,6 +2,7 @@ import { syncBuiltinESMExports } from 'node:module';
 import { patchRequire } from './escapes.ts';
 import { patchExternalWork } from './patches/external.ts';
 import { patchFolders } from './patches/folders.ts';
+import { patchPlatform } from './patches/platform.ts';
 import { patchProcess } from './patches/process.ts';
 import { patchRandomness } from './patches/randomness.ts';
 import { patchTime } from './patches/time.ts';
@@ -19,6 +20,7 @@ export function installRuntime(): void {
   patchRandomness();
   patchProcess();
   patchFolders();
+  patchPlatform();
   patchExternalWork();
   patchRequire();
   syncBuiltinESMExports();

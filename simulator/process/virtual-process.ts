@@ -15,6 +15,7 @@ import { Loop } from './loop.ts';
 import type { Timeouts } from './timeouts.ts';
 import type { LoopTask } from './timer.ts';
 import { setEnvironment } from './layout.ts';
+import type { System } from '../../faults/profiles.ts';
 
 /** What the boots of one machine have in common. */
 export interface SimulatorHost {
@@ -43,6 +44,8 @@ export class VirtualProcess implements BootContext {
   readonly host: SimulatorHost;
   readonly number: number;
   readonly sites: boolean;
+  readonly system: System | undefined;
+  readonly caveats: Caveats;
   readonly clock: Clock;
   readonly loop: Loop;
   alive = true;
@@ -66,6 +69,8 @@ export class VirtualProcess implements BootContext {
     this.ownDisk = settings?.disk;
     this.number = settings?.number ?? 0;
     this.sites = settings?.sites ?? false;
+    this.system = settings?.system;
+    this.caveats = settings?.caveats ?? host.caveats;
     this.clock = new Clock(bootTime(this.number, settings?.disk.startsAfter ?? 0));
     this.loop = new Loop(this.clock, settings?.order);
     this.identity = { number: this.number, step: 'open', stream: undefined };
@@ -115,10 +120,6 @@ export class VirtualProcess implements BootContext {
     this.refusal ??= error;
     this.loop.wake?.();
     throw error;
-  }
-
-  get caveats(): Caveats {
-    return this.host.caveats;
   }
 
   run(task: LoopTask): void {

@@ -18,6 +18,7 @@ test('a finding, in full', async () => {
       ── power cut ──
       expected "dark", read "light"
 
+      By documentation: ntfs ✗  apfs ✗  (for a fix that works on Windows, use --fs ntfs)
       Fix: fsync the directory after the rename to s.json (settings.crash.mjs:10). With it, all N recoveries pass.
       Replay: powercut replay .powercut/settings-lost.json
 

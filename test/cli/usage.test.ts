@@ -61,7 +61,7 @@ test('flags become options', () => {
 test.each([
   ['--faults fire', /Invalid fault: 'fire'.*\n.*power, kill, enospc, eio/],
   ['--faults power,', /Invalid fault: ''/],
-  ['--fs ntfs', /posix, ext4, ext4-writeback, xfs, btrfs/],
+  ['--fs zfs', /posix, ext4, ext4-writeback, xfs, btrfs/],
   ['--fs none.json', /no profile file at none.json/],
   ['--depth two', /Invalid depth: 'two'/],
   ['--depth 1.5', /whole number/],
@@ -81,7 +81,7 @@ test.each([
   ['', /Name a command/],
   ['chekc', /Unknown command "chekc".\nValid: check, .*replay, outcomes/],
   ['check good.mjs --fualts kill', /Unknown flag --fualts.*\nValid: --faults, --fs/],
-  ['check good.mjs --fs ntfs --json', /Valid: posix/],
+  ['check good.mjs --fs zfs --json', /Valid: posix/],
   ['check', /no \*.crash.*\n.*powercut init/],
   ['replay', /takes one FILE/],
   ['replay good.mjs', /named like a scenario.*\nRun `powercut check`/],

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { GUARANTEES, PROFILES } from '../../faults/profiles.ts';
+import { GUARANTEES, PROFILES, QUIRKS } from '../../faults/profiles.ts';
 import { check, outcomes } from '../../index.ts';
 import { builtIn } from '../../scenarios/built-ins.ts';
 import scenarios, { LITMUS_TESTS } from '../../scenarios/litmus/litmus.ts';
@@ -32,6 +32,7 @@ test.for(['replace-leaves-empty', 'implied-directory-fsync', 'failed-fsync-reads
 test.for([
   ['ordered-names', 'names-out-of-order'],
   ['fsync-keeps-name', 'implied-directory-fsync'],
+  ['fsync-keeps-renames', 'fsync-after-rename'],
   ['whole-pages', 'page-torn'],
   ['no-stale-blocks', 'stale-bytes'],
   ['replace-keeps-size', 'replace-leaves-empty'],
@@ -41,9 +42,24 @@ test.for([
 ])('a profile with only %s forbids %s, and one with the others allows it', async ([guarantee, name]) => {
   // The two guarantees about a failed fsync rule each other out.
   const excluded = guarantee === 'failed-fsync-keeps-cache' ? guarantee : 'failed-fsync-reverts';
-  const others = Object.keys(GUARANTEES).filter((other) => ![guarantee, excluded].includes(other));
+  // A flush that keeps every name of a file keeps its first.
+  const implying = guarantee === 'fsync-keeps-name' ? 'fsync-keeps-renames' : guarantee;
+  const others = Object.keys(GUARANTEES).filter((other) => ![guarantee, excluded, implying].includes(other));
   expect(await allows(name, { name: 'one', guarantees: [guarantee] })).toBe(false);
   expect(await allows(name, { name: 'others', guarantees: others })).toBe(true);
+});
+
+test.for([
+  ['fsync-needs-write-access', 'directory-fsync-throws'],
+  ['append-cannot-truncate', 'truncate-while-appending'],
+  ['rename-keeps-directories', 'rename-over-directory'],
+  ['busy-files', 'rename-over-open-file'],
+  ['no-sync-flags', 'o-sync-then-fsync'],
+  ['sync-flags-stop-at-drive', 'o-sync'],
+  ['names-ignore-case', 'other-case'],
+  ['names-ignore-normalization', 'other-normalization'],
+])('a profile with only the quirk %s allows %s', async ([quirk, name]) => {
+  expect(await allows(name, { name: 'one', guarantees: [], quirks: [quirk] })).toBe(true);
 });
 
 describe('docs/profiles.md', () => {
@@ -66,6 +82,16 @@ describe('docs/profiles.md', () => {
         name,
         meaning,
         profiles.filter((fs) => PROFILES[fs].guarantees.includes(name)).join(', '),
+      ]),
+    );
+  });
+
+  test('has the quirks of each profile', () => {
+    expect(rowsOf('profiles.md', 'Quirk').map((row) => [row.Quirk, row.Meaning, row.Profiles])).toEqual(
+      Object.entries(QUIRKS).map(([name, meaning]) => [
+        name,
+        meaning.replaceAll('`', ''),
+        profiles.filter((fs) => PROFILES[fs].quirks?.includes(name)).join(', '),
       ]),
     );
   });

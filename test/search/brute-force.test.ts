@@ -6,7 +6,10 @@ import { lazyEqualsBruteForce } from './lazy-equals-brute-force.ts';
 const scale = Number(process.env.POWERCUT_SWEEP ?? 1);
 const seed = Number(process.env.POWERCUT_SEED ?? 1);
 
-describe.for(Object.keys(PROFILES) as ProfileName[])('the lazy search equals brute force on %s', (profile) => {
+// apfs has the guarantees of posix.
+const profiles = Object.keys(PROFILES).filter((name) => name !== 'apfs') as ProfileName[];
+
+describe.for(profiles)('the lazy search equals brute force on %s', (profile) => {
   test('at depth 1', { timeout: 120_000 * scale }, () => lazyEqualsBruteForce(profile, 1, 60 * scale, seed));
   test('at depth 2', { timeout: 120_000 * scale }, () => lazyEqualsBruteForce(profile, 2, 15 * scale, seed));
 });

@@ -23,6 +23,7 @@ interface NameChange {
   addFlushed?: boolean;
   removeFlushed?: boolean;
   ownerFlushed?: boolean;
+  fileFlushed?: boolean;
 }
 
 export interface Machine {
@@ -103,7 +104,8 @@ export function effectsOf(start: Machine, { op, path, to, fill, length = 0, offs
 function flush({ files, changes }: Machine, path: string, entry: Entry) {
   if (entry !== 'directory') files[entry] = [{ bytes: files[entry]!.at(-1)!.bytes }];
   for (const change of changes) {
-    if (entry !== 'directory' && change.entry === entry) change.replacedAt = undefined;
+    if (entry !== 'directory' && change.entry === entry)
+      Object.assign(change, { replacedAt: undefined, fileFlushed: !!change.to });
     if (change.to && parentOf(change.to) === path) change.addFlushed = true;
     if (change.from && parentOf(change.from) === path) change.addFlushed = change.removeFlushed = true;
   }
@@ -128,7 +130,9 @@ function product<T>(lists: T[][]): T[][] {
 }
 
 function survivingChanges({ changes }: Machine, has: (guarantee: string) => boolean): [boolean, boolean][][] {
-  const isHeld = (change: NameChange) => change.addFlushed || (change.ownerFlushed && has('fsync-keeps-name'));
+  const isWhole = (change: NameChange) => change.fileFlushed && has('fsync-keeps-renames');
+  const isHeld = (change: NameChange) =>
+    change.addFlushed || isWhole(change) || (change.ownerFlushed && has('fsync-keeps-name'));
   if (has('ordered-names')) {
     const least = changes.findLastIndex(isHeld) + 1;
     const lengths = Array.from({ length: changes.length - least + 1 }, (_, more) => least + more);
@@ -138,7 +142,7 @@ function survivingChanges({ changes }: Machine, has: (guarantee: string) => bool
     changes.map((change) => {
       const options: [boolean, boolean][] = [[true, true]];
       const crosses = change.from && change.to && parentOf(change.from) !== parentOf(change.to);
-      if (crosses && !change.removeFlushed) options.push([true, false]);
+      if (crosses && !change.removeFlushed && !isWhole(change)) options.push([true, false]);
       if (!isHeld(change)) options.push([false, false]);
       return options;
     }),

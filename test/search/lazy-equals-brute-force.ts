@@ -14,7 +14,7 @@ const MOST_STATES = 3000;
 type Look = { path: string; at?: number };
 
 function arbitraries(profile: ProfileName) {
-  const block = profile === 'posix' ? 512 : 4096;
+  const block = PROFILES[profile].guarantees.includes('whole-pages') ? 4096 : 512;
   const file = fc.constantFrom('a', 'a', 'b', 'b', ...FILES);
   const data = { path: file, fill: fc.constantFrom('p', 'q'), length: fc.constantFrom(1, 3, 3, block, block + 2) };
   const call: fc.Arbitrary<Call> = fc.oneof(
@@ -75,7 +75,8 @@ async function lazily(profile: ProfileName, depth: number, program: Call[], reco
       apply: ({ dir, isFirst }, call) => isFirst && attempt(dir, call),
       read: ({ seen }) => seen,
     },
-    { fs: profile, depth, faults: ['power', 'kill'], budget: 600 },
+    // The reference knows crashes, and none of the quirks of a running system.
+    { fs: { name: profile, guarantees: PROFILES[profile].guarantees }, depth, faults: ['power', 'kill'], budget: 600 },
   );
   return new Set(found.map(({ acknowledged, state }) => `${depth === 1 ? acknowledged : ''} ${state}`));
 }

@@ -10,6 +10,7 @@ import { codeOf, RequestFailure } from '../errors.ts';
 import { bytesOf, encodeName, pathOf, type NameEncoding, type SimulatedPath } from '../locate.ts';
 import { TYPED_LISTING_FOLLOWS_LINKS } from '../quirks.ts';
 import { onPath, request, type Job, type Steps } from '../steps.ts';
+import { namesIn } from '../../kernel/spelling.ts';
 
 const DIRENT_TYPES = { file: 1, directory: 2, symlink: 3 };
 const TEMPORARY_LETTERS = 'abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789';
@@ -76,9 +77,9 @@ export function* mkdtemp({ kernel }: Job, prefix: unknown, settings?: unknown): 
   });
 }
 
-export function direntsOf({ disk }: Kernel, directory: Inode, parentPath: unknown, encoding: NameEncoding): Dirent[] {
-  return disk.list(directory).map((name) => {
-    const type = DIRENT_TYPES[present(disk.lookup(directory, name), 'a listed name exists').kind];
+export function direntsOf(kernel: Kernel, directory: Inode, parentPath: unknown, encoding: NameEncoding): Dirent[] {
+  return namesIn(kernel, directory).map((name) => {
+    const type = DIRENT_TYPES[present(kernel.disk.lookup(directory, name), 'a listed name exists').kind];
     return Reflect.construct(Dirent, [encodeName(name, encoding), type, parentPath]) as Dirent;
   });
 }
@@ -88,7 +89,7 @@ function listing({ kernel }: Job, value: unknown, { encoding, withFileTypes }: C
   return onPath('scandir', path, () => {
     const directory = names.openDirectory(kernel, path);
     if (withFileTypes) return direntsOf(kernel, directory, pathOf(value), encoding);
-    return kernel.disk.list(directory).map((name) => encodeName(name, encoding));
+    return namesIn(kernel, directory).map((name) => encodeName(name, encoding));
   });
 }
 

@@ -1,0 +1,70 @@
+/**
+ * Code that flushes or retries branches on `process.platform`, and must take the profile's branch, whatever the host is.
+ * Code that picks an addon, a shell or a kind of path must take the host's. So the answer depends on who asks: the
+ * project's own files get the profile's system, and so do a package's files that deal in flushes or busy files.
+ */
+import { existsSync, readFileSync } from 'node:fs';
+import os from 'node:os';
+import { isAbsolute, resolve, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { Platform } from '../../../faults/profiles.ts';
+import { outsideBoot } from '../context.ts';
+import type { VirtualProcess } from '../virtual-process.ts';
+import { patch, patchValue } from './patch.ts';
+
+const HOST = process.platform;
+const OWN_CODE = resolve(fileURLToPath(import.meta.url), '../../../..') + sep;
+const SIMULATOR = `${OWN_CODE}simulator${sep}`;
+const STORE = `${OWN_CODE}storage${sep}`;
+const PACKAGE = /.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)/;
+const ABOUT_STORAGE = /fsync|datasync|\.sync\(\)|EPERM|EBUSY/i;
+const MOST_FRAMES = 8;
+const TYPES: Readonly<Record<Platform, string>> = { linux: 'Linux', darwin: 'Darwin', win32: 'Windows_NT' };
+
+const isAboutStorage = new Map<string, boolean>();
+
+/** The profile's platform, if it is not the host's and the caller can be told so. */
+function pretended(boot: VirtualProcess): Platform | undefined {
+  const wanted = boot.system?.platform ?? 'linux';
+  const file = wanted === HOST ? undefined : callingFile();
+  if (file === undefined || file.startsWith(STORE)) return undefined;
+  const name = PACKAGE.exec(file)?.[1];
+  if (name === undefined || dealsInStorage(file)) return wanted;
+  if (boot.system) {
+    const text = `The package ${name.replace('\\', '/')} asked which system this is, and was told ${HOST}, not ${wanted}.`;
+    boot.caveats.add('other-platform', text);
+  }
+  return undefined;
+}
+
+function dealsInStorage(file: string): boolean {
+  let deals = isAboutStorage.get(file);
+  if (deals === undefined) {
+    deals = ABOUT_STORAGE.test(outsideBoot(() => (existsSync(file) ? readFileSync(file, 'latin1') : '')));
+    isAboutStorage.set(file, deals);
+  }
+  return deals;
+}
+
+/** Nothing when Node itself asks. */
+function callingFile(): string | undefined {
+  const saved = { prepareStackTrace: Reflect.get(Error, 'prepareStackTrace'), stackTraceLimit: Error.stackTraceLimit };
+  Object.assign(Error, { prepareStackTrace: (_: Error, frames: unknown) => frames, stackTraceLimit: MOST_FRAMES });
+  const frames = new Error().stack as unknown as NodeJS.CallSite[];
+  Object.assign(Error, saved);
+  for (const frame of frames) {
+    const name = frame.getFileName();
+    const file = name?.startsWith('file:') ? fileURLToPath(name) : name;
+    if (file && !file.startsWith(SIMULATOR)) return isAbsolute(file) ? file : undefined;
+  }
+  return undefined;
+}
+
+export function patchPlatform(): void {
+  patchValue(process, 'platform', (boot) => pretended(boot) ?? HOST);
+  patch(os, 'platform', (boot) => pretended(boot) ?? HOST);
+  patch(os, 'type', (boot, _, original) => {
+    const platform = pretended(boot);
+    return platform ? TYPES[platform] : original();
+  });
+}
