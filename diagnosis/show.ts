@@ -66,7 +66,10 @@ function showKey(key: string): string {
 }
 
 function isPlain(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && [null, Object.prototype].includes(Object.getPrototypeOf(value));
+  if (typeof value !== 'object' || value === null) return false;
+  // A test runner's sandbox has an `Object.prototype` of its own.
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === null || Object.getPrototypeOf(prototype) === null;
 }
 
 /** Where two states first differ, when they are too long to be shown whole. */

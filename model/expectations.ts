@@ -9,6 +9,7 @@ import type { Model } from './scenario.ts';
 import { Sequence } from './sequence.ts';
 import { copyOf, stateOf, type State } from './state.ts';
 import type { VolatileValues } from './volatile-values.ts';
+import { isNativeError } from 'node:util/types';
 
 /** The state after a sequence, or nothing if the sequence cannot happen because one of its operations throws. */
 export type Derive = (sequence: Sequence, known: Expectations) => Promise<State | undefined>;
@@ -127,6 +128,6 @@ export function fromModel(model: Model<unknown, unknown>, operations: readonly u
 }
 
 function modelFailed(what: string, cause?: unknown): CannotCheck {
-  const detail = cause instanceof Error ? `: ${cause.message}` : '.';
+  const detail = isNativeError(cause) ? `: ${cause.message}` : '.';
   return new CannotCheck(what + detail, 'Have `step` return the next state.', { cause });
 }

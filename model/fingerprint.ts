@@ -102,6 +102,7 @@ function describeBuiltIn(value: object, inner: (value: unknown) => string): stri
   if (types.isDate(value)) return `Date(${value.getTime()})`;
   if (types.isRegExp(value)) return `RegExp(${inner(String(value))})`;
   if (types.isBoxedPrimitive(value)) return `Boxed(${inner(value.valueOf())})`;
-  if (value instanceof Error) return `Error(${inner([value.name, value.message, Object.entries(value)])})`;
+  if (value instanceof Error || types.isNativeError(value))
+    return `Error(${inner([value.name, value.message, Object.entries(value)])})`;
   return undefined;
 }

@@ -10,6 +10,7 @@ import type { FindingKind } from './scenario.ts';
 import type { Sequence } from './sequence.ts';
 import { copyOf, type State } from './state.ts';
 import type { Recogniser } from './volatile-values.ts';
+import { isPromise } from 'node:util/types';
 
 const MOST_EARLIER_MATCHES = 4;
 const MOST_REPEATS_TRIED = 120;
@@ -91,7 +92,7 @@ export class Oracle {
     try {
       const allowed = this.states.map(({ value }) => copyOf(value));
       const accepted = this.#predicate(copyOf(state.value), allowed);
-      return accepted instanceof Promise ? accepted.catch(() => false) : accepted;
+      return isPromise(accepted) ? Promise.resolve(accepted).catch(() => false) : accepted;
     } catch {
       return false;
     }

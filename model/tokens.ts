@@ -1,3 +1,4 @@
+import { types } from 'node:util';
 import { fingerprint } from './fingerprint.ts';
 
 const VOLATILE = /^[\w.:+/=-]{6,80}$/;
@@ -12,9 +13,9 @@ const DEEPEST = 32;
 export function tokensOf(value: unknown, depth = 0): string[] {
   if (typeof value === 'string') return ['"', ...value.split(BETWEEN_TOKENS), '"'];
   if (typeof value === 'number' || typeof value === 'bigint') return [`(${typeof value})`, String(value)];
-  if (value instanceof Date) return ['(date)', String(value.getTime())];
+  if (types.isDate(value)) return ['(date)', String(value.getTime())];
   const type = Object.prototype.toString.call(value);
-  const isList = Array.isArray(value) || value instanceof Map || value instanceof Set;
+  const isList = Array.isArray(value) || types.isMap(value) || types.isSet(value);
   const members: unknown[] = isList ? [...value] : type === '[object Object]' ? Object.entries(value as object) : [];
   if (members.length === 0 || depth === DEEPEST) return [`(${fingerprint(value)})`];
   return [type, ...members.flatMap((member) => tokensOf(member, depth + 1)), ']'];

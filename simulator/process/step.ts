@@ -1,3 +1,4 @@
+import { isPromise } from 'node:util/types';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Awaitable, Batch, StepResult } from '../../faults/machine.ts';
 import { bootTime } from './clock.ts';
@@ -9,6 +10,7 @@ import { type Identity, operationStorage, type VirtualProcess } from './virtual-
 
 const HUNG: StepResult = { status: 'hung' };
 
+/** A promise of a test runner's sandbox is no instance of our `Promise`. */
 function isThenable(value: unknown): value is PromiseLike<unknown> {
   return typeof (value as PromiseLike<unknown> | undefined)?.then === 'function';
 }
@@ -20,7 +22,7 @@ function enter(process: VirtualProcess, body: () => unknown): StepResult | Promi
   try {
     const value = bootStorage.run(process, body);
     if (!isThenable(value)) return { status: 'returned', value };
-    return value instanceof Promise ? value : bootStorage.run(process, () => Promise.resolve(value));
+    return isPromise(value) ? value : bootStorage.run(process, () => Promise.resolve(value));
   } catch (error) {
     return { status: 'threw', error };
   } finally {
@@ -52,7 +54,7 @@ export function conclude(process: VirtualProcess, result: StepResult): StepResul
 export function runStep(process: VirtualProcess, step: string, body: () => unknown): Awaitable<StepResult> {
   process.identity = { number: process.number, step, stream: undefined };
   const started = enter(process, body);
-  if (!(started instanceof Promise)) return conclude(process, started);
+  if (!isThenable(started)) return conclude(process, started);
   let result = HUNG;
   whenSettled(process, started, (settled) => (result = settled));
   return drive(process, () => result !== HUNG).then(() => conclude(process, result));
@@ -85,7 +87,7 @@ export function runBatch(
         return;
       }
       const started = begin(next.index, next.operation);
-      if (started instanceof Promise) {
+      if (isThenable(started)) {
         running.push(next.index);
         whenSettled(process, started, (result) => settled(next.index, result));
       } else batch.ended(next.index, conclude(process, started));

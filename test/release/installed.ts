@@ -48,11 +48,24 @@ function useFrom(name: string, ...packages: string[]) {
   return { project, powercut };
 }
 
+/** A project with no configuration, and each runner with no flag but the choice of its files. */
+function useFromRunners(tarball: string) {
+  const project = `${scratch}/runners`;
+  fs.cpSync(`${checkout}/test/runners/fixtures`, project, { recursive: true });
+  fs.writeFileSync(`${project}/package.json`, '{ "private": true }');
+  run(project, 0, 'npm', 'install', '--prefer-offline', tarball, 'jest@30', `vitest@${devDependencies.vitest}`);
+  run(project, 0, 'npx', 'jest', '--runInBand', 'jest.test', 'jest-again.test');
+  run(project, 0, 'npx', 'vitest', 'run', 'vitest.test');
+  run(project, 0, process.execPath, '--test', 'node.test.mjs');
+}
+
 try {
   run(checkout, 0, 'npm', 'pack', '--pack-destination', scratch);
   const tarball = `${scratch}/${fs.readdirSync(scratch)[0]}`;
   run(checkout, 0, 'npx', 'publint', '--strict', tarball);
   run(checkout, 0, 'npx', 'attw', tarball, '--profile', 'esm-only');
+
+  useFromRunners(tarball);
 
   const subjects = [
     '@seald-io/nedb',

@@ -1,7 +1,8 @@
 import { callingProcess } from '../virtual-process.ts';
 import { patch, patchValue } from './patch.ts';
 
-function patchDate(): void {
+export function patchDate(realm: typeof globalThis): void {
+  const { Date } = realm;
   patch(Date, 'now', (boot) => boot.clock.readDate());
   // A proxy shares the prototype, so `instanceof` holds for dates made before and after, inside and outside.
   const VirtualDate: DateConstructor = new Proxy(Date, {
@@ -13,11 +14,11 @@ function patchDate(): void {
     apply: (RealDate): string => (callingProcess() ? new VirtualDate().toString() : RealDate()),
   });
   Date.prototype.constructor = VirtualDate;
-  globalThis.Date = VirtualDate;
+  realm.Date = VirtualDate;
 }
 
 export function patchTime(): void {
-  patchDate();
+  patchDate(globalThis);
   patch(Object.getPrototypeOf(performance) as object, 'now', (boot) => boot.clock.read());
   patchValue(performance, 'timeOrigin', (boot) => boot.clock.origin);
   patch(process, 'uptime', (boot) => boot.clock.read() / 1000);

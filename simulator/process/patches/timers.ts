@@ -2,7 +2,7 @@ import timers from 'node:timers';
 import promises from 'node:timers/promises';
 import { Immediate, Timeout } from '../timer.ts';
 import { callingProcess, type VirtualProcess } from '../virtual-process.ts';
-import { type AnyFunction, patch, replace, type Virtual } from './patch.ts';
+import { type AnyFunction, patch, patchesOf, replace, type Virtual } from './patch.ts';
 
 const LONGEST_DELAY = 2 ** 31 - 1;
 
@@ -133,4 +133,5 @@ function patchBoth(name: keyof typeof timers & keyof typeof globalThis, apply: (
   apply(timers);
   if (same) Reflect.set(globalThis, name, timers[name]);
   else apply(globalThis);
+  patchesOf(globalThis).set(name, 'method');
 }
