@@ -1,4 +1,5 @@
 import type { Choose } from '../choose.ts';
+import { isHole, type SparseView } from '../disk/holes.ts';
 import { PAGE, type Attribute, type Inode, type View } from '../disk/view.ts';
 import { randomStream } from '../../base/random.ts';
 import { forked, type CrashView } from './crash-view.ts';
@@ -15,7 +16,7 @@ const PLACES_PER_PAGE = 256;
 const EDGE = 64;
 
 /** A disk on which one stored byte, among those that are read, has changed. */
-export class CorruptView implements CrashView {
+export class CorruptView implements CrashView, SparseView {
   readonly base: View;
   corruption: Corruption | undefined;
   readonly #seed: number;
@@ -83,6 +84,10 @@ export class CorruptView implements CrashView {
 
   attribute(inode: Inode, key: Attribute): number {
     return this.base.attribute(inode, key);
+  }
+
+  isHole(file: Inode, page: number): boolean {
+    return isHole(this.base, file, page);
   }
 
   links(file: Inode): number {

@@ -87,6 +87,12 @@ export class PowerView extends LogView implements CrashView {
     return data.read(this.base, offset, length, (options, topic) => this.#chooseFor(record, options, topic));
   }
 
+  /** A page whose write is in doubt has its block, unless a read has found that write lost. */
+  protected override isHoleIn(record: FileRecord, page: number): boolean {
+    const cuts = this.#data?.get(record)?.cutsLeftFor(page) ?? [[this.cut]];
+    return cuts.every((ofBlock) => ofBlock.some((cut) => record.isHole(this.base, cut, page)));
+  }
+
   #chooseFor(record: FileRecord, options: number, topic: Topic): number {
     const choice = this.#choose(options, topic);
     if (choice > 0) this.losses.push(record);

@@ -67,6 +67,12 @@ export class SurvivingData {
     return result;
   }
 
+  /** For each block of the page that a read has narrowed, the cuts whose version it may be. Nothing if none was. */
+  cutsLeftFor(number: number): number[][] | undefined {
+    const blocks = [...this.#remaining].filter(([start]) => Math.floor(start / PAGE) === number);
+    return blocks.length === 0 ? undefined : blocks.map(([, cuts]) => cuts.filter((cut) => cut !== STALE));
+  }
+
   /** One cut for each version that the page has had since it was last written out, the newest first. */
   #cutsOf(number: number): number[] {
     const record = this.#record;

@@ -6,6 +6,7 @@
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { present } from '../../base/invariant.ts';
 import type { Attributes, ByteRange, Effect, FlushEffect, Slot } from './effects.ts';
+import { holesIn } from './holes.ts';
 import { DiskError, type FallibleCall, type FaultInjector, type CallFailure } from './injector.ts';
 import { LogView } from './log-view.ts';
 import { Log } from './log.ts';
@@ -136,8 +137,7 @@ export class Disk extends LogView {
     const requested = source.length;
     if (requested === 0) return 0;
     const sizeBefore = this.size(inode);
-    const write = { offset, length: requested, size: sizeBefore };
-    const failure = this.#attempt({ call: 'write', path, grows: offset + requested > sizeBefore, write });
+    const failure = this.injector && this.#attempt(this.#fallibleWrite(inode, offset, requested, sizeBefore, path));
     this.#bytesWritten += requested;
     if (this.#bytesWritten > MOST_BYTES_WRITTEN) this.#refuse('wrote more than 2 GiB');
     const bytes = Buffer.from(failure?.type === 'short' ? source.subarray(0, failure.written) : source);
@@ -192,6 +192,12 @@ export class Disk extends LogView {
       const bytes = record.read(this.base, record.durableCut(number, Infinity), offset, requested);
       this.#add({ type: 'write', ...made, inode, offset, bytes, sizeBefore, requested });
     }
+  }
+
+  #fallibleWrite(inode: Inode, offset: number, length: number, size: number, path: string): FallibleCall {
+    const holes = holesIn(this, inode, offset, Math.min(offset + length, size));
+    const grows = offset + length > size || holes !== undefined;
+    return { call: 'write', path, grows, write: { offset, length, size, holes } };
   }
 
   #inodeIn({ directory, name }: Slot): Inode {

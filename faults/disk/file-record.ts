@@ -5,8 +5,9 @@
  */
 import { present } from '../../base/invariant.ts';
 import type { ByteRange, FlushEffect, WriteEffect } from './effects.ts';
+import { isHole } from './holes.ts';
 import { clip, overlay, type Piece } from './pieces.ts';
-import { indexBefore, lastBefore, type Version } from './versions.ts';
+import { between, indexBefore, lastBefore, type Version } from './versions.ts';
 import { PAGE, type Inode, type View } from './view.ts';
 
 interface PageVersion extends Version {
@@ -142,6 +143,16 @@ export class FileRecord {
     const failure = page && lastBefore(page.abandoned, cut);
     if (!page || !failure) return false;
     return present(lastBefore(page.versions, cut), 'an abandoned page was written').at < failure.at;
+  }
+
+  /** Whether, at the cut, nothing had been written to the page since it last lay beyond the end of the file. */
+  isHole(base: View, cut: number, number: number): boolean {
+    const versions = this.pages.get(number)?.versions ?? [];
+    if (lastBefore(versions, cut)?.pieces.length) return false;
+    // A truncation inside the page can take all its bytes, and leave its block.
+    const written = versions.findLast(({ at, pieces }) => at < cut && pieces.length > 0);
+    if (written) return between(this.sizes, written.at, cut).some(({ size }) => size <= number * PAGE);
+    return number * PAGE >= this.#inheritedAt(cut) || isHole(base, this.inode, number);
   }
 
   /** What the page cache held at the cut, padded with zeros. `base` supplies what this log did not write. */

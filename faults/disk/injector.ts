@@ -1,11 +1,19 @@
+export interface FallibleWrite {
+  readonly offset: number;
+  readonly length: number;
+  /** The size of the file before it. */
+  readonly size: number;
+  /** The offsets of the pages inside the file that it reaches, and that have no block yet. */
+  readonly holes?: readonly number[] | undefined;
+}
+
 /** A call that could be made to fail. */
 export interface FallibleCall {
   readonly call: 'create' | 'mkdir' | 'symlink' | 'link' | 'unlink' | 'rename' | 'write' | 'fsync';
   readonly path: string;
   /** Whether the call needs space even on a filesystem that overwrites in place. */
   readonly grows: boolean;
-  /** For a write: where, how much, and the size of the file before it. */
-  readonly write?: { readonly offset: number; readonly length: number; readonly size: number };
+  readonly write?: FallibleWrite;
   /** For a flush: whether the file has pages that a failure would abandon. */
   readonly dirty?: boolean;
   /** Set where a real program makes the call: whether it can be given a plain error, once, or none at all. */

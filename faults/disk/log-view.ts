@@ -1,12 +1,13 @@
 import type { Slot } from './effects.ts';
 import type { FileRecord } from './file-record.ts';
+import { isHole, type SparseView } from './holes.ts';
 import type { Log } from './log.ts';
 import type { SlotVersion } from './name-index.ts';
 import { indexBefore } from './versions.ts';
 import type { Attribute, Inode, View } from './view.ts';
 
 /** An earlier disk with a log's effects before the cut on top, all of them kept. Crash views override what is lost. */
-export class LogView implements View {
+export class LogView implements SparseView {
   readonly base: View;
   readonly log: Log;
   readonly cut: number;
@@ -64,6 +65,12 @@ export class LogView implements View {
     return links;
   }
 
+  isHole(file: Inode, page: number): boolean {
+    if (this.log.preallocated?.has(file.id)) return false;
+    const record = this.log.files.get(file.id);
+    return record ? this.isHoleIn(record, page) : isHole(this.base, file, page);
+  }
+
   /** What a name points to, given its versions up to index `last`. */
   protected resolve(directory: Inode, name: string, versions: readonly SlotVersion[], last: number): Inode | undefined {
     return last < 0 ? this.lookupBefore(directory, name) : versions[last]?.inode;
@@ -75,6 +82,10 @@ export class LogView implements View {
 
   protected bytesOf(record: FileRecord, offset: number, length: number): Buffer {
     return record.read(this.base, this.cut, offset, length);
+  }
+
+  protected isHoleIn(record: FileRecord, page: number): boolean {
+    return record.isHole(this.base, this.cut, page);
   }
 
   protected lookupBefore(directory: Inode, name: string): Inode | undefined {

@@ -129,16 +129,18 @@ export class IoFaults {
     return call !== 'fsync' && call !== 'unlink' && (grows || !this.#rules['overwrites-need-no-space']);
   }
 
-  /** A write stops at its first or last page boundary or, in new bytes under `posix`, at a tear point. */
+  /** A write stops at its first or last page boundary, at its first or last hole or, in new bytes under `posix`, at a tear point. */
   #shortLengths({ write }: FallibleCall): number[] {
     if (!write) return [];
-    const { offset, length, size } = write;
+    const { offset, length, size, holes = [] } = write;
     const end = offset + length;
     const newFrom = Math.max(offset, size);
     const from = this.#rules['overwrites-need-no-space'] ? Math.max(offset + 1, size) : offset + 1;
     const stops = [Math.ceil(from / PAGE) * PAGE, Math.floor((end - 1) / PAGE) * PAGE];
     if (!this.#rules['whole-pages']) stops.push(...tearPoints(newFrom, end));
-    return [...new Set(stops)].filter((stop) => stop >= from && stop < end).map((stop) => stop - offset);
+    const reached = stops.filter((stop) => stop >= from && stop < end);
+    const laterHoles = holes.filter((hole) => hole > offset);
+    return [...new Set([...reached, ...laterHoles.slice(0, 1), ...laterHoles.slice(-1)])].map((stop) => stop - offset);
   }
 }
 

@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { holesIn } from '../../faults/disk/holes.ts';
 import { realPath } from '../real-folder.ts';
 import { unseenWrite, type CallContext, type Meaning, type RecordedFile } from './call-context.ts';
 import { bytesOf, tooLarge } from './parser.ts';
@@ -163,7 +164,8 @@ export const DATA_CALLS: Record<string, Meaning> = {
       it.around.changing(file.inode);
       it.disk.write(file.inode, start, Buffer.alloc(Math.min(end, size) - start), it.text(place));
     }
-    if (end > size) it.disk.setAttributes(file.inode, {}, 'fallocate', it.text(place));
+    const allocates = end > size || (!it.has(1, 'PUNCH_HOLE') && holesIn(it.disk, file.inode, start, end));
+    if (allocates) it.disk.setAttributes(file.inode, {}, 'fallocate', it.text(place));
     if (end > size && !it.has(1, 'KEEP_SIZE')) resize(it, place, end);
   },
 };
