@@ -4,14 +4,15 @@
  * build on each other in this order: kernel, process, loader, fs, watchdog.
  */
 import { fileURLToPath } from 'node:url';
-import { Caveats } from '../base/caveats.ts';
+import { Caveats, type Caveat } from '../base/caveats.ts';
 import { noteUser } from './kernel/user.ts';
 import type { Boot, BootSettings, Machine, Subject } from '../faults/machine.ts';
+import { fsInstalling } from './fs/install.ts';
 import { isOwnModule } from './loader/own.ts';
-import { VirtualBoot } from './process/boot.ts';
+import { type SubjectSource, VirtualBoot } from './process/boot.ts';
 import { DIR } from './process/context.ts';
 import { installRuntime } from './process/install.ts';
-import { moduleSource } from './loader/module-source.ts';
+import { ModuleSource } from './loader/module-source.ts';
 import { Timeouts } from './process/timeouts.ts';
 import { watchResources } from './process/resources.ts';
 import type { SimulatorHost } from './process/virtual-process.ts';
@@ -24,23 +25,35 @@ export interface MachineOptions {
   readonly home?: boolean | undefined;
 }
 
+/** Whoever reads these gets those too that only a last look at the global objects can find. */
+class AuditedCaveats extends Caveats {
+  readonly #modules: ModuleSource | undefined;
+
+  constructor(modules: ModuleSource | undefined) {
+    super();
+    this.#modules = modules;
+  }
+
+  override [Symbol.iterator](): Iterator<Caveat> {
+    this.#modules?.audit();
+    return super[Symbol.iterator]();
+  }
+}
+
 /** A machine in this process. Given a URL, it loads the scenario's modules anew at each boot. */
 export function createMachine(source: Subject | URL, options: MachineOptions): Machine {
   installRuntime();
   const freshModules = source instanceof URL && !isOwnModule(source);
   const hasHome = options.home ?? false;
   const layout = scenarioLayout(hasHome, source instanceof URL ? fileURLToPath(source) : undefined);
-  const host: SimulatorHost = {
-    seed: options.seed,
-    freshModules,
-    timeouts: new Timeouts(),
-    caveats: new Caveats(),
-    layout,
+  const modules = source instanceof URL ? new ModuleSource(source, options.shared ?? []) : undefined;
+  const subjects: SubjectSource = {
+    prepare: () => fsInstalling()?.then(() => modules?.prepare()) ?? modules?.prepare(),
+    load: (process, settings) => (modules ? modules.load(process, settings) : (source as Subject)),
   };
-  const subjects =
-    source instanceof URL
-      ? moduleSource(source, options.shared ?? [])
-      : { prepare: (): undefined => undefined, load: (): Subject => source };
+  const caveats = new AuditedCaveats(modules);
+  const host: SimulatorHost = { seed: options.seed, freshModules, timeouts: new Timeouts(), caveats, layout };
+  const unwatch = watchResources();
   return {
     traits: {
       deterministic: true,
@@ -51,11 +64,14 @@ export function createMachine(source: Subject | URL, options: MachineOptions): M
       dir: DIR,
       hasHome,
     },
-    caveats: host.caveats,
+    caveats,
     boot: (settings: BootSettings): Boot => {
       if (!settings.last) noteUser();
       return new VirtualBoot(host, subjects, settings);
     },
-    dispose: watchResources(),
+    dispose(): void {
+      modules?.dispose();
+      unwatch();
+    },
   };
 }

@@ -3,10 +3,11 @@ import { posix } from 'node:path';
 import { present } from '../../base/invariant.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import { openDirectory } from '../kernel/names.ts';
-import { integer, optionsOf, simulatedPath, type CallOptions } from './arguments.ts';
+import { optionsOf, simulatedPath, type CallOptions } from './arguments.ts';
 import { direntsOf } from './calls/directories.ts';
 import { codedError } from './errors.ts';
 import { callSync, callWithPromise, type FsCall } from './forms.ts';
+import { refuseLaterMembers } from './later-node.ts';
 import { pathOf } from './locate.ts';
 import { DIR_IS_DISPOSABLE, OPENDIR_SYNC_NAMES_PATH } from './quirks.ts';
 import { request, type Job, type Steps } from './steps.ts';
@@ -27,8 +28,22 @@ function* openUnread({ kernel, form }: Job, value: unknown): Steps<Unread> {
 
 export function* opendir(job: Job, value: unknown, settings?: unknown): Steps<Dir> {
   const options = optionsOf(settings);
-  if (options.bufferSize !== undefined) integer(options.bufferSize, 1, 2 ** 32 - 1);
-  return new Dir(yield* openUnread(job, value), options);
+  const top = yield* openUnread(job, value);
+  if ('bufferSize' in options) yield* checkBufferSize(job, options.bufferSize);
+  return new Dir(top, options);
+}
+
+/** Node checks this only as it makes its Dir. In the async forms nothing catches that error, and the call never ends. */
+function* checkBufferSize({ form }: Job, bufferSize: unknown): Steps<void> {
+  try {
+    Reflect.construct(fs.Dir, [{ close: (): void => {} }, '', { bufferSize }]);
+  } catch (error) {
+    if (form === 'sync') throw error;
+    queueMicrotask(() => {
+      throw error;
+    });
+    yield new Promise(() => {});
+  }
 }
 
 const closedError = (): Error => codedError('ERR_DIR_CLOSED', 'Directory handle was closed');
@@ -135,5 +150,6 @@ class Dir {
 }
 
 Object.setPrototypeOf(Dir.prototype, fs.Dir.prototype);
+refuseLaterMembers(Dir.prototype, fs.Dir.prototype, 'Dir');
 if (!DIR_IS_DISPOSABLE)
   for (const key of [Symbol.dispose, Symbol.asyncDispose]) Reflect.deleteProperty(Dir.prototype, key);

@@ -4,6 +4,7 @@ import { REJECTED } from './arguments.ts';
 import { driveAsync, driveSync } from './drive.ts';
 import { RequestFailure } from './errors.ts';
 import { bootFor, refuseCall, startJob } from './job.ts';
+import { refuseLaterOptions } from './later-node.ts';
 import { forRealDisk, locate, workingDirectory } from './locate.ts';
 import { real } from './real.ts';
 import type { Job, Steps } from './steps.ts';
@@ -25,6 +26,7 @@ export type Transfer = [count: number, data: unknown];
 
 export function callSync(call: FsCall, args: unknown[]): unknown {
   const job = startJob(bootFor(call.name), 'sync', args[0]);
+  refuseLaterOptions(call, 'sync', args);
   try {
     const result = driveSync(job, call.steps(job, ...(args as never[])));
     return call.transfers ? (result as Transfer)[0] : result;
@@ -37,6 +39,7 @@ export function callWithCallback(call: FsCall, args: unknown[], callback: AnyFun
   const boot = bootFor(call.name);
   if (!boot.alive) return;
   const job = startJob(boot, 'callback', args[0]);
+  refuseLaterOptions(call, 'callback', args);
   let hasReturned = false;
   driveAsync(job, call.steps(job, ...(args as never[])), (failed, outcome) => {
     if (outcome === REJECTED && !hasReturned) throw errorFor(job, call, args, outcome);
@@ -53,6 +56,7 @@ export function callWithPromise(call: FsCall, args: unknown[]): Promise<unknown>
     const boot = bootFor(call.name);
     if (!boot.alive) return;
     const job = startJob(boot, 'promise', args[0]);
+    refuseLaterOptions(call, 'promise', args);
     driveAsync(job, call.steps(job, ...(args as never[])), (failed, outcome) => {
       if (failed) reject(errorFor(job, call, args, outcome));
       else resolve(outcome);
@@ -61,7 +65,10 @@ export function callWithPromise(call: FsCall, args: unknown[]): Promise<unknown>
 }
 
 function errorFor(job: Job, call: FsCall, args: unknown[], thrown: unknown): unknown {
-  if (thrown instanceof RequestFailure) return thrown.toError(job.boot.sites);
+  if (thrown instanceof RequestFailure) {
+    job.boot.onNews?.(`${thrown.code} from ${call.name}`);
+    return thrown.toError(job.boot.sites);
+  }
   return thrown === REJECTED ? rejectionOf(job, call, args) : thrown;
 }
 

@@ -5,24 +5,30 @@
  */
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
+import { devNull } from 'node:os';
 import { present } from '../../base/invariant.ts';
 import type { AnyFunction } from '../process/patches/patch.ts';
 import { callNamed, CALLS } from './calls/table.ts';
+import { FileHandle } from './file-handle.ts';
 import { noteStream } from './job.ts';
+import { refuseLaterMembers } from './later-node.ts';
 import { refusing, routed, routedExistsSync, routedStream } from './route.ts';
 import type { Form } from './steps.ts';
 import { routedUnwatchFile, routedWatchFile } from './watch-file.ts';
 import { routedWatch, routedWatchOfPromises } from './watch.ts';
 
 /** These touch no disk, or only through functions that are patched. */
-const LEFT_ALONE = /^([A-Z_]|exists$|create(Read|Write)Stream$|lchmod)/;
+const LEFT_ALONE =
+  /^(_.*|Dir|Dirent|Stats|(File)?(Read|Write)Stream|Utf8Stream|exists|create(Read|Write)Stream|lchmod(Sync)?)$/;
 
 let isInstalled = false;
+let learning: Promise<void> | undefined;
 
 /** Patches node:fs and node:fs/promises in place, for good. References taken before this still reach the real disk. */
 export function installFs(): void {
   if (isInstalled) return;
   isInstalled = true;
+  learning = learnFileHandle();
   patchAll(fs.promises, () => 'promise');
   patchAll(fs, (name) => (name.endsWith('Sync') ? 'sync' : 'callback'));
   const native = callNamed('realpath.native');
@@ -31,6 +37,19 @@ export function installFs(): void {
   for (const name of ['ReadStream', 'WriteStream']) patchStreamClass(name);
   noticeWriteStreams();
   syncBuiltinESMExports();
+}
+
+/** Nothing once the patch is complete. No boot should start before that. */
+export function fsInstalling(): Promise<void> | undefined {
+  return learning;
+}
+
+/** Node does not export its FileHandle, so one must be opened to see what it has. */
+async function learnFileHandle(): Promise<void> {
+  const handle = await fs.promises.open(devNull);
+  refuseLaterMembers(FileHandle.prototype, Object.getPrototypeOf(handle) as object, 'FileHandle');
+  await handle.close();
+  learning = undefined;
 }
 
 function patchAll(module: object, formOf: (name: string) => Form): void {

@@ -2,7 +2,7 @@
 import { FIRST_DESCRIPTOR } from '../kernel/descriptors.ts';
 import { real } from './real.ts';
 
-const UNDER_A_FILE = '/dev/null/x';
+export const UNDER_A_FILE = '/dev/null/x';
 
 function errorOf(probe: () => unknown): NodeJS.ErrnoException | undefined {
   try {
@@ -32,9 +32,10 @@ export const FORGIVES_ENOTDIR: Readonly<Record<string, boolean>> = {
 
 export const OPENDIR_SYNC_NAMES_PATH: boolean = errorOf(() => real.opendirSync(UNDER_A_FILE))?.path !== undefined;
 export const TRUNCATE_TAKES_DESCRIPTOR: boolean = String(real.truncateSync).includes("typeof path === 'number'");
+export const RMDIR_CAN_RECURSE: boolean = !String(real.rmdirSync).includes('no longer supported');
 export const RM_SYNC_IS_NATIVE: boolean = String(real.rmSync).includes('binding.rmSync');
 
-/** The async forms of stat take `throwIfNoEntry`, and its callback form a signal. */
+/** The async forms of stat take `throwIfNoEntry`. */
 export const ASYNC_STAT_HAS_OPTIONS: boolean = since('node', '24.14');
 export const HANDLE_READS_AT_BIGINT: boolean = since('node', '21');
 export const TYPED_LISTING_FOLLOWS_LINKS: boolean = since('node', '22');

@@ -69,21 +69,28 @@ export function routedStream(original: AnyFunction): AnyFunction {
   };
 }
 
-/** For a function that is not simulated, which includes whatever a later Node adds. */
+/** For a function or class that is not simulated, which includes whatever a later Node adds. */
 export function refusing(name: string, original: AnyFunction, remedy?: string): AnyFunction {
   const isSimulated = (value: unknown): boolean =>
     Array.isArray(value)
       ? value.some(isSimulated)
       : value instanceof FileHandle || isSimulatedDescriptor(value) || locate(value) !== undefined;
-  return function (...args) {
-    const [first, second] = args;
-    const cwd = (second as { cwd?: unknown } | undefined)?.cwd;
-    if (
-      isSimulated(first) ||
-      isSimulated(cwd) ||
-      (typeof second === 'string' && second.includes('/') && isSimulated(second))
-    )
-      refuseCall(name, remedy);
-    return original.apply(this, args);
+  // Under a simulated working directory any word is a path, and an encoding is such a word.
+  const isPlace = (value: unknown): boolean => (typeof value !== 'string' || value.includes('/')) && isSimulated(value);
+  const holdsPlace = (value: unknown): boolean =>
+    isPlace(value) || (value?.constructor === Object && Object.values(value).some(isPlace));
+  const check = (args: unknown[]): void => {
+    const cwd = (args[1] as { cwd?: unknown } | undefined)?.cwd;
+    if (isSimulated(args[0]) || isSimulated(cwd) || args.some(holdsPlace)) refuseCall(name, remedy);
   };
+  return new Proxy(original, {
+    apply(target, self, args: unknown[]): unknown {
+      check(args);
+      return Reflect.apply(target, self, args);
+    },
+    construct(target, args: unknown[], newTarget): object {
+      check(args);
+      return Reflect.construct(target, args, newTarget) as object;
+    },
+  });
 }

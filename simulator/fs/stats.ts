@@ -12,6 +12,11 @@ const BIGINT_STATS: object = Object.getPrototypeOf(real.statSync('/', { bigint: 
 const FILESYSTEM_SAMPLE = real.statfsSync('/');
 const HAS_OWN_DATES = Object.hasOwn(SAMPLE, 'atime');
 
+/** From Node 26, where `mtimeInstant` and its kin find the nanoseconds of their second. */
+const NANOSECOND_FIELDS = Object.getOwnPropertySymbols(SAMPLE).flatMap((key) =>
+  TIMES.filter((time) => String(key).toLowerCase().endsWith(`partial${time}ns)`)).map((time) => ({ key, time })),
+);
+
 // The virtual `Date` is a proxy, and slow to construct.
 const RealDate = Date;
 
@@ -53,6 +58,9 @@ export function statsOf({ boot, kernel }: Job, inode: Inode, bigint: boolean): u
   stats.ctimeMs = milliseconds(status.ctime);
   stats.birthtimeMs = milliseconds(status.birthtime);
   if (bigint) for (const time of TIMES) stats[`${time}Ns`] = nanosecondsOf(status[time]);
+  for (const { key, time } of bigint ? [] : NANOSECOND_FIELDS) {
+    Object.defineProperty(stats, key, { value: Number(nanosecondsOf(status[time]) % 1_000_000_000n) });
+  }
   if (HAS_OWN_DATES) {
     stats.atime = dateOf(stats.atimeMs);
     stats.mtime = dateOf(stats.mtimeMs);

@@ -1,18 +1,22 @@
 import { pathToFileURL } from 'node:url';
 import vm from 'node:vm';
-import { isIntrusive, singletonsOf } from './global-use.ts';
 import { isTypeScript, type Resolved } from './resolver.ts';
-import { rewriteModule, rewriteScript, type Shape } from './rewrite.ts';
+import { rewriteModule, rewriteScript } from './rewrite.ts';
+import type { Shape } from './shape.ts';
 import { stripTypes } from './typescript.ts';
+import { wasmAsModule } from './wasm.ts';
 
 export type ModuleBody = (module: object) => Iterator<void> | AsyncIterator<void>;
+
+type Binder = (require?: unknown, filename?: string, dirname?: string, module?: unknown) => ModuleBody;
 
 export interface CompiledModule {
   readonly format: 'module';
   readonly shape: Shape;
   /** TypeScript outside a `"type": "module"` package expects `require` and `__dirname`, whatever its syntax. */
   readonly wantsRequire: boolean;
-  readonly bind: (require?: unknown, filename?: string, dirname?: string, module?: unknown) => ModuleBody;
+  /** Guarded code checks each import that it reads, which only a module in a cycle needs. */
+  binder(isGuarded: boolean): Binder;
 }
 
 export interface CompiledScript {
@@ -22,8 +26,8 @@ export interface CompiledScript {
 
 export type Compiled = (CompiledModule | CompiledScript) & {
   readonly source: string;
-  readonly intrusive: boolean;
-  readonly singletons: readonly string[];
+  /** The path or URL by which stack traces know it. */
+  readonly filename: string;
 };
 
 const SCRIPT_SCOPE = ['exports', 'require', 'module', '__filename', '__dirname', '$pcImp'];
@@ -51,13 +55,20 @@ function compileFunction(text: string, scope: string[], filename: string, lineOf
 }
 
 function compileModule(file: string, code: string, wantsRequire: boolean): CompiledModule {
-  const { shape, header, body } = rewriteModule(file, code);
-  const wrapped = `return ${shape.awaits ? 'async ' : ''}function* ($pc) { ${header}\n${body}\n}`;
-  const scope = wantsRequire ? ['require', '__filename', '__dirname', 'module'] : [];
-  const bind = compileFunction(wrapped, scope, pathToFileURL(file).href, -1) as CompiledModule['bind'];
-  // One generator function serves every boot, where it can: each new one costs V8 a prototype and a map.
-  const once = wantsRequire ? undefined : bind();
-  return { format: 'module', shape, wantsRequire, bind: once ? () => once : bind };
+  function binderOf({ shape, header, body }: ReturnType<typeof rewriteModule>): Binder {
+    const wrapped = `return ${shape.awaits ? 'async ' : ''}function* ($pc) { ${header}\n${body}\n}`;
+    const scope = wantsRequire ? ['require', '__filename', '__dirname', 'module'] : [];
+    const bind = compileFunction(wrapped, scope, pathToFileURL(file).href, -1) as Binder;
+    // One generator function serves every boot, where it can: each new one costs V8 a prototype and a map.
+    const once = wantsRequire ? undefined : bind();
+    return once ? () => once : bind;
+  }
+  const rewritten = rewriteModule(file, code, false);
+  const plain = binderOf(rewritten);
+  let guarded: Binder | undefined;
+  const binder = (isGuarded: boolean): Binder =>
+    isGuarded ? (guarded ??= binderOf(rewriteModule(file, code, true))) : plain;
+  return { format: 'module', shape: rewritten.shape, wantsRequire, binder };
 }
 
 function compileScript(file: string, code: string): CompiledScript {
@@ -89,6 +100,7 @@ function withPlainImports(code: string): string {
 
 function compileCode({ file, declaredEsm }: Resolved, code: string): CompiledModule | CompiledScript {
   if (file.endsWith('.json')) return compileJson(file, code);
+  if (file.endsWith('.wasm')) return compileModule(file, wasmAsModule(code), false);
   if (declaredEsm) return compileModule(file, code, false);
   try {
     return compileScript(file, code);
@@ -106,14 +118,10 @@ export function compile(resolved: Resolved, source: string): Compiled {
   if (known?.source === source) return known;
   const { file } = resolved;
   const text = source.replace(/^\uFEFF/, '').replace(/^#!/, '//');
-  const isData = file.endsWith('.json');
+  const isData = /\.(json|wasm)$/.test(file);
   const code = isData ? text : withPlainImports(isTypeScript(file) ? stripTypes(file, text) : text);
-  const compiled = {
-    ...compileCode(resolved, code),
-    source,
-    intrusive: !isData && (file.includes('node_modules') || isIntrusive(code)),
-    singletons: isData || file.includes('node_modules') ? [] : singletonsOf(code),
-  };
+  const runnable = compileCode(resolved, code);
+  const compiled = { ...runnable, source, filename: runnable.format === 'module' ? pathToFileURL(file).href : file };
   cache.set(key, compiled);
   return compiled;
 }

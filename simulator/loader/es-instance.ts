@@ -1,50 +1,53 @@
 import { invariant, present } from '../../base/invariant.ts';
 import type { CompiledModule, ModuleBody } from './compile.ts';
-import { compiledDefault, Instance, type Listener, type NamedListener } from './instance.ts';
+import { CyclicInstance } from './evaluation.ts';
+import { type Binding, type Instance, type Listener, type NamedListener, type ResolveSet, watch } from './instance.ts';
+import { initialized, UNINITIALIZED } from './namespace.ts';
 import { isTypeScript } from './resolver.ts';
-import type { Imported, Shape } from './rewrite.ts';
+import type { Imported, Shape } from './shape.ts';
 import type { Unit } from './unit.ts';
 
 /** What a module needs of the registry that holds it. */
 export interface ModuleLoader {
-  import(specifier: string, parent: Unit): Promise<unknown>;
+  import(specifier: unknown, parent: Unit): Promise<unknown>;
   requireFor(parent: Unit): unknown;
 }
 
 function undeclared(): never {
-  invariant(false, 'a module declares its variables as soon as it is made');
+  invariant(false, 'a module declares its variables before it is linked');
 }
 
 /** One ES module in one boot. The rewritten code knows it as `$pc`. */
-export class EsInstance extends Instance {
+export class EsInstance extends CyclicInstance {
   readonly unit: Unit;
   readonly shape: Shape;
-  readonly dependencies: Instance[] = [];
-  readonly importer = (specifier: unknown): Promise<unknown> => this.registry.import(String(specifier), this.unit);
+  readonly importer = (specifier: unknown): Promise<unknown> => this.registry.import(specifier, this.unit);
+  readonly initialized = initialized;
+  /** Whether it may be part of a cycle, and so may read an import too early. */
+  mayCycle = false;
+  /** With top-level await, the module can start at once only when this has resolved. */
+  ready: Promise<unknown> | undefined;
   private readonly registry: ModuleLoader;
-  private readonly wantsRequire: boolean;
-  private readonly body: ReturnType<ModuleBody>;
-  private readonly values: unknown[] = [];
+  private readonly compiled: CompiledModule;
+  private body: ReturnType<ModuleBody> | undefined;
+  private readonly values: unknown[];
   private readonly listeners: (Listener[] | undefined)[] = [];
   private read: (slot: number) => unknown = undeclared;
   private assign: (slot: number, value: unknown) => void = undeclared;
   private ownMeta: object | undefined;
-  private started = false;
-  private pending: Promise<void> | undefined;
-  private failure: { error: unknown } | undefined;
 
   constructor(registry: ModuleLoader, unit: Unit, compiled: CompiledModule) {
     super();
     this.registry = registry;
     this.unit = unit;
     this.shape = compiled.shape;
-    this.wantsRequire = compiled.wantsRequire;
-    const body = this.wantsRequire
-      ? compiled.bind(registry.requireFor(unit), unit.file, unit.folder, { filename: unit.file, exports: {} })
-      : compiled.bind();
-    this.body = body(this);
-    void this.body.next();
-    for (const slot of this.shape.hoisted) this.changed(undefined, slot);
+    this.compiled = compiled;
+    // Compiled to CommonJS, as such TypeScript is, a cycle shows `undefined` and throws nothing.
+    this.values = this.shape.locals.map(() => (compiled.wantsRequire ? undefined : UNINITIALIZED));
+  }
+
+  get awaits(): boolean {
+    return this.shape.awaits;
   }
 
   get meta(): object {
@@ -58,6 +61,19 @@ export class EsInstance extends Instance {
       resolve: (specifier: string): string =>
         /^\.{0,2}\//.test(specifier) ? new URL(specifier, unit.url).href : unit.dependency(specifier, 'import').url,
     });
+  }
+
+  /** Makes the module's variables and functions, and runs none of its code. */
+  instantiate(): void {
+    const { compiled, unit } = this;
+    const bind = compiled.binder(this.isGuarded);
+    const body = compiled.wantsRequire
+      ? bind(this.registry.requireFor(unit), unit.file, unit.folder, { filename: unit.file, exports: {} })
+      : bind();
+    this.body = body(this);
+    const paused = this.body.next();
+    if (paused instanceof Promise) this.ready = paused;
+    for (const slot of this.shape.hoisted) this.changed(undefined, slot);
   }
 
   declare(read: (slot: number) => unknown, assign: (slot: number, value: unknown) => void): void {
@@ -80,60 +96,83 @@ export class EsInstance extends Instance {
     return result;
   }
 
-  /** Connects the imports, once every module that they may come from has an instance. */
-  bind(): void {
-    this.shape.imports.forEach((imported, slot) => {
-      if (this.watchImported(imported, (value) => this.assign(slot, value))) return;
-      if (this.mayBeType(imported)) return;
-      const from = this.shape.requests[imported.request];
-      throw new SyntaxError(`The module '${from}' has no export named '${imported.name}' (${this.unit.file})`);
-    });
+  /** Any of them may have, as after an `eval`. */
+  changedAny(result: unknown): unknown {
+    for (const slot of this.shape.locals.keys()) this.changed(undefined, slot);
+    return result;
   }
 
-  evaluate(): Promise<void> | undefined {
-    if (this.failure) throw this.failure.error;
-    if (this.started) return this.pending;
-    this.started = true;
-    try {
-      let waits: Promise<void>[] | undefined;
-      for (const dependency of this.dependencies) {
-        const wait = dependency.evaluate();
-        if (wait) (waits ??= []).push(wait);
-      }
-      const running = waits ? Promise.all(waits).then(() => this.run()) : this.run();
-      this.pending = running?.then(() => {
-        this.pending = undefined;
-      });
-      return this.pending;
-    } catch (error) {
-      this.failure = { error };
-      throw error;
-    }
+  /** Stands for an exported variable in a pattern or in the head of a loop. */
+  target(assign: Listener, slot: number): object {
+    const set = (value: unknown): unknown => this.changed(assign(value), slot);
+    return Object.defineProperty({}, 'value', { set });
   }
 
-  watch(name: string, listener: Listener, seen?: Set<Instance>): boolean {
-    const exported = this.shape.exports.get(name);
-    if (typeof exported === 'number') {
-      (this.listeners[exported] ??= []).push(listener);
-      listener(this.values[exported]);
-      return true;
-    }
-    if (exported) return this.watchImported(exported, listener);
-    if (name === 'default' || seen?.has(this)) return false;
-    const visited = (seen ?? new Set<Instance>()).add(this);
-    // CommonJS can only say that it may have the name, so every source is asked.
-    return this.shape.stars.filter((request) => this.dependency(request).watch(name, listener, visited)).length > 0;
-  }
-
-  watchAll(listener: NamedListener, seen = new Set<Instance>()): void {
-    if (seen.has(this)) return;
-    seen.add(this);
-    const { exports, stars } = this.shape;
-    for (const name of [...exports.keys()].sort()) this.watch(name, (value) => listener(name, value));
-    const inherit: NamedListener = (name, value) => {
-      if (name !== 'default' && !exports.has(name)) listener(name, value);
+  /** Stands for an imported variable that is assigned to. */
+  constant(value: unknown): object {
+    const set = (): never => {
+      throw new TypeError('Assignment to constant variable.');
     };
-    for (const request of stars) this.dependency(request).watchAll(inherit, seen);
+    return Object.defineProperty({}, 'value', { get: () => value, set });
+  }
+
+  nameDefault(declared: object): void {
+    Object.defineProperty(declared, 'name', { value: 'default' });
+  }
+
+  /** Connects the imports, once every module that they may come from is instantiated. */
+  bind(): void {
+    const { isGuarded } = this;
+    this.shape.imports.forEach((imported, slot) => {
+      const assign: Listener = (value) => this.assign(slot, value === UNINITIALIZED && !isGuarded ? undefined : value);
+      if (!watch(this.resolveImported(imported), assign) && !this.mayBeType(imported)) throw this.missing(imported);
+    });
+    if (isTypeScript(this.unit.file)) return;
+    for (const exported of this.shape.exports.values()) {
+      if (typeof exported !== 'number' && !watch(this.resolveImported(exported), () => {}))
+        throw this.missing(exported);
+    }
+  }
+
+  resolve(name: string, seen?: ResolveSet): readonly Binding[] {
+    const exported = this.shape.exports.get(name);
+    if (typeof exported === 'number') return [{ owner: this, key: exported }];
+    const asked = seen ?? [];
+    if (asked.some((other) => other.module === this && other.name === name)) return [];
+    asked.push({ module: this, name });
+    if (exported) return this.resolveImported(exported, asked);
+    return name === 'default'
+      ? []
+      : this.shape.stars.flatMap((request) => this.dependency(request).resolve(name, asked));
+  }
+
+  listen(slot: number, listener: Listener): void {
+    (this.listeners[slot] ??= []).push(listener);
+    listener(this.values[slot]);
+  }
+
+  watchAll(listener: NamedListener): void {
+    const names = new Set<string>();
+    const sources = new Set<Instance>([this]);
+    for (const source of sources) {
+      if (!(source instanceof EsInstance)) continue;
+      for (const name of source.shape.exports.keys()) names.add(name);
+      for (const request of source.shape.stars) sources.add(source.dependency(request));
+    }
+    for (const name of names) watch(this.resolve(name), (value) => listener(name, value));
+    const inherit: NamedListener = (name, value) => {
+      if (name !== 'default' && !names.has(name)) listener(name, value);
+    };
+    for (const source of sources) if (!(source instanceof EsInstance)) source.watchAll(inherit);
+  }
+
+  protected execute(): Promise<unknown> | undefined {
+    const step = present(this.body, 'a module is instantiated before it runs').next();
+    return step instanceof Promise ? step : undefined;
+  }
+
+  private get isGuarded(): boolean {
+    return this.mayCycle && !this.compiled.wantsRequire;
   }
 
   /** Stripping one file at a time cannot tell that an import which is only passed on is a type. */
@@ -143,26 +182,20 @@ export class EsInstance extends Instance {
     return isTypeScript(this.unit.file) && [...this.shape.exports.values()].some(isSame);
   }
 
-  private watchImported({ request, name }: Imported, listener: Listener): boolean {
-    const source = this.dependency(request);
-    if (name === 'default' && this.wantsRequire && !(source instanceof EsInstance))
-      return source.watch(name, (value) => listener(compiledDefault(value)));
-    if (name !== undefined) return source.watch(name, listener);
-    listener(source.namespace);
-    return true;
+  private missing(imported: Imported): SyntaxError {
+    const lack = this.resolveImported(imported).length > 0 ? 'conflicting star exports' : 'no export';
+    const from = this.shape.requests[imported.request];
+    return new SyntaxError(`The module '${from}' has ${lack} named '${imported.name}' (${this.unit.file})`);
+  }
+
+  private resolveImported({ request, name }: Imported, seen?: ResolveSet): readonly Binding[] {
+    const owner = this.dependency(request);
+    if (name === undefined) return [{ owner, key: undefined }];
+    const unwraps = name === 'default' && this.compiled.wantsRequire && !(owner instanceof EsInstance);
+    return unwraps ? [{ owner, key: name, unwraps }] : owner.resolve(name, seen);
   }
 
   private dependency(request: number): Instance {
     return present(this.dependencies[request], 'each request has an instance before any is linked');
-  }
-
-  private run(): Promise<void> | undefined {
-    const step = this.body.next();
-    return step instanceof Promise ? step.then(() => this.announceAll()) : this.announceAll();
-  }
-
-  /** Catches what no statement announced, such as a `var` in a block. */
-  private announceAll(): undefined {
-    for (let slot = 0; slot < this.shape.locals.length; slot++) this.changed(undefined, slot);
   }
 }

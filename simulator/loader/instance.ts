@@ -1,87 +1,76 @@
+import { createNamespace, type Namespace } from './namespace.ts';
+
 export type Listener = (value: unknown) => void;
 export type NamedListener = (name: string, value: unknown) => void;
 
+/** Where an export's value is kept. */
+export interface Binding {
+  readonly owner: Instance;
+  /** The slot of an ES module's variable, or the name of another module's export. Nothing means the namespace. */
+  readonly key: number | string | undefined;
+  /** Set where the importer expects a compiler's default export, one level down. */
+  readonly unwraps?: boolean;
+}
+
+/** The exports that one search has asked for, which ends it in a cycle. */
+export type ResolveSet = { readonly module: Instance; readonly name: string }[];
+
 /** One module in one boot, as an importer sees it. */
 export abstract class Instance {
-  private ownNamespace: Record<string, unknown> | undefined;
+  private ownNamespace: Namespace | undefined;
+  private ownFacade: Namespace | undefined;
 
   /** Runs the module, once. The promise is for top-level await. */
   abstract evaluate(): Promise<void> | undefined;
 
-  /** Tells the listener an export's value, now and whenever it changes. False if there can be no such export. */
-  abstract watch(name: string, listener: Listener, seen?: Set<Instance>): boolean;
+  /** Every binding that the name may stand for. */
+  abstract resolve(name: string, seen?: ResolveSet): readonly Binding[];
 
-  abstract watchAll(listener: NamedListener, seen?: Set<Instance>): void;
+  /** Tells the listener the value of one of this module's own bindings, now and whenever it changes. */
+  abstract listen(key: number | string, listener: Listener): void;
 
-  get namespace(): Record<string, unknown> {
+  abstract watchAll(listener: NamedListener): void;
+
+  get namespace(): Namespace {
     if (this.ownNamespace) return this.ownNamespace;
-    const namespace = Object.create(null, { [Symbol.toStringTag]: { value: 'Module' } }) as Record<string, unknown>;
+    const { namespace, values } = createNamespace();
     this.ownNamespace = namespace;
-    this.watchAll((name, value) => (namespace[name] = value));
+    this.watchAll((name, value) => (values[name] = value));
+    return namespace;
+  }
+
+  /** The namespace with `__esModule` added, as `require` gives it. */
+  get facade(): Namespace {
+    if (this.ownFacade) return this.ownFacade;
+    const { namespace, values } = createNamespace();
+    this.ownFacade = namespace;
+    values.__esModule = true;
+    this.watchAll((name, value) => (values[name] = value));
     return namespace;
   }
 }
 
-export interface Exports {
-  readonly default: unknown;
-  /** The object whose properties are the named exports. */
-  readonly named: Record<string, unknown>;
+/** Tells the listener an export's value, now and whenever it changes. False if it has no binding, or two. */
+export function watch(bindings: readonly Binding[], listener: Listener): boolean {
+  // CommonJS can only say that it may have a name, so all of its bindings are watched, unless there is a sure one.
+  const sure = bindings.find(({ key }) => typeof key !== 'string');
+  if (!sure) {
+    for (const binding of bindings) watchOne(binding, listener);
+    return bindings.length > 0;
+  }
+  if (bindings.some(({ owner, key }) => typeof key !== 'string' && (owner !== sure.owner || key !== sure.key)))
+    return false;
+  watchOne(sure, listener);
+  return true;
 }
 
-export function commonJsExports(exports: unknown): Exports {
-  return { default: exports, named: Object(exports) as Record<string, unknown> };
+function watchOne({ owner, key, unwraps }: Binding, listener: Listener): void {
+  if (key === undefined) listener(owner.namespace);
+  else owner.listen(key, unwraps ? (value) => listener(compiledDefault(value)) : listener);
 }
 
 /** A compiler's CommonJS has the default export one level down. */
 export function compiledDefault(exports: unknown): unknown {
   const compiled = exports as { __esModule?: boolean; default?: unknown } | undefined;
   return compiled?.__esModule && 'default' in compiled ? compiled.default : exports;
-}
-
-/** Compilers define some exports, such as `__esModule`, as values that are not enumerable. */
-function exportNames(exports: object): string[] {
-  return Object.getOwnPropertyNames(exports).filter((name) => {
-    const property = Object.getOwnPropertyDescriptor(exports, name) ?? {};
-    return property.enumerable || ('value' in property && !/^(name|length|prototype|arguments|caller)$/.test(name));
-  });
-}
-
-/** CommonJS, JSON, a builtin or a shared module: its exports are known only once it has run, and are read then. */
-export class OpaqueInstance extends Instance {
-  private readonly load: () => Exports;
-  private readonly mayExport: (name: string) => boolean;
-  private exports: Exports | undefined;
-  private readonly waiting: ((exports: Exports) => void)[] = [];
-
-  constructor(load: () => Exports, mayExport: (name: string) => boolean) {
-    super();
-    this.load = load;
-    this.mayExport = mayExport;
-  }
-
-  evaluate(): undefined {
-    const exports = (this.exports ??= this.load());
-    for (const tell of this.waiting.splice(0)) tell(exports);
-  }
-
-  watch(name: string, listener: Listener): boolean {
-    if (name !== 'default' && !this.mayExport(name)) return false;
-    this.whenLoaded((exports) => {
-      if (name === 'default') listener(exports.default);
-      else if (name in exports.named) listener(exports.named[name]);
-    });
-    return true;
-  }
-
-  watchAll(listener: NamedListener): void {
-    this.whenLoaded((exports) => {
-      for (const name of exportNames(exports.named)) listener(name, exports.named[name]);
-      if (exports.default !== undefined) listener('default', exports.default);
-    });
-  }
-
-  private whenLoaded(tell: (exports: Exports) => void): void {
-    if (this.exports) tell(this.exports);
-    else this.waiting.push(tell);
-  }
 }

@@ -3,7 +3,7 @@ import { Disk } from '../../faults/disk/disk.ts';
 import { scenarioLayout } from '../process/layout.ts';
 import { Caveats } from '../../base/caveats.ts';
 import { installRuntime } from '../process/install.ts';
-import { moduleSource } from './module-source.ts';
+import { ModuleSource } from './module-source.ts';
 import { Timeouts } from '../process/timeouts.ts';
 import { watchResources } from '../process/resources.ts';
 import { runStep } from '../process/step.ts';
@@ -21,7 +21,7 @@ export interface LoadOptions {
 /** A module's default export, evaluated in a boot of its own: no timer or exit hook of the module outlives the call. */
 export async function loadDefault(url: URL, options: LoadOptions = {}): Promise<unknown> {
   installRuntime();
-  const source = moduleSource(url, options.shared ?? []);
+  const source = new ModuleSource(url, options.shared ?? []);
   await source.prepare();
   const layout = scenarioLayout(options.home ?? false, fileURLToPath(url));
   const host = {
@@ -39,6 +39,7 @@ export async function loadDefault(url: URL, options: LoadOptions = {}): Promise<
     throw cannotLoad(url, result.status === 'hung' ? new Error('Its top-level await never ends.') : result.error);
   } finally {
     process.stop();
+    source.dispose();
     unwatch();
   }
 }

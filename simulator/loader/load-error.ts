@@ -13,7 +13,7 @@ function describe(error: unknown): string {
 
 export function cannotLoad(url: URL, error: unknown): CannotCheck {
   if (error instanceof CannotCheck) return error;
-  const missing = String((error as { code?: unknown } | undefined)?.code).endsWith('MODULE_NOT_FOUND');
+  const missing = /MODULE_NOT_FOUND$|^ERR_PACKAGE_/.test(String((error as { code?: unknown } | undefined)?.code));
   return new CannotCheck(
     `Could not load ${fileURLToPath(url)}: ${describe(error)}`,
     missing ? 'Install the package, or correct the path.' : 'Correct the module, so that it can be imported.',

@@ -1,33 +1,61 @@
 import { present } from '../../base/invariant.ts';
-import type { Subject, Awaitable } from '../../faults/machine.ts';
-import type { Program } from './program.ts';
+import type { Subject, Awaitable, BootSettings } from '../../faults/machine.ts';
 import type { SubjectSource } from '../process/boot.ts';
-import { outlastsBoots, protectGlobals } from '../process/globals.ts';
+import { GlobalsGuard } from '../process/globals/guard.ts';
 import type { VirtualProcess } from '../process/virtual-process.ts';
+import { isOwnModule } from './own.ts';
+import type { Program } from './program.ts';
 
-/** The default export of a module, evaluated anew for each boot. */
-export function moduleSource(url: URL, shared: readonly string[]): SubjectSource {
-  let program: Program | undefined;
+/** The default export of a module, evaluated anew for each boot. What a boot does to global objects ends with it. */
+export class ModuleSource implements SubjectSource {
+  readonly #url: URL;
+  readonly #shared: readonly string[];
+  #program: Program | undefined;
+  #guard: GlobalsGuard | undefined;
 
-  async function compile(): Promise<void> {
-    // The parser and the resolver take time to load, which a scenario given as an object need not spend.
-    const { compileProgram } = await import('./program.ts');
-    program = await compileProgram(url, shared);
+  constructor(url: URL, shared: readonly string[]) {
+    this.#url = url;
+    this.#shared = shared;
   }
 
-  function load(process: VirtualProcess): Awaitable<Subject> {
-    return present(program, 'a source is prepared before it loads').run({
-      beforeIntrusion: () => process.alive && process.onStop(protectGlobals()),
-      beforeSingleton(name) {
-        if (!outlastsBoots(name)) return;
-        process.caveats.add(
-          'outlives-reboot',
-          `globalThis.${name} was there before the check, so it keeps its state across reboots and may hide a loss. Delete it first.`,
-        );
-      },
+  prepare(): Promise<void> | undefined {
+    return this.#program ? undefined : this.#compile();
+  }
+
+  /** Without settings the module is only being loaded, for its model and operations. */
+  load(process: VirtualProcess, settings?: BootSettings): Awaitable<Subject> {
+    const guard = this.#guard;
+    if (guard && process.alive) {
+      guard.beginBoot(kindOf(settings), process.caveats);
+      process.onStop(() => guard.endBoot(settings === undefined));
+      process.onNews = guard.notice;
+    }
+    return present(this.#program, 'a source is prepared before it loads').run({
+      evaluating: (file) => guard?.noticeModule(file),
       external: () => process.external(),
     }) as Awaitable<Subject>;
   }
 
-  return { prepare: () => (program ? undefined : compile()), load };
+  /** Adds a caveat for anything that has outlived a reboot unseen. */
+  audit(): void {
+    this.#guard?.audit();
+  }
+
+  dispose(): void {
+    this.#guard?.release();
+    this.#guard = undefined;
+  }
+
+  async #compile(): Promise<void> {
+    // The parser and the resolver take time to load, which a scenario given as an object need not spend.
+    const { compileProgram } = await import('./program.ts');
+    this.#program = await compileProgram(this.#url, this.#shared);
+    if (!isOwnModule(this.#url)) this.#guard ??= GlobalsGuard.acquire();
+  }
+}
+
+function kindOf(settings: BootSettings | undefined): string {
+  if (!settings) return 'loading';
+  if (settings.last) return 'last recovery';
+  return settings.number === 0 ? 'setup' : settings.number === 1 ? 'first boot' : 'later boot';
 }

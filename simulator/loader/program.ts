@@ -9,7 +9,7 @@ import { fileURLToPath } from 'node:url';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Awaitable } from '../../faults/machine.ts';
 import { EsInstance } from './es-instance.ts';
-import { compiledDefault, type Instance } from './instance.ts';
+import { compiledDefault, type Instance, watch } from './instance.ts';
 import { cannotLoad } from './load-error.ts';
 import { Registry, type RunHooks } from './registry.ts';
 import { Catalog } from './unit.ts';
@@ -22,7 +22,7 @@ export interface Program {
 
 function defaultExport(instance: Instance): unknown {
   let value: unknown;
-  instance.watch('default', (current) => (value = current));
+  watch(instance.resolve('default'), (current) => (value = current));
   return instance instanceof EsInstance ? value : compiledDefault(value);
 }
 
@@ -49,9 +49,10 @@ export async function compileProgram(url: URL, shared: readonly string[]): Promi
     await entry.prepare();
     return {
       run(hooks): Awaitable<unknown> {
-        const instance = new Registry(catalog, hooks).link(entry);
+        const registry = new Registry(catalog, hooks);
+        const instance = registry.link(entry);
         const scenario = (): unknown => member(defaultExport(instance), url);
-        return instance.evaluate()?.then(scenario) ?? scenario();
+        return registry.evaluate(instance)?.then(scenario) ?? scenario();
       },
     };
   } catch (error) {

@@ -1,19 +1,18 @@
-import Module, { createRequire } from 'node:module';
+import Module, { createRequire, isBuiltin } from 'node:module';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { types } from 'node:util';
 import { present } from '../../base/invariant.ts';
 import type { Compiled, CompiledScript } from './compile.ts';
 import { EsInstance } from './es-instance.ts';
-import { commonJsExports, type Exports, type Instance, OpaqueInstance } from './instance.ts';
+import type { Instance } from './instance.ts';
+import { type Exports, exportsOf, OpaqueInstance } from './opaque-instance.ts';
 import type { Catalog, Unit } from './unit.ts';
 
 /** What the machine wants to know while modules run. */
 export interface RunHooks {
-  /** Called once, before the first module that may change global objects. */
-  beforeIntrusion(): void;
-  /** A module is about to run that keeps a singleton in this global. */
-  beforeSingleton(name: string): void;
+  /** A module is about to run, which stack traces know by this path or URL. */
+  evaluating(file: string): void;
   /** Node is loading a shared module: call the result when it has. */
   external(): () => void;
 }
@@ -21,10 +20,24 @@ export interface RunHooks {
 interface ScriptModule {
   exports: unknown;
   loaded: boolean;
+  readonly children: ScriptModule[];
 }
 
 /** Re-exports that only running the script would reveal. */
 const PASSES_ON = /\bexports\s*=|__exportStar|Object\.keys\(/;
+
+function codedError(code: string, message: string): Error {
+  return Object.assign(new Error(message), { code });
+}
+
+/** The ES modules that this one imports, directly or not, and itself. */
+function graphOf(instance: Instance): EsInstance[] {
+  const reached = new Set([instance]);
+  for (const module of reached)
+    if (module instanceof EsInstance) for (const next of module.dependencies) reached.add(next);
+  return [...reached].filter((module) => module instanceof EsInstance);
+}
+
 const { extensions } = createRequire(import.meta.url);
 
 /** The modules of one boot. */
@@ -32,9 +45,10 @@ export class Registry {
   private readonly catalog: Catalog;
   private readonly hooks: RunHooks | undefined;
   private readonly instances = new Map<string, Instance>();
+  /** Resolves when every module with top-level await can start at once. */
+  private ready: Promise<unknown> | undefined;
   /** `require.cache`, from which code may delete. */
   private scripts: Record<string, ScriptModule | undefined> | undefined;
-  private intruded = false;
 
   constructor(catalog: Catalog, hooks: RunHooks | undefined) {
     this.catalog = catalog;
@@ -46,7 +60,9 @@ export class Registry {
     const made: EsInstance[] = [];
     try {
       const instance = this.instantiate(unit, made);
+      for (const module of made) module.instantiate();
       for (const module of made) module.bind();
+      for (const { ready } of made) if (ready) this.ready = ready;
       return instance;
     } catch (error) {
       for (const module of made) this.instances.delete(module.unit.key);
@@ -54,14 +70,20 @@ export class Registry {
     }
   }
 
-  async import(specifier: string, parent: Unit): Promise<unknown> {
+  /** Runs a module that has just been linked. */
+  evaluate(instance: Instance): Promise<void> | undefined {
+    return this.ready ? this.ready.then(() => instance.evaluate()) : instance.evaluate();
+  }
+
+  async import(given: unknown, parent: Unit): Promise<unknown> {
+    const specifier = String(given);
     // The importer runs to its end first.
     await Promise.resolve();
     const unit = parent.dependency(specifier, 'import');
     const loading = this.instances.has(unit.key) ? undefined : unit.prepare();
     if (loading) await loading.finally(this.hooks?.external());
     const instance = this.link(unit);
-    await instance.evaluate();
+    await this.evaluate(instance);
     return instance.namespace;
   }
 
@@ -82,7 +104,7 @@ export class Registry {
   private instantiate(unit: Unit, made: EsInstance[]): Instance {
     const known = this.instances.get(unit.key);
     if (known) return known;
-    const compiled = unit.isReloaded ? this.admit(unit.compiled) : undefined;
+    const compiled = unit.isReloaded ? this.admit(unit) : undefined;
     if (compiled?.format !== 'module') {
       const instance = this.opaque(unit, compiled?.source);
       this.instances.set(unit.key, instance);
@@ -91,20 +113,26 @@ export class Registry {
     const instance = new EsInstance(this, unit, compiled);
     this.instances.set(unit.key, instance);
     made.push(instance);
+    // Until its imports are all there, whatever imports it closes a cycle.
+    instance.mayCycle = true;
+    let mayCycle = false;
     for (const specifier of compiled.shape.requests) {
-      instance.dependencies.push(this.instantiate(unit.dependency(specifier, 'import'), made));
+      const dependency = this.instantiate(unit.dependency(specifier, 'import'), made);
+      instance.dependencies.push(dependency);
+      mayCycle ||= dependency instanceof EsInstance && dependency.mayCycle;
     }
+    instance.mayCycle = mayCycle;
     return instance;
   }
 
   private opaque(unit: Unit, source: string | undefined): Instance {
     if (source !== undefined) {
-      const load = (): Exports => commonJsExports(this.require(unit));
+      const load = (): Exports => exportsOf(this.require(unit), !unit.file.endsWith('.json'));
       return new OpaqueInstance(load, (name) => source.includes(name) || PASSES_ON.test(source));
     }
     const named = (unit.namespace ?? this.require(unit)) as Record<string, unknown>;
     const isModule = unit.namespace !== undefined || types.isModuleNamespaceObject(named);
-    const exports = isModule ? { default: named.default, named } : commonJsExports(named);
+    const exports = isModule ? { whole: {}, named } : exportsOf(named, false);
     const instance = new OpaqueInstance(
       () => exports,
       (name) => name in exports.named,
@@ -113,12 +141,9 @@ export class Registry {
     return instance;
   }
 
-  private admit(compiled: Compiled): Compiled {
-    if (compiled.intrusive && !this.intruded) {
-      this.intruded = true;
-      this.hooks?.beforeIntrusion();
-    }
-    for (const name of compiled.singletons) this.hooks?.beforeSingleton(name);
+  private admit(unit: Unit): Compiled {
+    const { compiled } = unit;
+    this.hooks?.evaluating(compiled.filename);
     return compiled;
   }
 
@@ -128,8 +153,9 @@ export class Registry {
       return exports === Module ? this.moduleBuiltin() : exports;
     }
     const known = this.scripts?.[unit.file];
+    if (known && parent && !parent.children.includes(known)) parent.children.push(known);
     if (known) return known.exports;
-    const compiled = this.admit(unit.compiled);
+    const compiled = this.admit(unit);
     return compiled.format === 'script' ? this.runScript(unit, compiled, parent) : this.requireModule(unit);
   }
 
@@ -148,41 +174,55 @@ export class Registry {
       require: undefined as unknown,
     };
     module.require = this.requireFor(unit, module);
-    const importer = (specifier: unknown): Promise<unknown> => this.import(String(specifier), unit);
+    const importer = (specifier: unknown): Promise<unknown> => this.import(specifier, unit);
     const scripts = present(this.scripts, 'the cache is made with the first require');
     scripts[file] = module;
+    parent?.children.push(module);
     try {
       compiled.run.call(module.exports, module.exports, module.require, module, file, folder, importer);
       module.loaded = true;
       return module.exports;
     } finally {
-      if (!module.loaded) delete scripts[file];
+      if (!module.loaded) {
+        delete scripts[file];
+        parent?.children.splice(parent.children.indexOf(module), 1);
+      }
     }
   }
 
   private requireModule(unit: Unit): unknown {
     const instance = this.link(unit);
-    if (instance.evaluate()?.catch(() => {})) {
-      const error = new Error(`require() cannot load ${unit.file}, which has top-level await. Use import() instead.`);
-      throw Object.assign(error, { code: 'ERR_REQUIRE_ASYNC_MODULE' });
+    const graph = graphOf(instance);
+    if (graph.some(({ awaits }) => awaits)) {
+      throw codedError(
+        'ERR_REQUIRE_ASYNC_MODULE',
+        `require() cannot load ${unit.file}, which has top-level await. Use import() instead.`,
+      );
     }
+    if (graph.some(({ isEvaluating }) => isEvaluating)) {
+      throw codedError('ERR_REQUIRE_CYCLE_MODULE', `require() cannot load ${unit.file} in a cycle.`);
+    }
+    void instance.evaluate();
     const { namespace } = instance;
     if ('module.exports' in namespace) return namespace['module.exports'];
-    if ('default' in namespace && !('__esModule' in namespace))
-      Object.defineProperty(namespace, '__esModule', { value: true });
-    return namespace;
+    return 'default' in namespace && !('__esModule' in namespace) ? instance.facade : namespace;
   }
 
-  /** `node:module`, with a `createRequire` that loads into this boot. */
+  /** `node:module`, with a `createRequire` and a `syncBuiltinESMExports` that act on this boot. */
   private moduleBuiltin(): unknown {
     const createFreshRequire = (from: string | URL): unknown => {
       const file = from instanceof URL || from.startsWith('file:') ? fileURLToPath(from) : from;
       return this.requireFor(this.catalog.base(file.endsWith(path.sep) ? `${file}index.js` : file));
     };
-    const builtin: unknown = new Proxy(Module, {
-      get: (target, key) =>
-        key === 'createRequire' ? createFreshRequire : key === 'Module' ? builtin : Reflect.get(target, key),
+    const syncBuiltinESMExports = (): void => {
+      for (const [key, instance] of this.instances)
+        if (isBuiltin(key) && instance instanceof OpaqueInstance) instance.announce();
+    };
+    const own: Record<PropertyKey, unknown> = { createRequire: createFreshRequire, syncBuiltinESMExports };
+    const builtin = new Proxy(Module, {
+      get: (target, key): unknown => (Object.hasOwn(own, key) ? own[key] : Reflect.get(target, key)),
     });
+    own.Module = builtin;
     return builtin;
   }
 }

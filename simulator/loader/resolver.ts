@@ -47,6 +47,10 @@ function options(style: Style): NapiResolveOptions {
 function notFound(specifier: string, parent: string, style: Style, reason = ''): Error {
   const detail = reason === '' || reason.startsWith('Cannot find module') ? '' : `: ${reason}`;
   const error = new Error(`Cannot find module '${specifier}' imported from ${parent}${detail}`);
+  if (/is not (exported|defined by "exports")/.test(reason))
+    return Object.assign(error, { code: 'ERR_PACKAGE_PATH_NOT_EXPORTED' });
+  if (reason.startsWith('Package import specifier'))
+    return Object.assign(error, { code: 'ERR_PACKAGE_IMPORT_NOT_DEFINED' });
   return Object.assign(error, { code: style === 'import' ? 'ERR_MODULE_NOT_FOUND' : 'MODULE_NOT_FOUND' });
 }
 

@@ -1,137 +1,168 @@
-import type { ExportDefaultDeclaration, ModuleExportName, Node, Span } from 'oxc-parser';
-import { boundNames, Edits, parse, walk } from './syntax.ts';
-
-/** Something taken from the module at `requests[request]`: one export, or with no name its namespace. */
-export interface Imported {
-  readonly request: number;
-  readonly name: string | undefined;
-}
-
-/** What an ES module imports and exports. Variables are known by their slot, an index into `imports` or `locals`. */
-export interface Shape {
-  readonly requests: string[];
-  readonly imports: (Imported & { readonly local: string })[];
-  /** The module's own variables that it exports. */
-  readonly locals: string[];
-  readonly exports: Map<string, number | Imported>;
-  readonly stars: number[];
-  /** The slots of functions, which have their value before the module runs. */
-  readonly hoisted: number[];
-  awaits: boolean;
-}
-
-const DEFAULT = '$pcD';
-
-const nameOf = (node: ModuleExportName): string => (node.type === 'Identifier' ? node.name : node.value);
-
-function indexIn(list: string[], item: string): number {
-  const index = list.indexOf(item);
-  return index < 0 ? list.push(item) - 1 : index;
-}
-
-function rewriteImportCall({ start }: Span, edits: Edits): void {
-  edits.replace(start, start + 'import'.length, '$pcImp');
-}
-
-/** Returns the variable that holds the default export. */
-function rewriteDefault(statement: ExportDefaultDeclaration, source: string, edits: Edits): string {
-  const { declaration } = statement;
-  const [name] = declaration.type.endsWith('Declaration') ? boundNames(declaration) : [];
-  const hoists = declaration.type === 'FunctionDeclaration';
-  edits.replace(statement.start, declaration.start, name || hoists ? ';' : `;const ${DEFAULT} =`);
-  if (hoists && !name) edits.insert(source.indexOf('(', declaration.start), ` ${DEFAULT}`);
-  return name ?? DEFAULT;
-}
-
-function readShape(body: readonly Node[], source: string, edits: Edits): Shape {
-  const shape: Shape = {
-    requests: [],
-    imports: [],
-    locals: [],
-    exports: new Map(),
-    stars: [],
-    hoisted: [],
-    awaits: false,
-  };
-  const exportedLocals: [exported: string, local: string][] = [];
-  for (const node of body) {
-    if (node.type === 'ExportDefaultDeclaration') {
-      exportedLocals.push(['default', rewriteDefault(node, source, edits)]);
-      continue;
-    }
-    if (node.type === 'ExportNamedDeclaration' && node.declaration) {
-      for (const name of boundNames(node.declaration)) exportedLocals.push([name, name]);
-      edits.replace(node.start, node.declaration.start, ';');
-      continue;
-    }
-    if (
-      node.type !== 'ImportDeclaration' &&
-      node.type !== 'ExportAllDeclaration' &&
-      node.type !== 'ExportNamedDeclaration'
-    )
-      continue;
-    edits.replace(node.start, node.end, ';');
-    const request = node.source ? indexIn(shape.requests, node.source.value) : -1;
-    if (node.type === 'ImportDeclaration') {
-      for (const specifier of node.specifiers) {
-        const named = specifier.type === 'ImportSpecifier' ? nameOf(specifier.imported) : undefined;
-        const name = specifier.type === 'ImportDefaultSpecifier' ? 'default' : named;
-        shape.imports.push({ request, name, local: specifier.local.name });
-      }
-    } else if (node.type === 'ExportNamedDeclaration') {
-      for (const { exported, local } of node.specifiers) {
-        if (node.source) shape.exports.set(nameOf(exported), { request, name: nameOf(local) });
-        else exportedLocals.push([nameOf(exported), nameOf(local)]);
-      }
-    } else if (node.exported) shape.exports.set(nameOf(node.exported), { request, name: undefined });
-    else shape.stars.push(request);
-  }
-  const imported = new Map(shape.imports.map((entry) => [entry.local, entry]));
-  for (const [name, local] of exportedLocals)
-    shape.exports.set(name, imported.get(local) ?? indexIn(shape.locals, local));
-  return shape;
-}
-
 /**
  * Turns an ES module into the body of a generator, which pauses once it is ready to be linked. Imports become plain
  * variables. They stay live because the exporter announces each declaration of, and assignment to, an exported name.
  * Announcing a variable that only shadows one is harmless, so no scopes need be tracked.
  */
-export function rewriteModule(file: string, source: string): { shape: Shape; header: string; body: string } {
-  const { program } = parse(file, source, { sourceType: 'module' });
-  const edits = new Edits(source);
-  const shape = readShape(program.body, source, edits);
-  const slots = new Map(shape.locals.map((name, slot) => [name, slot]));
-  const slotsOf = (names: string[]): number[] => names.flatMap((name) => slots.get(name) ?? []);
+import type { Node, Program, Span } from 'oxc-parser';
+import { Identifiers, isEachLoop } from './identifiers.ts';
+import { DEFAULT, readShape, type Shape } from './shape.ts';
+import { boundNames, Edits, type Identifier, parse, syntaxError, walk } from './syntax.ts';
 
-  for (const statement of program.body) {
-    const isDefault = statement.type === 'ExportDefaultDeclaration';
-    const declaration = isDefault || statement.type === 'ExportNamedDeclaration' ? statement.declaration : statement;
-    if (!declaration) continue;
-    const names = declaration.type.endsWith('Declaration') ? boundNames(declaration) : [];
-    const declared = slotsOf(isDefault && names.length === 0 ? [DEFAULT] : names);
-    if (declaration.type === 'FunctionDeclaration') shape.hoisted.push(...declared);
-    walk(declaration, visit);
-    if (declared.length > 0)
-      edits.insert(statement.end, `;${declared.map((slot) => `$pc.changed(0,${slot});`).join('')}`);
+/** These end in a semicolon, which may have been left out. */
+const TERMINATED = /^(Expression|Return|Throw)Statement$|^(VariableDeclaration|PropertyDefinition)$/;
+
+function rewriteImportCall({ start }: Span, edits: Edits): void {
+  edits.replace(start, start + 'import'.length, '$pcImp');
+}
+
+/** The part of a top-level statement that runs. */
+function codeOf(statement: Node): Node | null {
+  if (statement.type === 'ImportDeclaration' || statement.type === 'ExportAllDeclaration') return null;
+  const isExport = statement.type === 'ExportDefaultDeclaration' || statement.type === 'ExportNamedDeclaration';
+  return isExport ? statement.declaration : statement;
+}
+
+function isAnonymous(node: Node): boolean {
+  if (node.type === 'ParenthesizedExpression') return isAnonymous(node.expression);
+  return /Function|Class/.test(node.type) && !('id' in node && node.id);
+}
+
+function isAwait(node: Node): boolean {
+  if (node.type === 'VariableDeclaration') return node.kind === 'await using';
+  return node.type === 'AwaitExpression' || (node.type === 'ForOfStatement' && node.await);
+}
+
+class ModuleRewriter {
+  readonly shape: Shape;
+  readonly edits: Edits;
+  /** Statements to run before the module is linked. */
+  readonly preamble: string[] = [];
+  readonly #program: Program;
+  readonly #identifiers: Identifiers;
+  readonly #slots: ReadonlyMap<string, number>;
+  readonly #imported: ReadonlySet<string>;
+  readonly #isGuarded: boolean;
+  /** Where an expression now ends otherwise than it did, so that the next line could be taken to continue it. */
+  readonly #changedEnds = new Set<number>();
+
+  constructor(program: Program, source: string, isGuarded: boolean) {
+    this.edits = new Edits(source);
+    this.shape = readShape(program.body, source, this.edits);
+    this.#program = program;
+    this.#identifiers = new Identifiers(
+      program.body.flatMap((statement) => codeOf(statement) ?? []),
+      program,
+    );
+    this.#slots = new Map(this.shape.locals.map((name, slot) => [name, slot]));
+    this.#imported = new Set(this.shape.imports.map(({ local }) => local));
+    this.#isGuarded = isGuarded;
+    for (const statement of program.body) this.#rewrite(statement);
   }
 
-  function visit(node: Node, inFunction: boolean): void {
-    if (node.type === 'ImportExpression') rewriteImportCall(node, edits);
-    if (node.type === 'MetaProperty' && node.meta.name === 'import') edits.replace(node.start, node.end, '$pc.meta');
-    const awaits = node.type === 'AwaitExpression' || (node.type === 'ForOfStatement' && node.await);
-    if (!inFunction && (awaits || (node.type === 'VariableDeclaration' && node.kind === 'await using')))
-      shape.awaits = true;
-    const target = node.type === 'AssignmentExpression' ? node.left : node.type === 'UpdateExpression' && node.argument;
-    for (const slot of target ? slotsOf(boundNames(target)) : []) {
-      edits.insert(node.start, ' $pc.changed(');
-      edits.insert(node.end, `,${slot})`);
+  #rewrite(statement: Node): void {
+    const code = codeOf(statement);
+    if (!code) return;
+    const isDefault = statement.type === 'ExportDefaultDeclaration';
+    const isFunction = code.type === 'FunctionDeclaration';
+    const needsName = isDefault && isAnonymous(code);
+    if (needsName && isFunction) this.preamble.push(`$pc.nameDefault(${DEFAULT});`);
+    if (needsName && !isFunction) this.edits.insert(code.start, '{default:');
+    walk(code, this.#program, (node, parent, inFunction) => this.#visit(node, parent, inFunction));
+    if (needsName && !isFunction) this.edits.insert(code.end, '}.default');
+
+    const names = code.type.endsWith('Declaration') ? boundNames(code) : [];
+    const declared = this.#slotsOf(isDefault && names.length === 0 ? [DEFAULT] : names);
+    if (isFunction) this.shape.hoisted.push(...declared);
+    else if (declared.length > 0) this.edits.insert(statement.end, `;${announcing(declared)};`);
+  }
+
+  #visit(node: Node, parent: Node, inFunction: boolean): void {
+    if (!inFunction && isAwait(node)) this.shape.awaits = true;
+    if (!inFunction) this.#announceDeclared(node, parent);
+    if (node.type === 'Identifier') this.#visitIdentifier(node);
+    else if (node.type === 'ImportExpression') rewriteImportCall(node, this.edits);
+    else if (node.type === 'MetaProperty' && node.meta.name === 'import')
+      this.edits.replace(node.start, node.end, '$pc.meta');
+    else if (node.type === 'AssignmentExpression') this.#announceAssigned(node, node.left);
+    else if (node.type === 'UpdateExpression') this.#announceAssigned(node, node.argument);
+    else if (node.type === 'CallExpression' && node.callee.type === 'Identifier' && node.callee.name === 'eval') {
+      this.#wrap(node, ' $pc.changedAny(', ')');
+    }
+    const isLoopHead = node.type === 'VariableDeclaration' && parent.type.startsWith('For') && parent.end !== node.end;
+    if (TERMINATED.test(node.type) && !isLoopHead && this.#changedEnds.delete(node.end))
+      this.edits.insert(node.end, ';');
+  }
+
+  #visitIdentifier(node: Identifier): void {
+    const { name } = node;
+    const { targets, declared } = this.#identifiers;
+    const slot = this.#slots.get(name);
+    const replace = (expression: string): void =>
+      this.edits.replace(node.start, node.end, this.#identifiers.inPlaceOf(node, expression));
+    if (slot !== undefined && targets.get(node) === 'part') {
+      replace(`$pc.target(($pcValue) => ${name} = $pcValue, ${slot}).value`);
+    } else if (this.#imported.has(name) && targets.has(node) && !declared.has(name)) {
+      replace(`$pc.constant(${name}).value`);
+    } else if (this.#imported.has(name) && this.#isGuarded && this.#identifiers.isRead(node)) {
+      replace(`$pc.initialized(${name}, '${name}')`);
     }
   }
 
+  #announceAssigned(assignment: Node, target: Node): void {
+    if (target.type.endsWith('Pattern')) return;
+    for (const slot of this.#slotsOf(boundNames(target))) this.#wrap(assignment, ' $pc.changed(', `,${slot})`);
+  }
+
+  /** Announces each variable of a declaration before the next one's value is worked out. A `var` may be in a block. */
+  #announceDeclared(node: Node, parent: Node): void {
+    if (isEachLoop(node) && node.left.type === 'VariableDeclaration' && node.left.kind === 'var') {
+      const slots = this.#slotsOf(boundNames(node.left));
+      if (slots.length > 0) this.edits.surround(node.body, `{${announcing(slots)};`, '}');
+    }
+    if (node.type !== 'VariableDeclaration' || node.kind.endsWith('using')) return;
+    if (node.kind === 'var') this.shape.hoisted.push(...this.#slotsOf(boundNames(node)));
+    if (isEachLoop(parent) && parent.left === node) return;
+    const isTopLevel = parent === this.#program;
+    if (!isTopLevel && node.kind !== 'var') return;
+    for (const { id, end } of isTopLevel ? node.declarations.slice(0, -1) : node.declarations) {
+      const slots = this.#slotsOf(boundNames(id));
+      if (slots.length === 0) continue;
+      this.edits.insert(end, `, {} = [${announcing(slots)}]`);
+      this.#changedEnds.add(end);
+    }
+  }
+
+  #wrap(node: Node, before: string, after: string): void {
+    this.edits.surround(node, before, after);
+    this.#changedEnds.add(node.end);
+  }
+
+  #slotsOf(names: readonly string[]): number[] {
+    return names.flatMap((name) => this.#slots.get(name) ?? []);
+  }
+}
+
+function announcing(slots: readonly number[]): string {
+  return slots.map((slot) => `$pc.changed(0,${slot})`).join();
+}
+
+/** Guarded code checks that each import has been initialized as it reads it. */
+export function rewriteModule(
+  file: string,
+  source: string,
+  isGuarded: boolean,
+): { shape: Shape; header: string; body: string } {
+  const { program } = parse(file, source, { sourceType: 'module' });
+  const phased = program.body.find((statement) => statement.type === 'ImportDeclaration' && statement.phase);
+  if (phased) {
+    const line = source.slice(0, phased.start).split('\n').length;
+    throw syntaxError(file, line, '`import source` and `import defer` are not supported: use a plain import');
+  }
+  const { shape, edits, preamble } = new ModuleRewriter(program, source, isGuarded);
   const header = [
     `'use strict';`,
     ...shape.imports.map(({ local }) => `let ${local};`),
+    ...preamble,
     `const $pcImp = $pc.importer; $pc.declare(($pcSlot) => { switch ($pcSlot) {`,
     ...shape.locals.map((name, slot) => `case ${slot}: return ${name};`),
     `} }, ($pcSlot, $pcValue) => { switch ($pcSlot) {`,

@@ -1,4 +1,4 @@
-import { type Node, type ParserOptions, type ParseResult, parseSync, visitorKeys } from 'oxc-parser';
+import { type Node, type ParserOptions, type ParseResult, parseSync, type Span, visitorKeys } from 'oxc-parser';
 
 export function syntaxError(file: string, line: number, message: string): SyntaxError {
   return new SyntaxError(`${message} (${file}:${line})`);
@@ -11,51 +11,66 @@ export function parse(file: string, source: string, options: ParserOptions): Par
   return result;
 }
 
+export type Identifier = Extract<Node, { type: 'Identifier' }>;
+
+export type Visitor = (node: Node, parent: Node, inFunction: boolean) => void;
+
 /** Visits children before their parent, and says whether each node lies inside a function. */
-export function walk(node: Node, visit: (node: Node, inFunction: boolean) => void, inFunction = false): void {
-  const within = inFunction || node.type.includes('Function');
+export function walk(node: Node, parent: Node, visit: Visitor, inFunction = false): void {
+  const within = inFunction || node.type.includes('Function') || node.type === 'StaticBlock';
   for (const key of visitorKeys[node.type] ?? []) {
     const child = (node as unknown as Record<string, Node | (Node | null)[] | null>)[key];
     if (Array.isArray(child)) {
-      for (const item of child) if (item) walk(item, visit, within);
-    } else if (child) walk(child, visit, within);
+      for (const item of child) if (item) walk(item, node, visit, within);
+    } else if (child) walk(child, node, visit, within);
   }
-  visit(node, inFunction);
+  visit(node, parent, inFunction);
 }
 
 /** The variables that a declaration or an assignment's target gives a value. */
-export function boundNames(node: Node | null): string[] {
+export function boundIdentifiers(node: Node | null): Identifier[] {
   switch (node?.type) {
     case 'Identifier':
-      return [node.name];
+      return [node];
     case 'VariableDeclaration':
-      return node.declarations.flatMap(({ id }) => boundNames(id));
+      return node.declarations.flatMap(({ id }) => boundIdentifiers(id));
     case 'FunctionDeclaration':
     case 'ClassDeclaration':
     case 'TSEnumDeclaration':
     case 'TSModuleDeclaration':
-      return boundNames(node.id);
+      return boundIdentifiers(node.id);
     case 'ObjectPattern':
-      return node.properties.flatMap(boundNames);
+      return node.properties.flatMap(boundIdentifiers);
     case 'ArrayPattern':
-      return node.elements.flatMap(boundNames);
+      return node.elements.flatMap(boundIdentifiers);
     case 'Property':
-      return boundNames(node.value);
+      return boundIdentifiers(node.value);
     case 'AssignmentPattern':
-      return boundNames(node.left);
+      return boundIdentifiers(node.left);
     case 'RestElement':
-      return boundNames(node.argument);
+      return boundIdentifiers(node.argument);
     case 'ParenthesizedExpression':
-      return boundNames(node.expression);
+      return boundIdentifiers(node.expression);
     default:
       return [];
   }
 }
 
+export function boundNames(node: Node | null): string[] {
+  return boundIdentifiers(node).map(({ name }) => name);
+}
+
+interface Edit {
+  readonly start: number;
+  readonly end: number;
+  readonly text: string;
+}
+
 /** Changes to a source that keep every line's number, and most columns, so that stack traces need no map. */
 export class Edits {
   private readonly source: string;
-  private readonly edits: { start: number; end: number; text: string }[] = [];
+  private readonly edits: Edit[] = [];
+  private readonly openings: Edit[] = [];
 
   constructor(source: string) {
     this.source = source;
@@ -66,6 +81,12 @@ export class Edits {
     this.edits.push({ start: at, end: at, text });
   }
 
+  /** Goes outside whatever was put around the same text earlier. */
+  surround({ start, end }: Span, before: string, after: string): void {
+    this.openings.push({ start, end: start, text: before });
+    this.insert(end, after);
+  }
+
   replace(start: number, end: number, text: string): void {
     const blank = this.source.slice(start, end).replace(/[^\n\r]/g, ' ');
     this.edits.push({ start, end, text: text + blank.replace(/^ +/, (spaces) => spaces.slice(text.length)) });
@@ -74,7 +95,8 @@ export class Edits {
   toString(): string {
     let result = '';
     let done = 0;
-    for (const { start, end, text } of this.edits.toSorted((a, b) => a.start - b.start || a.end - b.end)) {
+    const edits = [...this.edits, ...this.openings.toReversed()];
+    for (const { start, end, text } of edits.sort((a, b) => a.start - b.start || a.end - b.end)) {
       result += this.source.slice(done, start) + text;
       done = end;
     }

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { outsideBoot } from '../process/context.ts';
-import { keepingGlobals } from '../process/globals.ts';
+import { keepingGlobals } from '../process/globals/guard.ts';
 import { compile, type Compiled } from './compile.ts';
 import { ownEntry } from './own.ts';
 import { type Resolved, Resolver, type Style } from './resolver.ts';
@@ -40,7 +40,7 @@ export class Unit {
 
   get compiled(): Compiled {
     if (this.code) return this.code;
-    const read = (): string => fs.readFileSync(this.file, 'utf8');
+    const read = (): string => fs.readFileSync(this.file, this.file.endsWith('.wasm') ? 'base64' : 'utf8');
     // A bind may cover the path of a real module.
     const source = this.resolved.origin === 'mounted' ? read() : outsideBoot(read);
     return (this.code = outsideBoot(() => compile(this.resolved, source)));
@@ -75,9 +75,10 @@ export class Unit {
       (unit) => unit.resolved.origin === 'shared' && !unit.namespace && !/\.(node|json)$/.test(unit.file),
     );
     if (missing.length === 0) return undefined;
-    return outsideBoot(async () => {
+    const load = async (): Promise<void> => {
       for (const unit of missing) namespaces.set(unit.file, (await import(unit.url)) as object);
-    });
+    };
+    return keepingGlobals(() => outsideBoot(load));
   }
 
   staticDependencies(): Unit[] {

@@ -12,7 +12,7 @@ export interface SubjectSource {
   /** Work that is done once, outside any boot. Nothing when there is none left. */
   prepare(): Promise<void> | undefined;
   /** Runs inside the boot. */
-  load(process: VirtualProcess): Awaitable<Subject>;
+  load(process: VirtualProcess, settings: BootSettings): Awaitable<Subject>;
 }
 
 const NOTHING: StepResult = { status: 'returned', value: undefined };
@@ -59,6 +59,7 @@ export class VirtualBoot implements Boot {
   }
 
   apply(batch: Batch): Awaitable<void> {
+    this.process.onNews?.(this.settings.last ? 'follow-up' : 'operations');
     const apply = (operation: unknown): unknown => this.loaded.apply(this.system, operation);
     return runBatch(this.process, batch, apply, this.settings.numberFor);
   }
@@ -98,7 +99,7 @@ export class VirtualBoot implements Boot {
 
   private start(call: (subject: Subject, environment: Environment) => unknown): Awaitable<StepResult> {
     const begin = (subject: Subject): unknown => call((this.subject = subject), { dir: DIR, fs });
-    const body = (): unknown => andThen(this.subject ?? this.source.load(this.process), begin);
+    const body = (): unknown => andThen(this.subject ?? this.source.load(this.process, this.settings), begin);
     return andThen(this.source.prepare(), () => runStep(this.process, 'open', body));
   }
 }

@@ -38,6 +38,8 @@ export interface BootContext {
   refuse(error: CannotCheck): never;
   onStop(cleanup: () => void): void;
   readonly caveats: Caveats;
+  /** Told of what may send the subject down another path, such as an error. */
+  readonly onNews: ((event: string) => void) | undefined;
   /** Set while the subject's working directory is on the simulated disk. */
   cwd: string | undefined;
 }

@@ -57,6 +57,7 @@ export class VirtualProcess implements BootContext {
   refusal: CannotCheck | undefined;
   /** Node does not tell whether microtasks are queued, but without a promise or a tick there can be none. */
   madeAsyncResources = false;
+  onNews: ((event: string) => void) | undefined;
   /** The real processes that it started. */
   children: { readonly pid?: number | undefined }[] | undefined;
   private readonly ownDisk: Disk | undefined;

@@ -9,6 +9,7 @@ import { isMainThread } from 'node:worker_threads';
 import { ownFile } from '../loader/own.ts';
 import { callSite } from '../fs/sites.ts';
 import { callingBoot, outsideBoot } from '../process/context.ts';
+import { keepingGlobals } from '../process/globals/guard.ts';
 import { replace } from '../process/patches/patch.ts';
 import { real } from '../process/real.ts';
 import { CELLS, startWatchdog } from './watchdog.ts';
@@ -45,6 +46,10 @@ let isCutting = false;
 export function watchForSpins(): void {
   if (isStarted || !isMainThread || !process.features.inspector) return;
   isStarted = true;
+  keepingGlobals(start);
+}
+
+function start(): void {
   startWatchdog(cells, overdue);
   // A cut empties the queue of microtasks, but not that of ticks.
   replace(

@@ -111,9 +111,9 @@ class WatchedRun implements SpinListener, StepRunner {
 
   cutting(site: string | undefined): void {
     this.#spun = { status: 'hung', spin: { site } };
-    if (site && !this.#hasToldSite) {
-      this.#hasToldSite = true;
-      this.#machine?.caveats.add('spin', `The subject was stopped in a spin, at ${site}.`, site);
+    if (!this.#hasToldSite) {
+      this.#hasToldSite = site !== undefined;
+      this.#machine?.caveats.add('spin', `The subject was stopped in a spin${site ? `, at ${site}` : ''}.`, site);
     }
     if (this.#suspected) this.#limits.lower(this.#suspected);
     this.#isAbandoned = !(this.#isCareful && this.isInStep);

@@ -58,7 +58,7 @@ export const call = (effect = () => {}, slow = false) =>
 export const sleep = (delay: number) => new Promise((resolve) => setTimeout(resolve, delay));
 
 /** Writes the files into a new folder, and gives the URL of the first. */
-export function project(files: Record<string, string>) {
+export function project(files: Record<string, string | Buffer>) {
   const folder = fs.realpathSync(fs.mkdtempSync(path.join(os.tmpdir(), 'powercut-modules-')));
   onTestFinished(() => fs.rmSync(folder, { recursive: true }));
   for (const [name, text] of Object.entries(files)) {

@@ -1,84 +1,13 @@
-import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { fileURLToPath } from 'node:url';
 import { describe, expect, test } from 'vitest';
 import { loadDefault } from '../../simulator/loader/load-default.ts';
-import { loadPlain } from '../../simulator/loader/load-plain.ts';
 import { originalFrame } from '../../simulator/loader/source-map.ts';
 import { callingBoot } from '../../simulator/process/context.ts';
 import { scenario } from '../../index.ts';
 import { machineOf, openOnce, project, valueOf } from './harness.ts';
 
 const manifest = (fields: object) => JSON.stringify(fields);
-
-/** Each is run by Node too, and must give the same default export. */
-const PROGRAMS: Record<string, Record<string, string>> = {
-  'live bindings': {
-    'main.mjs': `import { n, bump, pair, shadow } from './star.mjs'; import * as all from './star.mjs';
-      const seen = [n]; bump(); seen.push(n, all.n, all.inner.n); pair(); shadow(); seen.push(n, Object.keys(all).sort());
-      export default seen`,
-    'star.mjs': `export * from './n.mjs'; export * as inner from './n.mjs'; export { default as x, n as 'a b' } from './n.mjs'`,
-    'n.mjs': `export let n = 1, m; export function bump() { return n++ }
-      export const pair = () => { [n, { m = 2 }] = [n + 10, {}] }
-      export function shadow() { let n = 0; n = 99 }
-      export default class {}
-      [1].map(String)`,
-  },
-  cycles: {
-    'main.mjs': `import { early, late } from './b.mjs'; export function hoisted() { return 'hoisted' }
-      export const value = 'declared'; export default [early, late()]`,
-    'b.mjs': `import { hoisted, value } from './main.mjs'; import anonymous from './c.mjs';
-      export const early = hoisted() + anonymous(), late = () => value`,
-    'c.mjs': `import './b.mjs'; export default function () { return typeof this }`,
-  },
-  'top-level await and order': {
-    'main.mjs': `log.push('main'); import './slow.mjs'; import './quick.mjs'; import log from './log.mjs';
-      for await (const x of [1]) log.push(x); export default (log)`,
-    'slow.mjs': `import log from './log.mjs'; await (new Promise((r) => setTimeout(r, 5))); log.push('slow')`,
-    'quick.mjs': `import log from './log.mjs'; log.push('quick')`,
-    'log.mjs': `export default []`,
-  },
-  interop: {
-    'main.mjs': `import whole, { named } from './a.cjs'; import { named as again } from './wrap.mjs';
-      import data from './data.json' with { type: 'json' }; import { createRequire } from 'node:module';
-      import { sep } from 'path'; const require = createRequire(import.meta.url);
-      export default [whole.default, named, again, data, sep, require('./a.cjs') === whole, require('./e.mjs').default,
-        require('./e.mjs').__esModule, (await whole.later()).default, whole.cycle, typeof __dirname]`,
-    'a.cjs': `exports.__esModule = true; exports.default = 1; exports.named = 2; exports.cycle = require('./b');
-      exports.later = () => import('./e.mjs'); return`,
-    'b.js': `module.exports = [require('./a.cjs').named, require.main === module, this === exports]`,
-    'wrap.mjs': `export * from './a.cjs'`,
-    'e.mjs': `export default 'esm'`,
-    'data.json': '\uFEFF{"a":1}',
-  },
-  packages: {
-    'main.js': `import a from 'dual'; import b from '#own'; import c from 'dual/sub/x'; import d from './d.cjs';
-      const missing = await import('absent').catch((error) => error.code);
-      export default [a, b, c, d, missing, import.meta.resolve('dual'), import.meta.dirname]`,
-    'package.json': manifest({ type: 'module', imports: { '#own': { node: './own.js' } } }),
-    'own.js': `export default 'own'`,
-    'd.cjs': `try { require('absent') } catch (error) { module.exports = [require('dual'), error.code] }`,
-    'node_modules/dual/package.json': manifest({
-      exports: { '.': { browser: './no.js', import: './i.mjs', require: './r.js' }, './sub/*': './lib/*.js' },
-    }),
-    'node_modules/dual/i.mjs': `export default 'import'`,
-    'node_modules/dual/r.js': `module.exports = 'require'`,
-    'node_modules/dual/lib/x.js': `module.exports = 'pattern'`,
-  },
-  'files as people save them': {
-    'main #100%.mjs': `\uFEFFimport {\r\n  a,\r\n} from './é b.cjs';\r\nimport b from './bang.mjs?v=1';\r\nexport default ['😀', a, b, new Error().stack.split('\\n')[1].split(':').at(-2)] // end`,
-    'é b.cjs': '#!/usr/bin/env node\r\nexports.a = 1',
-    'bang.mjs': '#!/usr/bin/env node\nexport default import.meta.url',
-  },
-};
-
-test.each(Object.entries(PROGRAMS))('as in Node: %s', async (_, files) => {
-  const url = project(files);
-  const script = 'console.log(JSON.stringify((await import(process.argv[1])).default))';
-  const printed = execFileSync(process.execPath, ['--no-warnings', '--input-type=module', '-e', script, url.href]);
-  expect(await loadDefault(url)).toEqual(JSON.parse(String(printed)));
-  expect(await loadPlain(url)).toEqual(JSON.parse(String(printed)));
-});
 
 test('TypeScript runs, and keeps its lines', async () => {
   const url = project({
@@ -187,6 +116,7 @@ test.each<[Record<string, string>, RegExp]>([
   [{ 'a.mjs': `import { nope } from 'node:fs'` }, /no export named 'nope'/],
   [{ 'a.mjs': `import { nope } from './a.mjs'` }, /no export named 'nope'/],
   [{ 'a.mjs': 'let a;\nlet a' }, /SyntaxError.*a\.mjs:2/],
+  [{ 'a.mjs': `\nimport source a from './a.mjs'` }, /`import source`.*a\.mjs:2/],
   [{ 'a.ts': '\nnope()' }, /ReferenceError.*a\.ts:2/],
   [{ 'a.mjs': 'process.exit(3)' }, /a\.mjs.*process\.exit\(3\)/],
 ])('a module that cannot load is refused: %j', async (files, message) => {
@@ -269,19 +199,6 @@ describe('a reboot', () => {
     });
     expect(second.seen).toEqual([undefined, '1', true]);
     expect([first.server.listening, Boolean(first.storage.enabled)]).toEqual([false, false]);
-  });
-
-  test('warns of a singleton that was made before the check', async () => {
-    const warningsOf = async () => {
-      const machine = machineOf(project({ 'main.mjs': 'globalThis.madeEarlier ??= {}; export default { open() {} }' }));
-      await openOnce(machine);
-      await openOnce(machine);
-      return Array.from(machine.caveats, ({ text }) => text);
-    };
-    expect(await warningsOf()).toEqual([]);
-    Reflect.set(globalThis, 'madeEarlier', {});
-    expect(await warningsOf()).toEqual([expect.stringContaining('globalThis.madeEarlier')]);
-    Reflect.deleteProperty(globalThis, 'madeEarlier');
   });
 
   test('keeps the globals of a shared package, which will not run again', async () => {

@@ -2,6 +2,7 @@ import * as attributes from '../../kernel/attributes.ts';
 import { found, inodeAt, walk, type LastLink } from '../../kernel/resolve.ts';
 import { integer, modeOf, simulatedPath, smallModeOf, timeOf, type CallOptions } from '../arguments.ts';
 import { RequestFailure, throwIfAborted } from '../errors.ts';
+import { readsOption } from '../later-node.ts';
 import { ASYNC_STAT_HAS_OPTIONS, FORGIVES_ENOTDIR } from '../quirks.ts';
 import { filesystemStats, statsOf } from '../stats.ts';
 import { onDescriptor, onPath, type Job, type Steps } from '../steps.ts';
@@ -45,11 +46,17 @@ export function utimes(syscall: string, reach: Reach): Variant {
   };
 }
 
+/** Which of these calls take a signal, and in which forms, differs by version. */
+function heedSignal({ form }: Job, name: string, options: CallOptions | undefined): void {
+  if (options?.signal?.aborted && readsOption(name === 'fstat' && form === 'promise' ? 'lstat' : name, form, 'signal'))
+    throwIfAborted(options.signal);
+}
+
 export function stat(syscall: string, lastLink: LastLink): Variant {
   return function* (job, value, settings) {
     const path = simulatedPath(value);
     const options = settings as CallOptions | undefined;
-    if (ASYNC_STAT_HAS_OPTIONS && syscall === 'stat' && job.form === 'callback') throwIfAborted(options?.signal);
+    heedSignal(job, syscall, options);
     yield 'request';
     const inode = found(walk(job.kernel, path, lastLink));
     if (typeof inode !== 'string') return statsOf(job, inode, options?.bigint === true);
@@ -60,8 +67,9 @@ export function stat(syscall: string, lastLink: LastLink): Variant {
   };
 }
 
-export function fstat(job: Job, fd: number, options?: CallOptions): Steps<unknown> {
-  return onInode(job, 'fstat', 'descriptor', fd, ({ inode }) => statsOf(job, inode, options?.bigint === true));
+export function* fstat(job: Job, fd: number, options?: CallOptions): Steps<unknown> {
+  heedSignal(job, 'fstat', options);
+  return yield* onInode(job, 'fstat', 'descriptor', fd, ({ inode }) => statsOf(job, inode, options?.bigint === true));
 }
 
 export function* statfs(job: Job, target: unknown, options?: CallOptions): Steps<unknown> {

@@ -3,10 +3,10 @@ import type { Inode } from '../../../faults/disk/view.ts';
 import { textOfName } from '../../../faults/disk/tree.ts';
 import * as names from '../../kernel/names.ts';
 import { found, inodeAt, walk } from '../../kernel/resolve.ts';
-import { boolean, integer, settingsOf, simulatedPath } from '../arguments.ts';
+import { boolean, expect, integer, settingsOf, simulatedPath } from '../arguments.ts';
 import { codedError, codeOf, systemError } from '../errors.ts';
 import type { SimulatedPath } from '../locate.ts';
-import { RM_SYNC_IS_NATIVE } from '../quirks.ts';
+import { RM_SYNC_IS_NATIVE, RMDIR_CAN_RECURSE } from '../quirks.ts';
 import { awaited, onPath, unless, type Job, type Steps } from '../steps.ts';
 
 const RETRIED = new Set(['EBUSY', 'EMFILE', 'ENOTEMPTY', 'EPERM']);
@@ -54,6 +54,7 @@ export function* rm(job: Job, value: unknown, settings?: unknown): Steps<void> {
 export function* rmdir(job: Job, value: unknown, settings?: unknown): Steps<void> {
   const path = simulatedPath(value);
   const removal = removalOf(settings);
+  expect(RMDIR_CAN_RECURSE || settingsOf(settings).recursive === undefined);
   if (removal.recursive) {
     const follow = (): Inode => inodeAt(job.kernel, path);
     const inode = yield* job.form === 'promise' ? onPath('stat', path, follow) : lstat(job, path);
