@@ -73,6 +73,7 @@ export function reportFrom<F extends Finding>(
     states: coverage.states,
     recoveries: coverage.recoveries,
     failingStates: coverage.failing,
+    ...(coverage.interleavings && { interleavings: coverage.interleavings }),
     workloads: coverage.workloads,
     operations: coverage.operations,
     injected: Object.fromEntries(classes.map((fault) => [fault, coverage.injected[fault] ?? 0])),

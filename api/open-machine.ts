@@ -56,8 +56,24 @@ function switchedOn(path: string): string {
 
 async function machineFor({ scenario, url, home }: Source, { seed, timeout, fs }: MachineSettings): Promise<Machine> {
   const system = systemOf(fs);
+  const { processes = 1 } = scenario;
+  if (processes > 1 && scenario.native) {
+    throw new CannotCheck(
+      '`processes` cannot go with `native`: only the simulator can pause a process at each call.',
+      'Leave out one of them.',
+    );
+  }
+  if (processes > 1 && !url)
+    throw new CannotCheck(
+      'With `processes`, each process loads the scenario anew, which an object cannot be.',
+      AS_A_MODULE,
+    );
   if (!scenario.native) {
-    const machine = createMachine(url ?? (scenario as Subject), { seed, shared: scenario.shared, home });
+    const options = { seed, shared: scenario.shared, home };
+    const machine =
+      url && processes > 1
+        ? (await import('../simulator/group/machine.ts')).createGroupMachine(url, options, processes, timeout)
+        : createMachine(url ?? (scenario as Subject), options);
     return system ? bootingWith(machine, { system }) : machine;
   }
   if (system) {

@@ -113,9 +113,10 @@ async function searchAgain(
   budget: Budget,
 ): Promise<Pick<Found, 'failure' | 'coverage'>> {
   const { machine } = executor.harness;
-  const trace = await executor.firstBoot();
+  const alone = executor.with({ processes: 1 });
+  const trace = await alone.firstBoot();
   if (!hasWritten(machine, trace) && !(await writesUnshrunk(executor))) throw wroteNothing(machine.traits);
-  await checkFaultFree(executor, trace);
+  await checkFaultFree(alone, trace);
   const found = await find(executor, hasKind, Infinity, budget);
   const failure = found.failure ?? known;
   if (failure || !found.sawOthers) return { failure, coverage: found.coverage };

@@ -4,6 +4,7 @@ import { unescape } from 'node:querystring';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { closest, distance } from 'fastest-levenshtein';
 import { CannotCheck } from '../base/cannot-check.ts';
+import { MOST_PROCESSES } from '../faults/group.ts';
 import { UNNAMED } from '../formats/replay.ts';
 import { loadDefault } from '../simulator/loader/load-default.ts';
 import { stoppingSpins } from '../simulator/watchdog/watch.ts';
@@ -41,6 +42,7 @@ const FIELDS = [
     'model',
     'idempotent',
     'concurrency',
+    'processes',
     'native',
     'home',
     'scratch',
@@ -142,4 +144,5 @@ function checkShape(scenario: Record<string, unknown>): void {
   flag('native', scenario.native);
   flag('home', scenario.home);
   wholeNumber('concurrency', concurrency ?? 1, 1, 64);
+  wholeNumber('processes', scenario.processes ?? 1, 1, MOST_PROCESSES);
 }

@@ -21,7 +21,7 @@ export async function isRace(executor: Executor): Promise<boolean> {
 
 /** Whether a clean close and a reopen are enough, after operations that take turns. */
 export function failsAnyRestart(executor: Executor): Promise<boolean> {
-  return endsWrong(executor.with({ concurrency: 1 }), NO_FAULT);
+  return endsWrong(executor.with({ concurrency: 1, processes: 1 }), NO_FAULT);
 }
 
 async function endsWrong(executor: Executor, chooser: Chooser): Promise<boolean> {

@@ -9,6 +9,7 @@ export type Topic =
   | 'fault' // whether, and how, a call fails
   | 'space' // whether a full disk also refuses new names, or overwrites
   | 'order' // which pending call completes next
+  | 'switch' // which process runs next, or is killed
   | 'cut' // where, and by what, a boot ends
   | 'next'; // whether a recovery is the last one
 

@@ -5,7 +5,9 @@
 import type * as nodeFs from 'node:fs';
 import type { Caveats } from '../base/caveats.ts';
 import type { Disk } from './disk/disk.ts';
+import type { Effect } from './disk/effects.ts';
 import type { View } from './disk/view.ts';
+import type { LifeStep, Turn } from './group.ts';
 import type { System } from './profiles.ts';
 
 export type Awaitable<T> = T | Promise<T>;
@@ -89,6 +91,25 @@ export interface BootSettings {
   readonly peek?: (() => View) | undefined;
 }
 
+/** The caller of a group of processes. */
+export interface Group {
+  readonly processes: number;
+  /** How many operations may overlap within each process. */
+  readonly concurrency: number;
+  /** In order. The machine does not change them. */
+  readonly operations: readonly { readonly index: number; readonly operation: unknown }[];
+  /** Picks one of several moves. */
+  choose(options: number): number;
+  /** Whether a process may be killed now that it has made these effects. Without them: whether any still may. */
+  mayKill(effects?: readonly Effect[]): boolean;
+  /** Whether the operation begins. If not, the caller has given up. */
+  begins(index: number): boolean;
+  ended(index: number, result: StepResult): void;
+  /** A step other than an operation did not return, or any step hung. `wasAlone` if no other process can be why. */
+  failed(step: LifeStep, result: StepResult, wasAlone: boolean): void;
+  took(turn: Turn): void;
+}
+
 /** What a machine can do. The engine asks for these, and never for the kind of machine. */
 export interface Traits {
   /** Whether the same choices always give the same calls. A real program's names, sizes and threads vary. */
@@ -116,12 +137,18 @@ export interface Machine {
   firstDisk?(): Disk;
   /** Only one boot is alive at a time. */
   boot(settings: BootSettings): Boot;
+  /** Runs the whole of a first boot in several processes. Only the machine of a scenario with `processes` can. */
+  runGroup?(settings: BootSettings, group: Group): void;
   dispose(): Awaitable<void>;
 }
 
 /** The same machine, with settings for all its boots. Of two such wrappers the outer one decides. */
 export function bootingWith(machine: Machine, shared: Pick<BootSettings, 'system' | 'caveats'>): Machine {
-  return { ...machine, boot: (settings) => machine.boot({ ...shared, ...settings }) };
+  return {
+    ...machine,
+    boot: (settings) => machine.boot({ ...shared, ...settings }),
+    runGroup: (settings, group) => machine.runGroup?.({ ...shared, ...settings }, group),
+  };
 }
 
 /** The name, in the disk's root, of the folder that the subject gets as `dir`. */

@@ -17,7 +17,7 @@ export interface Ending extends Position {
   readonly crash: 'power' | 'kill' | 'corrupt' | 'none';
 }
 
-export const CHOICE_LISTS = ['survivors', 'order', 'space'] as const;
+export const CHOICE_LISTS = ['survivors', 'order', 'space', 'switch'] as const;
 
 export type ChoiceList = (typeof CHOICE_LISTS)[number];
 

@@ -125,6 +125,8 @@ export interface Report<F extends Finding = Finding> {
   /** How often `open` and `read` ran after a fault. States with the same answers share one run. */
   readonly recoveries: number;
   readonly failingStates: number;
+  /** With `processes`: how many orders of their calls were run, and up to how many switches none was left out. */
+  readonly interleavings?: { readonly count: number; readonly switches: number; readonly isComplete: boolean };
   readonly workloads: number;
   readonly operations: number;
   /** For each requested class, in how many states it played a part. */

@@ -48,6 +48,8 @@ export interface Behaviour<System = unknown, Operation = unknown, State = unknow
   readonly idempotent?: boolean;
   /** How many operations may overlap. Default 1. */
   readonly concurrency?: number;
+  /** How many processes share the disk. Each calls `open`, and operation i goes to process i mod n. Default 1. */
+  readonly processes?: number;
   /** Whether to run on a real folder under strace, for addons and child processes. Default false. */
   readonly native?: boolean;
   /** Whether the home and temporary folders are simulated too, and start empty. Default: once it would write at home. */

@@ -1,7 +1,7 @@
 /**
  * The simulator runs a subject in this process. Node's own functions are patched once, and each asks which boot is
  * calling: inside one it gets that boot's disk, clock and randomness, and outside it behaves as ever. The folders
- * build on each other in this order: kernel, process, loader, fs, watchdog.
+ * build on each other in this order: kernel, process, loader, fs, watchdog, group.
  */
 import { fileURLToPath } from 'node:url';
 import { Caveats, type Caveat } from '../base/caveats.ts';

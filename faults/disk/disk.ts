@@ -90,6 +90,16 @@ export class Disk extends LogView {
     return disk;
   }
 
+  /** Of so many disks that stand for one, each numbers the inodes that it makes from a share of its own. */
+  takeShareOfInodes(share: number, shares: number): void {
+    this.#nextId += share * Math.floor(IDS_PER_BOOT / shares);
+  }
+
+  /** Logs an effect that another of them made. */
+  adopt(effect: Effect): void {
+    this.#add(effect);
+  }
+
   /** Without a slot the file has no name, as with O_TMPFILE. */
   create(
     added: Slot | undefined,

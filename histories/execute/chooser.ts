@@ -17,6 +17,8 @@ export interface Chooser {
   ending<E extends Ending>(options: readonly E[]): E | undefined;
   /** Whether the next boot runs operations and crashes again, or is the last recovery. */
   continues(): boolean;
+  /** With several processes: the choices since the last call were made in one turn. */
+  turnEnded?(): void;
 }
 
 export const NO_FAULT: Chooser = {
@@ -30,7 +32,7 @@ export const NO_FAULT: Chooser = {
 
 /** The list of a boot's schedule that holds the choices about a topic. */
 export function listOf(topic: Topic): ChoiceList {
-  return topic === 'order' || topic === 'space' ? topic : 'survivors';
+  return topic === 'order' || topic === 'space' || topic === 'switch' ? topic : 'survivors';
 }
 
 /** Makes the choices that a schedule holds. Where the calls have shifted, it makes the nearest ones. */

@@ -4,7 +4,7 @@ import { CRASHES, FAULT_CLASSES, isAimed, sights, type FaultClass } from '../../
 import type { Position } from '../../faults/schedule.ts';
 import type { FaultModel } from './fault-model.ts';
 import type { Judge } from './judge.ts';
-import { eventsOf, injectedBefore, isAtRest, isEffect } from './trace.ts';
+import { cleanEnd, eventsOf, injectedBefore, isAtRest, isEffect, killsBefore } from './trace.ts';
 import type { Cut, Prefix, Trace, TraceEvent } from './trace.ts';
 import { idAt, type Workload } from './workload.ts';
 
@@ -20,8 +20,10 @@ export function cutsOf(trace: Trace, workload: Workload, model: FaultModel, judg
   const injected = own ?? injectedBefore(trace.after);
   // A dropped flush shows only in a power cut, so it brings its own.
   const hasDroppedFlush = injected?.fault === 'lost-flush';
-  const endsCleanly = own ? !hasDroppedFlush : listsPlainEnd(trace, model, judge);
-  const mayCrash = trace.number <= model.depth;
+  const endsCleanly = own ? !hasDroppedFlush : trace.interleaving !== undefined || listsPlainEnd(trace, model, judge);
+  const kills = killsBefore(trace, cleanEnd(trace));
+  // The kill of one process counts as a crash. What comes before it, a run without it has too.
+  const mayCrash = trace.number + kills.length <= model.depth;
   const [kill, power, corrupt] = [targets(model, 'kill'), targets(model, 'power'), targets(model, 'corrupt')];
 
   const cuts: Cut[] = [];
@@ -85,6 +87,6 @@ function* pointsOf(trace: Trace, workload: Workload): Generator<Point> {
   yield { effects, marks, operation, offset, previous, next: undefined };
 }
 
-function callOf(effect: Effect): string {
+export function callOf(effect: Effect): string {
   return effect.type === 'flush' ? 'fsync' : effect.call;
 }

@@ -62,6 +62,10 @@ export class Executor {
     this.#recoveries = { machine: harness.machine, model, cache, meter };
   }
 
+  get processes(): number {
+    return this.#tracer.processes;
+  }
+
   with(changes: Partial<Conditions>): Executor {
     return new Executor(this.harness, this.workload, this.expectations, { ...this.conditions, ...changes });
   }
@@ -137,6 +141,8 @@ export class Executor {
     if (view instanceof CorruptView && !view.corruption) return VOID;
     this.conditions.contract.collect?.(owedAt(crash).acknowledged, observation);
     if (!oracle) return passed(crash);
+    const stuck = crash.cut.crash === 'none' && crash.trace.interleaving?.stuck;
+    if (stuck) return failureIn(state, this.#judge, oracle, stuck);
     return andThen(this.#judge.accepts(crash, oracle, observation), (isAccepted): Awaitable<Verdict> => {
       if (!isAccepted) return failureIn(state, this.#judge, oracle, observation);
       if (isStepFailure(observation)) return passed(crash);

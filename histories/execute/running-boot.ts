@@ -130,22 +130,27 @@ export class RunningBoot {
   }
 
   #noted(step: StepName, result: Exclude<StepResult, { status: 'returned' }>): StepFailure {
-    const failure = { step, hung: result.status === 'hung', text: `${step} ${this.#tell(result)}` };
+    const failure = stepFailureOf(step, result, this.#traits);
     this.#results ??= new Map();
     this.#results.set(failure, result);
     if (result.status !== 'threw') this.#isOver = true;
     return failure;
   }
+}
 
-  #tell(result: Exclude<StepResult, { status: 'returned' }>): string {
-    if (result.status === 'hung') return result.spin ? 'spins for ever' : 'hangs';
-    const { error } = result;
-    const isError = typeof error === 'object' && error !== null && 'message' in error;
-    const message = isError ? `${(error as Error).name ?? 'Error'}: ${String(error.message)}` : inspect(error);
-    const { dir } = this.#traits;
-    const relative = dir ? message.replaceAll(`${dir}/`, '') : message;
-    return `${result.status === 'threw' ? 'threw' : 'ended the process with'} ${relative.slice(0, LONGEST_MESSAGE)}`;
-  }
+export function stepFailureOf(
+  step: StepName,
+  result: Exclude<StepResult, { status: 'returned' }>,
+  { dir }: Traits,
+): StepFailure {
+  if (result.status === 'hung')
+    return { step, hung: true, text: `${step} ${result.spin ? 'spins for ever' : 'hangs'}` };
+  const { error } = result;
+  const isError = typeof error === 'object' && error !== null && 'message' in error;
+  const message = isError ? `${(error as Error).name ?? 'Error'}: ${String(error.message)}` : inspect(error);
+  const relative = dir ? message.replaceAll(`${dir}/`, '') : message;
+  const how = result.status === 'threw' ? 'threw' : 'ended the process with';
+  return { step, hung: false, text: `${step} ${how} ${relative.slice(0, LONGEST_MESSAGE)}` };
 }
 
 /** Runs `work` in a boot, and stops that whatever happens. */

@@ -33,7 +33,7 @@ export class TraceRecorder {
     this.#workload = workload;
     this.#chooser = chooser;
     this.#concurrency = concurrency;
-    this.#choices = { survivors: [...survivors], order: [], space: [] };
+    this.#choices = { survivors: [...survivors], order: [], space: [], switch: [] };
   }
 
   readonly choose: Choose = (options, topic) => {
@@ -61,6 +61,7 @@ export class TraceRecorder {
       survivors: withoutTrailingZeros(survivors),
       order: withoutTrailingZeros(order),
       space: withoutTrailingZeros(space),
+      switch: withoutTrailingZeros(this.#choices.switch),
       until: this.#until,
       fault: this.#fault,
     };

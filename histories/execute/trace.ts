@@ -7,9 +7,11 @@ import { present } from '../../base/invariant.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import type { FaultClass } from '../../faults/fault-classes.ts';
+import type { Turn } from '../../faults/group.ts';
 import type { IoFault } from '../../faults/io/io-faults.ts';
-import type { BootSchedule, Ending } from '../../faults/schedule.ts';
+import type { BootSchedule, Ending, Position } from '../../faults/schedule.ts';
 import type { Exchange, Linearizations } from '../../model/linearizations.ts';
+import type { StepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
 
 /** The I/O fault of a history, and where in its boot's log it struck. */
@@ -24,6 +26,18 @@ export type Mark = Exchange & { readonly at: number; readonly error?: string | u
 
 export type TraceEvent = Effect | Mark;
 
+/** A turn of one of several processes, and where in the trace it ended. */
+export interface TracedTurn extends Turn, Prefix {
+  /** What made the process give up, if no mark tells of it. */
+  readonly error: string | undefined;
+}
+
+export interface Interleaving {
+  readonly turns: readonly TracedTurn[];
+  /** Set if a process failed in a way that no other process excuses. */
+  readonly stuck: StepFailure | undefined;
+}
+
 /** A boot that has run to its end. It never changes again. */
 export interface Trace {
   /** 1 for the first boot. */
@@ -37,6 +51,8 @@ export interface Trace {
   readonly linearizations: readonly Linearizations[];
   readonly injected: InjectedFault | undefined;
   readonly schedule: BootSchedule;
+  /** Set if several processes made it. */
+  readonly interleaving?: Interleaving | undefined;
   /** The judge's, for the cuts that it has seen. */
   readonly oracles: Map<number, Oracle>;
 }
@@ -95,6 +111,15 @@ export function crashesUpTo(last: Crash): [Crash, ...Crash[]] {
   return crashes;
 }
 
+/** The turns that killed one process while the others went on. A crash at the very moment of one needs no such kill. */
+export function killsBefore(
+  { interleaving }: Trace,
+  { effects, marks, crash }: Omit<Cut, keyof Position>,
+): TracedTurn[] {
+  const isBefore = (turn: TracedTurn): boolean => crash === 'none' || turn.effects + turn.marks < effects + marks;
+  return interleaving?.turns.filter((turn) => turn.kills && isBefore(turn)) ?? [];
+}
+
 /** A history has at most one I/O fault. */
 export function injectedBefore(last: Crash | undefined): InjectedFault | undefined {
   let crash = last;
@@ -106,8 +131,10 @@ export function injectedBefore(last: Crash | undefined): InjectedFault | undefin
 export function faultsOf(crash: Crash, within?: Trace): FaultClass[] {
   const injected = within?.injected ?? injectedBefore(crash);
   const faults: FaultClass[] = injected ? [injected.fault] : [];
-  for (const { cut } of crashesUpTo(crash))
+  for (const { trace, cut } of crashesUpTo(crash)) {
+    if (trace.interleaving && killsBefore(trace, cut).length > 0) faults.push('kill');
     if (cut.crash !== 'none' && !faults.includes(cut.crash)) faults.push(cut.crash);
+  }
   return faults;
 }
 

@@ -2,7 +2,7 @@
  * Runs the boots that leave a trace: the first, and each later one that applies operations and can crash again. The
  * chooser may give such a boot an I/O fault, and picks the order of its calls.
  */
-import { present } from '../../base/invariant.ts';
+import { invariant, present } from '../../base/invariant.ts';
 import { forked, type CrashView } from '../../faults/crash/crash-view.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { IO_ERRORS } from '../../faults/fault-classes.ts';
@@ -14,6 +14,7 @@ import type { Sequence } from '../../model/sequence.ts';
 import { diskAfter, withBoot, type RunningBoot } from './running-boot.ts';
 import type { Chooser } from './chooser.ts';
 import type { FaultModel } from './fault-model.ts';
+import { GroupCaller, type GroupTerms } from './group-boot.ts';
 import type { Harness } from './harness.ts';
 import type { Judge } from './judge.ts';
 import { applyPatch, type Patch } from './flush-patch.ts';
@@ -29,6 +30,7 @@ export interface Instrumentation {
   readonly patch?: Patch | undefined;
   /** In place of the scenario's. */
   readonly concurrency?: number | undefined;
+  readonly processes?: number | undefined;
 }
 
 /** A crash state of which some is decided, and the choices that did that. */
@@ -44,6 +46,8 @@ export type Continuation = { readonly type: 'traced'; readonly trace: Trace } | 
 type Work = (boot: RunningBoot) => Promise<Observation | undefined>;
 
 export class Tracer {
+  /** How many processes make the first boot. */
+  readonly processes: number;
   readonly #harness: Harness;
   readonly #workload: Workload;
   readonly #model: FaultModel;
@@ -52,6 +56,7 @@ export class Tracer {
   readonly #concurrency: number;
 
   constructor(harness: Harness, workload: Workload, model: FaultModel, judge: Judge, instrumentation: Instrumentation) {
+    this.processes = instrumentation.processes ?? harness.scenario.processes ?? 1;
     this.#harness = harness;
     this.#workload = workload;
     this.#model = model;
@@ -67,6 +72,7 @@ export class Tracer {
     const recorder = new TraceRecorder(workload, chooser, this.#concurrency);
     recorder.offerFaults(disk, this.#model);
     const places = recorder.admitted(placesOf(workload));
+    if (this.processes > 1) return this.#firstOfGroup({ workload, places, disk, recorder, chooser });
     const isPlannable = this.#concurrency === 1 && this.#model.hasAny(IO_ERRORS);
     const operations = isPlannable ? places.map((place) => workload.operations[place]) : undefined;
 
@@ -110,6 +116,16 @@ export class Tracer {
       oracle,
       lastBoot: trace.schedule,
     };
+  }
+
+  async #firstOfGroup(terms: Omit<GroupTerms, 'processes' | 'model' | 'traits'>): Promise<Trace> {
+    const { machine } = this.#harness;
+    const { disk, recorder } = terms;
+    const caller = new GroupCaller({ ...terms, processes: this.processes, model: this.#model, traits: machine.traits });
+    invariant(machine.runGroup !== undefined, 'a scenario with several processes has a machine for them');
+    machine.runGroup(this.#instrumented(recorder, { disk, number: 1 }), caller);
+    const trace = await this.#traceOf(recorder, disk, 0, undefined, atStart(this.#judge.expectations.empty));
+    return { ...trace, interleaving: caller.interleaving };
   }
 
   /** Reads, and if the state is right goes on from it. */

@@ -9,6 +9,14 @@ const STOP_REASONS = ['interrupt', 'findings', 'budget', 'states', 'recoveries',
 
 export type StopReason = (typeof STOP_REASONS)[number];
 
+/** The orders of several processes that were run. */
+export interface InterleavingsCovered {
+  readonly count: number;
+  /** Every order with this many switches was covered, or -1. If `isComplete`, none has more. */
+  readonly switches: number;
+  readonly isComplete: boolean;
+}
+
 /** A coverage as plain data, which can go to another process or into a shard's report. */
 export interface CoverageData {
   readonly workloads: number;
@@ -22,6 +30,7 @@ export interface CoverageData {
   readonly stopped?: StopReason | undefined;
   /** Every unfinished cut with no I/O fault was covered within this many deviations, or -1. Nothing if there is none. */
   readonly deviations?: number | undefined;
+  readonly interleavings?: InterleavingsCovered | undefined;
   /** Whether some workload wrote to the disk. */
   readonly wrote: boolean;
   readonly caveats: Iterable<Caveat>;
@@ -36,6 +45,7 @@ export class Coverage implements CoverageData {
   readonly injected: Partial<Record<FaultClass, number>> = {};
   stopped: StopReason | undefined;
   deviations: number | undefined;
+  interleavings: InterleavingsCovered | undefined;
   wrote = false;
   readonly caveats: Caveats = new Caveats();
 
@@ -47,6 +57,8 @@ export class Coverage implements CoverageData {
         whole[key] += share[key];
       for (const [fault, count] of Object.entries(share.injected)) whole.#inject(fault as FaultClass, count);
       whole.noteDeviations(share.deviations);
+      // Each share runs the same first boots, and cuts only its own.
+      if (share.interleavings) whole.noteInterleavings(share.interleavings, Math.max);
       whole.wrote ||= share.wrote;
       whole.caveats.addAll(share.caveats);
     }
@@ -67,10 +79,32 @@ export class Coverage implements CoverageData {
     if (deviations !== undefined) this.deviations = Math.min(this.deviations ?? Infinity, deviations);
   }
 
+  noteInterleavings(more: InterleavingsCovered, join = (a: number, b: number): number => a + b): void {
+    const all = this.interleavings ? [this.interleavings, more] : [more];
+    const open = all.filter(({ isComplete }) => !isComplete).map(({ switches }) => switches);
+    this.interleavings = {
+      count: join(this.interleavings?.count ?? 0, more.count),
+      switches: open.length > 0 ? Math.min(...open) : Math.max(...all.map(({ switches }) => switches)),
+      isComplete: open.length === 0,
+    };
+  }
+
   toData(): CoverageData {
     const { workloads, operations, states, recoveries, failing, injected, stopped, deviations, wrote } = this;
     const caveats = [...this.caveats];
-    return { workloads, operations, states, recoveries, failing, injected, stopped, deviations, wrote, caveats };
+    return {
+      interleavings: this.interleavings,
+      workloads,
+      operations,
+      states,
+      recoveries,
+      failing,
+      injected,
+      stopped,
+      deviations,
+      wrote,
+      caveats,
+    };
   }
 
   #inject(fault: FaultClass, states: number): void {

@@ -23,7 +23,9 @@ export class SeenPrefixes {
       for (; length < cut.effects + cut.marks; length++)
         prefix = this.#numberOf(`${prefix} ${describe(events.next().value as TraceEvent)}`);
       const known = this.#count;
-      return this.#numberOf(`${prefix} ${cut.crash}`) > known;
+      return (
+        this.#numberOf(`${prefix} ${cut.crash} ${cut.crash === 'none' && trace.interleaving?.stuck?.text}`) > known
+      );
     });
   }
 

@@ -73,7 +73,7 @@ export async function search(harness: Harness, plan: SearchPlan): Promise<Search
     const needsStates = plan.contract.judges || plan.model.depth > 1;
     const terms = { model: plan.model, contract: plan.contract, meter: coverage };
     const executor = await (needsStates && !isTrusted ? validate : assumeValid)(harness, workload, terms);
-    if (!isTrusted) await checkPlainRun(executor, coverage);
+    if (!isTrusted) await checkPlainRun(executor.with({ processes: 1 }), coverage);
 
     const onFailure = collectingInto(counterexamples, executor, plan);
     const workloadSearch = new WorkloadSearch(executor, budget, onFailure, ofEachWorkload);

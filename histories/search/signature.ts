@@ -9,7 +9,7 @@ import { nameOf } from '../../faults/disk/effects.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import type { Harness } from '../execute/harness.ts';
 import { lossesOf, type Loss } from '../execute/losses.ts';
-import { crashesUpTo } from '../execute/trace.ts';
+import { crashesUpTo, killsBefore } from '../execute/trace.ts';
 import { injectedIn, type Failure } from '../execute/verdict.ts';
 
 export interface Signature {
@@ -25,10 +25,9 @@ export function signatureOf(harness: Harness, failure: Failure): Signature {
   const causes = lossesOf(failure).map((loss) => causeOfLoss(harness, loss));
   if (view instanceof CorruptView && view.corruption)
     causes.push(`corruption of ${shapes.of(lastNameOf(harness, failure, view.corruption.file))}`);
-  const merelyStopped = causes.length === 0 && crash.cut.crash !== 'none';
-  const stoppedAt = merelyStopped
-    ? shapes.of(crash.trace.disk.log.effects[crash.cut.effects - 1]?.path ?? '')
-    : undefined;
+  const stop = crash.cut.crash === 'none' ? killsBefore(crash.trace, crash.cut)[0] : crash.cut;
+  const stoppedAt =
+    stop && causes.length === 0 ? shapes.of(crash.trace.disk.log.effects[stop.effects - 1]?.path ?? '') : undefined;
   const injected = injectedIn(failure);
   if (injected) causes.push(`${injected.fault} on ${injected.call} of ${shapes.of(injected.path)}`);
   return { causes: [...new Set(causes)].sort(), stoppedAt };

@@ -128,7 +128,7 @@ export function sampling(random: () => number): Choose {
   const strikes = drawn([0, 0.01, 0.05, 0.2], random);
   return (options, topic) => {
     if (topic === 'cut' || topic === 'next' || topic === 'order' || topic === 'space') return below(options);
-    const deviates = topic === 'fault' ? strikes : topic === 'corruption' ? 0.25 : 1 - keeps;
+    const deviates = topic === 'fault' || topic === 'switch' ? strikes : topic === 'corruption' ? 0.25 : 1 - keeps;
     return random() < deviates ? 1 + below(options - 1) : 0;
   };
 }

@@ -4,13 +4,12 @@
  * before. So a search that is cut short has still looked everywhere.
  */
 import { invariant } from '../../base/invariant.ts';
-import { randomStream } from '../../base/random.ts';
 import { andThen } from '../../faults/machine.ts';
 import type { Executor } from '../execute/executor.ts';
 import type { Failure } from '../execute/verdict.ts';
 import type { Budget } from './budget.ts';
 import { checkSameQuestions, CutSearch, type Visit } from './cut-search.ts';
-import { Exploration } from './exploration.ts';
+import { firstBootsOf, type FirstBoots } from './first-boots.ts';
 import { Partition, staggered } from './partition.ts';
 import { SeenPrefixes } from './prefixes.ts';
 import { RandomHistories } from './random-history.ts';
@@ -38,7 +37,7 @@ export class WorkloadSearch {
   readonly #budget: Budget;
   readonly #onFailure: OnFailure;
   readonly #partition: Partition;
-  readonly #firstBoots: Exploration;
+  readonly #firstBoots: FirstBoots;
   readonly #prefixes = new SeenPrefixes();
   readonly #samples: RandomHistories;
   #ordinal = 0;
@@ -52,7 +51,7 @@ export class WorkloadSearch {
     this.#budget = budget;
     this.#onFailure = onFailure;
     this.#partition = partition;
-    this.#firstBoots = new Exploration(() => randomStream(model.seed, workload.number, 'runs'));
+    this.#firstBoots = firstBootsOf(executor);
     this.#samples = new RandomHistories(model, workload, partition);
   }
 
@@ -70,6 +69,9 @@ export class WorkloadSearch {
       if (!(await this.#playRound(round, plain))) break;
     }
     if (!this.isComplete) this.#noteStop(plain.deviations);
+    const { visits, switches, isDone } = this.#firstBoots;
+    if (switches !== undefined)
+      this.#budget.coverage.noteInterleavings({ count: visits, switches, isComplete: isDone });
   }
 
   /** Draws whole histories until the budget is spent. */
@@ -132,8 +134,10 @@ export class WorkloadSearch {
     const { path } = this.#firstBoots;
     const trace = await executor.firstBoot(path);
     checkSameQuestions(executor, path);
-    if (!this.#firstBoots.finish()) return undefined;
-    const cuts = this.#prefixes.unseen(trace, executor.cutsOf(trace));
+    const cuts = this.#prefixes.unseen(
+      trace,
+      this.#firstBoots.finish(trace, () => executor.cutsOf(trace)),
+    );
     // The plain boot has most of the cuts, so the shares split it. Each other boot goes whole to one of them.
     if (this.#ordinal === 0) return new CutSearch(executor, trace, cuts, this.#ordinal++, this.#partition);
     if (cuts.length === 0) return undefined;

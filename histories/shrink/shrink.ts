@@ -7,7 +7,7 @@ import { compareLists, isSubset } from '../../base/lists.ts';
 import { CHOICE_LISTS, type BootSchedule } from '../../faults/schedule.ts';
 import type { Executor } from '../execute/executor.ts';
 import type { FaultModel } from '../execute/fault-model.ts';
-import { crashesUpTo, faultsOf } from '../execute/trace.ts';
+import { crashesUpTo, faultsOf, killsBefore } from '../execute/trace.ts';
 import { scheduleOf, type Failure } from '../execute/verdict.ts';
 import { withOnly } from '../execute/workload.ts';
 import type { Budget } from '../search/budget.ts';
@@ -30,9 +30,15 @@ const MOST_OPERATIONS_TO_SEARCH_AGAIN = 12;
 /** The fault model with only the classes, and as many crashes, as a failure needed. */
 export function neededModel({ executor: { model }, failure }: FailingHistory): FaultModel {
   const used = faultsOf(failure.crash, failure.within);
-  const boots = crashesUpTo(failure.crash).length + (failure.within ? 1 : 0);
+  const crashes = crashesUpTo(failure.crash);
+  const boots = crashes.length + killsIn(failure) + (failure.within ? 1 : 0);
   const faults = model.faults.filter(({ fault }) => used.includes(fault));
   return model.with({ faults, depth: Math.min(boots, model.depth) });
+}
+
+function killsIn({ crash }: Failure): number {
+  const [{ trace, cut }] = crashesUpTo(crash);
+  return killsBefore(trace, cut).length;
 }
 
 export async function shrink(
@@ -143,7 +149,7 @@ function sizeOf({ executor, failure }: FailingHistory): number[] {
   const crashes = count(({ ending }) => ending && ending.crash !== 'none');
   return [
     executor.workload.ids.length,
-    crashes + count(({ fault }) => fault),
+    crashes + killsIn(failure) + count(({ fault }) => fault),
     failure.within ? 1 : 0,
     deviations.length,
     count(({ ending }) => ending?.crash === 'power'),

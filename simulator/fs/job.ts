@@ -4,7 +4,7 @@ import { DIR, type BootContext } from '../process/context.ts';
 import { codedError } from './errors.ts';
 import { currentBoot, isSimulatedDescriptor, locate } from './locate.ts';
 import { callSite } from './sites.ts';
-import type { Form, Job } from './steps.ts';
+import { interception, type Form, type Job } from './steps.ts';
 
 interface BootState {
   readonly boot: BootContext;
@@ -24,9 +24,9 @@ function stateOf(boot: BootContext): BootState {
 }
 
 export function kernelOf(boot: BootContext): Kernel {
-  if (!boot.alive)
-    throw codedError('POWERCUT_BOOT_ENDED', 'This code belongs to a boot that has ended, and cannot use the disk.');
-  return stateOf(boot).kernel;
+  if (boot.alive) return stateOf(boot).kernel;
+  interception.whenDead?.();
+  throw codedError('POWERCUT_BOOT_ENDED', 'This code belongs to a boot that has ended, and cannot use the disk.');
 }
 
 /** The boot that a call on the simulated disk belongs to. It may be dead. */

@@ -1,12 +1,14 @@
-import { found, walk } from '../kernel/resolve.ts';
+import { existing, found, walk } from '../kernel/resolve.ts';
 import { callingBoot } from '../process/context.ts';
 import type { AnyFunction } from '../process/patches/patch.ts';
+import { driveSync } from './drive.ts';
+import { RequestFailure } from './errors.ts';
 import { FileHandle } from './file-handle.ts';
 import { callSync, callWithCallback, callWithPromise, type FsCall } from './forms.ts';
-import { bootFor, kernelOf, refuseCall } from './job.ts';
+import { bootFor, kernelOf, refuseCall, startJob } from './job.ts';
 import { forRealDisk, isSimulatedDescriptor, locate } from './locate.ts';
 import { callOutside, guardRealChanges } from './outside.ts';
-import type { Form } from './steps.ts';
+import { interception, onPath, type Form } from './steps.ts';
 
 const TAKES_HANDLE = new Set(['readFile', 'writeFile', 'appendFile']);
 const TAKES_DESCRIPTOR = /^(f|read(v|File)?$|writev?$|writeFile$|appendFile$|close$|truncate$)/;
@@ -52,8 +54,17 @@ export function routedExistsSync(original: AnyFunction): AnyFunction {
   return function (value) {
     const path = locate(value);
     if (!path) return original.call(this, forRealDisk(value, callingBoot()?.cwd));
-    const kernel = kernelOf(bootFor('existsSync'));
-    return typeof found(walk(kernel, path, 'follow', kernel.realUser)) !== 'string';
+    const boot = bootFor('existsSync');
+    const kernel = kernelOf(boot);
+    if (!interception.perform) return typeof found(walk(kernel, path, 'follow', kernel.realUser)) !== 'string';
+    const check = onPath('access', path, () => existing(walk(kernel, path, 'follow', kernel.realUser)));
+    try {
+      driveSync(startJob(boot, 'sync', value), check);
+      return true;
+    } catch (thrown) {
+      if (thrown instanceof RequestFailure) return false;
+      throw thrown;
+    }
   };
 }
 

@@ -18,6 +18,13 @@ export type Wait = 'request' | 'flush' | Promise<unknown> | Steps<void>[];
 /** A call, written once for all forms. It checks its arguments before its first wait. The sync form waits for nothing. */
 export type Steps<T> = Generator<Wait, T, unknown>;
 
+/** Set in the thread of a process that shares the disk with others, and so must wait for its turn before each request. */
+export const interception: {
+  perform?: <T>(syscall: string, path: string | undefined, perform: () => T) => T;
+  /** Hears of each call that the process makes after its end. */
+  whenDead?: () => void;
+} = {};
+
 /** One request to libuv. The first three arguments are what its error will name. */
 export function* request<T>(
   syscall: string,
@@ -28,7 +35,7 @@ export function* request<T>(
 ): Steps<T> {
   yield wait;
   try {
-    return perform();
+    return interception.perform ? interception.perform(syscall, path, perform) : perform();
   } catch (thrown) {
     throw isSystemFailure(thrown) ? new RequestFailure(thrown.code, syscall, path, dest) : thrown;
   }

@@ -11,6 +11,8 @@ export function bootTime(number: number, diskStartsAfter: number): number {
 export class Clock {
   readonly origin: number;
   elapsed = 0;
+  /** When the latest operation began. */
+  operationBegan = 0;
   private readings = 0;
 
   constructor(origin: number) {
@@ -40,5 +42,6 @@ export class Clock {
     this.readings = 0;
     const next = (Math.floor(this.elapsed / OPERATION_GAP) + 1) * OPERATION_GAP;
     this.advanceTo(Math.max(next, origin - this.origin + (index + 1) * OPERATION_GAP));
+    this.operationBegan = this.elapsed;
   }
 }

@@ -82,6 +82,10 @@ class Driver {
       const delay = timer ? timer.due - this.process.clock.elapsed : Infinity;
       if (this.waited(busy) < delay) return this.wait(Math.min(delay - this.waited(busy), POLL));
     }
+    if ((timer || this.isDone) && this.process.siblings?.awaitChange(timer?.due ?? Infinity)) {
+      real.setImmediate(this.turn);
+      return true;
+    }
     if (timer) return this.run(loop.takeTimer(timer));
     if (!this.isDone) return false;
     return isBusy || idle.isSpent(this.waited(idle)) ? this.hang() : this.wait(idle.value - this.waited(idle));

@@ -12,6 +12,7 @@ import { randomStream } from '../../base/random.ts';
 import { bootTime, Clock } from './clock.ts';
 import { type BootContext, bootStorage, type Layout } from './context.ts';
 import { Loop } from './loop.ts';
+import { PID_STEP, type Siblings } from './siblings.ts';
 import type { Timeouts } from './timeouts.ts';
 import type { LoopTask } from './timer.ts';
 import { setEnvironment } from './layout.ts';
@@ -60,6 +61,8 @@ export class VirtualProcess implements BootContext {
   onNews: ((event: string) => void) | undefined;
   /** The real processes that it started. */
   children: { readonly pid?: number | undefined }[] | undefined;
+  /** Set if it shares the disk with other processes. */
+  siblings: Siblings | undefined;
   private readonly ownDisk: Disk | undefined;
   private emitter: EventEmitter | undefined;
   private cleanups: (() => void)[] | undefined;
@@ -96,7 +99,7 @@ export class VirtualProcess implements BootContext {
   }
 
   get pid(): number {
-    return FIRST_PID + this.currentIdentity().number;
+    return FIRST_PID + this.currentIdentity().number + (this.siblings?.index ?? 0) * PID_STEP;
   }
 
   /** The listeners that the subject put on `process`. */
@@ -106,7 +109,7 @@ export class VirtualProcess implements BootContext {
 
   random(): number {
     const identity = this.currentIdentity();
-    return (identity.stream ??= randomStream(this.host.seed, identity.number, identity.step))();
+    return (identity.stream ??= randomStream(this.host.seed, identity.number, this.streamName(identity)))();
   }
 
   submit(complete: () => void, slow = false): void {
@@ -163,6 +166,11 @@ export class VirtualProcess implements BootContext {
     this.alive = false;
     this.loop.wake?.();
     while (this.cleanups?.length) this.cleanups.pop()?.();
+  }
+
+  /** An operation draws the same numbers in whichever process it runs, but each process opens with its own. */
+  private streamName({ step }: Identity): string | number {
+    return typeof step === 'string' && this.siblings?.index ? `${step} ${this.siblings.index}` : step;
   }
 
   private currentIdentity(): Identity {

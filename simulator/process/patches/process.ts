@@ -7,6 +7,7 @@ import { parseEnv } from 'node:util';
 import workerThreads from 'node:worker_threads';
 import { onDisk } from '../../kernel/path.ts';
 import { bindPath } from '../layout.ts';
+import { PID_STEP } from '../siblings.ts';
 import { callingProcess, FIRST_PID, type VirtualProcess } from '../virtual-process.ts';
 import { type AnyFunction, patch, patchValue, replace, type Virtual } from './patch.ts';
 
@@ -39,6 +40,12 @@ function systemError(code: 'ESRCH' | 'ENOTDIR', syscall: string): Error {
 const kill: Virtual = (boot, [target, signal = 'SIGTERM'], original) => {
   const pid = Number(target);
   if (pid !== (pid | 0) || boot.children?.some((child) => child.pid === Math.abs(pid))) return original(target, signal);
+  const { siblings } = boot;
+  const sibling = (pid - FIRST_PID - boot.number) / PID_STEP;
+  if (siblings && sibling !== siblings.index && Number.isInteger(sibling) && sibling >= 0 && sibling < siblings.count) {
+    if (siblings.signal(sibling, signal !== 0)) return true;
+    throw systemError('ESRCH', 'kill');
+  }
   if (pid === 0 || Math.abs(pid) === boot.pid || pid === FIRST_PID + boot.number) {
     return signal === 0 || die(boot, `process.kill(process.pid, ${JSON.stringify(signal)})`);
   }

@@ -97,6 +97,8 @@ const timeoutSignal: Virtual = (boot, [delay], original) => {
 
 /** With no other thread to notify it, a wait is a sleep. */
 const wait: Virtual = (boot, args, original) => {
+  // A dead process must not go on retrying.
+  if (!boot.alive) throw new Error('Atomics.wait was called by a process that has ended');
   if (boot.loop.handles > 0) return original(...args);
   const outcome = original(args[0], args[1], args[2], 0);
   if (outcome !== 'timed-out') return outcome;

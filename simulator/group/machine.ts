@@ -1,0 +1,36 @@
+/**
+ * The machine for a scenario with `processes`. A synchronous call cannot be set aside on the thread that makes it, so
+ * each process of a group has a thread, which also gives it modules and globals of its own. Setup, learning and recovery
+ * need only one process, and run on the simulator as ever.
+ */
+import type { BootSettings, Group, Machine } from '../../faults/machine.ts';
+import { createMachine, type MachineOptions } from '../machine.ts';
+import { Arrivals } from './arrivals.ts';
+import { Scheduler } from './scheduler.ts';
+import { Thread } from './thread.ts';
+
+/** Seconds for which a process may keep its event loop waiting: at first, and once one has been seen to spin. */
+const SPIN_LIMIT = { first: 10, lowered: 1 };
+
+export function createGroupMachine(url: URL, options: MachineOptions, processes: number, timeout?: number): Machine {
+  const alone = createMachine(url, options);
+  // The threads load while the scenario is being validated.
+  let threads = Array.from({ length: processes }, () => new Thread(url, options));
+  const host = {
+    caveats: alone.caveats,
+    arrivals: new Arrivals(),
+    spinLimit: timeout ?? SPIN_LIMIT.first,
+    noteSpin: (): void => void (host.spinLimit = Math.min(host.spinLimit, timeout ?? SPIN_LIMIT.lowered)),
+  };
+  return {
+    ...alone,
+    runGroup(settings: BootSettings, group: Group): void {
+      threads = threads.map((thread) => (thread.isUsable ? thread : new Thread(url, options)));
+      for (const thread of threads) thread.awaitStart();
+      new Scheduler(host, threads, settings, group).run();
+    },
+    async dispose(): Promise<void> {
+      await Promise.all([alone.dispose(), ...threads.map((thread) => thread.end())]);
+    },
+  };
+}

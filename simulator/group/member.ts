@@ -1,0 +1,223 @@
+/**
+ * One process of a group, in its own thread. It is an ordinary boot of the simulator that blocks before each call until
+ * the scheduler gives it a turn. Its clock may run ahead, by a timer or a wait of any kind: it then sleeps until the
+ * shared clock has caught up, before it does anything that another process or the caller could notice.
+ */
+import { deserialize } from 'node:v8';
+import { CannotCheck } from '../../base/cannot-check.ts';
+import { Caveats } from '../../base/caveats.ts';
+import { present } from '../../base/invariant.ts';
+import type { CallFailure } from '../../faults/disk/injector.ts';
+import { CLOCK, lifeKey, LOG } from '../../faults/footprints.ts';
+import { MOST_PROCESSES, type QuietCall } from '../../faults/group.ts';
+import type { Batch, Boot, BootSettings, Machine } from '../../faults/machine.ts';
+import { isSystemFailure } from '../fs/errors.ts';
+import { locate } from '../fs/locate.ts';
+import { liveBoot } from '../process/context.ts';
+import type { Siblings } from '../process/siblings.ts';
+import type { VirtualProcess } from '../process/virtual-process.ts';
+import { Arrivals, forSending } from './arrivals.ts';
+import {
+  DIE,
+  plainResult,
+  type Grant,
+  type Note,
+  type Parcel,
+  type Pause,
+  type Request,
+  type Start,
+} from './protocol.ts';
+import { Replica, type RemoteBase } from './replica.ts';
+
+/** Milliseconds by which a clock must be ahead to count as sleep. Reading it moves it a little. */
+const LEAST_SLEEP = 0.5;
+
+/** The way to the scheduler. */
+export interface Link {
+  note(note: Note): void;
+  readonly request: (request: Request) => unknown;
+}
+
+export class Member implements Siblings {
+  readonly index: number;
+  readonly count: number;
+  readonly #start: Start;
+  readonly #link: Link;
+  readonly #disk: Replica;
+  readonly #arrivals: Arrivals;
+  readonly #boot: Boot;
+  readonly #process: VirtualProcess;
+  /** By inode, the path that last reached it. A call on a descriptor is told by that. */
+  readonly #paths = new Map<number | undefined, string>();
+  #isKilled = false;
+  // The turn that is under way.
+  #began = 0;
+  #hasCalled = false;
+  #call: QuietCall | undefined;
+
+  constructor(machine: Machine, link: Link, base: RemoteBase, start: Start) {
+    this.index = start.process;
+    this.count = start.processes;
+    this.#start = start;
+    this.#link = link;
+    this.#arrivals = new Arrivals(base.arrivals);
+    const remote = start.functions.map((name) => [
+      name,
+      (...args: unknown[]): unknown => (this.#isKilled ? 0 : link.request({ type: 'setting', name, args })),
+    ]);
+    const settings = { ...start.values, ...Object.fromEntries(remote) } as BootSettings;
+    const disk = new Replica(base, settings.number);
+    disk.takeShareOfInodes(this.index, MOST_PROCESSES);
+    disk.startsAfter = start.startsAfter;
+    if (start.injects) disk.injector = (call) => link.request({ type: 'inject', call }) as CallFailure | undefined;
+    this.#disk = disk;
+    this.#boot = machine.boot({ ...settings, disk, caveats: new Caveats() });
+    this.#process = liveBoot() as VirtualProcess;
+    this.#process.siblings = this;
+    this.#resume(start);
+  }
+
+  /** Opens, applies and closes. Gives its last pause. */
+  async live(): Promise<Pause> {
+    try {
+      const opened = await this.#boot.open();
+      if (opened.status === 'returned') await this.#boot.apply(this.#batch());
+      else this.#tell({ type: 'failed', step: 'open', result: plainResult(opened) });
+      if (this.#process.alive) this.#pause({ step: 'close' });
+      const closed = this.#process.alive ? await this.#boot.close() : undefined;
+      if (closed && closed.status !== 'returned')
+        this.#tell({ type: 'failed', step: 'close', result: plainResult(closed) });
+      if (this.#disk.refusal) throw this.#disk.refusal;
+      if (this.#hasCalled || this.#isAhead) this.#pause({ call: 'exit' });
+      return this.#pauseBefore(undefined);
+    } finally {
+      this.#boot.stop();
+      for (const caveat of this.#process.caveats) this.#link.note({ type: 'caveat', caveat });
+    }
+  }
+
+  /** Makes one request of a filesystem call, in a turn of its own. */
+  perform<T>(syscall: string, path: string | undefined, perform: () => T): T {
+    // No other process can tell when a descriptor is closed.
+    if (syscall === 'close') return perform();
+    const { site } = this.#disk;
+    this.#awaitTurn(`${syscall} ${path}`);
+    this.#disk.site = site;
+    if (!this.#process.sites) return perform();
+    let error: string | undefined;
+    try {
+      return perform();
+    } catch (thrown) {
+      if (isSystemFailure(thrown)) error = thrown.code;
+      throw thrown;
+    } finally {
+      this.#noteCall(syscall, path, error);
+    }
+  }
+
+  signal(process: number, kills: boolean): boolean {
+    this.#awaitTurn(`kill ${process}`);
+    this.#disk.reads.add(lifeKey(process));
+    const isAlive = this.#link.request({ type: 'signal', process, kills }) === true;
+    const error = isAlive ? undefined : 'ESRCH';
+    this.#call = { call: kills ? 'kill' : 'kill -0', path: `process ${process + 1}`, error, site: undefined };
+    return isAlive;
+  }
+
+  awaitChange(until: number): boolean {
+    const { clock } = this.#process;
+    if (!this.#disk.watchers?.size || until <= clock.elapsed) return false;
+    this.#exchange({ ...this.#pauseBefore({ call: 'watch' }), due: clock.origin + until, watches: true });
+    return true;
+  }
+
+  #batch(): Batch {
+    const parcels = [...this.#start.operations];
+    return {
+      concurrency: this.#start.concurrency,
+      next: () => {
+        const parcel = parcels.shift();
+        if (!parcel || !this.#process.alive || !this.#pause({ step: 'apply' })?.goesOn) return undefined;
+        return { index: parcel.index, operation: this.#unpacked(parcel) };
+      },
+      ended: (index, result) => this.#tell({ type: 'ended', index, result: plainResult(result) }),
+    };
+  }
+
+  #unpacked({ index, bytes }: Parcel): unknown {
+    if (bytes) return deserialize(bytes);
+    const { operations } = present(Reflect.get(this.#boot, 'subject') as { operations: unknown }, 'it has opened');
+    if (Array.isArray(operations)) return operations[index];
+    throw new CannotCheck(
+      'A generated operation holds a function or an instance of a class, which cannot be sent to another process.',
+      'Generate plain data.',
+    );
+  }
+
+  #tell(note: Note): void {
+    if (this.#isAhead) this.#pause({ call: 'reply' });
+    if (!this.#isKilled) this.#link.note(note);
+  }
+
+  /** A step's first call goes with its start: an operation that begins as late as it can is promised the least. */
+  #awaitTurn(call: string): void {
+    if (this.#hasCalled || this.#isAhead) this.#pause({ call });
+    if (this.#isKilled) throw new Error('The process was killed.');
+    this.#hasCalled = true;
+  }
+
+  get #isAhead(): boolean {
+    const { clock } = this.#process;
+    return clock.elapsed - Math.max(this.#began, clock.operationBegan) >= LEAST_SLEEP;
+  }
+
+  #pause(next: Pause['next']): Grant | undefined {
+    return this.#exchange(this.#pauseBefore(next));
+  }
+
+  #pauseBefore(next: Pause['next']): Pause {
+    const { clock } = this.#process;
+    const { reads, watchers, offset } = this.#disk;
+    if (clock.elapsed !== this.#began) reads.add(CLOCK);
+    if (watchers?.size) reads.add(LOG);
+    const due = this.#isAhead ? clock.wall : undefined;
+    const now = due === undefined ? clock.wall : clock.origin + Math.max(this.#began, clock.operationBegan);
+    return { type: 'pause', next, now, due, watches: false, reads: [...reads], offset, call: this.#call };
+  }
+
+  #exchange(pause: Pause): Grant | undefined {
+    if (this.#isKilled) return undefined;
+    const grant = this.#link.request(pause) as Grant | typeof DIE;
+    if (grant !== DIE) return this.#resume(grant);
+    this.#isKilled = true;
+    this.#process.end({ status: 'died', error: new Error('The process was killed.') });
+    return undefined;
+  }
+
+  #resume(grant: Grant): Grant {
+    const disk = this.#disk;
+    const { clock } = this.#process;
+    clock.advanceTo(grant.now - clock.origin);
+    disk.afterEffect = undefined;
+    for (const effect of grant.effects) disk.adopt(this.#arrivals.effect(effect));
+    disk.afterEffect = (effect) => {
+      if (effect.type === 'name') this.#arrivals.inode(effect.inode);
+      this.#link.note({ type: 'effect', effect: forSending(effect) });
+    };
+    disk.reads.clear();
+    disk.latest = undefined;
+    disk.offset = 0;
+    this.#began = clock.elapsed;
+    this.#hasCalled = false;
+    this.#call = undefined;
+    return grant;
+  }
+
+  #noteCall(call: string, given: string | undefined, error: string | undefined): void {
+    const { latest, site } = this.#disk;
+    const path = given === undefined ? this.#paths.get(latest?.id) : (locate(given)?.text ?? given);
+    if (path === undefined) return;
+    if (!error) this.#paths.set(latest?.id, path);
+    this.#call = { call, path, error, site };
+  }
+}

@@ -1,0 +1,122 @@
+/** What a process's thread and the scheduler say to each other. The thread speaks, blocks, and gets one reply. */
+import { CannotCheck } from '../../base/cannot-check.ts';
+import type { Caveat } from '../../base/caveats.ts';
+import type { Effect } from '../../faults/disk/effects.ts';
+import type { FallibleCall } from '../../faults/disk/injector.ts';
+import type { Detail, QuestionName } from '../../faults/disk/questions.ts';
+import type { Inode } from '../../faults/disk/view.ts';
+import type { LifeStep, QuietCall } from '../../faults/group.ts';
+import type { StepResult } from '../../faults/machine.ts';
+import type { MachineOptions } from '../machine.ts';
+import { ReachedHome } from '../process/layout.ts';
+import type { ChannelEnd } from './channel.ts';
+
+export interface ThreadData {
+  readonly end: ChannelEnd;
+  readonly url: string;
+  readonly options: MachineOptions;
+}
+
+/** An operation, serialized. Without bytes it could not be, and the process takes it from its own scenario. */
+export interface Parcel {
+  readonly index: number;
+  readonly bytes: Uint8Array | undefined;
+}
+
+/** Gives a process its next turn. */
+export interface Grant {
+  readonly now: number;
+  /** What the others did to the disk meanwhile. */
+  readonly effects: readonly Effect[];
+  /** At the start of an operation: false if the caller has given up. */
+  readonly goesOn: boolean;
+}
+
+/** Starts a process, and gives it its first turn. */
+export interface Start extends Grant {
+  readonly process: number;
+  readonly processes: number;
+  readonly concurrency: number;
+  readonly operations: readonly Parcel[];
+  /** The boot's settings that are data, and the names of those that are functions. */
+  readonly values: Readonly<Record<string, unknown>>;
+  readonly functions: readonly string[];
+  readonly startsAfter: number;
+  readonly injects: boolean;
+  /** Whether the disk starts as it did for this thread's last process. */
+  readonly hasSameBase: boolean;
+}
+
+/** In place of a grant: the process ends where it stands. */
+export const DIE = 'die';
+
+/** The end of a turn. */
+export interface Pause {
+  readonly type: 'pause';
+  /** The step that the next turn begins, or the call that it makes. Nothing if the process has ended. */
+  readonly next: { readonly step: LifeStep } | { readonly call: string } | undefined;
+  readonly now: number;
+  /** When it wakes, if it sleeps. */
+  readonly due: number | undefined;
+  /** Whether a change on the disk wakes it too. */
+  readonly watches: boolean;
+  readonly reads: readonly string[];
+  /** Where the turn last read in a file. It tells a process that gets on from one that polls. */
+  readonly offset: number;
+  readonly call: QuietCall | undefined;
+}
+
+export type Request =
+  | Pause
+  | { readonly type: 'ready' | 'stuck' }
+  | { readonly type: 'error'; readonly error: PlainError }
+  | {
+      readonly type: 'ask';
+      readonly question: QuestionName;
+      readonly inode: Inode;
+      readonly detail: Detail;
+      readonly length: number;
+    }
+  | { readonly type: 'unseen'; readonly directory: Inode; readonly name: string }
+  | { readonly type: 'inject'; readonly call: FallibleCall }
+  | { readonly type: 'setting'; readonly name: string; readonly args: readonly unknown[] }
+  | { readonly type: 'signal'; readonly process: number; readonly kills: boolean };
+
+/** What needs no reply, and so goes with the next request. */
+export type Note =
+  | { readonly type: 'effect'; readonly effect: Effect }
+  | { readonly type: 'ended'; readonly index: number; readonly result: StepResult }
+  | { readonly type: 'failed'; readonly step: LifeStep; readonly result: StepResult }
+  | { readonly type: 'caveat'; readonly caveat: Caveat }
+  | { readonly type: 'print'; readonly stream: 'stdout' | 'stderr'; readonly text: string };
+
+export interface Message {
+  readonly notes: readonly Note[];
+  readonly request: Request;
+}
+
+export interface PlainError {
+  readonly name: string;
+  readonly message: string;
+  readonly stack: string | undefined;
+  readonly isRefusal: boolean;
+  /** The path at which the subject was about to write in the real home folder. */
+  readonly reachedHome: string | undefined;
+}
+
+export function plainError(thrown: unknown): PlainError {
+  const { name = 'Error', message = String(thrown), stack } = Object(thrown) as Partial<Error>;
+  const reachedHome = thrown instanceof ReachedHome ? thrown.path : undefined;
+  return { name: String(name), message: String(message), stack, isRefusal: thrown instanceof CannotCheck, reachedHome };
+}
+
+export function revived({ message, stack, isRefusal, reachedHome }: PlainError): Error {
+  if (reachedHome !== undefined) return new ReachedHome(reachedHome);
+  return Object.assign(isRefusal ? new CannotCheck('', '') : new Error(), { message, stack });
+}
+
+/** Only how a step ended leaves its thread. */
+export function plainResult(result: StepResult): StepResult {
+  if (result.status === 'returned') return { status: 'returned', value: undefined };
+  return result.status === 'hung' ? result : { status: result.status, error: plainError(result.error) };
+}

@@ -1,0 +1,126 @@
+/**
+ * Who may run next, on one virtual clock. In the plain order a process finishes its step, and then comes the earliest
+ * step that is left: each `open`, the operations by their number, each `close`.
+ *
+ * A process that could run may be kept waiting for under a second in each step. So a short sleep of another process can
+ * end meanwhile, and a long one cannot.
+ */
+import { present } from '../../base/invariant.ts';
+
+const LONGEST_STALL = 1000;
+/** After how many repeats of a call, with nothing changed, a process is taken to wait: if it sleeps between them, or not. */
+const REPEATS = { sleeping: 2, spinning: 16 };
+/** After this many repeats each takes a second, so that a long wait is soon over. */
+const REPEATS_AT_FULL_SPEED = { sleeping: 1000, spinning: 5000 };
+const HANG = { wakes: 500, milliseconds: 600_000 };
+
+/** A process that has not ended, between two turns. */
+export class Runner {
+  readonly process: number;
+  /** The place of its step in the plain order. */
+  rank = -1;
+  isInStep = false;
+  /** When it can run. */
+  due = 0;
+  /** Whether it only repeats its calls until something changes. */
+  isPolling = false;
+  /** Whether it was woken while another could have run. */
+  wasWokenEarly = false;
+  stalled = 0;
+  #began = 0;
+  #wakes = 0;
+  #hasSlept = false;
+  readonly #repeats = new Map<string, number>();
+
+  constructor(process: number) {
+    this.process = process;
+  }
+
+  beginStep(now: number): void {
+    this.isInStep = true;
+    this.stalled = 0;
+    this.#began = now;
+    this.#wakes = 0;
+    this.noteChange();
+  }
+
+  /** Something has happened that it may have been waiting for. */
+  noteChange(): void {
+    this.#repeats.clear();
+    this.#hasSlept = false;
+    this.isPolling = false;
+    this.wasWokenEarly = false;
+  }
+
+  /** `label` tells its last turn and its next call. A loop with no sleep in it takes time too. */
+  pause(label: string, now: number, due: number | undefined): void {
+    const repeats = this.#repeats.get(label) ?? 0;
+    this.#repeats.set(label, repeats + 1);
+    this.#hasSlept ||= due !== undefined;
+    const manner = this.#hasSlept ? 'sleeping' : 'spinning';
+    this.isPolling = repeats >= REPEATS[manner];
+    const least = repeats >= REPEATS_AT_FULL_SPEED[manner] ? 1000 : Number(this.isPolling && !this.#hasSlept);
+    this.due = Math.max(due ?? now, now + least);
+    if (this.due > now) this.#wakes++;
+  }
+
+  hangs(now: number): boolean {
+    return this.#wakes > HANG.wakes && now - this.#began > HANG.milliseconds;
+  }
+}
+
+export class RunQueue {
+  now = 0;
+  readonly runners: Set<Runner> = new Set();
+  /** Whether some process polled on, with no other getting a turn between its tries. */
+  hasSkippedPolls = false;
+  #current: Runner | undefined;
+
+  /** The plain one first. Empty if all that are left wait for a change. */
+  candidates(): Runner[] {
+    const current = this.#current;
+    const all = [...this.runners].filter((runner) => runner.due < Infinity && this.#mayRun(runner));
+    const goesOn = (runner: Runner): number => Number(runner === current && runner.isInStep);
+    all.sort((a, b) => this.#startOf(a) - this.#startOf(b) || goesOn(b) - goesOn(a) || a.rank - b.rank);
+    // The tries of a process that polls differ only in number, and each would multiply the orders.
+    const polling = current?.isPolling && current.wasWokenEarly && all.includes(current) ? current : all[0];
+    if (!polling?.isPolling || all.length === 1) return all;
+    this.hasSkippedPolls = true;
+    return [polling];
+  }
+
+  run(runner: Runner, isPlain: boolean): void {
+    if (!isPlain) runner.wasWokenEarly = runner.due > this.now;
+    this.#current = runner;
+    this.advanceTo(runner.due);
+  }
+
+  advanceTo(time: number): void {
+    if (time <= this.now) return;
+    for (const other of this.runners) if (other !== this.#current) other.stalled += this.#stallUntil(other, time);
+    this.now = time;
+  }
+
+  get current(): Runner {
+    return present(this.#current, 'a process has run');
+  }
+
+  #startOf({ due }: Runner): number {
+    return Math.max(this.now, due);
+  }
+
+  #stallUntil(runner: Runner, time: number): number {
+    return Math.max(0, time - this.#startOf(runner));
+  }
+
+  #mayRun(runner: Runner): boolean {
+    for (const other of this.runners) {
+      const stall = this.#stallUntil(other, runner.due);
+      if (other !== runner && stall > 0 && other.stalled + stall >= LONGEST_STALL) return false;
+      // Each operation takes a little time, and that adds up too.
+      const isOverdue = other.isInStep && other.due <= this.now && other.stalled >= LONGEST_STALL;
+      if (isOverdue && !runner.isInStep) return false;
+    }
+    return true;
+  }
+}

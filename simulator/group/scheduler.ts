@@ -1,0 +1,330 @@
+/**
+ * Runs one group of processes from start to end. It owns the disk and the clock, and gives out one turn at a time to
+ * threads that block in between. So a run depends on nothing but the chooser's answers.
+ */
+import { isDeepStrictEqual } from 'node:util';
+import { deserialize, serialize } from 'node:v8';
+import { CannotCheck } from '../../base/cannot-check.ts';
+import type { Caveats } from '../../base/caveats.ts';
+import { present } from '../../base/invariant.ts';
+import type { Disk } from '../../faults/disk/disk.ts';
+import type { Effect } from '../../faults/disk/effects.ts';
+import { ask } from '../../faults/disk/questions.ts';
+import type { Inode } from '../../faults/disk/view.ts';
+import { CLOCK, lifeKey, REPLIES } from '../../faults/footprints.ts';
+import { processFor, type LifeStep, type Move, type Turn } from '../../faults/group.ts';
+import type { BootSettings, Group, StepResult } from '../../faults/machine.ts';
+import { Arrivals, forSending, inodeForSending } from './arrivals.ts';
+import { DIE, revived, type Grant, type Note, type Parcel, type Pause, type Request, type Start } from './protocol.ts';
+import { Runner, RunQueue } from './run-queue.ts';
+import type { Thread } from './thread.ts';
+
+const MOST_TURNS = 200_000;
+const SECONDS_TO_UNWIND = 1;
+
+const SKIPPED_POLLS =
+  'A process polled for a change. After its first tries, the others were not run between one try and the next.';
+
+const FOREIGN_HANDLES =
+  'On this system a file that is open cannot be replaced. Only the files that a process itself has open were taken so.';
+
+/** What outlasts one group. */
+export interface GroupHost {
+  readonly caveats: Caveats;
+  /** The inodes of the disk that every group starts from. */
+  readonly arrivals: Arrivals;
+  /** For how many seconds a process may keep its event loop waiting. */
+  readonly spinLimit: number;
+  noteSpin(): void;
+}
+
+/** A process, as the scheduler knows it. */
+class Seat extends Runner {
+  readonly thread: Thread;
+  /** The operations that it has not begun. */
+  readonly operations: Parcel[];
+  step: LifeStep = 'open';
+  state: 'unborn' | 'running' | 'ended' = 'unborn';
+  /** How many of the log's effects its copy has, and those that a fix added to its own turns. */
+  known = 0;
+  missed: Effect[] = [];
+  watches = false;
+  pausedAt = 0;
+  mayBeKilled = false;
+  hadCompany = false;
+
+  constructor(process: number, thread: Thread, operations: Parcel[]) {
+    super(process);
+    this.thread = thread;
+    this.operations = operations;
+  }
+}
+
+export class Scheduler {
+  readonly #host: GroupHost;
+  readonly #settings: BootSettings;
+  readonly #disk: Disk;
+  readonly #caveats: Caveats;
+  readonly #group: Group;
+  readonly #seats: Seat[];
+  readonly #queue = new RunQueue();
+  readonly #arrivals: Arrivals;
+  /** Whom the chooser may kill before the next turn. At any other moment no process could tell the difference. */
+  #victims: Seat[] = [];
+  #writes: string[] = [];
+  #hasCasualty = false;
+
+  constructor(host: GroupHost, threads: readonly Thread[], settings: BootSettings, group: Group) {
+    this.#host = host;
+    this.#settings = settings;
+    this.#disk = settings.disk;
+    this.#caveats = settings.caveats ?? host.caveats;
+    this.#group = group;
+    this.#arrivals = new Arrivals(host.arrivals);
+    const parcels = group.operations.map(({ index, operation }) => ({ index, bytes: packed(operation) }));
+    this.#seats = threads.map((thread, process) => {
+      const own = parcels.filter(({ index }) => processFor(index, group.processes) === process);
+      return new Seat(process, thread, own);
+    });
+    for (const seat of this.#seats) this.#queue.runners.add(seat);
+    this.#disk.clock = (): number => this.#queue.now;
+  }
+
+  run(): void {
+    try {
+      for (let turns = 0; this.#queue.runners.size > 0; turns++) {
+        if (turns === MOST_TURNS) throw tooManyTurns();
+        this.#takeTurn();
+      }
+      if (this.#settings.system?.rules['busy-files']) this.#caveats.add('foreign-handles', FOREIGN_HANDLES);
+      if (this.#queue.hasSkippedPolls) this.#caveats.add('polling', SKIPPED_POLLS);
+    } finally {
+      for (const seat of this.#seats) this.#end(seat);
+    }
+  }
+
+  #takeTurn(): void {
+    const runnable = this.#queue.candidates();
+    if (runnable.length === 0) return this.#hang(present(this.#living[0], 'a process is left'));
+    const victims = this.#queue.runners.size > 1 ? this.#victims : [];
+    const options: Move[] = [
+      ...runnable.map(({ process }) => ({ process, kills: false })),
+      ...victims.map(({ process }) => ({ process, kills: true })),
+    ];
+    const pick = options.length > 1 ? this.#group.choose(options.length) : 0;
+    const move = present(options[pick], 'the chooser picks an option');
+    const seat = this.#seatOf(move.process);
+    this.#victims = [];
+    this.#writes = [];
+    if (!move.kills) return this.#give(seat, pick === 0, options);
+    this.#kill(seat);
+    const nothing = { reads: [], begins: undefined, slept: 0, call: undefined, exits: false };
+    this.#group.took({ ...move, ...nothing, options, writes: this.#writes });
+  }
+
+  #give(seat: Seat, isPlain: boolean, options: Turn['options']): void {
+    const queue = this.#queue;
+    const { effects } = this.#disk.log;
+    const reads: string[] = [];
+    const slept = seat.due > seat.pausedAt ? seat.due - seat.pausedAt : 0;
+    if (slept > 0) reads.push(CLOCK);
+    if (seat.due > queue.now) this.#writes.push(CLOCK);
+    queue.run(seat, isPlain);
+    const begins = seat.isInStep ? undefined : seat.step;
+    if (begins) seat.beginStep(queue.now);
+    if (begins === 'apply') reads.push(REPLIES);
+
+    const before = effects.length;
+    const goesOn = begins !== 'apply' || this.#group.begins(present(seat.operations.shift(), 'it has one left').index);
+    const grant = { now: queue.now, effects: [...seat.missed, ...effects.slice(seat.known)].map(forSending), goesOn };
+    seat.missed = [];
+    const pause = this.#converse(seat, seat.state === 'unborn' ? this.#start(seat, grant) : grant);
+    seat.known = effects.length;
+    const made = effects.slice(before);
+    if (made.length > 0) this.#noteChange(true);
+    if (pause?.next) this.#park(seat, pause, made);
+    else if (pause) this.#leave(seat);
+
+    const { process } = seat;
+    const exits = pause !== undefined && !pause.next;
+    reads.push(...(pause?.reads ?? []));
+    const turn = { process, kills: false, options, reads, writes: this.#writes, begins, slept, exits };
+    this.#group.took({ ...turn, call: pause?.call });
+    if (!pause) this.#group.failed(seat.step, { status: 'hung', spin: { site: undefined } }, !seat.hadCompany);
+    else if (pause.next && seat.isInStep && seat.hangs(queue.now)) this.#hang(seat);
+  }
+
+  #start(seat: Seat, grant: Grant): Start {
+    const { disk, caveats: _, ...settings } = this.#settings;
+    const entries = Object.entries(settings);
+    const others = this.#seats.filter(({ state }) => state === 'running');
+    for (const other of others) other.hadCompany = true;
+    seat.hadCompany = others.length > 0 || this.#hasCasualty;
+    seat.state = 'running';
+    this.#writes.push(lifeKey(seat.process));
+    const hasSameBase = seat.thread.base === disk.base;
+    seat.thread.base = disk.base;
+    return {
+      ...grant,
+      process: seat.process,
+      processes: this.#group.processes,
+      concurrency: this.#group.concurrency,
+      operations: seat.operations,
+      values: Object.fromEntries(entries.filter(([, value]) => typeof value !== 'function')),
+      functions: entries.filter(([, value]) => typeof value === 'function').map(([name]) => name),
+      startsAfter: disk.startsAfter,
+      injects: disk.injector !== undefined,
+      hasSameBase,
+    };
+  }
+
+  /** Answers a process until its turn is over. Nothing if it spins. */
+  #converse(seat: Seat, grant: Grant): Pause | undefined {
+    for (let reply: unknown = grant; ;) {
+      const message = seat.thread.exchange(reply, this.#host.spinLimit);
+      if (!message || message.request.type === 'stuck') {
+        this.#host.noteSpin();
+        void seat.thread.end();
+        this.#leave(seat);
+        return undefined;
+      }
+      for (const note of message.notes) this.#take(seat, note);
+      if (message.request.type === 'pause') return message.request;
+      reply = this.#answer(seat, message.request);
+    }
+  }
+
+  #answer(seat: Seat, request: Request): unknown {
+    switch (request.type) {
+      case 'ask': {
+        const { question, inode, detail, length } = request;
+        const answer = ask(this.#disk.base, question, this.#arrivals.inode(inode), detail, length);
+        return question === 'lookup' && answer ? inodeForSending(this.#host.arrivals.inode(answer as Inode)) : answer;
+      }
+      case 'unseen':
+        return this.#arrivals.inode(request.directory).isUnseen?.(request.name);
+      case 'inject':
+        return this.#disk.injector?.(request.call);
+      case 'setting':
+        return (Reflect.get(this.#settings, request.name) as (...args: unknown[]) => unknown)(...request.args);
+      case 'signal':
+        return this.#signal(this.#seatOf(request.process), request.kills);
+      default:
+        seat.state = 'ended';
+        throw request.type === 'error' ? revived(request.error) : new Error(`A process said ${request.type}.`);
+    }
+  }
+
+  #take(seat: Seat, note: Note): void {
+    switch (note.type) {
+      case 'effect': {
+        const { effects } = this.#disk.log;
+        const after = effects.length + 1;
+        this.#disk.adopt(this.#arrivals.effect(note.effect));
+        seat.missed.push(...effects.slice(after));
+        return;
+      }
+      case 'ended':
+        this.#writes.push(REPLIES);
+        this.#noteEnding(note.result);
+        if (note.result.status !== 'hung') return this.#group.ended(note.index, note.result);
+        return this.#group.failed('apply', note.result, !seat.hadCompany);
+      case 'failed':
+        this.#noteEnding(note.result);
+        return this.#group.failed(note.step, note.result, !seat.hadCompany);
+      case 'caveat':
+        return this.#caveats.addAll([note.caveat]);
+      case 'print':
+        return void process[note.stream].write(note.text);
+    }
+  }
+
+  /** What a process that failed leaves behind, such as a lock, may rightly keep a later one out. */
+  #noteEnding({ status }: StepResult): void {
+    this.#hasCasualty ||= status !== 'returned';
+  }
+
+  #park(seat: Seat, pause: Pause, made: readonly Effect[]): void {
+    const queue = this.#queue;
+    const next = present(pause.next, 'a process that has ended does not wait');
+    queue.advanceTo(pause.now);
+    seat.pausedAt = queue.now;
+    seat.watches = pause.watches;
+    seat.isInStep = 'call' in next;
+    if ('step' in next) {
+      seat.step = next.step;
+      seat.rank = next.step === 'apply' ? (seat.operations[0]?.index ?? 0) : Number.MAX_SAFE_INTEGER;
+      seat.noteChange();
+    }
+    seat.pause(`${pause.reads.join()} ${pause.offset} ${'call' in next ? next.call : ''}`, queue.now, pause.due);
+    if (made.length === 0 && !this.#writes.includes(REPLIES)) return;
+    seat.mayBeKilled = this.#group.mayKill(made);
+    if (seat.mayBeKilled) this.#victims.push(seat);
+  }
+
+  #signal(target: Seat, kills: boolean): boolean {
+    if (target.state !== 'running') return false;
+    if (kills) this.#kill(target);
+    else if (target.mayBeKilled && !this.#queue.current.isPolling && this.#group.mayKill()) this.#victims.push(target);
+    return true;
+  }
+
+  #noteChange(isOnDisk: boolean): void {
+    for (const seat of this.#living) {
+      seat.noteChange();
+      if (isOnDisk && seat.watches) seat.due = Math.min(seat.due, this.#queue.now);
+    }
+  }
+
+  #hang(seat: Seat): void {
+    this.#group.failed(seat.step, { status: 'hung' }, !seat.hadCompany);
+    this.#kill(seat);
+  }
+
+  #kill(seat: Seat): void {
+    this.#hasCasualty = true;
+    this.#end(seat);
+    this.#leave(seat);
+  }
+
+  #leave(seat: Seat): void {
+    seat.state = 'ended';
+    this.#queue.runners.delete(seat);
+    this.#victims = this.#victims.filter((victim) => victim !== seat);
+    this.#writes.push(lifeKey(seat.process));
+    this.#noteChange(false);
+  }
+
+  /** Lets a running process unwind, so that its thread can serve the next group. If it will not, the thread goes. */
+  #end(seat: Seat): void {
+    if (seat.state !== 'running') return;
+    seat.state = 'ended';
+    const message = seat.thread.exchange(DIE, SECONDS_TO_UNWIND);
+    for (const note of message?.notes ?? []) if (note.type === 'caveat') this.#take(seat, note);
+    if (message?.request.type !== 'pause' || message.request.next) void seat.thread.end();
+  }
+
+  get #living(): Seat[] {
+    return this.#seats.filter(({ state }) => state !== 'ended');
+  }
+
+  #seatOf(process: number): Seat {
+    return present(this.#seats[process], 'a process is one of the group');
+  }
+}
+
+function packed(operation: unknown): Uint8Array | undefined {
+  try {
+    const bytes = serialize(operation);
+    return isDeepStrictEqual(deserialize(bytes), operation) ? bytes : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function tooManyTurns(): CannotCheck {
+  return new CannotCheck(
+    `The processes made more than ${MOST_TURNS} calls in one run, which is past the limit.`,
+    'Use fewer or smaller operations: races show in short histories.',
+  );
+}

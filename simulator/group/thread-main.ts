@@ -1,0 +1,66 @@
+// What each process's thread runs. It lives through many boots, with a new process in each.
+import { workerData } from 'node:worker_threads';
+import { present } from '../../base/invariant.ts';
+import { installFs } from '../fs/install.ts';
+import { divertDescriptors } from '../fs/standard-streams.ts';
+import { interception } from '../fs/steps.ts';
+import { createMachine } from '../machine.ts';
+import { real } from '../process/real.ts';
+import { Channel } from './channel.ts';
+import { Member, type Link } from './member.ts';
+import { plainError, type Message, type Note, type Request, type Start, type ThreadData } from './protocol.ts';
+import { RemoteBase } from './replica.ts';
+
+const PULSE_MS = 50;
+/** A killed process unwinds by an error at each call. One that catches this many will never stop. */
+const MOST_CALLS_WHEN_DEAD = 1000;
+
+const { end, url, options } = workerData as ThreadData;
+const channel = new Channel<Message, unknown>(end);
+const notes: Note[] = [];
+const link: Link = {
+  note: (note) => void notes.push(note),
+  request(request) {
+    channel.send({ notes: notes.splice(0), request });
+    return channel.receive(Infinity);
+  },
+};
+
+try {
+  await serve();
+} catch (error) {
+  link.request({ type: 'error', error: plainError(error) });
+}
+
+async function serve(): Promise<never> {
+  setInterval(() => channel.pulse(), PULSE_MS);
+  installFs();
+  forwardOutput();
+  const machine = createMachine(new URL(url), options);
+  let request: Request = { type: 'ready' };
+  let base: RemoteBase | undefined;
+  for (;;) {
+    const start = link.request(request) as Start;
+    if (!start.hasSameBase) base = new RemoteBase(link.request);
+    const member = new Member(machine, link, present(base, 'a thread’s first base is new to it'), start);
+    let callsWhenDead = 0;
+    interception.perform = (syscall, path, perform) => member.perform(syscall, path, perform);
+    interception.whenDead = () => ++callsWhenDead > MOST_CALLS_WHEN_DEAD && link.request({ type: 'stuck' });
+    request = await member.live().catch((error: unknown) => ({ type: 'error', error: plainError(error) }));
+    // What the process left in the real event loop must be over before the next one starts.
+    await new Promise((resolve) => real.setImmediate(resolve));
+  }
+}
+
+/** A thread's own streams wait for the main thread's event loop, which stands still while a group runs. */
+function forwardOutput(): void {
+  for (const stream of ['stdout', 'stderr'] as const) {
+    process[stream].write = (chunk: string | Uint8Array, ...rest: unknown[]): boolean => {
+      link.note({ type: 'print', stream, text: Buffer.from(chunk).toString() });
+      const done = rest.at(-1);
+      if (typeof done === 'function') process.nextTick(done);
+      return true;
+    };
+  }
+  divertDescriptors(undefined);
+}
