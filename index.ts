@@ -3,11 +3,12 @@ import { check as checkAny } from './api/check.ts';
 import type { Options, OutcomeOptions, ReplayOptions, Scenario } from './api/option-types.ts';
 import { outcomes as outcomesOfAny } from './api/outcomes.ts';
 import { replay as replayAny } from './api/replay.ts';
+import { CannotCheck } from './base/cannot-check.ts';
 import { readBaseline, withBaseline } from './formats/baseline.ts';
 import type { LiveFinding, Outcome, ReplayReport, Report } from './formats/report.ts';
 import { withoutLogCommands } from './reports/log-commands.ts';
 import { reportText } from './reports/text.ts';
-import { isInterrupted } from './reports/wording.ts';
+import { isInterrupted, whyNoVerdict } from './reports/wording.ts';
 
 export type { Profile } from './faults/profiles.ts';
 export type { Options, Scenario } from './api/option-types.ts';
@@ -31,7 +32,10 @@ export async function check<System, Operation, State>(
   const file = options?.baseline;
   const accepted = typeof file === 'string' && file ? readBaseline(file) : undefined;
   const report = await checkAny(given, options);
-  return accepted ? withBaseline(report, accepted) : report;
+  const judged = accepted ? withBaseline(report, accepted) : report;
+  const why = !isInterrupted(judged) && whyNoVerdict(judged);
+  if (!why) return judged;
+  throw Object.defineProperty(new CannotCheck(why, reportText(judged)), 'report', { value: judged });
 }
 
 /** Like `check`, but throws the readable report unless it passed to the end. The error's `report` is the report itself. */

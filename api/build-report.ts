@@ -1,4 +1,5 @@
 /** Turns what a search covered into the fields of a report. A check, a replay and a merge all come through here. */
+import { CannotCheck } from '../base/cannot-check.ts';
 import { Caveats } from '../base/caveats.ts';
 import { IO_ERRORS, type FaultClass } from '../faults/fault-classes.ts';
 import type { Finding, Report } from '../formats/report.ts';
@@ -8,10 +9,12 @@ import type { Settings } from './options.ts';
 import { goalOf } from './plan.ts';
 import type { Source } from './source.ts';
 
+const CONSTANT_STATE = 'No operation changes what `read` gives, so a lost operation cannot show.';
+
 /** What a report says about its search, apart from what that covered. It is plain data, which a shard hands on. */
 export interface Heading extends Pick<
   Report,
-  'scenario' | 'fs' | 'depth' | 'promise' | 'seed' | 'freshModules' | 'symptom'
+  'scenario' | 'fs' | 'depth' | 'promise' | 'seed' | 'freshModules' | 'symptom' | 'strict'
 > {
   readonly classes: readonly FaultClass[];
   readonly unknownFields: readonly string[];
@@ -31,6 +34,7 @@ export function headingOf(source: Source, { machine, scenario }: Harness, settin
     seed: model.seed,
     freshModules,
     symptom: settings.symptom,
+    strict: settings.strict || undefined,
     classes: model.classes,
     unknownFields: source.unknownFields,
     injector: inProcess ? 'simulator' : overlaps ? 'nobody' : 'strace',
@@ -55,15 +59,16 @@ export function reportFrom<F extends Finding>(
   findings: readonly F[],
   isShard = false,
 ): Report<F> {
-  const { scenario, classes, fs, depth, promise, seed, freshModules, symptom } = heading;
+  const { scenario, classes, fs, depth, promise, seed, freshModules, symptom, strict } = heading;
   const caveats = new Caveats();
   for (const field of heading.unknownFields)
     caveats.add('unknown-field', `The scenario's field "${field}" means nothing to powercut.`);
-  for (const fault of isShard ? [] : classes)
-    if (!coverage.injected[fault]) caveats.add('fault-unused', neverApplied(fault, heading, coverage));
+  if (!isShard) caveats.addAll(caveatsOfWhole(heading, coverage));
   caveats.addAll(coverage.caveats);
+  const unexplored = caveats.unexplored.map(({ code, text, site = null }) => ({ code, text, site }));
 
-  const reason = coverage.stopped ?? (classes.includes('corrupt') ? 'corrupt' : undefined);
+  const sampled = classes.includes('corrupt') ? 'corrupt' : undefined;
+  const reason = coverage.stopped ?? sampled ?? (unexplored.length > 0 ? 'unexplored' : undefined);
   const { deviations = -1 } = coverage;
   return {
     scenario,
@@ -83,14 +88,47 @@ export function reportFrom<F extends Finding>(
     seed,
     freshModules,
     warnings: caveats.warnings,
+    unexplored,
     findings,
     ...(symptom && { symptom }),
+    ...(strict && { strict }),
   };
 }
 
-function neverApplied(fault: FaultClass, { injector }: Heading, { stopped }: Coverage): string {
-  const by = IO_ERRORS.includes(fault) ? injector : 'simulator';
-  if (by === 'nobody') return `${fault} did not run: strace cannot aim it at operations that overlap.`;
-  const call = by === 'strace' ? 'strace could make fail' : 'it could strike';
-  return `${fault} never applied: ${stopped ? 'the search ended first, or ' : ''}the subject made no call that ${call}.`;
+/** A pass in which nothing went wrong says nothing. A shard cannot tell, and an interrupt has no verdict anyway. */
+export function refuseIfNoFaultApplied(heading: Heading, coverage: Coverage): void {
+  if (coverage.stopped === 'interrupt' || heading.classes.some((fault) => coverage.injected[fault])) return;
+  throw new CannotCheck(
+    `No fault applied, so nothing was checked. ${heading.classes.map((it) => neverApplied(it, heading, coverage)).join(' ')}`,
+    'Check the aims in `faults`, or ask for a class that can strike what the subject does.',
+  );
+}
+
+/** What only all shards together can tell. */
+function caveatsOfWhole(heading: Heading, coverage: Coverage): Caveats {
+  const caveats = new Caveats();
+  for (const fault of heading.classes.filter((it) => !coverage.injected[it])) {
+    caveats.add('fault-unused', neverApplied(fault, heading, coverage));
+    if (mayBeUnreached(fault, coverage) && coverage.stopped !== 'findings')
+      caveats.add('fault-not-reached', `The search ended before it had tried ${fault}.`);
+    if (injectorOf(fault, heading) === 'nobody') caveats.add('fault-not-reached', `${fault} was not tried.`);
+  }
+  if (!coverage.showsChange) caveats.add('constant-state', CONSTANT_STATE);
+  return caveats;
+}
+
+function neverApplied(fault: FaultClass, heading: Heading, coverage: Coverage): string {
+  const injector = injectorOf(fault, heading);
+  if (injector === 'nobody') return `${fault} did not run: strace cannot aim it at operations that overlap.`;
+  const call = injector === 'strace' ? 'strace could make fail' : 'it could strike';
+  const orEnded = mayBeUnreached(fault, coverage) ? 'the search ended first, or ' : '';
+  return `${fault} never applied: ${orEnded}the subject made no call that ${call}.`;
+}
+
+function injectorOf(fault: FaultClass, { injector }: Heading): Heading['injector'] {
+  return IO_ERRORS.includes(fault) ? injector : 'simulator';
+}
+
+function mayBeUnreached(fault: FaultClass, { stopped, inapplicable }: Coverage): boolean {
+  return stopped !== undefined && !inapplicable.includes(fault);
 }

@@ -11,7 +11,7 @@ import { withHarness } from './open-machine.ts';
 import type { Options } from './option-types.ts';
 import { settingsOf } from './options.ts';
 import { planOf } from './plan.ts';
-import { reportOf } from './build-report.ts';
+import { headingOf, refuseIfNoFaultApplied, reportOf } from './build-report.ts';
 import { asShard } from './shards/shard-report.ts';
 import { loadSource } from './source.ts';
 import { refuseIfUnshareable, searchEverywhere } from './workers/search-everywhere.ts';
@@ -29,6 +29,7 @@ export async function check(given: unknown, options: Options = {}): Promise<Repo
     const { coverage, counterexamples, calls } = await searchEverywhere(harness, source, settings);
     if (!coverage.wrote) throw wroteNothing(harness.machine.traits);
     const fails = counterexamples.length > 0;
+    if (!fails && !settings.shard) refuseIfNoFaultApplied(headingOf(source, harness, settings), coverage);
 
     // All that follows only explains it.
     const effort = effortFor(harness, settings);

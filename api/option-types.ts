@@ -34,6 +34,8 @@ export interface SearchOptions<State = unknown> {
   readonly symptom?: Symptom | undefined;
   /** Whether a pass also lists the flushes that the promise does not need. Default false. */
   readonly spareFlushes?: boolean | undefined;
+  /** Whether a pass that is not exhaustive counts as no verdict. Default false. */
+  readonly strict?: boolean | undefined;
   /** How many processes share the search. More than one needs the scenario as a file or URL. Default 1. */
   readonly workers?: number | undefined;
   /**

@@ -110,6 +110,12 @@ export const OPTIONS = {
     check: (given): boolean => flag('spareFlushes', given),
     flag: { help: 'With a pass, list the flushes that the promise does not need' },
   },
+  strict: {
+    scope: 'findings',
+    check: (given): boolean => flag('strict', given),
+    flag: { help: 'Exit 2 for a pass that is not exhaustive' },
+    isLocal: true,
+  },
   workers: {
     scope: 'search',
     default: 1,

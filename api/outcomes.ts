@@ -39,7 +39,7 @@ export async function outcomes(
     if (!coverage.wrote) throw wroteNothing(harness.machine.traits);
     return reportOf(source, harness, settings, coverage, []);
   });
-  if (bound && !mayBePartial) {
+  if (bound && bound.reason !== 'unexplored' && !mayBePartial) {
     throw new CannotCheck(
       `The search was not exhaustive (${bound.reason}, after ${states} states), so there may be more outcomes.`,
       'Raise `budget`, use fewer operations or faults, or accept what was seen with `partial`.',

@@ -57,6 +57,8 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
       throw new CannotCheck('Interrupted, so there is no verdict.', 'Replay it again.');
     const total = Coverage.joining(searched ? [coverage, searched.coverage] : [coverage]);
     total.workloads = 1;
+    // What was shrunk need not show a change, and the check that made the file has said if nothing does.
+    total.showsChange = true;
     total.operations = workload.ids.length;
     if (!failure) return { ...reportOf(source, harness, settings, total, []), replayed: 'passes' };
 

@@ -10,15 +10,19 @@
 export const CAVEATS = {
   'unknown-field': 'warning',
   'fault-unused': 'warning',
-  'constant-state': 'warning',
-  'volatile-values': 'warning',
-  'unexplained-failures': 'warning',
-  'replay-unwritten': 'warning',
-  'uneven-recordings': 'warning',
+  'fault-not-reached': 'unexplored',
+  'hidden-state': 'unexplored',
+  'leftover-mixes': 'unexplored',
+  'merged-orders': 'warning',
+  'constant-state': 'both',
+  'volatile-values': 'both',
+  'unexplained-failures': 'both',
+  'uneven-recordings': 'both',
   'outlives-reboot': 'both',
-  'home-switched-on': 'warning',
   'real-write': 'both',
   'real-process': 'both',
+  'replay-unwritten': 'warning',
+  'home-switched-on': 'warning',
   'flush-option-ignored': 'warning',
   'other-platform': 'both',
   spin: 'both',
@@ -64,8 +68,8 @@ export class Caveats implements Iterable<Caveat> {
     return [...this].filter(({ code }) => [list, 'both'].includes(CAVEATS[code]));
   }
 
-  get size(): number {
-    return this.#byText.size;
+  hasAny(codes: readonly CaveatCode[]): boolean {
+    return [...this].some(({ code }) => codes.includes(code));
   }
 
   [Symbol.iterator](): Iterator<Caveat> {

@@ -1,9 +1,11 @@
+import { OPTIONS } from '../api/options.ts';
 import { CannotCheck } from '../base/cannot-check.ts';
 import { REPORT_FLAGS } from './check-flags.ts';
 import { helpOf, parseFlags } from './flags.ts';
 import { print } from './streams.ts';
 
-const { verbose: _, ...flags } = REPORT_FLAGS;
+const { verbose: _, ...reportFlags } = REPORT_FLAGS;
+const flags = { ...reportFlags, strict: OPTIONS.strict.flag };
 
 const USAGE = {
   name: 'merge',
@@ -31,7 +33,7 @@ export async function mergeCommand(args: string[]): Promise<number> {
   const reads = await reporter.needing('merge', () => operands.flatMap(readShards));
   for (const shards of byScenario(reads)) {
     try {
-      reporter.add(merge(shards, reporter.out, values.baseline !== undefined));
+      reporter.add(merge(shards, reporter.out, values.baseline !== undefined, values.strict));
     } catch (error) {
       reporter.addError(shards[0].report.scenario, error);
     }

@@ -7,7 +7,7 @@ import { writeWhole } from '../formats/write-whole.ts';
 import type { Report } from '../formats/report.ts';
 import { counted, plain } from '../reports/plain.ts';
 import { reportText } from '../reports/text.ts';
-import { isInterrupted, type Result } from '../reports/wording.ts';
+import { isInterrupted, whyNoVerdict, type Result } from '../reports/wording.ts';
 import type { CheckValues } from './check-flags.ts';
 import { errorText } from './errors.ts';
 import { CANNOT_CHECK } from './exit.ts';
@@ -34,8 +34,8 @@ export class Reporter {
     const report = this.#judged(found);
     if (this.#values.json) print(JSON.stringify(report));
     else print(`${this.#results.length > 0 ? '\n' : ''}${reportText(report, { colour: hasColour() })}`);
-    if (statusOf(report) === CANNOT_CHECK && this.#values.json)
-      printError(`powercut: ${plain(report.scenario)}: Interrupted, so there is no verdict.`);
+    const why = whyNoVerdict(report);
+    if (why && (this.#values.json || !isInterrupted(report))) printError(`powercut: ${plain(report.scenario)}: ${why}`);
     this.#results.push({ report, seconds: this.#lap() });
   }
 
@@ -126,7 +126,7 @@ export class Reporter {
 
 function statusOf(report: Report): number {
   if (report.verdict === 'fail') return 1;
-  return isInterrupted(report) ? CANNOT_CHECK : 0;
+  return whyNoVerdict(report) ? CANNOT_CHECK : 0;
 }
 
 function summaryOf(statuses: readonly number[]): string {

@@ -22,7 +22,7 @@ const ENDINGS = { power: 'power cut', kill: 'kill', none: 'clean exit', corrupt:
 
 /** The history of a failure, step by step. */
 export function timelineOf({ executor, failure }: FailingHistory): Step[] {
-  const { view, within, followUp = [] } = failure;
+  const { view, within, followUp } = failure;
   const operation = (place: number): string => show(executor.workload.operations[place]);
   const fates = new Map(powerViewsOf(view).flatMap((power) => [...fatesOf(power.fork(mildest))]));
   const steps: Step[] = [];
@@ -49,8 +49,9 @@ export function timelineOf({ executor, failure }: FailingHistory): Step[] {
     steps.push({ type: 'crash', text });
   }
   if (within?.marks.length || within?.injected) tell(within);
-  if (followUp.length > 0) steps.push({ type: 'recovered', text: 'the state is right' });
-  for (const place of followUp) steps.push({ type: 'follow-up', text: operation(place) });
+  if (followUp) steps.push({ type: 'recovered', text: 'the state is right' });
+  if (followUp?.length === 0) steps.push({ type: 'crash', text: ENDINGS.none });
+  for (const place of followUp ?? []) steps.push({ type: 'follow-up', text: operation(place) });
   return steps;
 }
 

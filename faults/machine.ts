@@ -59,6 +59,8 @@ export interface Boot {
   apply(batch: Batch): Awaitable<void>;
   /** The subject's `close`, if it opened, and then its background work. */
   close(): Awaitable<StepResult>;
+  /** Whether the subject has timers, calls or hooks pending. */
+  hasWorkLeft?(): boolean;
   /** Ends the boot. Nothing that it left behind can touch a later one. */
   stop(): void;
 }

@@ -110,14 +110,31 @@ export interface LiveFinding extends Finding {
   volume(): Promise<Volume>;
 }
 
+export interface Unexplored {
+  /** docs/unexplored.md lists each, with its remedy. */
+  readonly code: string;
+  readonly text: string;
+  /** The subject's `file:line`, where one is to blame. */
+  readonly site: string | null;
+}
+
 export interface Report<F extends Finding = Finding> {
   readonly scenario: string;
   readonly verdict: 'pass' | 'fail';
-  /** Whether `open` and `read` were given every answer of the fault model, in each workload. */
+  /** Whether `open` and `read` were given every answer of the fault model, in each workload, with nothing `unexplored`. */
   readonly exhaustive: boolean;
   /** If not exhaustive, why. Every cut with no I/O fault was covered within `departures` of all kept and all lost. */
   readonly bound: {
-    readonly reason: 'budget' | 'states' | 'recoveries' | 'findings' | 'interrupt' | 'random' | 'corrupt' | 'shard';
+    readonly reason:
+      | 'budget'
+      | 'states'
+      | 'recoveries'
+      | 'findings'
+      | 'interrupt'
+      | 'random'
+      | 'corrupt'
+      | 'shard'
+      | 'unexplored';
     readonly departures: number | null;
   } | null;
   /** The crash states that recovery could tell apart, summed over the cuts. */
@@ -138,6 +155,10 @@ export interface Report<F extends Finding = Finding> {
   /** Whether each reboot loaded the scenario's modules afresh. */
   readonly freshModules: boolean;
   readonly warnings: readonly string[];
+  /** The freedoms that this subject was exposed to and the search did not take. */
+  readonly unexplored: readonly Unexplored[];
+  /** With `strict`: a pass that is not exhaustive is no verdict. */
+  readonly strict?: true;
   /** Those that a real filesystem reaches come first. */
   readonly findings: readonly F[];
   /** With `spareFlushes`: the flushes that can all go, and the promise still holds. */

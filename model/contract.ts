@@ -2,6 +2,7 @@
  * What a recovery may show. The user's `promise` becomes a contract once, and the engine asks the contract what it needs
  * to know, never which kind it is.
  */
+import { CannotCheck } from '../base/cannot-check.ts';
 import type { Observation } from './observation.ts';
 import type { Promised } from './scenario.ts';
 
@@ -41,4 +42,25 @@ export function contractOf(promise: Promised): Contract {
 /** The contract of `outcomes`: everything is right, and is handed to `collect`. */
 export function collecting(contract: Contract, collect: Collect): Contract {
   return { ...contract, judges: false, comparesStates: false, seesOperationsInFlight: true, collect };
+}
+
+/** A predicate that throws, as an assertion does, rejects the state. A promise only if it gives one, or a thenable. */
+export function holds(predicate: Predicate, state: unknown, allowed: unknown[]): boolean | Promise<boolean> {
+  let answer: unknown;
+  try {
+    answer = predicate(state, allowed);
+  } catch {
+    return false;
+  }
+  if (typeof (answer as PromiseLike<unknown> | undefined)?.then !== 'function') return isYes(answer);
+  return Promise.resolve(answer).then(isYes, () => false);
+}
+
+/** An empty list is truthy. But it can mean "no match" as well as "no complaints", so it is no answer. */
+function isYes(answer: unknown): boolean {
+  if (!Array.isArray(answer) || answer.length > 0) return Boolean(answer);
+  throw new CannotCheck(
+    'The promise returned an empty list, which could mean yes or no.',
+    'Have it return true or false: use `some` in place of `filter`, or compare the length.',
+  );
 }

@@ -23,6 +23,8 @@ export class Expectations {
   readonly empty: Sequence = new Sequence();
   /** Set if states hold times or random values, and so depend on which boot applied an operation. */
   volatile: VolatileValues | undefined;
+  /** Whether sequences with one state were taken for equivalent without a look at their futures. */
+  hasMergedOnTrust = false;
   readonly #derive: Derive;
   readonly #lookahead: Lookahead | undefined;
   readonly #futures = new Map<Sequence, string>();
@@ -75,7 +77,10 @@ export class Expectations {
       this.#sampled[first.length] = sampled + 1;
       this.#hidesState = (await this.#futureOf(first)) !== (await this.#futureOf(last));
     }
-    if (!this.#hidesState) return [first];
+    if (!this.#hidesState) {
+      this.hasMergedOnTrust ||= sampled >= SAMPLES_PER_LENGTH || others.length > 1;
+      return [first];
+    }
     const byFuture = new Map<string, Sequence>();
     for (const sequence of [first, ...others]) {
       const future = await this.#futureOf(sequence);

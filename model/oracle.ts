@@ -4,13 +4,12 @@
  */
 import { present } from '../base/invariant.ts';
 import { append } from '../base/lists.ts';
-import type { Contract } from './contract.ts';
+import { holds, type Contract } from './contract.ts';
 import type { Expectations } from './expectations.ts';
 import type { FindingKind } from './scenario.ts';
 import type { Sequence } from './sequence.ts';
 import { copyOf, type State } from './state.ts';
 import type { Recogniser } from './volatile-values.ts';
-import { isPromise } from 'node:util/types';
 
 const MOST_EARLIER_MATCHES = 4;
 const MOST_REPEATS_TRIED = 120;
@@ -22,6 +21,8 @@ export interface Terms {
   /** After a lost flush or corruption an earlier whole state is right under any promise. */
   readonly deviceLied: boolean;
   readonly corrupt?: boolean;
+  /** What was acknowledged in a run that was just like the learned one, and so drew the same random values. */
+  readonly settled?: readonly Sequence[] | undefined;
   /** Whether operations may follow the recovery. */
   readonly goesOn?: boolean;
 }
@@ -66,7 +67,7 @@ export class Oracle {
     }
     // A changed byte may be in a volatile value, and a predicate judges for itself.
     if (!terms.corrupt && !contract.predicate)
-      oracle.#recognise = await expectations.volatile?.recogniser(oracle.sequences);
+      oracle.#recognise = await expectations.volatile?.recogniser(oracle.sequences, terms.settled ?? []);
     if (oracle.#showsEarlier) await oracle.#learnEarlier();
     return oracle;
   }
@@ -88,14 +89,8 @@ export class Oracle {
   accepts(state: State): boolean | Promise<boolean> {
     if (!this.#predicate) return this.#allowed.has(state.key) || this.shown(state).length > 0;
     if (this.#acceptsEarlier && this.shown(state).length > 0) return true;
-    // A function that throws, as an assertion does, rejects the state.
-    try {
-      const allowed = this.states.map(({ value }) => copyOf(value));
-      const accepted = this.#predicate(copyOf(state.value), allowed);
-      return isPromise(accepted) ? Promise.resolve(accepted).catch(() => false) : accepted;
-    } catch {
-      return false;
-    }
+    const allowed = this.states.map(({ value }) => copyOf(value));
+    return holds(this.#predicate, copyOf(state.value), allowed);
   }
 
   /** What is wrong with a state that is not accepted. */

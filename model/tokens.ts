@@ -8,6 +8,16 @@ const FILL = /^(0|a5|A|paWl)+|(0|a5|A|paWl)+=*$/g;
 /** A random number may have a few digits more or fewer. */
 const LENGTH_SLACK = 3;
 const DEEPEST = 32;
+/** A time differs from its twin, a minute later, in fewer characters than this. */
+const RANDOM_CHARACTERS = 5;
+
+/** The tokens that a state held before. */
+export interface TokenHistory {
+  readonly acknowledged: ReadonlySet<string>;
+  readonly earlier: readonly string[];
+}
+
+const NO_HISTORY: TokenHistory = { acknowledged: new Set(), earlier: [] };
 
 /** A value in tokens, of which each time or id is one. */
 export function tokensOf(value: unknown, depth = 0): string[] {
@@ -29,6 +39,7 @@ export function replacedTokens(
   seen: readonly string[],
   learned: readonly string[],
   twin: readonly string[],
+  history: TokenHistory = NO_HISTORY,
 ): string[] | undefined {
   if (seen.length !== learned.length || twin.length !== learned.length) return undefined;
   const renamed = new Map<string, string>();
@@ -36,6 +47,7 @@ export function replacedTokens(
     const now = seen[place] ?? '';
     if (was !== now && (was === twin[place] || !mayReplace(was, now))) return undefined;
     if (was === twin[place]) continue;
+    if (was !== now && isRandom(was, twin[place] ?? '') && isDamagedId(was, now, history)) return undefined;
     if ((renamed.get(was) ?? now) !== now) return undefined;
     renamed.set(was, now);
   }
@@ -45,4 +57,20 @@ export function replacedTokens(
 function mayReplace(was: string, now: string): boolean {
   if (!VOLATILE.test(was) || !VOLATILE.test(now) || Math.abs(was.length - now.length) > LENGTH_SLACK) return false;
   return !was.includes(now.replaceAll(FILL, ''));
+}
+
+function isRandom(token: string, twin: string): boolean {
+  return token.split('').filter((character, at) => character !== twin[at]).length >= RANDOM_CHARACTERS;
+}
+
+/** A shifted id is a fresh draw. It never replaces an acknowledged one, nor is it half the new id and half an old one. */
+function isDamagedId(was: string, now: string, { acknowledged, earlier }: TokenHistory): boolean {
+  return acknowledged.has(was) || earlier.some((old) => isSplice(now, was, old) || isSplice(now, old, was));
+}
+
+/** Whether a token begins as `head` does, and from there on is as `tail` is. */
+function isSplice(token: string, head: string, tail: string): boolean {
+  let at = 0;
+  while (at < token.length && token[at] === head[at]) at++;
+  return at > 0 && tail.length === token.length && token.slice(at) === tail.slice(at);
 }

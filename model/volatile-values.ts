@@ -35,8 +35,11 @@ export class VolatileValues {
     this.#twins = twins;
   }
 
-  /** Recognises the states of these sequences, and of their longest beginnings. */
-  async recogniser(sequences: readonly Sequence[]): Promise<Recogniser> {
+  /**
+   * Recognises the states of these sequences, and of their longest beginnings. An id in the state of a `settled` sequence
+   * was acknowledged just as it was learned, so another in its place is a regenerated one.
+   */
+  async recogniser(sequences: readonly Sequence[], settled: readonly Sequence[]): Promise<Recogniser> {
     const samples: Sample[] = [];
     for (const sequence of new Set(sequences.flatMap(withRecent))) {
       const states: (State | undefined)[] = [];
@@ -45,14 +48,22 @@ export class VolatileValues {
       const twin = state && (await this.#twins.after(sequence));
       if (twin) samples.push({ sequence, state, twin, earlier: earlier.filter((it) => it !== undefined) });
     }
-    return (seen) => this.#recognise(seen, samples);
+    const acknowledged = new Set<string>();
+    for (const sequence of settled) {
+      const state = await this.#learned.after(sequence);
+      for (const token of state ? tokens(state) : []) acknowledged.add(token);
+    }
+    return (seen) => this.#recognise(seen, samples, acknowledged);
   }
 
   /** No state of other operations may fit as well. The values must be new, since an old one may be half of a lost write. */
-  #recognise(seen: State, samples: readonly Sample[]): State | undefined {
+  #recognise(seen: State, samples: readonly Sample[], acknowledged: ReadonlySet<string>): State | undefined {
     if (samples.some(({ state }) => state.key === seen.key)) return undefined;
     const fits = samples.flatMap((sample) => {
-      const values = replacedTokens(tokens(seen), tokens(sample.state), tokens(sample.twin));
+      const values = replacedTokens(tokens(seen), tokens(sample.state), tokens(sample.twin), {
+        acknowledged,
+        earlier: sample.earlier.flatMap(tokens),
+      });
       return values ? [{ ...sample, values: new Set(values) }] : [];
     });
     const fit = fits[0];

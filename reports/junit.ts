@@ -1,6 +1,6 @@
 import { markup, plain } from './plain.ts';
 import { closingText, findingText } from './text.ts';
-import { isInterrupted, type Result } from './wording.ts';
+import { whyNoVerdict, type Result } from './wording.ts';
 
 interface TestCase {
   readonly name: string;
@@ -58,7 +58,8 @@ function casesOf(result: Result): TestCase[] {
     };
   });
   if (report.verdict === 'fail') return cases;
-  return [...cases, isInterrupted(report) ? unchecked('Interrupted, so there is no verdict.') : { name }];
+  const why = whyNoVerdict(report);
+  return [...cases, why ? unchecked(why) : { name }];
 }
 
 function caseXml(classname: string, { name, outcome }: TestCase, seconds: number): string {

@@ -43,7 +43,8 @@ export function closingText(report: Report, paint = unpainted): string {
   return [
     `${paint(MARK_COLOURS[mark], mark)} ${paint('bold', text)}`,
     ...coverageOf(report).map(
-      ([label, line]) => `  ${paint(label === 'Warning' ? 'yellow' : 'dim', label.padEnd(8))} ${line}`,
+      ([label, line]) =>
+        `  ${paint(label === 'Warning' || label === 'Unexplored' ? 'yellow' : 'dim', label.padEnd(8))} ${line}`,
     ),
   ].join('\n');
 }

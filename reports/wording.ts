@@ -66,6 +66,16 @@ export function isInterrupted({ bound }: Report): boolean {
   return bound?.reason === 'interrupt';
 }
 
+/** Why a report that has nothing new to show is still no pass, if it is none. Its status is then 2. */
+export function whyNoVerdict(report: Report): string | undefined {
+  const { verdict, strict, bound } = report;
+  if (verdict === 'fail') return undefined;
+  if (isInterrupted(report)) return 'Interrupted, so there is no verdict.';
+  if (!strict || !bound || bound.reason === 'shard') return undefined;
+  const reasons = [BOUNDS[bound.reason][0], ...report.unexplored.map(({ code }) => code)];
+  return `Not exhaustive (${[...new Set(reasons)].join('; ')}), so under strict there is no verdict.`;
+}
+
 export function verdictOf(report: Report | ReplayReport): { mark: '✓' | '✗' | '!'; text: string } {
   const { findings, exhaustive } = report;
   const name = plain(report.scenario) + (report.shard ? ` (shard ${report.shard.index}/${report.shard.count})` : '');
@@ -86,6 +96,8 @@ export function verdictOf(report: Report | ReplayReport): { mark: '✓' | '✗' 
     };
   }
   if (isInterrupted(report)) return { mark: '!', text: `${name}: interrupted, so there is no verdict${besides}` };
+  if (whyNoVerdict(report))
+    return { mark: '!', text: `${name}: not exhaustive, so under strict there is no verdict${besides}` };
   return { mark: '✓', text: `${name}: passed${exhaustive ? '' : ', but the search was not exhaustive'}${besides}` };
 }
 
@@ -100,6 +112,7 @@ const BOUNDS: Readonly<Record<NonNullable<Report['bound']>['reason'], readonly [
     'this shard finished, but it is only a share',
     'Join the --json reports of all shards with `powercut merge`.',
   ],
+  unexplored: ['some things were left unexplored', 'The manual gives the remedy for each code, in unexplored.md.'],
   corrupt: ['changed bytes are always sampled', 'To go further, try another --seed.'],
 };
 
@@ -138,7 +151,13 @@ export function coverageOf(report: Report | ReplayReport): Labelled[] {
     ...staleBaseline.map(
       ({ id, summary }) => ['Stale', `the baseline accepts ${id}, which was not found: ${summary}`] as const,
     ),
-    ...report.warnings.map((warning) => ['Warning', warning] as const),
+    ...report.unexplored.map(
+      ({ code, text, site }) =>
+        ['Unexplored', `${text}${site && !text.includes(site) ? ` (${site})` : ''} [${code}]`] as const,
+    ),
+    ...report.warnings
+      .filter((warning) => !report.unexplored.some(({ text }) => text === warning))
+      .map((warning) => ['Warning', warning] as const),
   ];
   return lines.map(([label, text]) => [label, plain(text)]);
 }

@@ -10,7 +10,7 @@ import type { ShardReport, StoredShard } from '../../formats/shard.ts';
 import { simplestFirst } from '../../histories/search/counterexamples.ts';
 import { isWithin } from '../../histories/search/signature.ts';
 import { inTurns } from '../../histories/shrink/shrink-all.ts';
-import { reportFrom } from '../build-report.ts';
+import { refuseIfNoFaultApplied, reportFrom } from '../build-report.ts';
 import { joinedCoverage } from '../workers/shard-result.ts';
 import type { Origin, ShardDetail } from './shard-report.ts';
 
@@ -31,7 +31,7 @@ export function byScenario(shards: readonly StoredShard[]): Shards[] {
 }
 
 /** Joins all the shards of one scenario's search, and writes the replay files of the findings into `out`. */
-export function merge(shards: Shards, out: string | false, hasBaseline = false): Report {
+export function merge(shards: Shards, out: string | false, hasBaseline = false, isStrict = false): Report {
   checkAlike(shards);
   checkComplete(shards);
   if (hasBaseline) checkThorough(shards);
@@ -49,8 +49,11 @@ export function merge(shards: Shards, out: string | false, hasBaseline = false):
     return { ...own, replay: paths[at] ?? null };
   });
   const { spareFlushes } = first;
+  const { heading } = detailOf(first);
+  if (findings.length === 0) refuseIfNoFaultApplied(heading, coverage);
+  const strict = isStrict || reports.some((report) => report.strict) || undefined;
   return {
-    ...reportFrom(detailOf(first).heading, coverage, findings),
+    ...reportFrom({ ...heading, strict }, coverage, findings),
     ...(spareFlushes && findings.length === 0 && { spareFlushes }),
   };
 }

@@ -68,6 +68,8 @@ function newPool(size: number): Tinypool {
     filename: WORKER.href,
     runtime: 'child_process',
     serialization: 'advanced',
+    // Without it a worker has no environment, and the subject may be another program there.
+    env: { ...process.env } as Record<string, string>,
     minThreads: size,
     maxThreads: size,
     execArgv: [

@@ -1,5 +1,6 @@
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Harness } from '../../histories/execute/harness.ts';
+import { giveEachFaultATurn } from '../../histories/search/last-turns.ts';
 import { search } from '../../histories/search/search.ts';
 import type { Options } from '../option-types.ts';
 import type { Settings } from '../options.ts';
@@ -9,8 +10,12 @@ import { searchShare, type ShardResult } from './shard-result.ts';
 
 /** Searches in this process, or in as many as `workers` says. */
 export async function searchEverywhere(harness: Harness, source: Source, settings: Settings): Promise<ShardResult> {
-  if (settings.workers > 1) return (await import('./pool.ts')).searchInWorkers(harness, source, settings);
-  return (settings.shard ? searchShare : search)(harness, planOf(settings));
+  const plan = planOf(settings);
+  const searched =
+    settings.workers > 1
+      ? await (await import('./pool.ts')).searchInWorkers(harness, source, settings)
+      : await (settings.shard ? searchShare : search)(harness, plan);
+  return settings.shard ? searched : giveEachFaultATurn(harness, plan, searched);
 }
 
 /** Refuses what cannot be handed to another process. */

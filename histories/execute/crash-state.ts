@@ -5,6 +5,7 @@
 import { invariant } from '../../base/invariant.ts';
 import type { Choose } from '../../faults/choose.ts';
 import type { CrashView } from '../../faults/crash/crash-view.ts';
+import { digestOfPages } from '../../faults/crash/eviction.ts';
 import type { Answer } from '../../faults/disk/questions.ts';
 import { andThen, type Awaitable, type Machine } from '../../faults/machine.ts';
 import type { Observation } from '../../model/observation.ts';
@@ -13,9 +14,9 @@ import { CachingView } from './caching-view.ts';
 import { noting, type Chooser } from './chooser.ts';
 import type { FaultModel } from './fault-model.ts';
 import { recall, type CacheLeaf, type CacheNode, type RecoveryCache } from './recovery-cache.ts';
-import { Recovery } from './recovery.ts';
+import { Recovery, type FollowUpRun } from './recovery.ts';
 import type { Crash } from './trace.ts';
-import { idAt, type Workload } from './workload.ts';
+import { idAt } from './workload.ts';
 
 /** Counts how often `open` and `read` really ran after a crash. */
 export interface Meter {
@@ -30,12 +31,6 @@ export interface Recoveries {
   readonly meter: Meter;
 }
 
-/** What came of a follow-up, and on which disk. */
-export interface FollowUpResult {
-  readonly observation: Observation;
-  readonly view: CrashView;
-}
-
 export function rootFor(cache: RecoveryCache, { trace }: Crash): CacheNode {
   return cache.root(trace.number + 1, timeAfter(trace.disk));
 }
@@ -47,6 +42,8 @@ export class CrashState {
   readonly survivors: number[] = [];
   /** Whether a follow-up wrote over bytes that were there. */
   wasOverwritten = false;
+  /** The most names that one follow-up removed. */
+  mostRemovals = 0;
   readonly #recoveries: Recoveries;
   readonly #guess: Choose;
   readonly #root: CacheNode;
@@ -82,25 +79,21 @@ export class CrashState {
     }
   }
 
-  /** Applies operations after the recovery, and reopens. `settle` makes the choices that the recovery left open. */
-  async followUp(
-    recovered: CacheLeaf,
-    workload: Workload,
-    places: readonly number[],
-    settle: Choose,
-    settled: number[],
-  ): Promise<FollowUpResult> {
-    const from = recovered.followedBy(`${workload.number}:${places.map((place) => idAt(workload, place)).join()}`);
-    const view = this.view.fork(noting(settle, settled));
+  /** Applies operations after the recovery, and reopens. */
+  async followUp(recovered: CacheLeaf, run: FollowUpRun): Promise<Observation> {
+    const { workload, places, view, settle, evicted } = run;
+    const ids = places.map((place) => idAt(workload, place));
+    const from = recovered.followedBy(`${workload.number}:${ids.join()}${evicted ? ` ${digestOfPages(evicted)}` : ''}`);
     let leaf = recall(from, view);
     if (!leaf) {
       if (!this.#running) await this.#run(view, settle);
       invariant(this.#running, 'a recovery stays running until the machine is released');
-      leaf = await this.#running.followUp(workload, places, view, settle, from);
+      leaf = await this.#running.followUp(run, from);
     }
     this.wasOverwritten ||= leaf.changes === 'overwrite';
+    this.mostRemovals = Math.max(this.mostRemovals, leaf.removals);
     await this.releaseMachine();
-    return { observation: leaf.result, view };
+    return leaf.result;
   }
 
   /** Ends the running recovery, if there is one. Only one boot is alive at a time, and learning a state takes one. */

@@ -15,7 +15,6 @@ import { NO_FAULT, ScheduleChooser, type Chooser } from './chooser.ts';
 import { CrashState, type Meter, type Recoveries } from './crash-state.ts';
 import { cutsOf } from './cuts.ts';
 import type { FaultModel } from './fault-model.ts';
-import { followUpsOf } from './follow-up.ts';
 import type { Harness } from './harness.ts';
 import { Judge } from './judge.ts';
 import type { CacheLeaf, RecoveryCache } from './recovery-cache.ts';
@@ -145,12 +144,7 @@ export class Executor {
     if (stuck) return failureIn(state, this.#judge, oracle, stuck);
     return andThen(this.#judge.accepts(crash, oracle, observation), (isAccepted): Awaitable<Verdict> => {
       if (!isAccepted) return failureIn(state, this.#judge, oracle, observation);
-      if (isStepFailure(observation)) return passed(crash);
-      const followUps = followUpsOf(this.#judge, crash, oracle, observation, this.workload.ids.length);
-      if (followUps.length === 0) return passed(crash);
-      return this.#usability
-        .failureAfter(state, recovered, oracle, followUps)
-        .then((failure) => failure ?? passed(crash));
+      return andThen(this.#usability.failureAfter(state, recovered, oracle), (failure) => failure ?? passed(crash));
     });
   }
 

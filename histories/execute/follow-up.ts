@@ -2,7 +2,6 @@
  * A recovery that shows the right state may still have left the system unusable: a stale lock, a torn tail that swallows
  * the next record. So a follow-up applies one more operation, closes, reopens and reads again. This file says which.
  */
-import type { Choose } from '../../faults/choose.ts';
 import type { Expectations } from '../../model/expectations.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
@@ -20,19 +19,12 @@ export interface FollowUp {
   readonly skipped?: number;
 }
 
-const kept: Choose = () => 0;
-const lost: Choose = (options, topic) => (topic === 'corruption' || topic === 'fill' ? 0 : options - 1);
-const torn: Choose = (options, topic) => (topic === 'removed' || topic === 'size' ? Math.floor(options / 2) : 0);
-const empty: Choose = (options, topic) => (topic === 'added' || topic === 'removed' ? 0 : lost(options, topic));
-const blank: Choose = (options, topic) => (topic === 'data' ? options - 1 : 0);
-
-/** A follow-up touches leftovers that recovery never looked at. Branching on them would be exponential, so all are alike. */
-export const LEFTOVERS: readonly Choose[] = [kept, lost, torn, empty, blank];
-
 /** One follow-up for each reading of the recovered state. */
 export function followUpsOf(judge: Judge, crash: Crash, oracle: Oracle, state: State, operations: number): FollowUp[] {
   if (!judge.knowsNextOperation) return [];
-  const shown = oracle.shown(state);
+  const matches = oracle.shown(state);
+  // A predicate may accept a state that an operation passes through. Retrying the operation must then complete it.
+  const shown = matches.length > 0 ? matches : oracle.sequences.slice(-1);
   const followUps = new Map<string, FollowUp>();
   for (const sequence of shown) {
     const retries = judge.retriesAfter(crash, oracle, sequence);

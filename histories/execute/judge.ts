@@ -7,7 +7,7 @@ import type { Contract } from '../../model/contract.ts';
 import type { Expectations } from '../../model/expectations.ts';
 import { allowedSequences, type Linearizations } from '../../model/linearizations.ts';
 import { isStepFailure, type Observation } from '../../model/observation.ts';
-import { Oracle } from '../../model/oracle.ts';
+import { Oracle, type Terms } from '../../model/oracle.ts';
 import type { FindingKind } from '../../model/scenario.ts';
 import type { Sequence } from '../../model/sequence.ts';
 import { hasDeviceLied, owedAt, type Crash } from './trace.ts';
@@ -50,8 +50,7 @@ export class Judge {
 
   /** What may show once one of these sequences is complete, after this crash and a clean reopen. */
   oracleFor(crash: Crash, sequences: readonly Sequence[]): Promise<Oracle> {
-    const terms = { sequences, deviceLied: hasDeviceLied(crash), corrupt: crash.cut.crash === 'corrupt' };
-    return Oracle.of(this.expectations, this.contract, terms);
+    return Oracle.of(this.expectations, this.contract, { ...termsAfter(crash), sequences });
   }
 
   /** A refusal to open is right only after the device lied. A hang never is. */
@@ -86,15 +85,22 @@ export class Judge {
 
   async #newOracle(crash: Crash, key: number): Promise<Oracle> {
     const owed = owedAt(crash);
-    const deviceLied = hasDeviceLied(crash);
+    const terms = termsAfter(crash);
     const oracle = await Oracle.of(this.expectations, this.contract, {
       sequences: await allowedSequences(owed, this.expectations),
-      merged: deviceLied ? [...owed.merged, ...owed.ruledOut] : owed.merged,
-      deviceLied,
-      corrupt: crash.cut.crash === 'corrupt',
+      ...terms,
+      merged: terms.deviceLied ? [...owed.merged, ...owed.ruledOut] : owed.merged,
       goesOn: this.#caller.goesOn || this.#caller.retries,
     });
     crash.trace.oracles.set(key, oracle);
     return oracle;
   }
+}
+
+function termsAfter(crash: Crash): Omit<Terms, 'sequences'> {
+  return {
+    deviceLied: hasDeviceLied(crash),
+    corrupt: crash.cut.crash === 'corrupt',
+    settled: crash.trace.isPlain ? owedAt(crash).possible : undefined,
+  };
 }

@@ -24,6 +24,10 @@ export class CacheNode {
   result: Observation | undefined;
   /** What the boots that came to `result` did to the disk. */
   changes: 'none' | 'some' | 'overwrite' = 'none';
+  /** How many names a follow-up removed. */
+  removals = 0;
+  /** Whether the boot could still have written, had it been left to end. */
+  hasWorkLeft = false;
   /** Where the questions go on when the recovery is followed by these operations. */
   followUps: Map<string, CacheNode> | undefined;
   // Nearly every question has only ever had one answer, or two.

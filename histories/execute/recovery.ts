@@ -1,5 +1,7 @@
+import { present } from '../../base/invariant.ts';
 import { mildest, type Choose } from '../../faults/choose.ts';
 import type { CrashView } from '../../faults/crash/crash-view.ts';
+import { EvictedView, type AbandonedPage } from '../../faults/crash/eviction.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { LogView } from '../../faults/disk/log-view.ts';
 import type { View } from '../../faults/disk/view.ts';
@@ -11,6 +13,17 @@ import type { CacheLeaf, CacheNode } from './recovery-cache.ts';
 import type { Crash } from './trace.ts';
 import type { Workload } from './workload.ts';
 
+export interface FollowUpRun {
+  readonly workload: Workload;
+  /** With none, it is a plain second restart. */
+  readonly places: readonly number[];
+  readonly view: CrashView;
+  /** What makes the view's open choices, for a machine that must guess them. */
+  readonly settle: Choose;
+  /** Pages that leave the cache before the reopen. */
+  readonly evicted?: readonly AbandonedPage[] | undefined;
+}
+
 /** The last boot of a history, really running. Each question that it puts to the crash view goes into the cache. */
 export class Recovery {
   readonly #machine: Machine;
@@ -19,6 +32,7 @@ export class Recovery {
   #guess: Choose;
   #number: number;
   #boot: RunningBoot;
+  #latest: Observation | undefined;
 
   /** `guess` settles open choices for a machine that must see the whole disk before the subject starts. */
   constructor(machine: Machine, { trace, cut }: Crash, view: CachingView, guess: Choose) {
@@ -35,13 +49,8 @@ export class Recovery {
   }
 
   /** Applies operations, closes, reopens with no fault and reads again, on a view whose open choices `settle` makes. */
-  async followUp(
-    workload: Workload,
-    places: readonly number[],
-    view: CrashView,
-    settle: Choose,
-    from: CacheNode,
-  ): Promise<CacheLeaf> {
+  async followUp({ workload, places, view, settle, evicted }: FollowUpRun, from: CacheNode): Promise<CacheLeaf> {
+    const recovered = present(this.#latest, 'a follow-up comes after a recovery');
     this.#view.resume(view, from);
     this.#guess = settle;
     const failure = (await this.#boot.apply(workload, places)) ?? (await this.#boot.close());
@@ -49,10 +58,15 @@ export class Recovery {
     this.#boot.stop();
 
     const { disk: written } = this.#boot;
-    const peek = (): View => new LogView(this.#peek(), written.log, Infinity);
-    this.#boot = this.#start(diskAfter(written, ++this.#number), peek);
+    const { effects } = written.log;
+    // A restart on the same disk would only show the same again.
+    if (places.length === 0 && effects.length === 0) return this.#conclude(recovered);
+    const onceEvicted = (left: View): View => (evicted ? new EvictedView(left, written.log, evicted) : left);
+    const peek = (): View => onceEvicted(new LogView(this.#peek(), written.log, Infinity));
+    this.#boot = this.#start(diskAfter(written, ++this.#number, onceEvicted(written)), peek);
     const leaf = await this.observe();
-    if (written.log.effects.some((it) => it.type === 'write' && it.offset < it.sizeBefore)) leaf.changes = 'overwrite';
+    if (effects.some((it) => it.type === 'write' && it.offset < it.sizeBefore)) leaf.changes = 'overwrite';
+    leaf.removals = effects.filter((it) => it.type === 'name' && it.removed).length;
     return leaf;
   }
 
@@ -79,7 +93,9 @@ export class Recovery {
 
   #conclude(observation: Observation): CacheLeaf {
     const leaf = this.#view.conclude(observation);
+    this.#latest = observation;
     if (leaf.changes === 'none' && this.#boot.disk.log.effects.length > 0) leaf.changes = 'some';
+    leaf.hasWorkLeft = this.#boot.hasWorkLeft;
     return leaf;
   }
 }

@@ -104,6 +104,11 @@ export class RunningBoot {
     return andThen(this.#boot.close(), (result) => this.#failureOf(step, result));
   }
 
+  /** Whether ending the process could still run code of the subject's, other than its `close`. */
+  get hasWorkLeft(): boolean {
+    return this.#boot.hasWorkLeft?.() ?? false;
+  }
+
   stop(): void {
     this.#boot.stop();
   }

@@ -53,6 +53,8 @@ export interface Trace {
   readonly schedule: BootSchedule;
   /** Set if several processes made it. */
   readonly interleaving?: Interleaving | undefined;
+  /** Whether it is a first boot that ran as learning runs one: an operation at a time, in the plain order, with no fault. */
+  readonly isPlain: boolean;
   /** The judge's, for the cuts that it has seen. */
   readonly oracles: Map<number, Oracle>;
 }

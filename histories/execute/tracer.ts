@@ -125,7 +125,7 @@ export class Tracer {
     invariant(machine.runGroup !== undefined, 'a scenario with several processes has a machine for them');
     machine.runGroup(this.#instrumented(recorder, { disk, number: 1 }), caller);
     const trace = await this.#traceOf(recorder, disk, 0, undefined, atStart(this.#judge.expectations.empty));
-    return { ...trace, interleaving: caller.interleaving };
+    return { ...trace, isPlain: false, interleaving: caller.interleaving };
   }
 
   /** Reads, and if the state is right goes on from it. */
@@ -189,7 +189,19 @@ export class Tracer {
       owed = await afterExchange(owed, mark, this.#judge.expectations);
       linearizations.push(owed);
     }
-    return { number: first.boot, after, disk, start, marks, linearizations, injected, schedule, oracles: new Map() };
+    const isPlain = !after && !injected && !schedule.order && this.#concurrency === 1;
+    return {
+      isPlain,
+      number: first.boot,
+      after,
+      disk,
+      start,
+      marks,
+      linearizations,
+      injected,
+      schedule,
+      oracles: new Map(),
+    };
   }
 }
 

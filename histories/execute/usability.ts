@@ -5,19 +5,47 @@
  * - If in several, we do not know which operation is next. A follow-up that fails then counts only if it would work
  *   after every reading with no fault, or if no reading's follow-up works.
  * - Skipping the interrupted operation must work too, if the subject allows that with no fault.
+ * - If the recovery may write, closing at once and reopening must show a right state again.
+ * - The follow-ups must hold if pages whose flush failed are evicted after them.
  */
-import type { Choose } from '../../faults/choose.ts';
+import { mildest, type Choose } from '../../faults/choose.ts';
+import type { CrashView } from '../../faults/crash/crash-view.ts';
+import { abandonedPagesOf, type AbandonedPage } from '../../faults/crash/eviction.ts';
+import { KillView } from '../../faults/crash/kill-view.ts';
+import { isStepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
+import { noting } from './chooser.ts';
 import type { CrashState } from './crash-state.ts';
-import { LEFTOVERS, sequencesAfter, skipping, type FollowUp } from './follow-up.ts';
+import { followUpsOf, sequencesAfter, skipping, type FollowUp } from './follow-up.ts';
 import type { Harness } from './harness.ts';
 import type { Judge } from './judge.ts';
 import { Learner } from './learn.ts';
+import { ALL_ALIKE, Mixes } from './leftovers.ts';
 import type { CacheLeaf } from './recovery-cache.ts';
+import type { FollowUpRun } from './recovery.ts';
 import { failureIn } from './state-failure.ts';
+import { injectedBefore } from './trace.ts';
 import type { Failure } from './verdict.ts';
 import type { Workload } from './workload.ts';
+
+const MOST_MIXES = 32;
+const TOO_MANY_MIXES =
+  'The operation after a recovery looks at many leftovers of the crash. Not every mix of kept, torn and lost ones was tried.';
+
+const SECOND_RESTART: FollowUp = { retries: [], places: [], shown: [] };
+
+/** All that is tried after one good recovery. */
+interface Probe {
+  readonly state: CrashState;
+  readonly recovered: CacheLeaf;
+  readonly before: Oracle;
+  readonly followUps: readonly FollowUp[];
+  readonly skip: FollowUp | undefined;
+  readonly restarts: boolean;
+  /** What may show after each follow-up, once that has been worked out. */
+  readonly oracles: Map<FollowUp, Oracle>;
+}
 
 type Attempt = (followUp: FollowUp) => Promise<Failure | undefined>;
 
@@ -38,38 +66,78 @@ export class Usability {
     this.#learner = new Learner(harness, workload);
   }
 
-  /** `before` is the oracle that accepted the recovery. */
-  async failureAfter(
-    state: CrashState,
-    recovered: CacheLeaf,
-    before: Oracle,
-    followUps: readonly FollowUp[],
-  ): Promise<Failure | undefined> {
+  /** `before` is the oracle that accepted the recovery. A promise only if there is something to try. */
+  failureAfter(state: CrashState, recovered: CacheLeaf, before: Oracle): Promise<Failure | undefined> | undefined {
+    const { result, changes, hasWorkLeft } = recovered;
+    if (isStepFailure(result)) return undefined;
+    const followUps = followUpsOf(this.#judge, state.crash, before, result, this.#workload.ids.length);
+    const mayWrite = changes !== 'none' || hasWorkLeft || this.#harness.scenario.close !== undefined;
+    if (followUps.length === 0 && !mayWrite) return undefined;
     const skip = followUps[0] && skipping(followUps[0], before, this.#workload.ids.length);
-    const oracles = new Map<FollowUp, Oracle>();
-    const attemptOn =
-      (leftovers: Choose, settled: number[]): Attempt =>
-      async (followUp) => {
-        const { places } = followUp;
-        const { observation, view } = await state.followUp(recovered, this.#workload, places, leftovers, settled);
-        const oracle = oracles.get(followUp) ?? (await this.#oracleAfter(state, before, followUp));
-        oracles.set(followUp, oracle);
-        // With no state to expect, the operation would be refused after no crash too.
-        if (oracle.states.length === 0 || (await this.#judge.accepts(state.crash, oracle, observation)))
-          return undefined;
-        return failureIn(state, this.#judge, oracle, observation, view, places);
-      };
+    return this.#failureOnAnyDisk({
+      state,
+      recovered,
+      before,
+      followUps,
+      skip,
+      restarts: mayWrite,
+      oracles: new Map(),
+    });
+  }
 
-    for (const leftovers of LEFTOVERS) {
+  async #failureOnAnyDisk(probe: Probe): Promise<Failure | undefined> {
+    const { view } = probe.state;
+    for (const settle of ALL_ALIKE) {
       const settled: number[] = [];
-      const attempt = attemptOn(leftovers, settled);
-      const failure =
-        (await this.#failureOfReadings(followUps, attempt)) ??
-        (skip && this.#isWorthSkipping(state) ? await this.#failureOfSkip(skip, attempt) : undefined);
+      const failure = await this.#failureOn(probe, settle, () => view.fork(noting(settle, settled)));
       // If no leftover was looked at, the other disks are the same one.
       if (failure || settled.length === 0) return failure;
     }
+    return this.#failureOnAnyMix(probe);
+  }
+
+  async #failureOnAnyMix(probe: Probe): Promise<Failure | undefined> {
+    const mixes = new Mixes();
+    for (let tried = 1; ; tried++) {
+      const mix = probe.state.view.fork(mixes.choose);
+      const failure = await this.#failureOn(probe, mildest, () => mix);
+      if (failure) return failure;
+      if (Math.max(tried, mixes.estimate) > MOST_MIXES) break;
+      if (!mixes.advance()) return undefined;
+    }
+    if (!mixes.wasOnlyCleared(probe.state.mostRemovals))
+      this.#harness.machine.caveats.add('leftover-mixes', TOO_MANY_MIXES);
     return undefined;
+  }
+
+  async #failureOn(probe: Probe, settle: Choose, disk: () => CrashView): Promise<Failure | undefined> {
+    const { state, followUps, skip, restarts } = probe;
+    const attempt: Attempt = (followUp) => this.#attempt(probe, followUp, { settle, view: disk() });
+    const evicted = injectedBefore(state.crash)?.call === 'fsync' ? abandonedIn(disk()) : undefined;
+    const attemptEvicting: Attempt = (followUp) => this.#attempt(probe, followUp, { settle, view: disk(), evicted });
+    return (
+      (await this.#failureOfReadings(followUps, attempt)) ??
+      (skip && this.#isWorthSkipping(state) ? await this.#failureOfSkip(skip, attempt) : undefined) ??
+      (restarts ? await attempt(SECOND_RESTART) : undefined) ??
+      (evicted && (await this.#failureOfReadings(followUps, attemptEvicting)))
+    );
+  }
+
+  async #attempt(
+    { state, recovered, before, oracles }: Probe,
+    followUp: FollowUp,
+    disk: Pick<FollowUpRun, 'view' | 'settle' | 'evicted'>,
+  ): Promise<Failure | undefined> {
+    const { places } = followUp;
+    const observation = await state.followUp(recovered, { ...disk, workload: this.#workload, places });
+    const oracle =
+      followUp === SECOND_RESTART
+        ? before
+        : (oracles.get(followUp) ?? (await this.#oracleAfter(state, before, followUp)));
+    oracles.set(followUp, oracle);
+    // With no state to expect, the operation would be refused after no crash too.
+    if (oracle.states.length === 0 || (await this.#judge.accepts(state.crash, oracle, observation))) return undefined;
+    return failureIn(state, this.#judge, oracle, observation, disk.view, places);
   }
 
   async #failureOfReadings(followUps: readonly FollowUp[], attempt: Attempt): Promise<Failure | undefined> {
@@ -133,4 +201,10 @@ export class Usability {
     const sequences = sequencesAfter(followUp, before, this.#judge.expectations, crash.trace.number + 1);
     return this.#judge.oracleFor(crash, sequences);
   }
+}
+
+/** A power cut has emptied the cache already. */
+function abandonedIn(view: CrashView): AbandonedPage[] | undefined {
+  const pages = view instanceof KillView ? abandonedPagesOf(view) : [];
+  return pages.length > 0 ? pages : undefined;
 }

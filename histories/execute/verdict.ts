@@ -17,7 +17,7 @@ export interface Failure {
   readonly view: CrashView | Disk;
   /** The boot that went on after that crash, if the failure came in one. */
   readonly within?: Trace;
-  /** The operations, by place, that were applied after a good recovery. */
+  /** The operations, by place, that were applied after a good recovery. With none, it was only closed and reopened. */
   readonly followUp?: readonly number[] | undefined;
   readonly observation: Observation;
   readonly oracle: Oracle;

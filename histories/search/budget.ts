@@ -2,6 +2,7 @@
  * When to stop. The main search, and each short search that shrinking and diagnosis make, asks a budget after every
  * history. The budget only reads what the coverage has counted, and is the one place that knows the limits.
  */
+import type { FaultClass } from '../../faults/fault-classes.ts';
 import type { Traits } from '../../faults/machine.ts';
 import { Coverage, type StopReason } from './coverage.ts';
 import { Partition } from './partition.ts';
@@ -21,6 +22,8 @@ export interface SearchLimits {
   readonly states?: number | undefined;
   /** Counts only if neither of those is given. */
   readonly recoveries?: number | undefined;
+  /** In place of all those: stop once this class has struck. */
+  readonly until?: FaultClass | undefined;
   /** Whether to stop at the first failure. */
   readonly first?: boolean | undefined;
   /** Whether a failure may be an accepted one, and so must not cut the search short. */
@@ -135,9 +138,10 @@ export class Budget {
   };
 
   #reasonToStop(seconds: number): StopReason | undefined {
-    const { states, recoveries } = this.coverage;
-    const { signal, first, isRandom } = this.#limits;
+    const { states, recoveries, injected } = this.coverage;
+    const { signal, first, until, isRandom } = this.#limits;
     if (signal?.aborted) return 'interrupt';
+    if (until) return injected[until] ? 'states' : undefined;
     if (this.#hasFailure && first) return 'findings';
     if (states + this.#voidDraws / VOID_DRAWS_PER_STATE >= this.#lastState) return isRandom ? 'random' : 'states';
     if (recoveries >= this.#lastRecovery) return 'recoveries';

@@ -33,6 +33,8 @@ export interface CoverageData {
   readonly interleavings?: InterleavingsCovered | undefined;
   /** Whether some workload wrote to the disk. */
   readonly wrote: boolean;
+  /** Whether some operation changed what `read` gives. */
+  readonly showsChange: boolean;
   readonly caveats: Iterable<Caveat>;
 }
 
@@ -47,6 +49,9 @@ export class Coverage implements CoverageData {
   deviations: number | undefined;
   interleavings: InterleavingsCovered | undefined;
   wrote = false;
+  showsChange = false;
+  /** Although the search was cut short, these classes are known to have nowhere to strike. */
+  inapplicable: readonly FaultClass[] = [];
   readonly caveats: Caveats = new Caveats();
 
   /** The coverage of a search that was done in shares. */
@@ -60,6 +65,7 @@ export class Coverage implements CoverageData {
       // Each share runs the same first boots, and cuts only its own.
       if (share.interleavings) whole.noteInterleavings(share.interleavings, Math.max);
       whole.wrote ||= share.wrote;
+      whole.showsChange ||= share.showsChange;
       whole.caveats.addAll(share.caveats);
     }
     whole.stopped = STOP_REASONS.find((reason) => shares.some(({ stopped }) => stopped === reason));
@@ -90,21 +96,10 @@ export class Coverage implements CoverageData {
   }
 
   toData(): CoverageData {
-    const { workloads, operations, states, recoveries, failing, injected, stopped, deviations, wrote } = this;
-    const caveats = [...this.caveats];
-    return {
-      interleavings: this.interleavings,
-      workloads,
-      operations,
-      states,
-      recoveries,
-      failing,
-      injected,
-      stopped,
-      deviations,
-      wrote,
-      caveats,
-    };
+    const { workloads, operations, states, recoveries, failing, injected, stopped, deviations, wrote, showsChange } =
+      this;
+    const counts = { workloads, operations, states, recoveries, failing, injected };
+    return { ...counts, stopped, deviations, interleavings: this.interleavings, wrote, showsChange, caveats: [...this.caveats] };
   }
 
   #inject(fault: FaultClass, states: number): void {

@@ -20,7 +20,8 @@ const RANDOM_WORKLOADS_VALIDATED = 3;
 /** With this many workloads for each share, a share takes whole ones. */
 const WORKLOADS_TO_SPLIT = 8;
 
-const CONSTANT_STATE = 'No operation changes what `read` gives, so a lost operation cannot show.';
+const MERGED_ORDERS =
+  'Orders of overlapping operations that `read` shows alike were taken as one. If they differ later, a finding may be false: give a `model`.';
 const VOLATILE_VALUES =
   '`read` shows times or random ids, which a fault can shift. States that differed only in new ones were taken as equal.';
 
@@ -51,6 +52,8 @@ export async function search(harness: Harness, plan: SearchPlan): Promise<Search
   const { scenario, machine } = harness;
   const { limits, partition } = plan;
   const coverage = new Coverage();
+  // A list of outcomes looks for no lost operation.
+  coverage.showsChange = !plan.contract.judges;
   const counterexamples = new Counterexamples();
   const stopwatch = stopwatchFor(machine.traits, limits.seconds, () => plan.onProgress?.(coverage));
   const budget = new Budget(limits, stopwatch, coverage, partition);
@@ -74,11 +77,14 @@ export async function search(harness: Harness, plan: SearchPlan): Promise<Search
     const terms = { model: plan.model, contract: plan.contract, meter: coverage };
     const executor = await (needsStates && !isTrusted ? validate : assumeValid)(harness, workload, terms);
     if (!isTrusted) await checkPlainRun(executor.with({ processes: 1 }), coverage);
+    if (!isTrusted && plan.contract.judges) coverage.showsChange ||= !(await isStateConstant(executor));
 
     const onFailure = collectingInto(counterexamples, executor, plan);
     const workloadSearch = new WorkloadSearch(executor, budget, onFailure, ofEachWorkload);
     await (limits.isRandom ? workloadSearch.random() : workloadSearch.systematic());
-    if (executor.expectations.volatile?.haveShifted) coverage.caveats.add('volatile-values', VOLATILE_VALUES);
+    const { volatile, hasMergedOnTrust } = executor.expectations;
+    if (volatile?.haveShifted) coverage.caveats.add('volatile-values', VOLATILE_VALUES);
+    if (hasMergedOnTrust && coverage.failing > 0) coverage.caveats.add('merged-orders', MERGED_ORDERS);
   }
   coverage.caveats.addAll(machine.caveats);
   return { coverage, counterexamples: counterexamples.list() };
@@ -96,11 +102,8 @@ async function checkPlainRun(executor: Executor, coverage: Coverage): Promise<vo
   const trace = await executor.firstBoot();
   coverage.wrote ||= hasWritten(machine, trace);
   // One of many generated workloads may well be empty.
-  if (isGenerated(scenario)) return checkFaultFree(executor, trace);
-  if (!coverage.wrote) throw wroteNothing(machine.traits);
+  if (!coverage.wrote && !isGenerated(scenario)) throw wroteNothing(machine.traits);
   await checkFaultFree(executor, trace);
-  if (executor.conditions.contract.comparesStates && (await isStateConstant(executor)))
-    coverage.caveats.add('constant-state', CONSTANT_STATE);
 }
 
 function collectingInto(counterexamples: Counterexamples, { harness, workload }: Executor, goal: Goal): OnFailure {

@@ -14,7 +14,8 @@ import { callsOf, type Trace } from '../execute/trace.ts';
 /** A subject that was seen to reach elsewhere must at least have its operations write here. */
 export function hasWritten({ traits, caveats }: Machine, { disk, marks }: Trace): boolean {
   const effectsOfOpen = marks[0]?.at ?? 0;
-  return disk.log.effects.length > (traits.inProcess && caveats.size > 0 ? effectsOfOpen : 0);
+  const reachedElsewhere = traits.inProcess && caveats.hasAny(['real-write', 'real-process']);
+  return disk.log.effects.length > (reachedElsewhere ? effectsOfOpen : 0);
 }
 
 /** Refuses a subject on which a verdict would mean nothing. `trace` is a first boot with no fault. */
@@ -31,11 +32,14 @@ export async function checkFaultFree(executor: Executor, trace: Trace): Promise<
   );
 }
 
-/** Whether `read` gives the same before and after every operation. */
-export async function isStateConstant({ expectations, workload }: Executor): Promise<boolean> {
-  const { key } = await expectations.afterStraight(expectations.empty);
+/** Whether `read` gives the same before and after every operation, so that a lost one could not show. */
+export async function isStateConstant({ expectations, workload, conditions }: Executor): Promise<boolean> {
+  const first = await expectations.afterStraight(expectations.empty);
+  // A predicate may well be given a constant, and need it to stay so. Nothing at all is more likely a slip.
+  const isMeant = !conditions.contract.comparesStates || workload.ids.length === 0;
+  if (isMeant && first.value !== undefined) return false;
   for (const sequence of expectations.straight(workload.ids.length).steps())
-    if ((await expectations.afterStraight(sequence)).key !== key) return false;
+    if ((await expectations.afterStraight(sequence)).key !== first.key) return false;
   return true;
 }
 

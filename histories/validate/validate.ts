@@ -2,7 +2,9 @@
  * A verdict means something only if the scenario works with no fault: its model agrees with it, and it does the same
  * twice. Validation runs it so, and refuses it otherwise. Every executor comes from here.
  */
-import { Expectations, fromModel } from '../../model/expectations.ts';
+import type { Contract } from '../../model/contract.ts';
+import { Expectations, fromModel, type Derive } from '../../model/expectations.ts';
+import { hiddenPartOf } from '../../model/hidden-state.ts';
 import { Executor, type Conditions } from '../execute/executor.ts';
 import type { Harness } from '../execute/harness.ts';
 import { Learner } from '../execute/learn.ts';
@@ -21,15 +23,25 @@ export async function validate(harness: Harness, workload: Workload, terms: Exec
 /** For runs that judge nothing, and for a model that has agreed with the subject on other workloads. */
 export function assumeValid(harness: Harness, workload: Workload, terms: ExecutorTerms): Executor {
   const conditions = { cache: harness.cache, meter: { recoveries: 0 }, ...terms };
-  return new Executor(harness, workload, expectationsOf(harness, workload), conditions);
+  return new Executor(harness, workload, expectationsOf(harness, workload, terms.contract), conditions);
 }
 
-function expectationsOf(harness: Harness, workload: Workload): Expectations {
+function expectationsOf(harness: Harness, workload: Workload, { comparesStates }: Contract): Expectations {
   const { model } = harness.scenario;
-  if (model) return new Expectations(fromModel(model, workload.operations));
+  const watched = (derive: Derive): Derive => (comparesStates ? noticingHidden(harness, derive) : derive);
+  if (model) return new Expectations(watched(fromModel(model, workload.operations)));
   const learner = new Learner(harness, workload);
   return new Expectations(
-    (sequence) => learner.after(sequence),
+    watched((sequence) => learner.after(sequence)),
     (sequence) => learner.future(sequence),
   );
+}
+
+function noticingHidden({ machine }: Harness, derive: Derive): Derive {
+  return async (sequence, known) => {
+    const state = await derive(sequence, known);
+    const hidden = sequence.isStraight && hiddenPartOf(state?.value);
+    if (hidden) machine.caveats.add('hidden-state', `A state holds ${hidden}, which the comparison cannot see into.`);
+    return state;
+  };
 }

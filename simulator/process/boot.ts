@@ -79,6 +79,11 @@ export class VirtualBoot implements Boot {
     });
   }
 
+  hasWorkLeft(): boolean {
+    const { loop } = this.process;
+    return loop.hasReadyWork || loop.jobs > 0 || loop.timers.first !== undefined;
+  }
+
   stop(): void {
     this.process.stop();
     if (liveBoot() === this.process) setLiveBoot(undefined);

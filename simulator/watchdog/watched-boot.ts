@@ -56,6 +56,10 @@ export class WatchedBoot implements Boot {
     return this.#steps.run(() => this.#boot.apply(watched), endAll);
   }
 
+  hasWorkLeft(): boolean {
+    return this.#boot.hasWorkLeft?.() ?? false;
+  }
+
   stop(): void {
     this.#boot.stop();
   }

@@ -50,6 +50,7 @@ export function report(findings: Finding[], changes: Partial<Report> = {}): Repo
     seed: 1,
     freshModules: false,
     warnings: [],
+    unexplored: [],
     findings,
     ...changes,
   };

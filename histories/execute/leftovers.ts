@@ -1,0 +1,50 @@
+/**
+ * A follow-up touches leftovers that recovery never looked at, such as a temporary file. What became of those is still
+ * open. This gives the ways to settle it: five in which all leftovers are alike, and then every mix, if those are few.
+ */
+import type { Choose, Topic } from '../../faults/choose.ts';
+
+const kept: Choose = () => 0;
+const lost: Choose = (options, topic) => (topic === 'corruption' || topic === 'fill' ? 0 : options - 1);
+const torn: Choose = (options, topic) => (topic === 'removed' || topic === 'size' ? Math.floor(options / 2) : 0);
+const empty: Choose = (options, topic) => (topic === 'added' || topic === 'removed' ? 0 : lost(options, topic));
+const blank: Choose = (options, topic) => (topic === 'data' ? options - 1 : 0);
+
+export const ALL_ALIKE: readonly Choose[] = [kept, lost, torn, empty, blank];
+
+/** Counts through the mixes, as an odometer does. Each must have been used before the next is asked for. */
+export class Mixes {
+  #picks: number[] = [];
+  #arities: number[] = [];
+  #topics: Topic[] = [];
+  #prefix: readonly number[] = [];
+
+  readonly choose: Choose = (options, topic) => {
+    const pick = Math.min(this.#prefix[this.#picks.length] ?? 0, options - 1);
+    this.#picks.push(pick);
+    this.#arities.push(options);
+    this.#topics.push(topic);
+    return pick;
+  };
+
+  /** How many mixes there would be if all looked like the one that was used last. */
+  get estimate(): number {
+    return this.#arities.reduce((product, options) => product * options, 1);
+  }
+
+  /** Whether a follow-up that removed so many names only cleared the last mix away: it read none, and left none. */
+  wasOnlyCleared(removals: number): boolean {
+    const names = this.#topics.filter((topic) => topic === 'added' || topic === 'removed');
+    return removals >= names.length && !this.#topics.some((topic) => topic === 'data' || topic === 'fill');
+  }
+
+  /** Returns whether there is another. */
+  advance(): boolean {
+    const place = this.#picks.findLastIndex((pick, at) => pick + 1 < (this.#arities[at] ?? 0));
+    this.#prefix = [...this.#picks.slice(0, place), (this.#picks[place] ?? 0) + 1];
+    this.#picks = [];
+    this.#arities = [];
+    this.#topics = [];
+    return place >= 0;
+  }
+}
