@@ -7,7 +7,7 @@ import { present } from '../base/invariant.ts';
 import { append } from '../base/lists.ts';
 import type { Model } from './scenario.ts';
 import { Sequence } from './sequence.ts';
-import { copyOf, stateOf, type State } from './state.ts';
+import { copyOf, inspectedStateOf, type State } from './state.ts';
 import type { VolatileValues } from './volatile-values.ts';
 import { isNativeError } from 'node:util/types';
 
@@ -113,7 +113,7 @@ export class Expectations {
 
 export function fromModel(model: Model<unknown, unknown>, operations: readonly unknown[]): Derive {
   return async (sequence, known) => {
-    if (!sequence.parent) return stateOf(model.initial);
+    if (!sequence.parent) return inspectedStateOf(model.initial);
     // Oldest first, so that a long sequence does not recurse.
     if (!known.knows(sequence.parent)) for (const step of sequence.parent.steps()) await known.after(step);
     const before = await known.after(sequence.parent);
@@ -125,7 +125,7 @@ export function fromModel(model: Model<unknown, unknown>, operations: readonly u
       if (sequence.isStraight) throw modelFailed(`model.step threw on operation ${sequence.length}`, error);
       return undefined;
     }
-    const state = stateOf(value);
+    const state = inspectedStateOf(value);
     if (value === before.value && state.key !== before.key)
       throw modelFailed('model.step changed a class instance in place');
     return state;

@@ -1,10 +1,18 @@
 import { types } from 'node:util';
 import { fingerprint, notComparable } from './fingerprint.ts';
+import { hiddenPartOf } from './hidden-state.ts';
 
 /** A value that `read` or the model gave, safe from later changes. */
 export interface State {
   readonly key: string;
   readonly value: unknown;
+  /** Some part of it that the key leaves out, if it was looked for. */
+  readonly hidden?: string | undefined;
+}
+
+/** For an expected state. The copy would lose some of what is hidden. */
+export function inspectedStateOf(value: unknown): State {
+  return { ...stateOf(value), hidden: hiddenPartOf(value) };
 }
 
 export function stateOf(value: unknown): State {

@@ -3,7 +3,7 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { isStepFailure, type Observation, type StepFailure } from '../../model/observation.ts';
 import type { Sequence } from '../../model/sequence.ts';
-import type { State } from '../../model/state.ts';
+import { inspectedStateOf, type State } from '../../model/state.ts';
 import { diskAfter, withBoot, type RunningBoot } from './running-boot.ts';
 import type { Harness } from './harness.ts';
 import { idAt, placesOf, type Workload } from './workload.ts';
@@ -88,7 +88,7 @@ export class Learner {
       const failure = await (onTheWay
         ? this.#applyReading(boot, places, onTheWay)
         : boot.apply(this.#workload, places));
-      const observation: Observation = failure ?? (await boot.read());
+      const observation: Observation = failure ?? (await boot.read(inspectedStateOf));
       // Leaving an operation out can make a later one invalid. Such a sequence simply cannot happen.
       if (isStepFailure(observation) && sequence.isStraight) throw boot.refusalFor(observation, when);
       await boot.close();

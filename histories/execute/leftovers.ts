@@ -32,10 +32,10 @@ export class Mixes {
     return this.#arities.reduce((product, options) => product * options, 1);
   }
 
-  /** Whether a follow-up that removed so many names only cleared the last mix away: it read none, and left none. */
-  wasOnlyCleared(removals: number): boolean {
+  /** Whether a follow-up that made or removed so many names only replaced the last mix: it read none, and left none. */
+  wasOnlyReplaced(nameChanges: number): boolean {
     const names = this.#topics.filter((topic) => topic === 'added' || topic === 'removed');
-    return removals >= names.length && !this.#topics.some((topic) => topic === 'data' || topic === 'fill');
+    return nameChanges >= names.length && !this.#topics.some((topic) => topic === 'data' || topic === 'fill');
   }
 
   /** Returns whether there is another. */

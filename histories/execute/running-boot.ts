@@ -10,7 +10,7 @@ import type { View } from '../../faults/disk/view.ts';
 import { andThen } from '../../faults/machine.ts';
 import type { Awaitable, Boot, BootSettings, Machine, StepResult, Traits } from '../../faults/machine.ts';
 import type { Observation, StepFailure, StepName } from '../../model/observation.ts';
-import { stateOf } from '../../model/state.ts';
+import { stateOf, type State } from '../../model/state.ts';
 import { failsWithNoFault } from './refusals.ts';
 import { requestAt, type Workload } from './workload.ts';
 
@@ -59,8 +59,8 @@ export class RunningBoot {
     return andThen(this.#boot.open(), (result) => this.#failureOf('open', result));
   }
 
-  read(): Awaitable<Observation> {
-    return andThen(this.#boot.read(), (result) => this.#observationOf(result));
+  read(toState: (value: unknown) => State = stateOf): Awaitable<Observation> {
+    return andThen(this.#boot.read(), (result) => this.#observationOf(result, toState));
   }
 
   /** Opens and reads. A synchronous subject costs no promise. */
@@ -119,9 +119,9 @@ export class RunningBoot {
     return failsWithNoFault(failure, result, this.#traits, when);
   }
 
-  #observationOf(result: StepResult): Observation {
+  #observationOf(result: StepResult, toState: (value: unknown) => State): Observation {
     this.#checkLimits();
-    return result.status === 'returned' ? stateOf(result.value) : this.#noted('read', result);
+    return result.status === 'returned' ? toState(result.value) : this.#noted('read', result);
   }
 
   #failureOf(step: StepName, result: StepResult): StepFailure | undefined {

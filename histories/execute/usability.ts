@@ -105,7 +105,7 @@ export class Usability {
       if (Math.max(tried, mixes.estimate) > MOST_MIXES) break;
       if (!mixes.advance()) return undefined;
     }
-    if (!mixes.wasOnlyCleared(probe.state.mostRemovals))
+    if (!mixes.wasOnlyReplaced(probe.state.mostNameChanges))
       this.#harness.machine.caveats.add('leftover-mixes', TOO_MANY_MIXES);
     return undefined;
   }

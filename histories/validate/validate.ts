@@ -4,7 +4,6 @@
  */
 import type { Contract } from '../../model/contract.ts';
 import { Expectations, fromModel, type Derive } from '../../model/expectations.ts';
-import { hiddenPartOf } from '../../model/hidden-state.ts';
 import { Executor, type Conditions } from '../execute/executor.ts';
 import type { Harness } from '../execute/harness.ts';
 import { Learner } from '../execute/learn.ts';
@@ -40,7 +39,7 @@ function expectationsOf(harness: Harness, workload: Workload, { comparesStates }
 function noticingHidden({ machine }: Harness, derive: Derive): Derive {
   return async (sequence, known) => {
     const state = await derive(sequence, known);
-    const hidden = sequence.isStraight && hiddenPartOf(state?.value);
+    const hidden = state?.hidden;
     if (hidden) machine.caveats.add('hidden-state', `A state holds ${hidden}, which the comparison cannot see into.`);
     return state;
   };

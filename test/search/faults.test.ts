@@ -45,10 +45,7 @@ describe('enospc', () => {
   test('an overwrite needs space only where the profile says so', async () => {
     const subject = writing((fd) => fs.writeSync(fd, 'new'), 'r+');
     expect((await check(subject, { ...quiet, faults: ['enospc'], fs: 'btrfs' })).injected.enospc).toBeGreaterThan(0);
-    expect(await check(subject, { ...quiet, faults: ['enospc'], fs: 'xfs' })).toMatchObject({
-      injected: { enospc: 0 },
-      warnings: [expect.stringContaining('enospc never applied')],
-    });
+    await expect(check(subject, { ...quiet, faults: ['enospc'], fs: 'xfs' })).rejects.toThrow('enospc never applied');
   });
 });
 

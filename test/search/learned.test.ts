@@ -17,7 +17,11 @@ test('ids from a pool, after a dropped flush', async () => {
   const id = () => (pool ??= crypto.randomBytes(256)).toString('hex', used, (used += 8));
   const notes = list((items, text) => [...items, { id: id(), text }]);
   const open = ({ dir }) => (([pool, used] = [undefined, 0]), dir);
-  expect(await check({ ...notes, open }, { ...quiet, faults: ['lost-flush'] })).toMatchObject(PASSES);
+  expect(await check({ ...notes, open }, { ...quiet, faults: ['lost-flush'] })).toMatchObject({
+    verdict: 'pass',
+    bound: { reason: 'unexplored' },
+    unexplored: [{ code: 'volatile-values' }],
+  });
 });
 
 test('an order that `read` hides, and a later operation shows', async () => {

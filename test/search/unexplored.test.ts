@@ -153,13 +153,18 @@ describe('leftovers that only the next operation looks at', () => {
     const subject = staging(['a', 'b', 'c'], ([a, b, c]) => a && !b && c);
     expect(await kindsOf(subject, { faults: ['power'] })).toEqual(['unrecoverable']);
   });
-  test('too many are owned up to', async () => {
-    expect(
-      await codesOf(
-        staging('abcdefg'.split(''), () => false),
-        { faults: ['power'] },
-      ),
-    ).toEqual(['leftover-mixes']);
+  test('too many are owned up to, unless they are only replaced', async () => {
+    const names = 'abcdefg'.split('');
+    const replacing = staging(names, () => false);
+    const reading = {
+      ...replacing,
+      apply(dir, text) {
+        for (const name of names) if (textOf(`${dir}/${name}`) !== name) fs.writeFileSync(`${dir}/${name}`, name);
+        replace(dir, 'value', text);
+      },
+    };
+    expect(await codesOf(replacing, { faults: ['power'] })).toEqual([]);
+    expect(await codesOf(reading, { faults: ['power'] })).toEqual(['leftover-mixes']);
   });
 });
 
