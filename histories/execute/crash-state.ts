@@ -42,8 +42,6 @@ export class CrashState {
   readonly survivors: number[] = [];
   /** Whether a follow-up wrote over bytes that were there. */
   wasOverwritten = false;
-  /** The most names that one follow-up made or removed. */
-  mostNameChanges = 0;
   readonly #recoveries: Recoveries;
   readonly #guess: Choose;
   readonly #root: CacheNode;
@@ -91,7 +89,6 @@ export class CrashState {
       leaf = await this.#running.followUp(run, from);
     }
     this.wasOverwritten ||= leaf.changes === 'overwrite';
-    this.mostNameChanges = Math.max(this.mostNameChanges, leaf.nameChanges);
     await this.releaseMachine();
     return leaf.result;
   }

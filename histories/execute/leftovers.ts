@@ -32,10 +32,9 @@ export class Mixes {
     return this.#arities.reduce((product, options) => product * options, 1);
   }
 
-  /** Whether a follow-up that made or removed so many names only replaced the last mix: it read none, and left none. */
-  wasOnlyReplaced(nameChanges: number): boolean {
-    const names = this.#topics.filter((topic) => topic === 'added' || topic === 'removed');
-    return nameChanges >= names.length && !this.#topics.some((topic) => topic === 'data' || topic === 'fill');
+  /** Whether the follow-up read bytes of the last mix. Most only remove or replace what they find. */
+  get wasRead(): boolean {
+    return this.#topics.some((topic) => topic === 'data' || topic === 'fill');
   }
 
   /** Returns whether there is another. */

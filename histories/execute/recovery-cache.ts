@@ -24,8 +24,6 @@ export class CacheNode {
   result: Observation | undefined;
   /** What the boots that came to `result` did to the disk. */
   changes: 'none' | 'some' | 'overwrite' = 'none';
-  /** How many names a follow-up made or removed. */
-  nameChanges = 0;
   /** Whether the boot could still have written, had it been left to end. */
   hasWorkLeft = false;
   /** Where the questions go on when the recovery is followed by these operations. */

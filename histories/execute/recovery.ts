@@ -66,7 +66,6 @@ export class Recovery {
     this.#boot = this.#start(diskAfter(written, ++this.#number, onceEvicted(written)), peek);
     const leaf = await this.observe();
     if (effects.some((it) => it.type === 'write' && it.offset < it.sizeBefore)) leaf.changes = 'overwrite';
-    leaf.nameChanges = effects.filter(({ type }) => type === 'name').length;
     return leaf;
   }
 

@@ -31,7 +31,7 @@ import type { Workload } from './workload.ts';
 
 const MOST_MIXES = 32;
 const TOO_MANY_MIXES =
-  'The operation after a recovery looks at many leftovers of the crash. Not every mix of kept, torn and lost ones was tried.';
+  'The operation after a recovery reads many leftovers of the crash. Not every mix of kept, torn and lost ones was tried.';
 
 const SECOND_RESTART: FollowUp = { retries: [], places: [], shown: [] };
 
@@ -105,8 +105,7 @@ export class Usability {
       if (Math.max(tried, mixes.estimate) > MOST_MIXES) break;
       if (!mixes.advance()) return undefined;
     }
-    if (!mixes.wasOnlyReplaced(probe.state.mostNameChanges))
-      this.#harness.machine.caveats.add('leftover-mixes', TOO_MANY_MIXES);
+    if (mixes.wasRead) this.#harness.machine.caveats.add('leftover-mixes', TOO_MANY_MIXES);
     return undefined;
   }
 

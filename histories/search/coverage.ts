@@ -99,7 +99,15 @@ export class Coverage implements CoverageData {
     const { workloads, operations, states, recoveries, failing, injected, stopped, deviations, wrote, showsChange } =
       this;
     const counts = { workloads, operations, states, recoveries, failing, injected };
-    return { ...counts, stopped, deviations, interleavings: this.interleavings, wrote, showsChange, caveats: [...this.caveats] };
+    return {
+      ...counts,
+      stopped,
+      deviations,
+      interleavings: this.interleavings,
+      wrote,
+      showsChange,
+      caveats: [...this.caveats],
+    };
   }
 
   #inject(fault: FaultClass, states: number): void {

@@ -153,7 +153,7 @@ describe('leftovers that only the next operation looks at', () => {
     const subject = staging(['a', 'b', 'c'], ([a, b, c]) => a && !b && c);
     expect(await kindsOf(subject, { faults: ['power'] })).toEqual(['unrecoverable']);
   });
-  test('too many are owned up to, unless they are only replaced', async () => {
+  test('too many are owned up to, if their bytes are read', async () => {
     const names = 'abcdefg'.split('');
     const replacing = staging(names, () => false);
     const reading = {
