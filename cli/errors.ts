@@ -24,7 +24,7 @@ function placesOf(error: unknown): string[] {
   if (typeof stack !== 'string') return [];
   const isOwn = (frame: string): boolean =>
     [OWN_CODE.href, fileURLToPath(OWN_CODE)].some(
-      (root) => frame.includes(root) && !/\/(node_modules|test)\//.test(frame.split(root)[1] ?? ''),
+      (root) => frame.includes(root) && !/[\\/](node_modules|test)[\\/]/.test(frame.split(root)[1] ?? ''),
     );
   return Array.from(stack.matchAll(/^ {4}at (?:async )?(.*:\d+:\d+\)?)$/gm), ([, frame = '']) => frame)
     .filter((frame) => !/(^|\()node:/.test(frame) && !isOwn(frame))

@@ -23,11 +23,12 @@ ${isCommonJs ? "const fs = require('node:fs');" : "import fs from 'node:fs';"}
 function save(dir, settings) {
   fs.writeFileSync(\`\${dir}/settings.tmp\`, JSON.stringify(settings), { flush: true });
   fs.renameSync(\`\${dir}/settings.tmp\`, \`\${dir}/settings.json\`);
-  const folder = fs.openSync(dir, 'r');
+  // Windows flushes a rename through the file, and other systems through its folder.
+  const renamed = process.platform === 'win32' ? fs.openSync(\`\${dir}/settings.json\`, 'r+') : fs.openSync(dir, 'r');
   try {
-    fs.fsyncSync(folder);
+    fs.fsyncSync(renamed);
   } finally {
-    fs.closeSync(folder);
+    fs.closeSync(renamed);
   }
 }
 

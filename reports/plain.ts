@@ -1,3 +1,5 @@
+import { sep } from 'node:path';
+
 /** Controls, line separators, the marks that reorder text, lone surrogates, and what XML cannot hold. */
 const UNSAFE = /[\p{Cc}\p{Cs}\p{Zl}\p{Zp}\p{Bidi_Control}\ufffe\uffff]/gu;
 const NAMED: Readonly<Record<string, string>> = { '\n': '\\n', '\r': '\\r', '\t': '\\t' };
@@ -18,8 +20,11 @@ export function markup(text: string): string {
 
 /** A path as one word of a shell command. */
 export function shellWord(path: string): string {
-  const word = path.startsWith('-') ? `./${path}` : path;
+  const slashed = path.replaceAll(sep, '/');
+  const word = slashed.startsWith('-') ? `./${slashed}` : slashed;
   if (/^[\p{L}\p{N}_@%+:,./-]+$/u.test(word)) return word;
+  // cmd.exe knows only double quotes. Between them it expands %, and PowerShell $ and the backtick.
+  if (sep !== '/' && plain(word) === word && !/["%$`!]/.test(word)) return `"${word}"`;
   if (plain(word) === word) return `'${word.replaceAll("'", `'\\''`)}'`;
   const bytes = (it: string): string => Buffer.from(it).toString('hex').replaceAll(/../g, '\\x$&');
   return `$'${word.replaceAll(/['\\]/g, '\\$&').replaceAll(UNSAFE, bytes)}'`;

@@ -3,7 +3,7 @@ import { isKernelPath, kernelLocks } from './admission/locks.ts';
 import type { Locks } from './admission/locks.ts';
 import { checkWaivers, examine } from './admission/preflight.ts';
 import type { PreflightOptions } from './admission/preflight.ts';
-import { NO_LOCKS } from './admission/refusals.ts';
+import { NO_LOCKS, ON_WINDOWS } from './admission/refusals.ts';
 import type { Refusal } from './admission/refusals.ts';
 import { checkOptions } from './arguments.ts';
 import type { Shape } from './arguments.ts';
@@ -62,14 +62,15 @@ export function siteAt(dir: string, options: StoreOptions): Site {
   const admission =
     options.admission ??
     (real && ((path: string) => examine(path, { waiveDurability, waive: [...waive, 'NO_LOCKS'] })));
+  const ofSystem = real && process.platform === 'win32' ? [ON_WINDOWS] : undefined;
   return {
     dir,
     fs: real ? mindingOwners(fs, dir) : fs,
     locks,
     limits,
     clock,
-    admit: () => refuse(admission ? admission(dir).refusals : []),
-    requireLocks: () => refuse(real && options.locks === undefined && !locks ? [NO_LOCKS] : []),
+    admit: () => refuse(ofSystem ?? (admission ? admission(dir).refusals : [])),
+    requireLocks: () => refuse(ofSystem ?? (real && options.locks === undefined && !locks ? [NO_LOCKS] : [])),
     at: (other) => siteAt(other, options),
   };
 }

@@ -48,7 +48,7 @@ export function requireStrace(): void {
   if (process.platform !== 'linux') {
     throw new CannotCheck(
       `A native scenario is recorded with strace, which needs Linux. This is ${process.platform}.`,
-      'RecoveryRun the check in a Linux container or virtual machine that has strace.',
+      'Run the check in a Linux container or virtual machine that has strace.',
     );
   }
   if (spawnSync('strace', ['-V']).error) {

@@ -8,7 +8,7 @@ import { byteString, chunksOf, entriesOf, holdsSameBytes, realPath } from '../re
 import { makeFolder } from '../../base/make-folder.ts';
 
 /** `dir` in a workspace or on the simulated disk. Neither outlives the check. */
-const FORMER_DIR = new RegExp(`^(/.*/powercut-\\d+-\\w+/mount|/sys/powercut)/${DIR_NAME}(?=/|$)`);
+const FORMER_DIR = new RegExp(`^(/.*/powercut-\\d+-\\w+/mount|(?:/[A-Z]:)?/sys/powercut)/${DIR_NAME}(?=/|$)`);
 
 /**
  * Writes what the view holds under `dir` into a real folder, which must be empty or missing. A symbolic link that leads

@@ -1,7 +1,8 @@
 import { constants } from 'node:fs';
 import { EVERYWHERE, PAGE, type Files, type Litmus } from './files.ts';
 
-const { O_APPEND, O_CREAT, O_DSYNC, O_SYNC, O_WRONLY } = constants;
+// On Windows O_SYNC and O_DSYNC are there only inside a boot.
+const { O_APPEND, O_CREAT, O_WRONLY } = constants;
 
 function appendIsLost(run: Litmus['run'], allowedOn: readonly string[]): Litmus {
   return { given: { f: 'old' }, run, shows: (files) => files.text('f') !== 'oldnew', afterwards: true, allowedOn };
@@ -25,11 +26,11 @@ export const FLUSHES: Readonly<Record<string, Litmus>> = {
   fsync: appendIsLost((files) => append(files, 0, files.fs.fsyncSync), []),
   fdatasync: appendIsLost((files) => append(files, 0, files.fs.fdatasyncSync), []),
   'flush-option': appendIsLost((files) => files.write('f', 'new', { flag: 'a', flush: true }), []),
-  'o-sync': appendIsLost((files) => append(files, O_SYNC), ['ntfs', 'apfs']),
-  'o-dsync': appendIsLost((files) => append(files, O_DSYNC), ['ntfs', 'apfs']),
+  'o-sync': appendIsLost((files) => append(files, constants.O_SYNC), ['ntfs', 'apfs']),
+  'o-dsync': appendIsLost((files) => append(files, constants.O_DSYNC), ['ntfs', 'apfs']),
   'o-sync-then-fsync': appendIsLost(
     (files) => {
-      append(files, O_SYNC);
+      append(files, constants.O_SYNC);
       files.write('other', '', { flush: true });
     },
     ['ntfs'],
@@ -39,7 +40,7 @@ export const FLUSHES: Readonly<Record<string, Litmus>> = {
     files.fsync('.');
   }, EVERYWHERE),
   'fdatasync-new-name': nameIsLost((files) => append(files, 0, files.fs.fdatasyncSync), ['posix', 'apfs']),
-  'o-sync-new-name': nameIsLost((files) => append(files, O_SYNC), ['posix', 'ntfs', 'apfs']),
+  'o-sync-new-name': nameIsLost((files) => append(files, constants.O_SYNC), ['posix', 'ntfs', 'apfs']),
   'fsync-after-rename': {
     given: { tmp: 'new', f: 'old' },
     run(files) {
@@ -54,7 +55,7 @@ export const FLUSHES: Readonly<Record<string, Litmus>> = {
     given: { f: '0'.repeat(2 * PAGE) },
     run(files) {
       files.overwrite('f', '1', PAGE);
-      files.using('f', O_WRONLY | O_SYNC, (fd) => files.fs.writeSync(fd, '1'));
+      files.using('f', O_WRONLY | constants.O_SYNC, (fd) => files.fs.writeSync(fd, '1'));
     },
     shows: (files) => files.text('f')[PAGE] === '0',
     afterwards: true,

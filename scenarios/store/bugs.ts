@@ -124,7 +124,7 @@ const bugs: Record<string, StoreScenario | BackupScenario> = {
   },
   'no-fold-flush': whenFolding(droppingFlush(/^run-000001/), 'power'),
   'folded-in-place': whenFolding(foldingInPlace, 'kill'),
-  'no-backup-flush': whenBackingUp(droppingFlushAt(/copy\/gen-\d+\/participant-/), 'power'),
+  'no-backup-flush': whenBackingUp(droppingFlushAt(/copy[\\/]gen-\d+[\\/]participant-/), 'power'),
   'backup-unmarked': whenBackingUp(copyingUnmarked, 'kill'),
 };
 

@@ -1,5 +1,5 @@
-import { constants } from 'node:fs';
 import { isDate } from 'node:util/types';
+import { O_APPEND, O_CREAT, O_EXCL, O_RDONLY, O_RDWR, O_SYNC, O_TRUNC, O_WRONLY } from '../kernel/flags.ts';
 import { locate, type NameEncoding, type SimulatedPath } from './locate.ts';
 import { NANOSECONDS_IN_A_TICK } from './quirks.ts';
 
@@ -10,7 +10,6 @@ export function expect(isValid: boolean): asserts isValid {
   if (!isValid) throw REJECTED;
 }
 
-const { O_APPEND, O_CREAT, O_EXCL, O_RDONLY, O_RDWR, O_SYNC, O_TRUNC, O_WRONLY } = constants;
 const LETTER_FLAGS: Record<string, number> = {
   w: O_CREAT | O_TRUNC,
   a: O_CREAT | O_APPEND,

@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { posix } from 'node:path';
+import { join } from 'node:path';
 import { present } from '../../base/invariant.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import { openDirectory } from '../kernel/names.ts';
@@ -118,7 +118,7 @@ class Dir {
     }
     const entry = present(this.#entries.pop(), 'an entry is left');
     if (this.#options.recursive && entry.isDirectory()) {
-      this.#unread.push(yield* openUnread(job, posix.join(entry.parentPath, entry.name)));
+      this.#unread.push(yield* openUnread(job, join(entry.parentPath, entry.name)));
     }
     return entry;
   }

@@ -1,4 +1,4 @@
-import { posix } from 'node:path';
+import { resolve } from 'node:path';
 import type { AnyFunction } from '../process/patches/patch.ts';
 import { REJECTED } from './arguments.ts';
 import { driveAsync, driveSync } from './drive.ts';
@@ -77,7 +77,7 @@ function rejectionOf(job: Job, { name, targets }: FsCall, args: unknown[]): unkn
   const absolute = args.map((value, index) => {
     if (!targets.includes(index)) return value;
     const path = locate(value);
-    return path ? posix.resolve(workingDirectory(), path.given) : forRealDisk(value, job.boot.cwd);
+    return path ? resolve(workingDirectory(), path.given) : forRealDisk(value, job.boot.cwd);
   });
   try {
     (Reflect.get(real, `${name.replace('.native', '')}Sync`) as AnyFunction)(...absolute);

@@ -1,8 +1,9 @@
-import { posix } from 'node:path';
+import { basename, isAbsolute, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { isUint8Array } from 'node:util/types';
 import { FIRST_DESCRIPTOR } from '../kernel/descriptors.ts';
-import { MOUNT, onDisk, type KernelPath } from '../kernel/path.ts';
+import { absoluteFor, IS_WINDOWS, isUnderMount, MISSING_ANCESTORS, MOUNT } from '../kernel/host-paths.ts';
+import { onDisk, type KernelPath } from '../kernel/path.ts';
 import { callingBoot, liveBoot, type BootContext } from '../process/context.ts';
 
 /** A path on the simulated disk. */
@@ -11,7 +12,7 @@ export interface SimulatedPath extends KernelPath {
   readonly given: string;
 }
 
-const MOUNT_NAME = posix.basename(MOUNT);
+const MOUNT_NAME = basename(MOUNT);
 const NO_BINDS = [] as const;
 const MOST_REMEMBERED = 20_000;
 
@@ -40,15 +41,17 @@ export function locate(value: unknown): SimulatedPath | undefined {
     if (path === undefined) return undefined;
     return typeof path === 'string' ? locate(path) : parse(path.toString('latin1'), path.toString());
   }
-  const isAbsolute = value[0] === '/';
-  const known = isAbsolute && recalled(value);
+  // On Windows a path that starts with a slash still depends on the current drive.
+  const isFixed = IS_WINDOWS ? value[1] === ':' && isAbsolute(value) : value[0] === '/';
+  const known = isFixed && recalled(value);
   if (known) return known;
   const boot = callingBoot();
   // What a bind makes of a path holds only for the boots that have it, so it is not remembered.
   if (boot?.layout.binds.length && !value.startsWith(MOUNT)) return parse(bytesOf(value), value);
-  if (!value.includes(MOUNT_NAME) && (isAbsolute || boot?.cwd === undefined)) return undefined;
+  const mayBeAbove = MISSING_ANCESTORS.length > 0 && value.length < MOUNT.length;
+  if (!value.includes(MOUNT_NAME) && !mayBeAbove && (isFixed || boot?.cwd === undefined)) return undefined;
   const path = parse(bytesOf(value), value);
-  if (path && isAbsolute) {
+  if (path && isFixed) {
     if (remembered.size >= MOST_REMEMBERED) remembered.clear();
     remembered.set(value, { path, next: undefined });
   }
@@ -69,9 +72,13 @@ function recalled(given: string): SimulatedPath | undefined {
 
 function parse(bytes: string, given: string): SimulatedPath | undefined {
   if (bytes === '' || bytes.includes('\0')) return undefined;
-  const absolute = bytes.startsWith('/') ? bytes : `${bytesOf(workingDirectory())}/${bytes}`;
+  const absolute = absoluteFor(bytes, workingBytes);
   const path = onDisk(absolute, callingBoot()?.layout.binds ?? NO_BINDS);
   return path && { ...path, given };
+}
+
+function workingBytes(): string {
+  return bytesOf(workingDirectory());
 }
 
 export function workingDirectory(): string {
@@ -82,8 +89,8 @@ export function workingDirectory(): string {
 export function forRealDisk(value: unknown, cwd: string | undefined): unknown {
   if (typeof value === 'string' && cwd === undefined && !value.startsWith(MOUNT)) return value;
   const text = pathOf(value)?.toString();
-  if (!text || !(text.startsWith('/') ? text.startsWith(`${MOUNT}/`) : cwd)) return value;
-  return posix.resolve(cwd ?? '/', text);
+  if (!text || !(isAbsolute(text) ? isUnderMount(text) : cwd)) return value;
+  return resolve(cwd ?? '/', text);
 }
 
 /** A path argument as text or bytes. Nothing when it is neither, nor a file URL. */

@@ -1,4 +1,4 @@
-import { posix } from 'node:path';
+import { resolve } from 'node:path';
 import { isPromise } from 'node:util/types';
 import { callingBoot, type BootContext } from '../process/context.ts';
 import { callbackInOrder, promiseInOrder } from '../process/jobs.ts';
@@ -10,6 +10,7 @@ import type { Form } from './steps.ts';
 import { withoutLinks } from '../process/layout.ts';
 
 const NOT_STORAGE = /^\/(dev\/(null|stdout|stderr|tty|fd\/[12])|proc\/self\/fd\/[12])$/;
+const WINDOWS_NULL = /\\nul\\?$/i;
 const HANDLE_METHODS = [
   'appendFile',
   'chmod',
@@ -42,8 +43,8 @@ export function guardRealChanges(boot: BootContext, call: FsCall, args: readonly
   for (const index of call.changes?.(args) ?? []) {
     const text = pathOf(args[index])?.toString();
     if (!text || locate(text)) continue;
-    const path = posix.resolve(workingDirectory(), text);
-    if (NOT_STORAGE.test(path)) continue;
+    const path = resolve(workingDirectory(), text);
+    if (NOT_STORAGE.test(path) || WINDOWS_NULL.test(path)) continue;
     const refusal = boot.layout.refusalOf(withoutLinks(path));
     if (refusal) boot.refuse(refusal);
     if (boot.alive)

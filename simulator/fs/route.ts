@@ -87,7 +87,7 @@ export function refusing(name: string, original: AnyFunction, remedy?: string): 
       ? value.some(isSimulated)
       : value instanceof FileHandle || isSimulatedDescriptor(value) || locate(value) !== undefined;
   // Under a simulated working directory any word is a path, and an encoding is such a word.
-  const isPlace = (value: unknown): boolean => (typeof value !== 'string' || value.includes('/')) && isSimulated(value);
+  const isPlace = (value: unknown): boolean => (typeof value !== 'string' || /[\\/]/.test(value)) && isSimulated(value);
   const holdsPlace = (value: unknown): boolean =>
     isPlace(value) || (value?.constructor === Object && Object.values(value).some(isPlace));
   const check = (args: unknown[]): void => {

@@ -9,7 +9,7 @@ const MOST_FRAMES = 40;
 /** Packages that only pass a call on. The line that matters is their caller's. */
 const WRAPPER =
   /\/node_modules\/(graceful-fs|universalify|pify|thenify|es6-promisify|stubborn-fs|stubborn-utils|atomically\/dist\/utils)\//;
-const FRAME = /(?:\(|at (?:async )?)((?:file:\/\/)?\/.*?)(?:\?[^:]*)?:(\d+):(\d+)\)?$/;
+const FRAME = /(?:\(|at (?:async )?)((?:file:\/\/)?(?:\/|[A-Za-z]:[\\/]|\\\\).*?)(?:\?[^:]*)?:(\d+):(\d+)\)?$/;
 
 /** The `file:line` of the nearest frame of the subject's, relative to where the process started if it lies below. */
 export function callSite(): string | undefined {
@@ -24,9 +24,10 @@ export function callSite(): string | undefined {
     const file = location.startsWith('file:') ? fileURLToPath(location) : location;
     // The runtime calls the subject, so whatever lies beyond it is the checker.
     if (file.startsWith(RUNTIME)) return undefined;
-    if (file.startsWith(SIMULATOR) || WRAPPER.test(file)) continue;
+    if (file.startsWith(SIMULATOR) || WRAPPER.test(file.replaceAll(sep, '/'))) continue;
     const original = originalFrame({ file, line: Number(line), column: Number(column) });
-    return `${original.file.startsWith(START + sep) ? relative(START, original.file) : original.file}:${original.line}`;
+    const shown = original.file.startsWith(START + sep) ? relative(START, original.file) : original.file;
+    return `${shown.replaceAll(sep, '/')}:${original.line}`;
   }
   return undefined;
 }

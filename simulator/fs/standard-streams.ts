@@ -1,5 +1,6 @@
 import fs from 'node:fs';
 import { syncBuiltinESMExports } from 'node:module';
+import { devNull } from 'node:os';
 import { callingBoot } from '../process/context.ts';
 import type { AnyFunction } from '../process/patches/patch.ts';
 
@@ -20,14 +21,14 @@ const STANDARD = /^\/(dev\/(stdout|stderr|fd\/[12])|proc\/self\/fd\/[12])$/;
 
 /** Loggers such as pino go past the streams, to descriptors 1 and 2. This drops that, and hands it to `show` if given. */
 export function divertDescriptors(show: ((chunk: string | Uint8Array) => void) | undefined): void {
-  const sink = fs.openSync('/dev/null', 'w');
+  const sink = fs.openSync(devNull, 'w');
   const diverted = (name: string, args: unknown[]): unknown[] => {
     const [target, ...rest] = args;
     const isDescriptor = target === 1 || target === 2;
     if (!isDescriptor && !(typeof target === 'string' && STANDARD.test(target))) return args;
     if (show && !isDescriptor && /^(open|create)/.test(name)) return ['/dev/stderr', ...rest];
     if (show) for (const chunk of chunksOf(rest)) show(chunk);
-    return [isDescriptor ? sink : '/dev/null', ...rest];
+    return [isDescriptor ? sink : devNull, ...rest];
   };
   const modules = [fs, fs.promises] as unknown as Record<string, AnyFunction | undefined>[];
   for (const module of modules) {

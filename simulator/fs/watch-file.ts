@@ -1,6 +1,6 @@
 /** `fs.watchFile` polls. A poll can find nothing unless the disk has changed, so only then is its timer set. */
 import fs, { type Stats } from 'node:fs';
-import { posix } from 'node:path';
+import { resolve } from 'node:path';
 import type { BootContext } from '../process/context.ts';
 import type { AnyFunction } from '../process/patches/patch.ts';
 import { bootFor } from './job.ts';
@@ -51,7 +51,7 @@ export function routedUnwatchFile(original: AnyFunction): AnyFunction {
 }
 
 function absolute({ given }: SimulatedPath): string {
-  return posix.resolve(workingDirectory(), given);
+  return resolve(workingDirectory(), given);
 }
 
 function startPolling(boot: BootContext, path: string, options: PollOptions): Watcher {

@@ -1,4 +1,3 @@
-import { constants } from 'node:fs';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { ByteRange } from '../../faults/disk/effects.ts';
 import type { Inode } from '../../faults/disk/view.ts';
@@ -6,18 +5,29 @@ import { PAGE } from '../../faults/disk/view.ts';
 import { dropPrivileges } from './attributes.ts';
 import type { FileDescription } from './descriptors.ts';
 import { fail } from './errno.ts';
+import {
+  O_APPEND,
+  O_CREAT,
+  O_DIRECTORY,
+  O_DSYNC,
+  O_EXCL,
+  O_NOFOLLOW,
+  O_PATH,
+  O_RDONLY,
+  O_RDWR,
+  O_SYMLINK,
+  O_SYNC,
+  O_TMPFILE,
+  O_TRUNC,
+  O_WRONLY,
+} from './flags.ts';
 import type { CachedWrite, Kernel } from './kernel.ts';
 import { create } from './names.ts';
 import type { KernelPath } from './path.ts';
 import { READ, WRITE } from './permissions.ts';
 import { existing, placeOf } from './resolve.ts';
 
-const { O_APPEND, O_CREAT, O_DIRECTORY, O_DSYNC, O_EXCL, O_NOFOLLOW, O_RDONLY, O_RDWR, O_SYNC, O_TRUNC, O_WRONLY } =
-  constants;
 const ACCESS_MODE = 3;
-// Linux has these two, and Node does not name them.
-const O_PATH = 0o10000000;
-const O_TMPFILE = 0o20000000;
 
 const LARGEST_FILE = 2 ** 44 - PAGE;
 const NO_BYTES = Buffer.alloc(0);
@@ -44,7 +54,7 @@ function directoriesAbove(kernel: Kernel, path: KernelPath): Inode[] {
 
 function openNamed(kernel: Kernel, path: KernelPath, flags: number, mode: number): Inode {
   const creates = (flags & O_CREAT) !== 0;
-  const keepsLink = flags & O_NOFOLLOW || (creates && flags & O_EXCL);
+  const keepsLink = flags & (O_NOFOLLOW | O_SYMLINK) || (creates && flags & O_EXCL);
   const place = placeOf(kernel, path, creates ? (keepsLink ? 'entry' : 'create') : keepsLink ? 'keep' : 'follow');
   if (creates) {
     if (place.slash && !place.ending) fail('EISDIR');
@@ -55,7 +65,7 @@ function openNamed(kernel: Kernel, path: KernelPath, flags: number, mode: number
   const access = flags & ACCESS_MODE;
   const writes = access !== O_RDONLY || (flags & O_TRUNC) !== 0;
   if (flags & O_DIRECTORY && inode.kind !== 'directory') fail('ENOTDIR');
-  if (inode.kind === 'symlink') fail('ELOOP');
+  if (inode.kind === 'symlink' && !(flags & O_SYMLINK)) fail('ELOOP');
   // Where only a writer may flush, a directory can be opened as one.
   const mayWrite = kernel.rules['fsync-needs-write-access'] && !(flags & O_TRUNC);
   if (inode.kind === 'directory' && ((writes && !mayWrite) || creates)) fail('EISDIR');

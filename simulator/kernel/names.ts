@@ -4,7 +4,7 @@ import type { Slot } from '../../faults/disk/effects.ts';
 import { DIR_NAME, type Inode } from '../../faults/disk/view.ts';
 import { fail } from './errno.ts';
 import type { Kernel } from './kernel.ts';
-import { MOUNT, PATH_MAX, type KernelPath } from './path.ts';
+import { KERNEL_MOUNT, PATH_MAX, type KernelPath } from './path.ts';
 import { READ, SET_GID, WRITE } from './permissions.ts';
 import { existing, inodeAt, placeOf, type Dentry } from './resolve.ts';
 import { isWithin } from '../../faults/disk/binds.ts';
@@ -122,7 +122,7 @@ export function realpath(kernel: Kernel, path: KernelPath): string {
   for (; place.parent; place = place.parent) below = `/${place.name}${below}`;
   // A working folder goes by its real path.
   const bind = isWithin(below, `/${DIR_NAME}`) && kernel.binds.find(({ folder }) => folder === DIR_NAME);
-  return bind ? bind.path + below.slice(DIR_NAME.length + 1) : MOUNT + below;
+  return bind ? bind.path + below.slice(DIR_NAME.length + 1) : KERNEL_MOUNT + below;
 }
 
 function freePlace(kernel: Kernel, path: KernelPath): Dentry {

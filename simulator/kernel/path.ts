@@ -1,8 +1,8 @@
 import { throughBinds, type Bind } from '../../faults/disk/binds.ts';
 import { textOfNames } from '../../faults/disk/tree.ts';
+import { MISSING_ANCESTORS, MOUNT, toKernel } from './host-paths.ts';
 
-/** Not even root can create a path under /sys, so a call that escapes the simulation fails loudly. */
-export const MOUNT = '/sys/powercut';
+export const KERNEL_MOUNT: string = toKernel(MOUNT);
 
 export const PATH_MAX = 4096;
 export const NAME_MAX = 255;
@@ -18,7 +18,7 @@ export interface KernelPath {
   readonly text: string;
 }
 
-const MOUNT_NAMES = namesOf(MOUNT);
+const MOUNT_NAMES = namesOf(KERNEL_MOUNT);
 
 export function namesOf(path: string): string[] {
   return path.split('/').filter((name) => name !== '');
@@ -27,7 +27,7 @@ export function namesOf(path: string): string[] {
 /** Where an absolute byte string leads on the disk, by a bind or by the mount. Nothing if it ends elsewhere. */
 export function onDisk(absolute: string, binds: readonly Bind[]): KernelPath | undefined {
   const bound = binds.length > 0 ? throughBinds(binds, absolute) : undefined;
-  return underMount(bound === undefined ? absolute : MOUNT + bound);
+  return underMount(bound === undefined ? absolute : KERNEL_MOUNT + bound);
 }
 
 function underMount(absolute: string): KernelPath | undefined {
@@ -40,7 +40,7 @@ function underMount(absolute: string): KernelPath | undefined {
     if (!MOUNT_NAMES.every((wanted, depth) => reached[depth] === wanted)) entered = -1;
     else if (entered < 0) entered = index + 1;
   }
-  if (entered < 0) return undefined;
+  if (entered < 0) return MISSING_ANCESTORS.includes(`/${reached.join('/')}`) ? underMount(KERNEL_MOUNT) : undefined;
   return {
     names: all.slice(entered),
     slash: absolute.endsWith('/'),

@@ -3,7 +3,7 @@ import { createRequire, isBuiltin } from 'node:module';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { NapiResolveOptions, ResolverFactory, ResolveResult } from 'oxc-resolver';
-import { MOUNT } from '../kernel/path.ts';
+import { isUnderMount } from '../kernel/host-paths.ts';
 import { ownEntry, ownFile } from './own.ts';
 
 // An import would first have Node scan the package for its exports, which doubles the time it takes to load.
@@ -78,9 +78,10 @@ export class Resolver {
     const isUrl = style === 'import' && /^(file:|\.{0,2}\/)/.test(specifier);
     const [, target = specifier, query = ''] = (isUrl && /^([^?#]*)(.*)$/s.exec(specifier)) || [];
     const request = !isUrl ? target : target.startsWith('file:') ? fileURLToPath(target) : decodeURIComponent(target);
-    const absolute = /^\.{0,2}\//.test(request) ? path.resolve(path.dirname(parent), request) : '';
-    if (absolute.startsWith(`${MOUNT}/`)) {
-      const candidates = ['', '.js', '.json', '/index.js'].map((ending) => absolute + ending);
+    const absolute =
+      /^\.{1,2}[\\/]/.test(request) || path.isAbsolute(request) ? path.resolve(path.dirname(parent), request) : '';
+    if (isUnderMount(absolute)) {
+      const candidates = ['', '.js', '.json', `${path.sep}index.js`].map((ending) => absolute + ending);
       const file = candidates.find((candidate) => fs.statSync(candidate, { throwIfNoEntry: false })?.isFile());
       if (!file) throw notFound(specifier, parent, style);
       return { ...unversioned(file, 'mounted'), query };

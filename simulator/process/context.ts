@@ -3,11 +3,12 @@
  * That is how a patched function tells the subject's call from the checker's, and a live boot's from a dead one's.
  */
 import { AsyncLocalStorage } from 'node:async_hooks';
+import { join } from 'node:path';
 import type { Caveats } from '../../base/caveats.ts';
 import type { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { DIR_NAME } from '../../faults/disk/view.ts';
-import { MOUNT } from '../kernel/path.ts';
+import { MOUNT } from '../kernel/host-paths.ts';
 import type { System } from '../../faults/profiles.ts';
 import type { Bind } from '../../faults/disk/binds.ts';
 
@@ -45,7 +46,7 @@ export interface BootContext {
 }
 
 /** The folder that the subject gets as `dir`. */
-export const DIR = `${MOUNT}/${DIR_NAME}`;
+export const DIR: string = join(MOUNT, DIR_NAME);
 
 export const bootStorage = new AsyncLocalStorage<BootContext | undefined>();
 let live: BootContext | undefined;

@@ -1,8 +1,8 @@
 // Ways in which code that was not loaded afresh can miss the simulated disk.
 import Module from 'node:module';
 import { CannotCheck } from '../../base/cannot-check.ts';
-import { MOUNT } from '../kernel/path.ts';
-import { type BootContext, callingBoot, DIR, liveBoot } from './context.ts';
+import { isUnderMount } from '../kernel/host-paths.ts';
+import { type BootContext, callingBoot, liveBoot } from './context.ts';
 
 /** What the real kernel answers for a path under the mount. */
 const REAL_CODES = new Set(['ENOENT', 'EPERM', 'EACCES', 'EROFS']);
@@ -20,7 +20,7 @@ export function noteSimulatedFailure(path: string): void {
 export function escapeIn(boot: BootContext, error: unknown): CannotCheck | undefined {
   const { code = '', errno, path, syscall } = (error ?? {}) as NodeJS.ErrnoException;
   if (!REAL_CODES.has(code) || !errno || !syscall || typeof path !== 'string') return undefined;
-  if (!`${path}/`.startsWith(`${MOUNT}/`) || failedPaths.get(boot)?.has(path)) return undefined;
+  if (!isUnderMount(path) || failedPaths.get(boot)?.has(path)) return undefined;
   return new CannotCheck(
     `The subject's ${syscall} of ${path} went to the real disk, and failed with ${code}.`,
     `A module that loads before powercut can keep the real node:fs. ${AS_A_FILE}, or import powercut first. ` +
@@ -33,7 +33,7 @@ export function escapeIn(boot: BootContext, error: unknown): CannotCheck | undef
 export function patchRequire(): void {
   const original = Reflect.get(Module.prototype, 'require');
   Module.prototype.require = function (this: Module, id: string): unknown {
-    if (typeof id === 'string' && id.startsWith(`${DIR}/`)) {
+    if (typeof id === 'string' && isUnderMount(id)) {
       callingBoot()?.refuse(
         new CannotCheck(
           `The subject called Node's own require on ${id}, which cannot see the simulated disk.`,

@@ -5,12 +5,12 @@
  */
 import { existsSync, realpathSync } from 'node:fs';
 import os from 'node:os';
-import { basename, dirname, join, resolve, sep } from 'node:path';
+import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { innermost, isWithin, type Bind } from '../../faults/disk/binds.ts';
 import { HOME_NAME, TEMPORARY_NAME } from '../../faults/disk/view.ts';
-import { MOUNT } from '../kernel/path.ts';
+import { MOUNT, toKernel } from '../kernel/host-paths.ts';
 import { outsideBoot, type Layout } from './context.ts';
 
 /** The check must start over with `home` on. */
@@ -36,13 +36,13 @@ const OWN_FILE = fileURLToPath(import.meta.url);
 
 export function environmentFor(home: string, temporary: string): Record<string, string> {
   return Object.fromEntries([
-    ...Object.entries(IN_HOME).map(([name, below]) => [name, home + below]),
+    ...Object.entries(IN_HOME).map(([name, below]) => [name, join(home, below)]),
     ...TEMPORARY.map((name) => [name, temporary]),
   ]);
 }
 
 export function simulatedEnvironment(): Record<string, string> {
-  return environmentFor(`${MOUNT}/${HOME_NAME}`, `${MOUNT}/${TEMPORARY_NAME}`);
+  return environmentFor(join(MOUNT, HOME_NAME), join(MOUNT, TEMPORARY_NAME));
 }
 
 /** `file` is the scenario's module, if it has one. */
@@ -85,7 +85,7 @@ export function bindsAt(path: string, folder: string | undefined): Bind[] {
 
 /** A real path as a bind holds it. */
 export function bindPath(path: string): string {
-  return Buffer.from(path.replaceAll(sep, '/').replace(/^(?!\/)/, '/')).toString('latin1');
+  return Buffer.from(toKernel(path)).toString('latin1');
 }
 
 /** Follows the links in as much of the path as exists. */

@@ -58,8 +58,12 @@ export function kernelLocks(): Locks | undefined {
   return undefined;
 }
 
+const MOST_DESCRIPTORS_ON_WINDOWS = 8192;
+
 /** False only if the kernel says that it has no such descriptor. */
 function kernelMayKnow(fd: number): boolean {
+  // There a lock on a directory gives EBADF too.
+  if (process.platform === 'win32') return fd < MOST_DESCRIPTORS_ON_WINDOWS;
   const locks = kernelLocks();
   if (!locks) {
     const listed = (number: number): boolean =>

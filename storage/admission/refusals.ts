@@ -22,6 +22,12 @@ export const NO_LOCKS: Refusal = {
     'Install the dependencies again on this system, or use Linux or macOS on x64 or arm64, such as a Debian-based image. A store can still be read. If you ensure one writer yourself, pass locks: false in the library.',
 };
 
+export const ON_WINDOWS: Refusal = {
+  code: 'UNKNOWN_FILESYSTEM',
+  cause: 'This is Windows, where the store cannot write to a disk: its commits rest on flushing a directory.',
+  remedy: "Use Linux, WSL 2's own filesystem, or macOS. A store can still be read here, and ':memory:' works.",
+};
+
 const ADMITTED = ['ext4', 'xfs', 'btrfs', 'apfs'];
 const NETWORK = /^(nfs\d?|cifs|smb\w*|afpfs|webdav|9p|virtiofs|ceph|glusterfs|lustre|afs|gfs2|ocfs2|vboxsf)$/;
 const WAIVER = 'For data that you can lose, pass --waive-durability (waiveDurability in the library).';
@@ -66,7 +72,7 @@ function refuseType(type: string): Refusal | undefined {
 
 /** Why a mount cannot promise durability. */
 export function durabilityRefusals(mount: Mount | undefined): Refusal[] {
-  const ofType = refuseType(mount?.type ?? 'unknown');
+  const ofType = process.platform === 'win32' ? ON_WINDOWS : refuseType(mount?.type ?? 'unknown');
   const option = mount?.options.find((found) => found === 'nobarrier' || found === 'barrier=0');
   const ofBarriers: Refusal | undefined = option
     ? {
@@ -116,7 +122,7 @@ export function warningsOf(mount: Mount | undefined): Warning[] {
 
 /** The checker's `--fs` profile for a mount. `posix` is the one that assumes least. */
 export function profileOf(mount: Mount | undefined): string {
-  if (mount?.type === 'xfs' || mount?.type === 'btrfs') return mount.type;
+  if (mount?.type === 'xfs' || mount?.type === 'btrfs' || mount?.type === 'apfs') return mount.type;
   if (mount?.type !== 'ext4' || mount.journal) return 'posix';
   return mount.options.some((option) => option === 'data=writeback' || option === 'noauto_da_alloc')
     ? 'ext4-writeback'

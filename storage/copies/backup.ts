@@ -1,4 +1,4 @@
-import { relative } from 'node:path';
+import { relative, sep } from 'node:path';
 import { inCheckpoint, StoreError } from '../errors.ts';
 import { Files } from '../generations/load.ts';
 import type { Manifest, Pointer } from '../generations/manifest.ts';
@@ -39,7 +39,7 @@ function copyPinned(site: Site, current: Pointer, manifest: Manifest, to: Site, 
 
 /** Copies the current generation and its checkpoints, which stay pinned meanwhile. `guard` is for the current one. */
 export function backUp(site: Site, pins: Pins, to: string, guard: Guard): Backup {
-  if (generationOf(relative(site.dir, to).split('/')[0] ?? '') !== undefined) {
+  if (generationOf(relative(site.dir, to).split(sep)[0] ?? '') !== undefined) {
     throw new StoreError('INVALID_ARGUMENT', `${to} lies in a generation, which the store will remove`);
   }
   let unpinned = '';

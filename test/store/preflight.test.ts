@@ -39,8 +39,8 @@ test.each([
   [linux, '/ssh', 'FUSE', 'posix'],
   [linux, '/usb', 'UNKNOWN_FILESYSTEM', 'posix'],
   [linux, '/covered', 'VOLATILE', 'posix'],
-  [mac, '/usr', 'READ_ONLY', 'posix'],
-  [mac, '/System/Volumes/Data/x', '', 'posix'],
+  [mac, '/usr', 'READ_ONLY', 'apfs'],
+  [mac, '/System/Volumes/Data/x', '', 'apfs'],
   [mac, '/Volumes/My (old) share', 'NETWORK', 'posix'],
   [[], '/', 'UNKNOWN_FILESYSTEM', 'posix'],
 ])('mount table %#', (mounts, path, codes, profile) => {

@@ -1,6 +1,6 @@
 import type { Stats } from 'node:fs';
 import { constants } from 'node:os';
-import { posix } from 'node:path';
+import { dirname, isAbsolute, join, resolve, sep } from 'node:path';
 import { isPromise } from 'node:util/types';
 import { boolean, expect, settingsOf, smallModeOf } from '../arguments.ts';
 import { codedError, systemError } from '../errors.ts';
@@ -60,7 +60,7 @@ export function* cp(job: Job, source: unknown, target: unknown, settings?: unkno
   if (!pair) return;
   if (job.form === 'sync' && CP_SYNC_IS_NATIVE) yield* checkAsNative(job, pair, options);
   yield* checkAncestors(job, pair);
-  const parent = posix.dirname(pair.to);
+  const parent = dirname(pair.to);
   if (!(yield* unless('ENOENT', identify(job, parent, true))))
     yield* onEitherDisk(job, 'mkdir', parent, { recursive: true });
   yield* copy(job, pair, options);
@@ -104,8 +104,8 @@ function* checkAncestors(job: Job, { from, to, source }: Pair): Steps<void> {
   const sourceParent = absolute(from, '..');
   for (
     let below = to, above = absolute(to, '..');
-    above !== sourceParent && above !== '/';
-    below = above, above = posix.dirname(above)
+    above !== sourceParent && above !== dirname(above);
+    below = above, above = dirname(above)
   ) {
     const ancestor = yield* unless('ENOENT', identify(job, above, true));
     if (!ancestor) return;
@@ -127,7 +127,7 @@ function* copyDirectory(job: Job, { from, to, source, target }: Pair, options: C
   const below = inPlace ? { ...options, inPlace, dereference: false } : options;
   if (!target) yield* onEitherDisk(job, 'mkdir', to);
   for (const name of yield* onEitherDisk<string[]>(job, 'readdir', from)) {
-    const child = yield* examine(job, posix.join(from, name), posix.join(to, name), below);
+    const child = yield* examine(job, join(from, name), join(to, name), below);
     if (child) yield* copy(job, child, below);
   }
   if (!target && !inPlace) yield* onEitherDisk(job, 'chmod', to, source.mode);
@@ -149,7 +149,7 @@ function* copyRegular(job: Job, { from, to, source, target }: Pair, options: Cop
 
 function* copyLink(job: Job, { from, to, target }: Pair, { verbatimSymlinks, inPlace }: Copying): Steps<void> {
   const text = yield* onEitherDisk<string>(job, 'readlink', from);
-  const wanted = verbatimSymlinks || text.startsWith('/') ? text : absolute(from, '..', text);
+  const wanted = verbatimSymlinks || isAbsolute(text) ? text : absolute(from, '..', text);
   if (target?.kind === 'symlink') {
     const present = absolute(to, '..', yield* onEitherDisk<string>(job, 'readlink', to));
     const isToDirectory = (yield* unless('ENOENT', identify(job, from, true)))?.kind === 'directory';
@@ -168,9 +168,9 @@ function objectToSelf(outer: string, inner: string, path: string): never {
 }
 
 function absolute(...parts: string[]): string {
-  return posix.resolve(workingDirectory(), ...parts);
+  return resolve(workingDirectory(), ...parts);
 }
 
 function contains(outer: string, inner: string): boolean {
-  return `${absolute(inner)}/`.startsWith(posix.join(absolute(outer), '/'));
+  return (absolute(inner) + sep).startsWith(join(absolute(outer), sep));
 }

@@ -1,5 +1,5 @@
 import { Dirent } from 'node:fs';
-import { posix } from 'node:path';
+import { join, relative, sep } from 'node:path';
 import { present } from '../../../base/invariant.ts';
 import type { Inode } from '../../../faults/disk/view.ts';
 import type { Kernel } from '../../kernel/kernel.ts';
@@ -36,7 +36,7 @@ function* mkdirWithParents({ kernel, form }: Job, whole: SimulatedPath, mode: nu
       first ??= path.given;
     } catch (thrown) {
       const code = codeOf(thrown);
-      if (code === 'ENOENT' && path.given.includes('/')) {
+      if (code === 'ENOENT' && lastSeparatorIn(path) >= 0) {
         wanted.push(path, parentOf(path));
         continue;
       }
@@ -52,8 +52,12 @@ function* mkdirWithParents({ kernel, form }: Job, whole: SimulatedPath, mode: nu
   return first;
 }
 
+function lastSeparatorIn({ given }: SimulatedPath): number {
+  return Math.max(given.lastIndexOf('/'), given.lastIndexOf(sep));
+}
+
 function parentOf(path: SimulatedPath): SimulatedPath {
-  const parent = simulatedPath(path.given.slice(0, path.given.lastIndexOf('/')));
+  const parent = simulatedPath(path.given.slice(0, lastSeparatorIn(path)));
   // The names are taken from the path itself, since text cannot hold every byte string.
   return { ...parent, names: path.names.slice(0, parent.names.length) };
 }
@@ -105,8 +109,8 @@ export function* readdir(job: Job, value: unknown, settings?: unknown): Steps<un
   for (let parent = next(); parent !== undefined; parent = next()) {
     for (const entry of yield* listing(job, parent, options)) {
       const dirent = entry instanceof Dirent ? entry : undefined;
-      const path = posix.join(parent, dirent?.name ?? (entry as string));
-      entries.push(dirent ?? posix.relative(top, path));
+      const path = join(parent, dirent?.name ?? (entry as string));
+      entries.push(dirent ?? relative(top, path));
       const followsLinks = !dirent || (TYPED_LISTING_FOLLOWS_LINKS && job.form !== 'promise');
       if (followsLinks ? leadsToDirectory(job, path) : dirent.isDirectory()) waiting.push(path);
     }

@@ -1,5 +1,5 @@
 import fs from 'node:fs';
-import { posix } from 'node:path';
+import { resolve } from 'node:path';
 import { workingDirectory } from '../locate.ts';
 import type { Job, Steps } from '../steps.ts';
 import { mkdtemp } from './directories.ts';
@@ -7,7 +7,7 @@ import { mkdtemp } from './directories.ts';
 export function* mkdtempDisposable(job: Job, prefix: unknown, settings?: unknown): Steps<object> {
   const cwd = workingDirectory();
   const path = yield* mkdtemp(job, prefix, settings);
-  const removal = [posix.resolve(cwd, path.toString()), { recursive: true, force: true }] as const;
+  const removal = [resolve(cwd, path.toString()), { recursive: true, force: true }] as const;
   if (job.form === 'sync') {
     const remove = (): void => fs.rmSync(...removal);
     return { path, remove, [Symbol.dispose]: remove };

@@ -1,4 +1,4 @@
-import { posix } from 'node:path';
+import { join, parse, resolve, sep } from 'node:path';
 import { present } from '../../../base/invariant.ts';
 import { fail } from '../../kernel/errno.ts';
 import type { Kernel } from '../../kernel/kernel.ts';
@@ -9,6 +9,7 @@ import { expect, optionsOf, simulatedPath } from '../arguments.ts';
 import { bytesOf, encodeName, locate, pathOf, workingDirectory } from '../locate.ts';
 import { onPath, request, type Job, type Steps } from '../steps.ts';
 import { refuseCall } from '../job.ts';
+import { toHost, toKernel } from '../../kernel/host-paths.ts';
 
 /** The text of a path that may be on either disk. */
 export function textOf(value: unknown): string {
@@ -46,7 +47,7 @@ export function* symlink({ kernel }: Job, target: unknown, value: unknown, type?
   const path = simulatedPath(value);
   expect(typeof type !== 'string' || ['dir', 'file', 'junction'].includes(type));
   yield* request('symlink', textOf(target), path.given, () =>
-    names.symlink(kernel, bytesOf(present(pathOf(target), 'the target was checked')), path),
+    names.symlink(kernel, toKernel(bytesOf(present(pathOf(target), 'the target was checked'))), path),
   );
 }
 
@@ -58,13 +59,13 @@ export function* unlink({ kernel }: Job, value: unknown): Steps<void> {
 export function* readlink({ kernel }: Job, value: unknown, settings?: unknown): Steps<string | Buffer> {
   const path = simulatedPath(value);
   const { encoding } = optionsOf(settings);
-  return encodeName(yield* onPath('readlink', path, () => names.readlink(kernel, path)), encoding);
+  return encodeName(yield* onPath('readlink', path, () => toHost(names.readlink(kernel, path))), encoding);
 }
 
 export function* nativeRealpath({ kernel }: Job, value: unknown, settings?: unknown): Steps<string | Buffer> {
   const path = simulatedPath(value);
   const { encoding } = optionsOf(settings);
-  return encodeName(yield* onPath('realpath', path, () => names.realpath(kernel, path)), encoding);
+  return encodeName(yield* onPath('realpath', path, () => toHost(names.realpath(kernel, path))), encoding);
 }
 
 /** Node's own walk, which drops `..` before it looks at any link. Only the promise form asks the system. */
@@ -72,19 +73,22 @@ export function* realpath(job: Job, value: unknown, settings?: unknown): Steps<s
   if (job.form === 'promise') return yield* nativeRealpath(job, value, settings);
   const { kernel } = job;
   const { encoding } = optionsOf(settings);
-  let left = posix.resolve(workingDirectory(), textOf(value)).split('/');
-  let reached = '';
+  let { reached, left } = fromRoot(resolve(workingDirectory(), textOf(value)));
   for (let name = left.shift(); name !== undefined; name = left.shift()) {
     const above = reached;
-    reached = posix.join('/', above, name);
+    reached = join(above, name);
     const path = locate(reached);
     if (!path) continue;
     const { target } = yield* onPath('lstat', path, () => inodeAt(kernel, path, 'keep'));
     if (target === undefined) continue;
     yield* onPath('stat', path, () => inodeAt(kernel, path));
-    left = posix.resolve(above, encodeName(target, 'utf8') as string, ...left).split('/');
-    reached = '';
+    ({ reached, left } = fromRoot(resolve(above, encodeName(toHost(target), 'utf8') as string, ...left)));
   }
   if (!locate(reached)) refuseCall('realpath through a link that leaves the simulated disk');
   return encodeName(bytesOf(reached), encoding);
+}
+
+function fromRoot(path: string): { reached: string; left: string[] } {
+  const { root } = parse(path);
+  return { reached: root, left: path.slice(root.length).split(sep) };
 }

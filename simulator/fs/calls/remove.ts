@@ -1,4 +1,4 @@
-import { posix } from 'node:path';
+import { posix, sep } from 'node:path';
 import type { Inode } from '../../../faults/disk/view.ts';
 import { textOfName } from '../../../faults/disk/tree.ts';
 import * as names from '../../kernel/names.ts';
@@ -110,6 +110,6 @@ function childOf(parent: SimulatedPath, name: string): SimulatedPath {
     names: [...parent.names, name],
     slash: false,
     text: posix.join(parent.text, text),
-    given: `${parent.given}/${text}`,
+    given: parent.given + sep + text,
   };
 }

@@ -9,8 +9,7 @@ import { close, fsync, open, writeBytes } from './descriptors.ts';
 const CHUNK = 512 * 1024;
 const LARGEST_READ = 2 ** 31 - 1;
 
-const HANDLE_IGNORES_FLUSH =
-  "Node ignores `flush: true` in a FileHandle's writeFile and appendFile. FsCall its sync().";
+const HANDLE_IGNORES_FLUSH = "Node ignores `flush: true` in a FileHandle's writeFile and appendFile. Call its sync().";
 const SYNC_IGNORES_FLUSH =
   "Node ignores `flush: true` in writeFileSync and appendFileSync beside `encoding: 'utf8'`. Leave out the encoding.";
 

@@ -3,11 +3,12 @@
  * Code that picks an addon, a shell or a kind of path must take the host's. So the answer depends on who asks: the
  * project's own files get the profile's system, and so do a package's files that deal in flushes or busy files.
  */
-import { existsSync, readFileSync } from 'node:fs';
+import { constants, existsSync, readFileSync } from 'node:fs';
 import os from 'node:os';
 import { isAbsolute, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Platform } from '../../../faults/profiles.ts';
+import { PORTABLE_FLAGS } from '../../kernel/flags.ts';
 import { outsideBoot } from '../context.ts';
 import type { VirtualProcess } from '../virtual-process.ts';
 import { patch, patchValue } from './patch.ts';
@@ -61,6 +62,9 @@ function callingFile(): string | undefined {
 }
 
 export function patchPlatform(): void {
+  // A subject that names one of these gets the same verdict on Windows as elsewhere.
+  for (const [name, value] of Object.entries(PORTABLE_FLAGS))
+    if (!(name in constants)) patchValue(constants, name, () => value);
   patchValue(process, 'platform', (boot) => pretended(boot) ?? HOST);
   patch(os, 'platform', (boot) => pretended(boot) ?? HOST);
   patch(os, 'type', (boot, _, original) => {
