@@ -21,6 +21,8 @@ export default defineConfig({
     include: ['test/**/*.test.ts'],
     exclude: ['**/node_modules/**', '**/fixtures/**'],
     globalSetup: 'test/build.ts',
+    // A native finding's source lines take seconds. The one test of them turns them on.
+    env: { POWERCUT_NATIVE_SITES: '0' },
     server: { deps: { external: [/\/dist\/.+\.js$/] } },
     // One more than the two cores that the time limit is set for, since many tests wait for other processes.
     maxWorkers: 3,

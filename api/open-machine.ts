@@ -1,6 +1,6 @@
 /** Picks the machine for a scenario. This is the only place that knows which machines there are. */
 import { CannotCheck } from '../base/cannot-check.ts';
-import { bootingWith, type Machine, type Subject } from '../faults/machine.ts';
+import { bootingWith, StartOver, type Machine, type Subject } from '../faults/machine.ts';
 import { systemOf } from '../faults/profiles.ts';
 import { setUp, type Harness } from '../histories/execute/harness.ts';
 import { createMachine } from '../simulator/machine.ts';
@@ -14,7 +14,10 @@ type MachineSettings = Pick<Settings, 'seed' | 'timeout' | 'fs'>;
 // There is one simulated `dir`, so the checks of one process take turns.
 let turn: Promise<unknown> = Promise.resolve();
 
-/** Opens the scenario's machine, runs its `setup`, and hands both to `work`. After a spin, or a write to the real home folder, `work` starts again. */
+/**
+ * Opens the scenario's machine, runs its `setup`, and hands both to `work`. After a spin, a write to the real home folder
+ * or a `StartOver`, `work` starts again.
+ */
 export function withHarness<Result>(
   source: Source,
   settings: MachineSettings,
@@ -41,7 +44,13 @@ export function harnessed<Result>(
     if (source.reachedHome && !source.scenario.home)
       machine.caveats.add('home-switched-on', switchedOn(source.reachedHome));
     try {
-      return await work(await setUp(source.scenario, machine));
+      for (;;) {
+        try {
+          return await work(await setUp(source.scenario, machine));
+        } catch (error) {
+          if (!(error instanceof StartOver)) throw error;
+        }
+      }
     } finally {
       await machine.dispose();
     }

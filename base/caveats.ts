@@ -29,10 +29,16 @@ export const CAVEATS = {
   polling: 'warning',
   'foreign-handles': 'unexplored',
   'never-overlapped': 'warning',
-  'native-plain-errors': 'warning',
-  'native-unreachable-call': 'warning',
-  'native-unseen-reads': 'warning',
-  'native-io-uring': 'warning',
+  'native-plain-errors': 'both',
+  'native-unreachable-call': 'both',
+  'native-unseen-reads': 'both',
+  'native-io-uring': 'both',
+  'native-one-order': 'unexplored',
+  'native-mapped-stores': 'unexplored',
+  'native-left-running': 'unexplored',
+  'native-unknown-call': 'unexplored',
+  'native-boot-id': 'unexplored',
+  'native-assumed-scratch': 'unexplored',
 } as const satisfies Record<string, 'warning' | 'unexplored' | 'both'>;
 
 export type CaveatCode = keyof typeof CAVEATS;

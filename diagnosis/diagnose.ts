@@ -5,10 +5,10 @@
 import type { Finding } from '../formats/report.ts';
 import type { Executor } from '../histories/execute/executor.ts';
 import { lossesOf } from '../histories/execute/losses.ts';
-import { scheduleOf } from '../histories/execute/verdict.ts';
+import { scheduleOf, type Failure } from '../histories/execute/verdict.ts';
 import type { Budget } from '../histories/search/budget.ts';
 import type { Goal } from '../histories/search/search.ts';
-import type { Signature } from '../histories/search/signature.ts';
+import { signatureOf, type Signature } from '../histories/search/signature.ts';
 import type { Shrunk } from '../histories/shrink/shrink-all.ts';
 import type { FailingHistory } from '../histories/shrink/shrink.ts';
 import { causeOf, faultlessCause, type Cause } from './cause.ts';
@@ -43,7 +43,7 @@ export async function diagnoseAll(
     const budget = budgets.cause();
     // Many quick steps must still let a signal through.
     await budget.allowsMore();
-    const history = await withSites(shrunk);
+    const history = await withSites(shrunk, budget);
     const cause = await causeFor(history, shrunk.whole, goal, signatures, budget);
     if (!filter.isNew(cause.key, cause.place, history.failure.kind)) continue;
     const profiles = await profilesReaching(history, goal, budgets.profiles());
@@ -53,7 +53,7 @@ export async function diagnoseAll(
 }
 
 export async function diagnoseOne(found: FailingHistory, goal: Goal, budget: Budget): Promise<Diagnosed> {
-  const history = await withSites(found);
+  const history = await withSites(found, budget);
   const cause = await causeFor(history, history.executor, goal, [], budget);
   const profiles = await profilesReaching(history, goal, budget);
   return { ...history, place: cause.place, finding: findingOf(history, cause, profiles) };
@@ -72,14 +72,19 @@ async function causeFor(
   const repair = mayTry ? await repairByFlushes(history, whole, goal, signatures, budget) : undefined;
   const cause = await causeOf(history, repair, mayTry && !budget.isSpent);
   const isSettled = cause.flushes.length > 0 || cause.pattern === 'acknowledged early';
-  return !isSettled && (await failsAnyRestart(history.executor)) ? faultlessCause(history, 'not restored') : cause;
+  if (!isSettled && (await failsAnyRestart(history.executor))) return faultlessCause(history, 'not restored');
+  return history.executor.harness.shapes.sitesTellCalls ? cause : { ...cause, place: undefined };
 }
 
 /** Stacks are slow to gather, so only a failure that will be told gets them. */
-async function withSites({ executor: plain, failure }: FailingHistory): Promise<FailingHistory> {
+async function withSites({ executor: plain, failure }: FailingHistory, budget: Budget): Promise<FailingHistory> {
   const executor = plain.with({ sites: true });
-  const again = executor.harness.machine.traits.recordsSites
-    ? await executor.failureOf(scheduleOf(failure))
-    : undefined;
-  return { executor, failure: again ?? failure };
+  const { harness } = executor;
+  const rerun = async (): Promise<Failure | undefined> =>
+    harness.machine.traits.recordsSites ? executor.failureOf(scheduleOf(failure)) : undefined;
+  if (harness.shapes.sitesTellCalls) return { executor, failure: (await rerun()) ?? failure };
+  // A real program's run may go another way, and its stacks are too slow for the runs that follow.
+  const again = await budget.excluding(rerun);
+  const causesOf = (it: Failure): string => `${it.kind} ${signatureOf(harness, it).causes.join()}`;
+  return { executor: plain, failure: again && causesOf(again) === causesOf(failure) ? again : failure };
 }

@@ -76,7 +76,12 @@ export async function repairByFlushes(
     proof = without;
   }
   const { isComplete, sawOthers, coverage } = proof;
-  return { flushes: chosen.map(flushOf), isComplete, sawOthers, recoveries: coverage.recoveries };
+  return {
+    flushes: chosen.map((it) => flushOf(sited(it, history))),
+    isComplete,
+    sawOthers,
+    recoveries: coverage.recoveries,
+  };
 }
 
 /** Searches for one failure's cause with flushes inserted, and tells it from the causes of other findings. */
@@ -151,6 +156,13 @@ class Prover {
   #lostIn(failure: Failure): string[] {
     return lossesOf(failure).map((loss) => causeOfLoss(this.#whole.harness, loss));
   }
+}
+
+/** A native program's proofs run with no sites, so a call that came up in one is told as the history has it. */
+function sited(candidate: FlushCandidate, { executor, failure }: FailingHistory): FlushCandidate {
+  const isTwin = (effect: Effect): boolean => keyOfCall(executor.harness.shapes, effect) === candidate.key;
+  const twin = candidate.effect.site ? undefined : failure.crash.trace.disk.log.effects.findLast(isTwin);
+  return twin?.site ? { ...candidate, effect: twin } : candidate;
 }
 
 function flushOf({ effect, target, atOpen }: FlushCandidate): Flush {

@@ -4,9 +4,10 @@ import { mildest } from '../faults/choose.ts';
 import { CorruptView } from '../faults/crash/corrupt-view.ts';
 import type { PowerView } from '../faults/crash/power-view.ts';
 import type { Effect, ResizeEffect, WriteEffect } from '../faults/disk/effects.ts';
+import type { FileRecord } from '../faults/disk/file-record.ts';
 import { textOfName, walk } from '../faults/disk/tree.ts';
 import { between } from '../faults/disk/versions.ts';
-import type { View } from '../faults/disk/view.ts';
+import { PAGE, type View } from '../faults/disk/view.ts';
 import type { CallStep, DiskEntry, Fate, Step } from '../formats/report.ts';
 import { powerViewsOf } from '../histories/execute/losses.ts';
 import { crashesUpTo, eventsOf, isEffect, type Mark, type Prefix, type Trace } from '../histories/execute/trace.ts';
@@ -98,7 +99,10 @@ function* fatesOf(view: PowerView): Generator<[Effect, Fate]> {
 function fateOfData(view: PowerView, effect: WriteEffect | ResizeEffect, at: number): Fate {
   const record = present(view.log.files.get(effect.inode.id), 'a file that was written has a record');
   const size = view.size(effect.inode);
-  if (effect.type === 'resize') return size === effect.sizeBefore && size !== record.sizeAt(view.cut) ? 'lost' : 'kept';
+  if (effect.type === 'resize')
+    return size === effect.sizeBefore && size !== record.sizeAt(view.cut)
+      ? 'lost'
+      : fateOfCutOff(view, record, effect, at);
   const { offset, bytes } = effect;
   const length = Math.max(0, Math.min(bytes.length, size - offset));
   const found = view.read(effect.inode, offset, length);
@@ -109,6 +113,25 @@ function fateOfData(view: PowerView, effect: WriteEffect | ResizeEffect, at: num
     .slice(-VERSIONS_COMPARED)
     .some((change) => isLike(change.at));
   return length === 0 || isOld ? 'lost' : 'torn';
+}
+
+/** A file can grow back to its old size, so only its pages show whether what a truncation cut off is gone. */
+function fateOfCutOff(
+  view: PowerView,
+  record: FileRecord,
+  { inode, size, sizeBefore }: ResizeEffect,
+  at: number,
+): Fate {
+  const end = Math.min(sizeBefore, view.size(inode));
+  const fates = new Set<Fate>();
+  for (let start = size; start < end; start += PAGE - (start % PAGE)) {
+    const length = Math.min(end - start, PAGE - (start % PAGE));
+    const pageAt = (cut: number): Buffer => record.read(view.base, cut, start, length);
+    const old = pageAt(at);
+    if (old.equals(pageAt(at + 1)) || old.equals(pageAt(view.cut))) continue;
+    fates.add(view.read(inode, start, length).equals(old) ? 'lost' : 'kept');
+  }
+  return fates.has('lost') ? (fates.has('kept') ? 'torn' : 'lost') : 'kept';
 }
 
 export function entriesOf(view: View): DiskEntry[] {

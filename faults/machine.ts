@@ -155,3 +155,9 @@ export function bootingWith(machine: Machine, shared: Pick<BootSettings, 'system
 
 /** The name, in the disk's root, of the folder that the subject gets as `dir`. */
 export const DIR_NAME = 'disk';
+
+/**
+ * Thrown by a step when the machine has learned that it must run this subject in another way. All runs so far are void.
+ * The machine keeps what it has learned, so the work starts over on it, from `setup`.
+ */
+export class StartOver extends Error {}

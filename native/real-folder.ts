@@ -1,8 +1,7 @@
 import * as fs from 'node:fs';
-import type { Inode, View } from '../faults/disk/view.ts';
 
-const CHUNK = 64 * 1024;
-const sharedChunk = Buffer.allocUnsafe(CHUNK);
+/** Files are compared and written in pieces of this size. */
+export const CHUNK: number = 64 * 1024;
 
 /** A byte string in the form that `node:fs` takes without re-encoding it. */
 export function realPath(path: string): Buffer {
@@ -17,23 +16,10 @@ export function entriesOf(path: string): string[] {
   return fs.readdirSync(realPath(path), 'latin1');
 }
 
-export function* chunksOf(view: View, file: Inode): Generator<{ offset: number; bytes: Buffer }> {
-  const size = view.size(file);
-  for (let offset = 0; offset < size; offset += CHUNK) {
-    yield { offset, bytes: view.read(file, offset, Math.min(CHUNK, size - offset)) };
-  }
-}
-
-/** Whether a real file of the same size holds the view's bytes. */
-export function holdsSameBytes(view: View, file: Inode, real: Buffer): boolean {
-  const descriptor = fs.openSync(real, 'r');
-  try {
-    for (const { offset, bytes } of chunksOf(view, file)) {
-      const length = fs.readSync(descriptor, sharedChunk, 0, bytes.length, offset);
-      if (!bytes.equals(sharedChunk.subarray(0, length))) return false;
-    }
-    return true;
-  } finally {
-    fs.closeSync(descriptor);
-  }
+/** Removes a tree, also where its directories are read-only. The path is a byte string. */
+export function remove(path: string, found: fs.Stats = fs.lstatSync(realPath(path))): void {
+  if (!found.isDirectory()) return fs.unlinkSync(realPath(path));
+  if ((found.mode & 0o700) !== 0o700) fs.chmodSync(realPath(path), 0o700);
+  for (const name of entriesOf(path)) remove(`${path}/${name}`);
+  fs.rmdirSync(realPath(path));
 }

@@ -2,6 +2,7 @@ import { show } from '../../diagnosis/show.ts';
 import { stepOf } from '../../diagnosis/timeline.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
+import { ROOT } from '../../faults/disk/view.ts';
 import type { RealStep } from '../../formats/confirmation.ts';
 import { diskAfter } from '../../histories/execute/running-boot.ts';
 import { ScheduleChooser } from '../../histories/execute/chooser.ts';
@@ -73,6 +74,8 @@ export class RealHistory {
     this.steps.push({ type: 'crash', text: picture ? 'power cut' : 'kill' });
 
     this.found = readFolder(device.dir, (identity) => replayer.timesOf(identity, cut.effects));
+    const powerCuts = trace.disk.attribute(ROOT, 'powerCuts') + (picture ? 1 : 0);
+    this.found.setAttributes(ROOT, { powerCuts }, 'reboot', '.');
     const disk = diskAfter(trace.disk, trace.number, this.found);
     return { trace: { ...trace, disk, start: 0 }, cut: { ...cut, effects: 0 } };
   }

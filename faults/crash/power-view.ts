@@ -5,7 +5,7 @@ import { LogView } from '../disk/log-view.ts';
 import type { Log } from '../disk/log.ts';
 import type { NameChange, SlotVersion } from '../disk/name-index.ts';
 import { lastBefore } from '../disk/versions.ts';
-import type { Inode, View } from '../disk/view.ts';
+import type { Attribute, Inode, View } from '../disk/view.ts';
 import type { Rules } from '../profiles.ts';
 import { forked, type CrashView } from './crash-view.ts';
 import { possibleSizes } from './sizes.ts';
@@ -40,6 +40,10 @@ export class PowerView extends LogView implements CrashView {
     fork.#sizes = this.#sizes && new Map(this.#sizes);
     fork.#data = this.#data && new Map(Array.from(this.#data, ([record, data]) => [record, data.copy()]));
     return fork;
+  }
+
+  override attribute(inode: Inode, key: Attribute): number {
+    return super.attribute(inode, key) + (key === 'powerCuts' ? 1 : 0);
   }
 
   kept(change: NameChange, side: SlotVersion['side']): boolean {

@@ -1,3 +1,16 @@
+/** One way for one call to go wrong. */
+export interface IoFault {
+  readonly fault: 'enospc' | 'eio' | 'lost-flush';
+  /** How many bytes a short write takes. */
+  readonly written?: number;
+  /** The error of `eio`, if not EIO. */
+  readonly code?: InjectedCode;
+  /** How long the disk stays full: for this call, until the next operation, or until the reopen. A file is busy for a moment. */
+  readonly lasts?: 'call' | 'moment' | 'operation' | 'boot';
+  /** Whether a failed flush throws the new bytes out of the page cache at once. */
+  readonly reverts?: boolean;
+}
+
 export interface FallibleWrite {
   readonly offset: number;
   readonly length: number;
@@ -16,16 +29,18 @@ export interface FallibleCall {
   readonly write?: FallibleWrite;
   /** For a flush: whether the file has pages that a failure would abandon. */
   readonly dirty?: boolean;
-  /** Set where a real program makes the call: whether it can be given a plain error, once, or none at all. */
-  readonly reach?: 'error' | 'none';
+  /** Set where a real program makes the call: whether an error or a short write can be brought about there. */
+  readonly reach?: ((fault: IoFault) => boolean) | undefined;
 }
 
 export type InjectedCode = 'ENOSPC' | 'EIO' | 'EPERM' | 'EBUSY';
 
-export type CallFailure =
+/** `picked` is set at the call where a fault strikes, and not at those that a full disk refuses later. */
+export type CallFailure = { readonly picked?: IoFault } & (
   | { readonly type: 'error'; readonly code: InjectedCode; readonly reverts?: boolean }
   | { readonly type: 'short'; readonly written: number }
-  | { readonly type: 'dropped' };
+  | { readonly type: 'dropped' }
+);
 
 /** Decides what, if anything, goes wrong with a call. */
 export type FaultInjector = (call: FallibleCall) => CallFailure | undefined;

@@ -10,8 +10,11 @@ export interface Inode {
   readonly isUnseen?: (name: string) => boolean;
 }
 
-/** `mode` is the permission bits alone. Times are in milliseconds. */
-export type Attribute = 'mode' | 'uid' | 'gid' | 'atime' | 'mtime' | 'ctime' | 'birthtime';
+/**
+ * `mode` is the permission bits alone. Times are in milliseconds. `powerCuts`, of the root, is how many the disk has been
+ * through: a program can tell by the kernel's boot id.
+ */
+export type Attribute = 'mode' | 'uid' | 'gid' | 'atime' | 'mtime' | 'ctime' | 'birthtime' | 'powerCuts';
 
 /**
  * The questions that a disk answers. Names are byte strings: one latin1 character for each byte.

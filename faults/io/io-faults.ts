@@ -1,22 +1,11 @@
 import type { Choose } from '../choose.ts';
 import { tearPoints } from '../crash/sizes.ts';
-import type { FallibleCall, CallFailure, InjectedCode } from '../disk/injector.ts';
+import type { CallFailure, FallibleCall, IoFault } from '../disk/injector.ts';
 import { PAGE } from '../disk/view.ts';
 import { sights, type AimedFault } from '../fault-classes.ts';
 import type { Rules } from '../profiles.ts';
 
-/** One way for one call to go wrong. */
-export interface IoFault {
-  readonly fault: 'enospc' | 'eio' | 'lost-flush';
-  /** How many bytes a short write takes. */
-  readonly written?: number;
-  /** The error of `eio`, if not EIO. */
-  readonly code?: InjectedCode;
-  /** How long the disk stays full: for this call, until the next operation, or until the reopen. A file is busy for a moment. */
-  readonly lasts?: 'call' | 'moment' | 'operation' | 'boot';
-  /** Whether a failed flush throws the new bytes out of the page cache at once. */
-  readonly reverts?: boolean;
-}
+export type { IoFault };
 
 type Need = 'data' | 'names' | 'overwrites';
 
@@ -76,21 +65,24 @@ export class IoFaults {
   inject(call: FallibleCall): CallFailure | undefined {
     if (this.#busy) return this.#isStillBusy(call) ? { type: 'error', code: 'EPERM' } : undefined;
     if (this.#struck) return this.#refuses(call) ? { type: 'error', code: 'ENOSPC' } : undefined;
-    const options = this.#optionsFor(call).filter((option) => isWithinReach(option, call));
+    const options = this.#optionsFor(call).filter(
+      (option) => option.fault === 'lost-flush' || (call.reach?.(option) ?? true),
+    );
     this.#struck = options.length > 0 ? this.#pick(options, call) : undefined;
     if (!this.#struck) return undefined;
 
-    const { fault, code = 'EIO', written, lasts, reverts } = this.#struck;
+    const picked = this.#struck;
+    const { fault, code = 'EIO', written, lasts, reverts } = picked;
     if (fault === 'lost-flush') return { type: 'dropped' };
     if (lasts === 'moment') {
       this.#busy = { ...call, until: this.#clock() + MOMENT_MS };
       this.#refusalsLeft = MOST_REFUSALS;
     }
-    if (fault === 'eio') return { type: 'error', code, reverts };
+    if (fault === 'eio') return { type: 'error', code, reverts, picked };
     this.#isRefused[needOf(call)] = true;
     // libuv retries a short write once, and must fail for JavaScript to get the short count.
     this.#refusalsLeft = lasts !== 'call' ? MOST_REFUSALS : written === undefined ? 0 : 1;
-    return written === undefined ? { type: 'error', code: 'ENOSPC' } : { type: 'short', written };
+    return written === undefined ? { type: 'error', code: 'ENOSPC', picked } : { type: 'short', written, picked };
   }
 
   #isStillBusy({ call, path }: FallibleCall): boolean {
@@ -142,9 +134,4 @@ export class IoFaults {
     const laterHoles = holes.filter((hole) => hole > offset);
     return [...new Set([...reached, ...laterHoles.slice(0, 1), ...laterHoles.slice(-1)])].map((stop) => stop - offset);
   }
-}
-
-function isWithinReach({ fault, written, lasts = 'call', reverts }: IoFault, { reach }: FallibleCall): boolean {
-  if (reach === undefined || fault === 'lost-flush') return true;
-  return reach === 'error' && written === undefined && lasts === 'call' && !reverts;
 }

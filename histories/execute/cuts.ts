@@ -33,7 +33,7 @@ export function cutsOf(trace: Trace, workload: Workload, model: FaultModel, judg
   };
   for (const point of pointsOf(trace, workload)) {
     const { next, marks } = point;
-    if (mayCrash) {
+    if (mayCrash && !isAmongStores(point)) {
       const isNeeded = !isSurpassedByNext(point, judge);
       const isBetweenOperations = !(next && isEffect(next)) && isAtRest(trace, marks);
       if (kill(point, true) && own?.fault !== 'lost-flush') add('kill', point);
@@ -60,6 +60,12 @@ function isSurpassedByNext({ next }: Point, judge: Judge): boolean {
   if (!next) return false;
   if (isEffect(next)) return next.type !== 'flush' && next.type !== 'attributes';
   return next.type === 'acknowledged' && !judge.seesOperationsInFlight;
+}
+
+/** Stores through a mapping are found together, and their order in the log is not the one in which they were made. */
+function isAmongStores({ previous, next }: Point): boolean {
+  const isStore = (event: TraceEvent | undefined): boolean => event?.type === 'write' && event.call === 'store';
+  return isStore(previous) && isStore(next);
 }
 
 /** A list of outcomes includes the history with no fault, unless a crash at its end stands for it or all is aimed. */

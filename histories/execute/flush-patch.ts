@@ -21,6 +21,7 @@ export interface Patch {
 
 /** The same for all effects that one line of the subject makes. */
 export function keyOfCall(shapes: Shapes, { call, path, site }: Pick<Effect, 'call' | 'path' | 'site'>): string {
+  if (!shapes.sitesTellCalls) return `${call} ${shapes.of(path)}`;
   return `${call} ${site ?? ''} ${site && call !== 'fsync' ? '' : shapes.of(path)}`;
 }
 

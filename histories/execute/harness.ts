@@ -21,5 +21,11 @@ export async function setUp(scenario: Behaviour, machine: Machine): Promise<Harn
     const failure = (await boot.setup()) ?? (await boot.close('setup'));
     if (failure) throw boot.refusalFor(failure);
   });
-  return { scenario, machine, prepared, cache: new RecoveryCache(), shapes: new Shapes(prepared) };
+  return {
+    scenario,
+    machine,
+    prepared,
+    cache: new RecoveryCache(),
+    shapes: new Shapes(prepared, machine.traits.inProcess),
+  };
 }

@@ -11,12 +11,15 @@ function wordsOf({ log }: Disk): Set<string> {
 
 /** Gives a path without what varies between temporary or numbered names. */
 export class Shapes {
+  /** Whether calls at one site are one call to fix. A native program may make all its writes at one, such as a shell's. */
+  readonly sitesTellCalls: boolean;
   /** The numbers of the workloads whose runs were compared. */
   readonly compared: Set<number> = new Set();
   readonly #steady: Set<string>;
   #isRandom = false;
 
-  constructor(prepared: Disk) {
+  constructor(prepared: Disk, sitesTellCalls = true) {
+    this.sitesTellCalls = sitesTellCalls;
     this.#steady = wordsOf(prepared);
   }
 

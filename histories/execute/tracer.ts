@@ -170,7 +170,9 @@ export class Tracer {
   }
 
   #instrumented(recorder: TraceRecorder, settings: BootSettings): BootSettings {
-    const { sites, patch } = this.#instrumentation;
+    const { patch } = this.#instrumentation;
+    // A patch needs sites only where it goes by them.
+    const sites = this.#instrumentation.sites && (!patch || this.#harness.shapes.sitesTellCalls);
     if (patch) applyPatch(settings.disk, patch, this.#harness.shapes);
     const isAfterFault = (): boolean => settings.number > 1 || recorder.hasMetError;
     return { ...settings, ...recorder.decisions, sites, isAfterFault };

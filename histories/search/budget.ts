@@ -91,6 +91,11 @@ export class Budget {
     return new Budget({ ...this.#limits, states, first: true }, this.#stopwatch);
   }
 
+  /** Runs work that another process does, and that this budget does not pay for. */
+  excluding<Result>(work: () => Promise<Result>): Promise<Result> {
+    return this.#stopwatch.excluding(work);
+  }
+
   get isSpent(): boolean {
     return !this.#allows(this.#stopwatch.seconds);
   }

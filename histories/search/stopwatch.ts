@@ -6,7 +6,7 @@ const MOST_SLOWDOWN = 3;
 
 /** Keeps time for a search, and lets the event loop turn so that signals and progress get through. */
 export class Stopwatch {
-  readonly #started = performance.now();
+  #started = performance.now();
   readonly #usage: NodeJS.CpuUsage | undefined;
   readonly #onYield: (() => void) | undefined;
   #nextYield = this.#started + YIELD_EVERY;
@@ -32,6 +32,14 @@ export class Stopwatch {
       this.#discount = Math.max(0, elapsed - Math.max((user + system) / 1000, elapsed / MOST_SLOWDOWN));
     }
     return this.#secondsAt(now);
+  }
+
+  /** Stands still during some work, which must not take this process's time. */
+  async excluding<Result>(work: () => Promise<Result>): Promise<Result> {
+    const began = performance.now();
+    const result = await work();
+    this.#started += performance.now() - began;
+    return result;
   }
 
   /** Gives `decide`'s answer, now and then after a turn of the event loop. */

@@ -8,7 +8,7 @@ import { PAGE, ROOT, type Inode, type View } from '../../faults/disk/view.ts';
 import { realPath } from '../real-folder.ts';
 import { exchange, linkThrough } from './name-calls.ts';
 import { Names } from './names.ts';
-import { pathOfDescriptor } from './namespace.ts';
+import { pathOfDescriptor } from '../namespace.ts';
 import { identityOf } from './read-folder.ts';
 import type { LoopDevice } from './loop-device.ts';
 import { run } from './tools.ts';

@@ -4,10 +4,9 @@
  */
 import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
-import { PAGE } from '../../faults/disk/view.ts';
-import { DIR_NAME } from '../../faults/machine.ts';
+import { DIR_NAME, PAGE } from '../../faults/disk/view.ts';
 import { HOST, RECIPES, type RealFilesystem, type Recipe } from './filesystems.ts';
-import { Namespace } from './namespace.ts';
+import { Namespace } from '../namespace.ts';
 import { requireKernel, run, type Tool } from './tools.ts';
 
 /** The name of an image file. */
@@ -15,6 +14,8 @@ export type Image = string;
 
 const LEAST_IMAGE_BYTES = 512 * 2 ** 20;
 const IMAGES_PER_HOST = 8;
+/** Every Linux has this folder, so nothing need be made. Only the namespace sees it covered. */
+const IN_MEMORY = '/dev/shm';
 const MOUNT = 'mount';
 const UNRELATED = `${MOUNT}/unrelated`;
 const SEE_LOG = 'See what the kernel says in `dmesg`.';
@@ -37,14 +38,25 @@ export class LoopDevice {
   constructor(namespace: Namespace, recipe: Recipe, bytes: number) {
     this.namespace = namespace;
     this.#recipe = recipe;
-    this.mountPoint = namespace.outside(MOUNT);
+    run(namespace.enter('mount', '-n', '-t', 'tmpfs', '-o', 'mode=700', 'powercut', IN_MEMORY), SEE_LOG);
+    this.mountPoint = this.outside(MOUNT);
     this.dir = `${this.mountPoint}/${DIR_NAME}`;
-    this.dirInside = namespace.inside(`${MOUNT}/${DIR_NAME}`);
-    for (const folder of [this.#host, MOUNT]) fs.mkdirSync(namespace.outside(folder));
+    this.dirInside = this.inside(`${MOUNT}/${DIR_NAME}`);
+    for (const folder of [this.#host, MOUNT]) fs.mkdirSync(this.outside(folder));
     this.#format(`${this.#host}.img`, HOST, bytes * IMAGES_PER_HOST);
     this.#mount(`${this.#host}.img`, HOST, this.#host);
     this.blank = this.#newImage();
     this.#format(this.blank, recipe, bytes);
+  }
+
+  /** The path, for a command that has entered the namespace, of something in the folder that holds the images. */
+  inside(name: string): string {
+    return `${IN_MEMORY}/${name}`;
+  }
+
+  /** The same for this process. */
+  outside(name: string): string {
+    return this.namespace.outside(this.inside(name));
   }
 
   /** A new image on which `dir` holds what `fill` puts there, all of it on the disk. */
@@ -52,7 +64,7 @@ export class LoopDevice {
     const image = this.copy(this.blank);
     this.mount(image);
     fs.mkdirSync(this.dir);
-    fs.writeFileSync(this.namespace.outside(UNRELATED), '');
+    fs.writeFileSync(this.outside(UNRELATED), '');
     fill(this.dir);
     this.unmount();
     return image;
@@ -61,12 +73,12 @@ export class LoopDevice {
   /** Of a mounted image this is a power cut: the copy holds what had reached the disk, and nothing of the page cache. */
   copy(image: Image): Image {
     const copy = this.#newImage();
-    fs.copyFileSync(this.namespace.outside(image), this.namespace.outside(copy), fs.constants.COPYFILE_FICLONE_FORCE);
+    fs.copyFileSync(this.outside(image), this.outside(copy), fs.constants.COPYFILE_FICLONE_FORCE);
     return copy;
   }
 
   discard(image: Image): void {
-    fs.unlinkSync(this.namespace.outside(image));
+    fs.unlinkSync(this.outside(image));
   }
 
   /** One image is mounted at a time, since copies share a UUID. */
@@ -75,7 +87,7 @@ export class LoopDevice {
   }
 
   unmount(): void {
-    run(this.namespace.enter('umount', '-n', this.namespace.inside(MOUNT)), SEE_LOG);
+    run(this.namespace.enter('umount', '-n', this.inside(MOUNT)), SEE_LOG);
   }
 
   /** Puts the disk as a power cut left it in the place of the mounted image, which is discarded. */
@@ -89,8 +101,8 @@ export class LoopDevice {
   /** Makes the name changes and sizes so far durable, as the filesystem's own timer would. */
   commitJournal(): void {
     const { commit } = this.#recipe;
-    if (commit) run(this.namespace.enter(...commit(this.namespace.inside(MOUNT))), SEE_LOG);
-    else fs.appendFileSync(this.namespace.outside(UNRELATED), '.', { flush: true });
+    if (commit) run(this.namespace.enter(...commit(this.inside(MOUNT))), SEE_LOG);
+    else fs.appendFileSync(this.outside(UNRELATED), '.', { flush: true });
   }
 
   /** Writes out some of a file's pages and none of its metadata, as memory pressure would. */
@@ -112,13 +124,13 @@ export class LoopDevice {
   }
 
   #format(image: Image, { mkfs }: Recipe, bytes: number): void {
-    fs.writeFileSync(this.namespace.outside(image), '');
-    fs.truncateSync(this.namespace.outside(image), bytes);
-    run(this.namespace.enter(...mkfs, this.namespace.inside(image)), 'The images lie in memory: free some.');
+    fs.writeFileSync(this.outside(image), '');
+    fs.truncateSync(this.outside(image), bytes);
+    run(this.namespace.enter(...mkfs, this.inside(image)), 'The images lie in memory: free some.');
   }
 
   #mount(image: Image, { type, options }: Recipe, at: string): void {
-    const paths = [this.namespace.inside(image), this.namespace.inside(at)];
+    const paths = [this.inside(image), this.inside(at)];
     run(
       this.namespace.enter('mount', '-n', '-t', type, '-o', ['loop', ...options].join(), ...paths),
       `The kernel needs ${type} (\`modprobe ${type}\`) and a free loop device. ${SEE_LOG}`,
@@ -133,7 +145,7 @@ export async function withLoopDevice<Result>(
   bytes = 0,
 ): Promise<Result> {
   requireLoopDevice(filesystem);
-  const namespace = await Namespace.open();
+  const namespace = await Namespace.asRoot();
   try {
     const size = LEAST_IMAGE_BYTES * (1 + Math.round((3 * bytes) / LEAST_IMAGE_BYTES));
     return await work(new LoopDevice(namespace, RECIPES[filesystem], size));

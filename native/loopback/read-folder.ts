@@ -3,8 +3,7 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import { present } from '../../base/invariant.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Attributes } from '../../faults/disk/effects.ts';
-import { ROOT, type Inode } from '../../faults/disk/view.ts';
-import { DIR_NAME } from '../../faults/machine.ts';
+import { DIR_NAME, ROOT, type Inode } from '../../faults/disk/view.ts';
 import { byteString, entriesOf, realPath } from '../real-folder.ts';
 
 /** Tells real files apart, also across a remount. Inode numbers alone are used again. */

@@ -1,11 +1,11 @@
 // The long-lived process that runs a native scenario's steps under strace.
-import { createHook } from 'node:async_hooks';
 import * as fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { setImmediate as nextTurn } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import { present } from '../../base/invariant.ts';
 import type { Subject } from '../../faults/machine.ts';
+import { Activity } from './activity.ts';
 import { MARK, type Reply, type Request, type RunnerStep } from './protocol.ts';
 
 const BACKGROUND_MS = 2000;
@@ -23,12 +23,7 @@ process.chdir(home);
 let subject: Subject & { scratch?: unknown };
 let opened: { system: unknown } | undefined;
 let resourcesAtRest = Infinity;
-const timers = new Set<NodeJS.Timeout>();
-const timerHook = createHook({
-  init(_id, type, _trigger, resource) {
-    if (type === 'Timeout') timers.add(resource as NodeJS.Timeout);
-  },
-});
+const activity = new Activity();
 
 function hasResources(): boolean {
   return process.getActiveResourcesInfo().length > resourcesAtRest;
@@ -70,8 +65,10 @@ async function perform(step: RunnerStep): Promise<unknown> {
       process.stderr.on('error', () => {});
       await nextTurn();
       resourcesAtRest = process.getActiveResourcesInfo().length;
-      timerHook.enable();
+      activity.watch();
       return subject.scratch ?? [];
+    case 'ping':
+      return;
     case 'setup':
       opened = undefined;
       await subject.setup?.({ dir, fs });
@@ -93,7 +90,7 @@ async function perform(step: RunnerStep): Promise<unknown> {
     case 'release':
       if (step.closes) await close().catch(() => {});
       await waitWhile(() => {
-        clearTimers();
+        activity.clearTimers();
         return hasResources();
       }, RELEASE_MS);
       if (process.cwd() !== home) process.chdir(home);
@@ -105,20 +102,16 @@ async function perform(step: RunnerStep): Promise<unknown> {
   }
 }
 
-function clearTimers(): void {
-  for (const timer of timers) clearTimeout(timer);
-  timers.clear();
-}
-
 function reply(id: number, result: Reply['result'], fields?: object): void {
-  const busy = timers.size > 0 || hasResources() || process.cwd() !== home;
+  const busy = activity.hasMadeTimers || hasResources() || process.cwd() !== home;
+  const seen = { busy, ...activity.take() };
   fs.existsSync(MARK);
   try {
-    send({ id, result, fields, busy } satisfies Reply);
+    send({ id, result, fields, ...seen } satisfies Reply);
   } catch (error) {
     const reason = (error as Error).message;
     const plain = 'error' in result ? { ...result, error: String(result.error) } : { status: 'unsendable', reason };
-    send({ id, result: plain, busy });
+    send({ id, result: plain, ...seen });
   }
 }
 

@@ -1,10 +1,10 @@
 import { inspect, isDeepStrictEqual } from 'node:util';
 import { CannotCheck } from '../../base/cannot-check.ts';
-import { Disk } from '../../faults/disk/disk.ts';
 import type { View } from '../../faults/disk/view.ts';
 import type { StepResult } from '../../faults/machine.ts';
 import type { NativeHost } from './host.ts';
 import type { RunnerStep } from './protocol.ts';
+import { Recorder } from './recorder.ts';
 
 export interface Taken {
   readonly step: RunnerStep;
@@ -26,9 +26,9 @@ export class DeterminismCheck {
     if (this.#isDone || !has('apply') || !has('read')) return;
     if (taken.some(({ result }) => result.status !== 'returned')) return;
     this.#isDone = true;
-    await this.#host.begin(base, new Disk(base, 1));
+    await this.#host.begin(base, new Recorder(this.#host, { base, bootNumber: 1, isCut: false }));
     for (const { step, result } of taken) {
-      const again = await this.#host.run(step, false);
+      const { result: again } = await this.#host.run(step, false);
       // The search reports a step that fails, and knows more about it.
       if (again.status !== 'returned') return;
       if (step.name !== 'read' || result.status !== 'returned' || isDeepStrictEqual(result.value, again.value))

@@ -11,13 +11,21 @@ export class EntryOrder {
   /** The orders of renaming that may still work, as "last name first". Kernels differ, and ext4 goes by a hash. */
   readonly #ways = [true, false];
 
-  /** The path is a byte string. Nothing else may be at work under it. */
-  sort(path: string): void {
+  /** Sorts one directory, and gives whether that took any renaming. The path is a byte string. */
+  sort(path: string): boolean {
+    const entries = this.#ways.length > 0 ? listed(path) : [];
+    if (isSorted(entries)) return false;
+    this.#rename(path, entries);
+    return true;
+  }
+
+  /** Nothing else may be at work under the path. */
+  sortTree(path: string): void {
     if (this.#ways.length === 0) return;
     try {
       const entries = listed(path);
       if (!isSorted(entries)) this.#rename(path, entries);
-      for (const entry of entries) if (entry.isDirectory()) this.sort(`${path}/${entry.name}`);
+      for (const entry of entries) if (entry.isDirectory()) this.sortTree(`${path}/${entry.name}`);
     } catch (error) {
       // What cannot be listed has no order to see.
       if ((error as NodeJS.ErrnoException).code !== 'EACCES') throw error;

@@ -1,45 +1,59 @@
+/**
+ * Runs boot after boot on a real folder. It picks the child that a boot needs, puts the disk in its folder, and times the
+ * steps. Some ways of tracing are dear, so they are used only once the subject has shown that it needs them.
+ */
 import { setTimeout as sleep } from 'node:timers/promises';
-import picomatch from 'picomatch';
 import { AdaptiveLimit } from '../../base/adaptive-limit.ts';
 import { Caveats } from '../../base/caveats.ts';
-import { CannotCheck } from '../../base/cannot-check.ts';
 import { present } from '../../base/invariant.ts';
-import { Disk } from '../../faults/disk/disk.ts';
 import { ROOT, type View } from '../../faults/disk/view.ts';
-import type { StepResult } from '../../faults/machine.ts';
-import { EntryOrder } from './entry-order.ts';
-import { launch, type Special } from './launch.ts';
-import type { Runner, RunnerStep } from './protocol.ts';
-import { byteString } from '../real-folder.ts';
-import { firstDifference } from './self-check.ts';
-import { Interpreter } from '../strace/interpreter.ts';
+import { StartOver, type StepResult } from '../../faults/machine.ts';
 import { unseenWrite } from '../strace/call-context.ts';
-import { Paths, textOfPath } from '../strace/paths.ts';
-import { TracePipe } from '../strace/pipe.ts';
-import { TracedChild } from './traced-child.ts';
-import { kill, Workspace } from './workspace.ts';
-import { mirror } from './write-view.ts';
-
-/** SQLite rebuilds its shared-memory index from the write-ahead log. */
-const ALWAYS_SCRATCH = ['*-shm'];
+import { textOfPath } from '../strace/paths.ts';
+import { Sites } from '../strace/sites.ts';
+import { Children, straysOf, type Station } from './children.ts';
+import type { Injection, Tracing } from './launch.ts';
+import { MappedFiles } from './mapped-files.ts';
+import type { Runner, RunnerStep } from './protocol.ts';
+import type { Recorder } from './recorder.ts';
+import { firstDifference } from './self-check.ts';
+import type { StepReport, TracedChild } from './traced-child.ts';
+import { Workspace } from './workspace.ts';
 
 const FAULT_FREE_TIMEOUT_MS = 30_000;
-const CLEANUP_TIMEOUT_MS = 2000;
 const SELF_CHECK_TRIES = 20;
+/** How many times as long a step may take while its calls are stopped at, or their stacks printed. */
+const SLOW_TRACING = 4;
 
-/** Keeps the real folder and one child ready for boot after boot. */
+const LEFT_RUNNING =
+  'A process or a timer of the subject was still at work when its boot ended. What it would have done later was not tried.';
+
+/** What a boot needs beyond the usual. */
+export interface BootNeeds {
+  readonly stacks?: boolean | undefined;
+  /** A child in which an I/O fault can be brought about at any stop. */
+  readonly liveFaults?: boolean | undefined;
+  /** A new child, whose calls the recorder sees from its start. */
+  readonly isCounted?: boolean | undefined;
+  readonly injection?: Injection | undefined;
+}
+
+/** `effects` is how many of the recorder's belong before the step's end. */
+export type StepEnded = (result: StepResult, effects: number) => void;
+
 export class NativeHost {
   /** What the user should know about the runs so far. */
   readonly caveats: Caveats = new Caveats();
-  readonly #runner: Runner;
+  readonly mappedFiles: MappedFiles = new MappedFiles();
+  readonly sites: Sites = new Sites();
+  /** Whether the boot id changes at a power cut. */
+  followsBootId = false;
   readonly #workspace = new Workspace();
-  readonly #mount = byteString(this.#workspace.mount);
-  readonly #order = new EntryOrder();
+  readonly #runner: Runner;
+  readonly #children: Children;
   readonly #limits: Readonly<Record<'faultFree' | 'afterFault', AdaptiveLimit>>;
-  #child: TracedChild | undefined;
-  /** The usual child, while one that was started for a single boot runs. */
-  #parked: { readonly child: TracedChild | undefined } | undefined;
-  #scratch: picomatch.Matcher[] = [];
+  #boot: { readonly station: Station; readonly recorder: Recorder } | undefined;
+  #hasRestarted = false;
 
   /** `timeout` is in seconds, and replaces the least time that a step is given. */
   constructor(runnerIn: (workspace: Workspace) => Runner, timeout?: number) {
@@ -48,143 +62,113 @@ export class NativeHost {
       new AdaptiveLimit({ least: given ?? initial, times: 20 }, { least: given ?? lowered });
     this.#limits = { faultFree: limit(FAULT_FREE_TIMEOUT_MS, FAULT_FREE_TIMEOUT_MS), afterFault: limit(5000, 1000) };
     this.#runner = runnerIn(this.#workspace);
+    this.#children = new Children(this.#runner, this.#workspace, this.caveats);
   }
 
-  /** Makes the folder hold the view, and records what the steps do from now on on the disk. */
-  async begin(view: View, disk: Disk, special?: Special): Promise<void> {
-    await this.#tidy();
-    if (special) {
-      this.#parked = { child: this.#child };
-      this.#child = undefined;
-    }
-    this.#child ??= await this.#start(special);
-    mirror(view, ROOT, this.#workspace.mount);
-    this.#order.sort(this.#mount);
-    disk.clock = () => performance.timeOrigin + performance.now();
-    this.#child.interpreter.recordOn(disk);
+  /** Makes a real folder hold the view. The recorder gets what the steps do from now on. */
+  async begin(view: View, recorder: Recorder, needs: BootNeeds = {}): Promise<Station> {
+    const { stacks = false, liveFaults = false, isCounted, injection } = needs;
+    const kind = {
+      stops: liveFaults || (recorder.isCut && this.mappedFiles.anyWritable),
+      stacks,
+      omits: this.#needlessCalls(recorder, stacks),
+      replaceable: liveFaults,
+      injection,
+      hasSmallDisk: liveFaults,
+      powerCuts: this.followsBootId ? recorder.disk.attribute(ROOT, 'powerCuts') : 0,
+    };
+    this.#hasRestarted ||= recorder.bootNumber > 1;
+    const station = await this.#children.get(kind, isCounted ? recorder : undefined);
+    const { child, mirror } = station;
+    mirror.update(view, ROOT, this.mappedFiles.ids);
+    recorder.begin(child.interpreter.paths, mirror.folder, kind.stops);
+    child.interpreter.recordOn(recorder.disk, recorder);
+    child.atMark = (runner) => recorder.endStep(runner);
+    this.#boot = { station, recorder };
+    return station;
+  }
+
+  /** Whether the step has nothing to do. */
+  skips(step: RunnerStep): boolean {
+    return this.#runner.skips(step);
   }
 
   /** `afterFault` says that the step may well hang, and is not given as long. */
-  send(
-    step: RunnerStep,
-    afterFault: boolean,
-    ended: (result: StepResult) => void,
-    refused: (error: unknown) => void,
-  ): void {
-    const child = present(this.#child, 'a boot has begun');
+  send(step: RunnerStep, afterFault: boolean, ended: StepEnded, refused: (error: unknown) => void): void {
+    const { station, recorder } = present(this.#boot, 'a boot has begun');
+    const { child, mirror } = station;
     child.interpreter.isReading = step.name === 'open' || step.name === 'read';
-    if (step.name === 'read' && child.interpreter.disk.log.effects.length > 0 && this.#isAtRest(child)) {
-      this.#order.sort(this.#mount);
-    }
+    if (step.name === 'read' && recorder.hasChangedNames && isAtRest(child)) mirror.sort();
+
+    const isSlow = child.tracing.stops || child.tracing.stacks;
+    const timeout = this.#limits[afterFault ? 'afterFault' : 'faultFree'].value * (isSlow ? SLOW_TRACING : 1);
     const began = performance.now();
-    const timeout = this.#limits[afterFault ? 'afterFault' : 'faultFree'].value;
-    const measured = (result: StepResult): void => {
+    const measured = (report: StepReport): void => {
       for (const limit of Object.values(this.#limits)) {
-        if (result.status === 'hung') limit.lower();
-        else limit.sufficed(performance.now() - began);
+        if (report.result.status === 'hung') limit.lower();
+        else if (!isSlow) limit.sufficed(performance.now() - began);
       }
-      this.#guard();
-      ended(result);
+      this.#children.guard();
+      if (this.#learnsOfBootId(child)) return refused(new StartOver("The subject reads the kernel's boot id."));
+      if (step.name === 'close' && recorder.isCut && report.result.status === 'returned') {
+        child.catchUp();
+        if (report.reply?.hasTimers || straysOf(child).length > 0)
+          this.caveats.add('native-left-running', LEFT_RUNNING);
+      }
+      ended(report.result, recorder.effectsOf(step, report));
     };
     child.send(step, timeout, measured, refused);
   }
 
-  run(step: RunnerStep, afterFault: boolean): Promise<StepResult> {
-    return new Promise((resolve, reject) => this.send(step, afterFault, resolve, reject));
+  run(step: RunnerStep, afterFault: boolean): Promise<{ result: StepResult; effects: number }> {
+    return new Promise((resolve, reject) => {
+      this.send(step, afterFault, (result, effects) => resolve({ result, effects }), reject);
+    });
   }
 
   /** Throws unless the log, replayed, gives the real folder. Background work may be ahead of the trace for a moment. */
   async selfCheck(): Promise<void> {
-    const child = present(this.#child, 'a boot has begun');
-    const text = (path: string): string => textOfPath(this.#mount, path);
+    const { station, recorder } = present(this.#boot, 'a boot has begun');
+    const { child, mirror } = station;
+    const text = (path: string): string => textOfPath(mirror.folder, path);
     for (let tries = 1; !child.fate; tries++) {
-      const path = firstDifference(child.interpreter.disk, ROOT, this.#mount, (at) => this.#isScratch(text(at)));
-      if (path === undefined) return;
+      const path = firstDifference(recorder.quietView, ROOT, mirror.folder, (at) => this.#children.isScratch(text(at)));
+      if (path === undefined) return recorder.checkModes();
       if (tries === SELF_CHECK_TRIES) throw unseenWrite(text(path), 'the recorded calls do not give what it holds');
       await sleep(tries);
       child.catchUp();
+      recorder.findStores();
     }
   }
 
-  /** Stops recording, and kills the processes that the boot left. The next `begin` tidies the rest. */
+  /** Stops recording, and kills the processes that the boot left. */
   end(): void {
-    if (this.#parked) {
-      this.#retire();
-      this.#child = this.#parked.child;
-      this.#parked = undefined;
-    }
-    if (!this.#child) return;
-    this.#child.interpreter.recordOn(Disk.empty());
-    if (this.#child.fate) this.#retire();
-    else this.#killStrays(this.#child);
+    this.#boot = undefined;
+    this.#children.release();
   }
 
   dispose(): void {
-    this.end();
-    this.#retire();
+    this.#children.dispose();
     this.#workspace.dispose();
   }
 
-  #isScratch(path: string): boolean {
-    return this.#scratch.some((matches) => matches(path));
-  }
-
-  #isAtRest({ busy, interpreter, residents }: TracedChild): boolean {
-    return !busy && !interpreter.holdsFiles() && [...interpreter.processes()].every((pid) => residents.has(pid));
-  }
-
-  async #start(special: Special | undefined): Promise<TracedChild> {
-    const output = this.#workspace.newPipe();
-    const interpreter = new Interpreter(new Paths(this.#mount, (path) => this.#isScratch(path)), this.caveats);
-    interpreter.watch = special?.watch;
-    const pipe = new TracePipe(output);
-    const strace = launch(this.#runner, this.#workspace.core, output, special?.injection);
-    const child = new TracedChild(strace, this.#runner, pipe, interpreter);
-    this.#child = child;
-    this.#guard();
-    const loaded = await child.run({ name: 'load' }, FAULT_FREE_TIMEOUT_MS);
-    if (loaded.status !== 'returned') {
-      this.#retire();
-      throw new CannotCheck(
-        `The scenario did not load under strace: ${'error' in loaded ? String(loaded.error) : 'it hung'}`,
-        'It must load in a process of its own, and strace 5.3 or later must be allowed to trace (in Docker: --cap-add SYS_PTRACE).',
-      );
+  #needlessCalls({ isCut, bootNumber }: Recorder, stacks: boolean): Tracing['omits'] {
+    // A stack costs a hundred times what a call does. The boot has run before, so it is known whether it maps files.
+    if (stacks) {
+      const omits: Tracing['omits'] = this.#runner.marksByStat ? [] : ['stats'];
+      return this.mappedFiles.ids.size > 0 ? omits : [...omits, 'mappings'];
     }
-    const patterns = [...ALWAYS_SCRATCH, ...(loaded.value as string[])];
-    this.#scratch = patterns.map((pattern) => picomatch(pattern, { dot: true, basename: !pattern.includes('/') }));
-    child.residents = interpreter.processes();
-    return child;
+    return !isCut && bootNumber > 1 && this.#runner.startsQuickly ? ['timing'] : [];
   }
 
-  /** Returns whether there were any. */
-  #killStrays(child: TracedChild): boolean {
-    child.catchUp();
-    const strays = [...child.interpreter.processes()].filter((pid) => !child.residents.has(pid));
-    strays.forEach(kill);
-    return strays.length > 0;
+  /** Whether it has just turned out that recoveries so far were given the wrong boot id. */
+  #learnsOfBootId({ interpreter }: TracedChild): boolean {
+    if (this.followsBootId || !interpreter.readsBootId) return false;
+    this.followsBootId = true;
+    return this.#hasRestarted;
   }
+}
 
-  /** Leaves a child with nothing of the last boot in it, or none. Starting a new one costs as much as dozens of boots. */
-  async #tidy(): Promise<void> {
-    this.end();
-    const child = this.#child;
-    if (!child) return;
-    const holdsFiles = (): boolean => child.interpreter.holdsFiles();
-    const deadline = performance.now() + CLEANUP_TIMEOUT_MS;
-    while (!child.fate && this.#killStrays(child) && performance.now() < deadline) await sleep(1);
-    if (child.busy || holdsFiles()) await child.run({ name: 'release', closes: holdsFiles() }, CLEANUP_TIMEOUT_MS);
-    if (holdsFiles()) await child.run({ name: 'collect' }, CLEANUP_TIMEOUT_MS);
-    if (this.#killStrays(child) || child.fate || child.busy || holdsFiles()) this.#retire();
-  }
-
-  #retire(): void {
-    this.#child?.end();
-    this.#child = undefined;
-    this.#guard();
-  }
-
-  #guard(): void {
-    const children = [this.#child, this.#parked?.child];
-    this.#workspace.watch(children.flatMap((child) => (child ? [child.group, ...child.interpreter.processes()] : [])));
-  }
+function isAtRest(child: TracedChild): boolean {
+  return !child.busy && !child.interpreter.holdsFiles() && straysOf(child).length === 0;
 }

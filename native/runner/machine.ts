@@ -7,25 +7,22 @@
  */
 import type { Boot, BootSettings, Machine, Traits } from '../../faults/machine.ts';
 import { NativeHost } from './host.ts';
-import { requireStrace } from './launch.ts';
+import { printsStacks, requireStrace } from './launch.ts';
 import { nodeRunner } from './node-runner.ts';
-import { PlaybackBoot, RecordingCache } from './playback-boot.ts';
+import { PlaybackBoot } from './faults/playback-boot.ts';
+import { RecordingCache } from './faults/recording-cache.ts';
 import { RecordedBoot } from './recorded-boot.ts';
 import { RecoveryBoot, RunMemory } from './recovery-boot.ts';
 import { DeterminismCheck } from './determinism-check.ts';
 import { shellRunner, type Commands } from './shell-runner.ts';
 
-const TRAITS: Traits = {
+const TRAITS: Omit<Traits, 'recordsSites'> = {
   deterministic: false,
   inProcess: false,
   freshModules: false,
   injectsInEveryBoot: false,
-  recordsSites: false,
   dir: undefined,
 };
-
-const PLAIN_ERRORS_ONLY =
-  'Under strace, enospc and eio fail single calls of the first boot. Short writes, and a disk that stays full, did not run.';
 
 /**
  * A machine that runs the scenario at `source` in a child process, on a real folder, under strace. One that
@@ -37,6 +34,7 @@ export function createNativeMachine(
   timeout: number | undefined = scenario.timeout,
 ): Machine {
   requireStrace();
+  const recordsSites = printsStacks();
   const commands = Reflect.get(scenario, Symbol.for('powercut.commands')) as Commands | undefined;
   const host = new NativeHost(
     (workspace) => (commands ? shellRunner(commands, workspace) : nodeRunner(source, workspace)),
@@ -44,22 +42,21 @@ export function createNativeMachine(
   );
   const { caveats } = host;
   const memory = new RunMemory();
-  const recordings = new RecordingCache(host, caveats);
+  const recordings = new RecordingCache(host);
   // A promise of the scenario's own may well accept states that vary.
   const determinism = typeof scenario.promise === 'function' ? undefined : new DeterminismCheck(host);
 
   function boot(settings: BootSettings): Boot {
     const { disk, last, peek, operations } = settings;
     if (last && peek) return new RecoveryBoot(host, memory, settings, peek);
-    if (operations) {
-      caveats.add('native-plain-errors', PLAIN_ERRORS_ONLY);
-      return new PlaybackBoot(recordings, disk, operations);
-    }
-    const { injector } = disk;
-    // A flush can still be dropped, since the program never learns of that.
-    if (injector) disk.injector = (call) => injector({ ...call, reach: 'none' });
-    return new RecordedBoot(host, settings, settings.number === 1 && !injector ? determinism : undefined);
+    const stacks = recordsSites && settings.sites === true;
+    if (operations) return new PlaybackBoot(recordings, disk, operations, stacks);
+    return new RecordedBoot(
+      host,
+      { ...settings, sites: stacks },
+      settings.number === 1 && !disk.injector ? determinism : undefined,
+    );
   }
 
-  return { traits: TRAITS, caveats, boot, dispose: () => host.dispose() };
+  return { traits: { ...TRAITS, recordsSites }, caveats, boot, dispose: () => host.dispose() };
 }

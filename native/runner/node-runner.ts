@@ -21,6 +21,8 @@ export function nodeRunner(source: URL, { dir }: Workspace): Runner {
       serialization: 'advanced',
       env: { ...process.env, UV_USE_IO_URING: '0' },
     },
+    startsQuickly: false,
+    marksByStat: false,
     skips: () => false,
     connect(child, replied) {
       child.on('message', replied);

@@ -2,9 +2,12 @@ import type { ChildProcess, SpawnOptions } from 'node:child_process';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { StepResult } from '../../faults/machine.ts';
 
-/** `release` ends what a boot left in the child. `collect` finalizes the handles that nothing refers to any more. */
+/**
+ * `ping` only leaves a mark. `release` ends what a boot left in the child. `collect` finalizes the handles that nothing
+ * refers to any more.
+ */
 export type RunnerStep =
-  | { readonly name: 'load' | 'setup' | 'open' | 'read' | 'collect' }
+  | { readonly name: 'load' | 'ping' | 'setup' | 'open' | 'read' | 'collect' }
   | { readonly name: 'apply'; readonly operation: unknown }
   | { readonly name: 'close'; readonly waitsForTimers: boolean }
   | { readonly name: 'release'; readonly closes: boolean };
@@ -21,12 +24,22 @@ export interface Reply {
   readonly fields?: object;
   /** Whether timers, sockets or calls of the subject are left. */
   readonly busy: boolean;
+  /** Whether a timer of the subject's has yet to fire. */
+  readonly hasTimers?: boolean;
+  /** Whether the last thing that the step waited for was a timer. */
+  readonly wokenByTimer?: boolean;
+  /** Whether the process's other threads did nothing but calls that it awaited, one at a time. */
+  readonly isSerial?: boolean;
 }
 
 /** The program that strace starts, and how to talk to it. */
 export interface Runner {
   readonly command: readonly string[];
   readonly options: SpawnOptions;
+  /** Whether a second one costs next to nothing, and keeps no state from boot to boot. */
+  readonly startsQuickly: boolean;
+  /** Whether it may look up the mark by `stat`, and not by `access`. */
+  readonly marksByStat: boolean;
   /** Whether a step has nothing to do. */
   skips(step: RunnerStep): boolean;
   /** Gives the function that sends a request. */

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import type { Inode, View } from '../../faults/disk/view.ts';
-import { entriesOf, holdsSameBytes, realPath } from '../real-folder.ts';
+import { entriesOf, realPath } from '../real-folder.ts';
+import { storesIn } from './unseen-changes.ts';
 
 /** The first real path, as a byte string, at which a folder differs from what the log says that it holds. */
 export function firstDifference(
@@ -30,5 +31,5 @@ function matches(view: View, inode: Inode | undefined, real: Buffer): boolean {
   if (!inode) return stats.isSocket() || stats.isFIFO();
   if (inode.kind === 'directory') return stats.isDirectory();
   if (inode.kind === 'symlink') return stats.isSymbolicLink() && fs.readlinkSync(real, 'latin1') === inode.target;
-  return stats.isFile() && stats.size === view.size(inode) && holdsSameBytes(view, inode, real);
+  return stats.isFile() && stats.size === view.size(inode) && storesIn(view, inode, real).length === 0;
 }

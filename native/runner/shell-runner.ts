@@ -24,12 +24,16 @@ const MOST_OF_ERRORS = 180;
 const LONE_PROGRAM = /^(?!.*\$\$)["']?[\w.~$-]*\/[^;&|(`\n]*$/;
 
 /** Runs commands from a long-lived shell, which forks several times faster than Node does. */
-export function shellRunner(commands: Commands, { dir, output, errors }: Workspace): Runner {
+export function shellRunner(commands: Commands, workspace: Workspace): Runner {
+  const { dir } = workspace;
+  const output = workspace.file('output');
+  const errors = workspace.file('errors');
   const haveWorked = new Set<string>();
 
   function commandOf(step: RunnerStep): string | undefined {
     if (step.name === 'apply') return step.operation as string;
-    return step.name === 'load' ? '' : step.name === 'setup' || step.name === 'read' ? commands[step.name] : undefined;
+    if (step.name === 'load' || step.name === 'ping') return '';
+    return step.name === 'setup' || step.name === 'read' ? commands[step.name] : undefined;
   }
 
   function lineOf(step: RunnerStep): string {
@@ -38,7 +42,7 @@ export function shellRunner(commands: Commands, { dir, output, errors }: Workspa
       ? `eval ${quoted(`exec ${command}`)}`
       : `exec /bin/sh -c ${quoted(command)}`;
     const redirections = `</dev/null >${step.name === 'read' ? quoted(output) : '/dev/null'} 2>${quoted(errors)}`;
-    const run = step.name === 'load' ? ':' : `(cd "$DIR" && ${start}) ${redirections}`;
+    const run = command === '' ? ':' : `(cd "$DIR" && ${start}) ${redirections}`;
     return `${run}; powercut_status=$?; [ -e ${MARK} ]; echo $powercut_status\n`;
   }
 
@@ -81,6 +85,8 @@ export function shellRunner(commands: Commands, { dir, output, errors }: Workspa
   return {
     command: ['/bin/sh'],
     options: { stdio: 'pipe', env: { ...process.env, DIR: dir, UV_USE_IO_URING: '0' } },
+    startsQuickly: true,
+    marksByStat: true,
     skips: (step) => commandOf(step) === undefined,
     connect(shell, replied) {
       const requests: Request[] = [];

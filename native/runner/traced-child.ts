@@ -1,93 +1,131 @@
+/**
+ * One child under strace. A step's result comes back over a pipe, and its calls come through the trace, in which the
+ * child marks where each step ends. A step is over when both its reply and its mark are here. The trace is read on
+ * meanwhile: if its pipe filled up, strace would hold every thread, and with them the reply.
+ */
 import type { ChildProcess } from 'node:child_process';
 import type { Socket } from 'node:net';
 import { present } from '../../base/invariant.ts';
 import type { StepResult } from '../../faults/machine.ts';
-import { MARK, unsendable, type Reply, type Request, type Runner, type RunnerStep } from './protocol.ts';
 import type { Interpreter } from '../strace/interpreter.ts';
+import type { StepEnd } from '../strace/ordering.ts';
 import type { StraceEvent } from '../strace/parser.ts';
-import type { TracePipe } from '../strace/pipe.ts';
-import { kill } from './workspace.ts';
+import { TracePipe } from '../strace/pipe.ts';
+import type { TracedTask } from '../strace/tasks.ts';
+import { STOPS, type TraceTarget, type Tracing } from './launch.ts';
+import { MARK, unsendable, type Reply, type Request, type Runner, type RunnerStep } from './protocol.ts';
+import { sendSignal } from './workspace.ts';
 
 const POLL_MS = 3;
 const LONGEST_TURN_MS = 50;
 const TRACED_MARK = `"${Buffer.from(MARK).toString('hex').replace(/../g, '\\x$&')}"`;
 
+/** How a step ended. One that was skipped, hung or died has no reply and no mark. */
+export interface StepReport {
+  readonly result: StepResult;
+  readonly reply?: Reply;
+  readonly mark?: StepEnd | undefined;
+}
+
 interface Pending {
   readonly deadline: number;
-  /** Called when the interpreter has seen exactly the calls made up to the end of the step. */
-  readonly ended: (result: StepResult) => void;
+  readonly ended: (report: StepReport) => void;
   readonly refused: (error: unknown) => void;
 }
 
-/** One child under strace. It sends steps there, and feeds the trace to the interpreter in step with the replies. */
 export class TracedChild {
   readonly interpreter: Interpreter;
+  readonly tracing: Tracing;
+  readonly target: TraceTarget;
   /** The processes that loading the scenario started. They serve every boot. */
   residents: ReadonlySet<number> = new Set();
   /** Whether the last reply told of timers, sockets or calls that are left. */
   busy = false;
   /** Set when the child is of no more use. */
   fate: StepResult | undefined;
-  readonly #strace: ChildProcess;
+  /** Called when the interpreter has seen exactly the calls made up to the end of a step. */
+  atMark: ((runner: TracedTask) => StepEnd | undefined) | undefined;
+  /** While this is set, a process that stops is not told to go on. It collects the threads that are at rest. */
+  held: Set<number> | undefined;
+  readonly #process: ChildProcess;
   readonly #runner: Runner;
   readonly #request: (request: Request) => void;
   readonly #pipe: TracePipe;
   readonly #pending = new Map<number, Pending>();
   readonly #replies: Reply[] = [];
+  readonly #marks: (StepEnd | undefined)[] = [];
   #lastId = 0;
+  #lastStopAt = 0;
   #polling = false;
-  #straceEnded = false;
+  #isClosed = false;
+  #ending: string | undefined;
   #errorOutput = '';
 
-  constructor(strace: ChildProcess, runner: Runner, pipe: TracePipe, interpreter: Interpreter) {
-    this.#strace = strace;
-    this.#pipe = pipe;
+  constructor(
+    start: () => ChildProcess,
+    runner: Runner,
+    tracing: Tracing,
+    target: TraceTarget,
+    interpreter: Interpreter,
+  ) {
     this.interpreter = interpreter;
-    strace.stderr?.on('data', (text) => (this.#errorOutput = `${this.#errorOutput}${text}`.slice(-2000)));
+    this.tracing = tracing;
+    this.target = target;
     this.#runner = runner;
-    this.#request = runner.connect(strace, (reply) => {
+    this.#pipe = new TracePipe(target.output);
+    const child = start();
+    this.#process = child;
+    child.stderr?.on('data', (text) => (this.#errorOutput = `${this.#errorOutput}${text}`.slice(-2000)));
+    this.#request = runner.connect(child, (reply) => {
       this.#replies.push(reply);
       this.#pump();
     });
-    strace.on('close', () => (this.#straceEnded = true)).on('error', () => {});
+    child.on('close', () => (this.#isClosed = true)).on('error', () => {});
     // While a step runs, the polling keeps this process alive.
-    for (const handle of [strace, strace.channel, ...strace.stdio.map((it) => it as Socket | null)]) handle?.unref();
+    for (const handle of [child, child.channel, ...child.stdio.map((it) => it as Socket | null)]) handle?.unref();
   }
 
   /** The process group of strace and the child, as `kill` takes it. */
   get group(): number {
-    return -present(this.#strace.pid, 'strace has started');
+    return -present(this.#process.pid, 'strace has started');
   }
 
   send(step: RunnerStep, timeout: number, ended: Pending['ended'], refused: Pending['refused']): void {
-    if (this.fate) return ended(this.fate);
-    if (this.#runner.skips(step)) return ended({ status: 'returned', value: undefined });
+    if (this.fate) return ended({ result: this.fate });
+    if (this.#runner.skips(step)) return ended({ result: { status: 'returned', value: undefined } });
     try {
       this.#request({ id: ++this.#lastId, step });
     } catch (error) {
       return refused(unsendable('An operation', 'to', (error as Error).message));
     }
     this.#pending.set(this.#lastId, { deadline: performance.now() + timeout, ended, refused });
+    // The child has stopped at the write of its last reply.
+    if (this.tracing.stops) this.#lastStopAt = performance.now();
     if (!this.#polling) this.#schedule();
   }
 
   run(step: RunnerStep, timeout: number): Promise<StepResult> {
-    return new Promise((resolve, reject) => this.send(step, timeout, resolve, reject));
+    return new Promise((resolve, reject) => this.send(step, timeout, ({ result }) => resolve(result), reject));
   }
 
-  /** Interprets what background work has done since the last step ended. Returns how many events that was. */
-  catchUp(): number {
-    let count = 0;
+  /** Interprets what background work has done since the last step ended. */
+  catchUp(): void {
     const end = performance.now() + LONGEST_TURN_MS;
-    while (!this.fate && performance.now() < end && this.#step()) count++;
-    return count;
+    while (!this.fate && performance.now() < end) {
+      if (!this.#takeEvent()) break;
+    }
+  }
+
+  /** Ends the steps that are under way, which could not go on as they would have. */
+  abandon(reason: string): void {
+    this.#settleAll({ status: 'died', error: new Error(reason) });
   }
 
   end(): void {
     this.fate ??= { status: 'hung' };
-    if (!this.#straceEnded) for (const pid of [...this.interpreter.processes(), this.group]) kill(pid);
+    if (!this.#isClosed) for (const pid of [...this.interpreter.processes(), this.group]) sendSignal(pid, 'SIGKILL');
     this.#pipe.close();
-    for (const stream of this.#strace.stdio) stream?.destroy();
+    for (const stream of this.#process.stdio) stream?.destroy();
   }
 
   #schedule(): void {
@@ -96,19 +134,21 @@ export class TracedChild {
       this.#pump();
       const now = performance.now();
       if ([...this.#pending.values()].some(({ deadline }) => deadline < now)) this.#settleAll({ status: 'hung' });
-      else if (this.#straceEnded) this.#died('ended');
+      else if (this.#isClosed && this.#pending.size > 0) this.#died(this.#ending ?? 'ended');
       if (this.#pending.size > 0) this.#schedule();
       else this.#polling = false;
     };
-    if (performance.now() - this.#pipe.crowdedAt < POLL_MS) setImmediate(poll);
-    else setTimeout(poll, POLL_MS);
+    const isInDemand = performance.now() - Math.max(this.#pipe.crowdedAt, this.#lastStopAt) < POLL_MS;
+    if (isInDemand) setImmediate(poll);
+    else setTimeout(poll, this.tracing.stops ? 1 : POLL_MS);
   }
 
   #pump(): void {
     try {
       const end = performance.now() + LONGEST_TURN_MS;
+      this.#deliver();
       while (this.#pending.size > 0 && performance.now() < end) {
-        if (!this.#step()) break;
+        if (!this.#takeEvent()) break;
       }
     } catch (error) {
       this.fate = { status: 'died', error };
@@ -116,46 +156,64 @@ export class TracedChild {
     }
   }
 
-  /** Takes one event, unless there is none, or it is a mark whose reply has not come yet. */
-  #step(): boolean {
-    const event = this.#pipe.peek();
+  /** Gives whether there was one. */
+  #takeEvent(): boolean {
+    const event = this.#pipe.next();
     if (!event) return false;
-    const isMark = this.#isMark(event);
-    const reply = isMark ? this.#replies.shift() : undefined;
-    if (isMark && !reply) return false;
-    this.#pipe.advance();
-    if (reply) this.#deliver(reply);
-    else this.interpreter.accept(event);
-    if (event.type === 'exit' && event.pid === this.interpreter.root) this.#died(event.how);
+    const { interpreter } = this;
+    const runner = this.#markedBy(event);
+    if (runner) {
+      interpreter.requireAllFollowed();
+      this.#marks.push(this.atMark?.(runner));
+    } else interpreter.accept(event);
+
+    if (event.type === 'stopped') this.held?.add(event.pid);
+    else if (event.type === 'exit' && event.pid === interpreter.root) this.#ending = event.how;
+    else if (event.type === 'call' && this.tracing.stops && STOPS.has(event.name) && !this.held) {
+      // The stop was sent before this line was printed. This ends it, or takes it back if it has yet to begin.
+      sendSignal(event.pid, 'SIGCONT');
+      this.#lastStopAt = performance.now();
+    }
+    this.#deliver();
     return true;
   }
 
-  #isMark(event: StraceEvent): boolean {
-    return event.type === 'call' && event.pid === this.interpreter.root && event.args.includes(TRACED_MARK);
+  #markedBy(event: StraceEvent): TracedTask | undefined {
+    const isMark = event.type === 'call' && event.pid === this.interpreter.root && event.args.includes(TRACED_MARK);
+    return isMark ? this.interpreter.tasks.get(event.pid) : undefined;
   }
 
-  #deliver({ id, result, fields, busy }: Reply): void {
+  #deliver(): void {
+    while (this.#marks.length > 0) {
+      const reply = this.#replies.shift();
+      if (!reply) return;
+      this.#answer(reply, this.#marks.shift());
+    }
+    if (this.#ending && !this.fate) this.#died(this.#ending);
+  }
+
+  #answer(reply: Reply, mark: StepEnd | undefined): void {
+    const { id, result, fields, busy } = reply;
     this.busy = busy;
     if (result.status === 'unsendable') throw unsendable('The state that read returned', 'from', result.reason);
     if ('error' in result && result.error instanceof Error) Object.assign(result.error, fields);
-    if (result.status === 'died') return this.#settleAll(result);
+    if (result.status === 'died' || this.fate) return this.#settleAll(result);
     const pending = present(this.#pending.get(id), 'a reply answers a request');
     this.#pending.delete(id);
     try {
-      pending.ended(result);
+      pending.ended({ result, reply, mark });
     } catch (error) {
       pending.refused(error);
     }
   }
 
   #died(how: string): void {
-    const error = new Error(`The process ${how.replace(/^killed/, 'was killed')}\n${this.#errorOutput}`.trim());
-    this.#settleAll({ status: 'died', error });
+    this.abandon(`The process ${how.replace(/^killed/, 'was killed')}\n${this.#errorOutput}`.trim());
   }
 
   #settleAll(fate: StepResult): void {
     this.fate ??= fate;
-    for (const { ended } of this.#takePending()) ended(this.fate);
+    for (const { ended } of this.#takePending()) ended({ result: this.fate });
   }
 
   #takePending(): Pending[] {

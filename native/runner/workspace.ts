@@ -3,9 +3,8 @@ import * as fs from 'node:fs';
 import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
 import { threadId } from 'node:worker_threads';
-import { DIR_NAME } from '../../faults/machine.ts';
-import { byteString } from '../real-folder.ts';
-import { remove } from './write-view.ts';
+import { DIR_NAME } from '../../faults/disk/view.ts';
+import { byteString, remove } from '../real-folder.ts';
 
 const MEMORY_FOLDER = '/dev/shm';
 const ENOUGH_MEMORY = 2 ** 30;
@@ -21,9 +20,6 @@ export class Workspace {
   /** Stands for the root of the simulated disk. */
   readonly mount: string;
   readonly dir: string;
-  /** Files off the disk, for what a command prints. */
-  readonly output: string;
-  readonly errors: string;
   /** The core for its traced processes. The folder's name tells it to other workspaces. */
   readonly core: number;
   readonly #root: string;
@@ -42,13 +38,16 @@ export class Workspace {
     process.on('exit', this.#atExit);
     this.mount = `${this.#root}/mount`;
     this.dir = `${this.mount}/${DIR_NAME}`;
-    this.output = `${this.#root}/output`;
-    this.errors = `${this.#root}/errors`;
     fs.mkdirSync(this.mount);
   }
 
+  /** A path off the disk. */
+  file(name: string): string {
+    return `${this.#root}/${name}`;
+  }
+
   newPipe(): string {
-    const path = `${this.#root}/trace-${this.#pipes++}`;
+    const path = this.file(`trace-${this.#pipes++}`);
     execFileSync('mkfifo', [path]);
     return path;
   }
@@ -62,7 +61,7 @@ export class Workspace {
 
   dispose(): void {
     process.off('exit', this.#atExit);
-    this.#pids.forEach(kill);
+    for (const pid of this.#pids) sendSignal(pid, 'SIGKILL');
     this.watch([]);
     try {
       remove(byteString(this.#root));
@@ -73,9 +72,9 @@ export class Workspace {
   }
 }
 
-export function kill(pid: number): void {
+export function sendSignal(pid: number, signal: NodeJS.Signals): void {
   try {
-    process.kill(pid, 'SIGKILL');
+    process.kill(pid, signal);
   } catch {
     // It has ended already.
   }

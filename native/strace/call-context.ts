@@ -2,10 +2,26 @@ import type { Caveats } from '../../base/caveats.ts';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { Inode } from '../../faults/disk/view.ts';
-import { bytesOf, type Syscall } from './parser.ts';
+import { bytesOf, type Entered, type Syscall } from './parser.ts';
 import { TOP, type Paths, type TracedPath } from './paths.ts';
 import type { Staging } from './staging.ts';
-import type { TracedFile, TracedTask } from './tasks.ts';
+import type { RecordedFile, TracedFile, TracedTask } from './tasks.ts';
+
+/** `protected` is a shared mapping that `mprotect` can make writable. */
+export type MapAccess = 'read-only' | 'protected' | 'writable';
+
+/** Is told what the effects on the disk do not show. */
+export interface CallObserver {
+  entered(task: TracedTask, call: Entered): void;
+  /** Stands around the interpretation of each finished call. */
+  around(task: TracedTask, call: Syscall, interpret: (call: Syscall) => void): void;
+  /** From now on the program can read the file, and perhaps change it, without a call. */
+  mapped(file: RecordedFile, access: MapAccess): void;
+  /** Some file was given this mode, by a call whose path strace could not print. */
+  modeChanged(mode: number): void;
+  /** A change came while a flush that might cover it was under way. */
+  flushOvertaken(): void;
+}
 
 /** What the meaning of a call depends on, besides its own thread. */
 export interface Surroundings {
@@ -13,6 +29,9 @@ export interface Surroundings {
   readonly paths: Paths;
   readonly caveats: Caveats;
   readonly staging: Staging;
+  readonly observer: CallObserver | undefined;
+  /** Set once the subject has looked at the id that the kernel draws when it starts. */
+  readsBootId: boolean;
   /** Whether the step that runs is `open` or `read`. */
   readonly isReading: boolean;
   readonly tasks: ReadonlyMap<number, TracedTask>;
@@ -79,11 +98,6 @@ export class CallContext {
   readWhole(inode: Inode | undefined): void {
     if (inode?.kind === 'file') this.disk.read(inode, 0, this.disk.size(inode));
   }
-}
-
-export interface RecordedFile {
-  readonly open: TracedFile;
-  readonly inode: Inode;
 }
 
 export type Meaning = (it: CallContext) => void;

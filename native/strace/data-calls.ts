@@ -1,11 +1,11 @@
 import * as fs from 'node:fs';
 import { holesIn } from '../../faults/disk/holes.ts';
-import { realPath } from '../real-folder.ts';
-import { unseenWrite, type CallContext, type Meaning, type RecordedFile } from './call-context.ts';
+import { unseenWrite, type CallContext, type Meaning } from './call-context.ts';
 import { bytesOf, tooLarge } from './parser.ts';
 import type { TracedPath } from './paths.ts';
 import { forget, stagedBytes } from './staging.ts';
-import type { TracedFile } from './tasks.ts';
+import type { RecordedFile, TracedFile } from './tasks.ts';
+import { notFollowed } from './unknown-calls.ts';
 
 /** An offset argument: `4096`, `[4096]` or `[4096] => [8192]`. NULL and -1 mean the descriptor's own. */
 function offsetOf(argument: string | undefined): number | undefined {
@@ -29,7 +29,7 @@ function read(it: CallContext, { open, inode }: RecordedFile, given: number | un
 
 /** The bytes of a file that is not recorded, as it is now. The self-check notices if it has changed since. */
 function readReal(it: CallContext, open: TracedFile, offset: number, length?: number): Buffer | undefined {
-  const path = realPath(it.around.paths.absolute(open.place));
+  const path = it.around.paths.real(open.place);
   const stats = fs.statSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile()) return undefined;
   const bytes = Buffer.alloc(length ?? stats.size);
@@ -95,6 +95,8 @@ function copying(from: number, fromOffset: number, to: number, toOffset?: number
     const [source, target] = [it.file(from), it.file(to)];
     const given = offsetOf(it.args[fromOffset]);
     const bytes = source ? read(it, source, given) : undefined;
+    // What a failed call would have copied is not known, and is not logged either.
+    if (target && it.call.injected) write(it, target, Buffer.alloc(1), undefined);
     if (it.call.result <= 0) return;
     if (!target) return forget(it.descriptor(to)?.staged);
     const copied = bytes ?? readOutside(it, it.descriptor(from), given);
@@ -142,6 +144,11 @@ export const DATA_CALLS: Record<string, Meaning> = {
   splice: copying(0, 1, 2, 3),
   sendfile: copying(1, 2, 0),
   ...Object.fromEntries(FLUSHES.map((name) => [name, flush])),
+  sendmsg(it) {
+    const passed = /SCM_RIGHTS, cmsg_data=\[(.*?)\]/.exec(it.argument(1))?.[1]?.split(', ') ?? [];
+    const isOnDisk = (number: string): unknown => it.task.descriptors.get(Number(number))?.file.place.inode;
+    if (passed.some(isOnDisk)) notFollowed(it, 'passes an open file to another process');
+  },
   lseek(it) {
     const open = it.descriptor(0);
     const inode = it.file(0)?.inode;

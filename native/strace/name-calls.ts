@@ -6,7 +6,9 @@ import type { CallContext, Meaning } from './call-context.ts';
 import { numberOf } from './parser.ts';
 import type { TracedPath } from './paths.ts';
 import { forget, type Staged } from './staging.ts';
-import { closeOnExec } from './tasks.ts';
+import { executed } from './tasks.ts';
+
+export const BOOT_ID = '/proc/sys/kernel/random/boot_id';
 
 const HERE = 'AT_FDCWD';
 const NO_FOLLOW = 'AT_SYMLINK_NOFOLLOW';
@@ -26,6 +28,7 @@ export const OLDER_FORMS: Record<string, (args: readonly string[]) => [string, .
   readlink: ([path]) => ['faccessat', HERE, path, '', NO_FOLLOW],
   readlinkat: ([from, path]) => ['faccessat', from, path, '', NO_FOLLOW],
   chown: ([path]) => ['faccessat', HERE, path],
+  lchown: ([path]) => ['faccessat', HERE, path, '', NO_FOLLOW],
   fchownat: ([from, path, , , flags]) => ['faccessat', from, path, '', flags],
   execve: ([path]) => ['execveat', HERE, path],
   mkdir: (args) => ['mkdirat', HERE, ...args],
@@ -37,6 +40,10 @@ export const OLDER_FORMS: Record<string, (args: readonly string[]) => [string, .
   rename: ([from, to]) => ['renameat2', HERE, from, HERE, to],
   renameat: (args) => ['renameat2', ...args],
   chmod: (args) => ['fchmodat', HERE, ...args],
+  fchmodat2: (args) => ['fchmodat', ...args],
+  utime: ([path, times]) => ['utimensat', HERE, path, times],
+  utimes: (args) => ['utimensat', HERE, ...args],
+  futimesat: (args) => ['utimensat', ...args],
   fchmod: ([descriptor, mode]) => ['fchmodat', descriptor, '""', mode],
   getxattr: ([path, name]) => ['getxattrat', HERE, path, '', name],
   lgetxattr: ([path, name]) => ['getxattrat', HERE, path, NO_FOLLOW, name],
@@ -75,6 +82,16 @@ function setAttributes(it: CallContext, place: TracedPath, values: Attributes, c
   if (it.ok && place.inode) it.disk.setAttributes(place.inode, values, call, it.text(place));
 }
 
+/** A name that ends in `-shm` is scratch because SQLite's is, and SQLite opens its `-wal` first. */
+function doubtSharedMemory(it: CallContext, place: TracedPath): void {
+  const directory = place.parent?.inode;
+  if (!directory || it.disk.lookup(directory, place.name.replace(/shm$/, 'wal'))) return;
+  it.around.caveats.add(
+    'native-assumed-scratch',
+    `${it.text(place)} was taken for SQLite's shared memory by its name: it is not recorded, and is gone after a reopen.`,
+  );
+}
+
 function movedOntoDisk(it: CallContext, place: TracedPath): CannotCheck {
   return new CannotCheck(
     `${it.text(place)} was moved or linked from a file that is not recorded: one outside dir, or a scratch file.`,
@@ -87,6 +104,8 @@ export const NAME_CALLS: Record<string, Meaning> = {
   openat(it) {
     let place = look(it, !it.has(2, 'O_NOFOLLOW') && !(it.has(2, 'O_CREAT') && it.has(2, 'O_EXCL')));
     if (!it.ok) return;
+    if (place.name === 'boot_id' && it.around.paths.absolute(place) === BOOT_ID) it.around.readsBootId = true;
+    if (place.mounted && !place.slot && place.name.endsWith('-shm')) doubtSharedMemory(it, place);
     const made = { kind: 'file', mode: modeOf(it, 3) } as const;
     if (it.has(2, 'O_TMPFILE')) {
       const unnamed = { parent: place, name: '(unnamed)', mounted: place.mounted };
@@ -128,7 +147,7 @@ export const NAME_CALLS: Record<string, Meaning> = {
   },
   execveat(it) {
     it.readWhole(look(it, true).inode);
-    if (it.ok) closeOnExec(it.task);
+    if (it.ok) executed(it.task);
   },
   chdirat(it) {
     const place = it.place(0, true);
@@ -189,11 +208,12 @@ export const NAME_CALLS: Record<string, Meaning> = {
   },
   fchmodat: (it) => setAttributes(it, it.place(0, true), { mode: numberOf(it.args[2]) & 0o7777 }, 'chmod'),
   utimensat(it) {
-    const given = it.args[2] === 'NULL' ? ['UTIME_NOW', 'UTIME_NOW'] : it.argument(2).match(/UTIME_\w+|\{.*?\}/g);
+    const times = it.argument(2);
+    const given = times === 'NULL' ? ['UTIME_NOW', 'UTIME_NOW'] : times.match(/UTIME_\w+|time=-?\d+|tv_sec=.*?\}/g);
     const values: Partial<Record<'atime' | 'mtime', number>> = {};
     for (const [index, key] of (['atime', 'mtime'] as const).entries()) {
-      const time = /tv_sec=(-?\d+), tv_nsec=(\d+)/.exec(given?.[index] ?? '');
-      if (time) values[key] = Number(time[1]) * 1000 + Number(time[2]) / 1e6;
+      const [, seconds, unit, fraction = 0] = /=(-?\d+)(?:, tv_([nu])sec=(\d+))?/.exec(given?.[index] ?? '') ?? [];
+      if (seconds) values[key] = Number(seconds) * 1000 + Number(fraction) / (unit === 'u' ? 1e3 : 1e6);
       else if (given?.[index] === 'UTIME_NOW') values[key] = it.disk.clock();
     }
     setAttributes(it, it.place(0, !it.has(3, NO_FOLLOW)), values, 'utimes');

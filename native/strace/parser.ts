@@ -19,6 +19,22 @@ export interface Syscall {
   readonly injected: boolean;
   /** Whether an `entered` event came before. */
   readonly resumed: boolean;
+  /** For a result that is a pid in another namespace: the pid under which the trace shows it. */
+  readonly tracedPid?: number | undefined;
+  /** With `strace -k`, innermost first. It is whole once the next event has come. */
+  stack?: StackFrame[];
+}
+
+export interface StackFrame {
+  readonly module: string;
+  /** In the module's file. */
+  readonly offset: number;
+}
+
+/** A thread that SIGSTOP has brought to rest. */
+export interface Stopped {
+  readonly type: 'stopped';
+  readonly pid: number;
 }
 
 export interface Exit {
@@ -28,13 +44,15 @@ export interface Exit {
   readonly how: string;
 }
 
-export type StraceEvent = Entered | Syscall | Exit;
+export type StraceEvent = Entered | Syscall | Exit | Stopped;
 
 /** The most that strace prints of one buffer. */
 export const MOST_BYTES_PER_CALL: number = 2 ** 26;
 const LONGEST_LINE = MOST_BYTES_PER_CALL * 5;
 
 const LINE = /^(\d+) +(?:(\w+)\(|<\.\.\. (\w+) resumed>|\+\+\+ (.*) \+\+\+$)/;
+const STOPPED = /^(\d+) +--- stopped by SIGSTOP/;
+const FRAME = /^ > (\/[^(]*)\(.*\[(0x[0-9a-f]+)\]$/;
 const UNFINISHED = ' <unfinished ...>';
 const NEW_PID = / <pid changed to (\d+) \.\.\.>$/;
 
@@ -43,6 +61,8 @@ export class StraceParser {
   readonly #emit: (event: StraceEvent) => void;
   readonly #unfinished = new Map<number, string>();
   #partial = '';
+  /** The call on the last line that was no frame. */
+  #latest: Syscall | undefined;
 
   constructor(emit: (event: StraceEvent) => void) {
     this.#emit = emit;
@@ -57,8 +77,14 @@ export class StraceParser {
   }
 
   #line(line: string): void {
+    if (line.startsWith(' > ')) return this.#frame(line);
+    this.#latest = undefined;
     const match = LINE.exec(line);
-    if (!match) return;
+    if (!match) {
+      const stopped = STOPPED.exec(line);
+      if (stopped) this.#emit({ type: 'stopped', pid: Number(stopped[1]) });
+      return;
+    }
     const [head, number, begun, resumed, how] = match;
     const pid = Number(number);
     if (how !== undefined) {
@@ -86,7 +112,7 @@ export class StraceParser {
     const equals = text.lastIndexOf(' = ');
     if (equals < 0) return;
     const outcome = text.slice(equals + 3).split(' ');
-    this.#emit({
+    this.#latest = {
       type: 'call',
       pid,
       name,
@@ -95,7 +121,16 @@ export class StraceParser {
       error: outcome[0] === '-1' ? outcome[1] : undefined,
       injected: outcome.at(-1) === '(INJECTED)',
       resumed: resumed !== undefined,
-    });
+      tracedPid: outcome[1] === '/*' ? Number(outcome[2]) : undefined,
+    };
+    this.#emit(this.#latest);
+  }
+
+  #frame(line: string): void {
+    const [, module, offset] = FRAME.exec(line) ?? [];
+    if (!module || !this.#latest) return;
+    this.#latest.stack ??= [];
+    this.#latest.stack.push({ module: Buffer.from(module, 'latin1').toString(), offset: Number(offset) });
   }
 }
 

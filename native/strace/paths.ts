@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import type { Slot } from '../../faults/disk/effects.ts';
 import { textOfName } from '../../faults/disk/tree.ts';
-import { ROOT, type Inode, type View } from '../../faults/disk/view.ts';
-import { DIR_NAME } from '../../faults/machine.ts';
+import { DIR_NAME, ROOT, type Inode, type View } from '../../faults/disk/view.ts';
+import { realPath } from '../real-folder.ts';
 
 /** Where a path leads. Names are byte strings. */
 export interface TracedPath {
@@ -32,11 +32,16 @@ export class Paths {
   /** By inode id: where a rename put a file that a descriptor or a working directory may still hold. */
   readonly moved: Map<number, TracedPath> = new Map();
   readonly #mount: string;
+  readonly #root: string;
   readonly #mountName: string;
   readonly #isScratch: (path: string) => boolean;
 
-  /** `mount` is the real folder that stands for the disk's root, as a byte string. */
-  constructor(mount: string, isScratch: (path: string) => boolean) {
+  /**
+   * `mount` is the real folder that stands for the disk's root, as a byte string. `root` is where this process finds the
+   * subject's `/`, if that has mounts of its own.
+   */
+  constructor(mount: string, isScratch: (path: string) => boolean, root = '') {
+    this.#root = root;
     this.#mount = mount;
     this.#mountName = posix.basename(mount);
     this.#isScratch = isScratch;
@@ -70,6 +75,16 @@ export class Paths {
   absolute(place: TracedPath): string {
     const { parent, name } = this.#current(place);
     return parent ? `${this.absolute(parent)}/${name}` : '';
+  }
+
+  /** The path by which this process reaches it. */
+  real(place: TracedPath): Buffer {
+    return realPath(this.#root + this.absolute(place));
+  }
+
+  /** Relative to `dir`, as a byte string. */
+  relative(place: TracedPath): string {
+    return this.absolute(place).slice(`${this.#mount}/${DIR_NAME}/`.length);
   }
 
   text(place: TracedPath): string {

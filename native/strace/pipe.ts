@@ -20,8 +20,8 @@ export class TracePipe {
     this.#descriptor = fs.openSync(path, fs.constants.O_RDWR | fs.constants.O_NONBLOCK);
   }
 
-  /** The next event, if strace has written one. It stays until `advance`. */
-  peek(): StraceEvent | undefined {
+  /** The next event, if strace has written one. */
+  next(): StraceEvent | undefined {
     while (this.#position === this.#events.length) {
       const length = this.#read();
       if (length === 0) return undefined;
@@ -30,11 +30,7 @@ export class TracePipe {
       this.#position = 0;
       this.#parser.push(this.#chunk.subarray(0, length));
     }
-    return this.#events[this.#position];
-  }
-
-  advance(): void {
-    this.#position++;
+    return this.#events[this.#position++];
   }
 
   close(): void {

@@ -3,6 +3,9 @@ import { numberOf, type Syscall } from './parser.ts';
 import { TOP, type TracedPath } from './paths.ts';
 import type { Staged } from './staging.ts';
 
+/** One direction of a pipe or a socket. It has only an identity. */
+export type Stream = object;
+
 /** What duplicated and inherited descriptors share. */
 export interface TracedFile {
   readonly place: TracedPath;
@@ -11,6 +14,8 @@ export interface TracedFile {
   /** Set for a file that the subject made off the disk. */
   readonly staged: Staged | undefined;
   readonly isWritable: boolean;
+  /** Set for a pipe or a socket. */
+  readonly channel?: { readonly reads: Stream; readonly writes: Stream };
   appends: boolean;
   offset: number;
 }
@@ -20,21 +25,31 @@ export interface Descriptor {
   readonly closesOnExec: boolean;
 }
 
-/** A shared mapping of a recorded file. `offset` is where in the file it begins. */
+export interface RecordedFile {
+  readonly open: TracedFile;
+  readonly inode: Inode;
+}
+
+/** A shared mapping of a recorded file that is open for writing. `offset` is where in the file it begins. */
 export interface Mapping {
   readonly start: number;
   readonly end: number;
   readonly offset: number;
-  readonly place: TracedPath;
-  readonly inode: Inode;
+  readonly file: RecordedFile;
 }
 
-/** One thread. Only descriptors that were opened by path are known. */
+/** One thread. Only descriptors that were opened by path, pipes and sockets are known. */
 export interface TracedTask {
+  readonly id: number;
   readonly process: number;
+  readonly parent: TracedTask | undefined;
+  /** The first process's main thread, another of its threads, or one of another process. */
+  readonly role: 'main' | 'helper' | 'foreign';
   descriptors: Map<number, Descriptor>;
   context: { cwd: TracedPath; umask: number };
   readonly memory: { mappings: readonly Mapping[] };
+  /** Whether it, or only its children, are in another PID namespace than strace. */
+  pidNamespace?: 'inside' | 'children' | undefined;
   /** How many traced calls it has made since it began an event loop. */
   callsSinceEpoll?: number;
 }
@@ -42,23 +57,38 @@ export interface TracedTask {
 /** The traced child starts with this mask, whatever the user's is. */
 export const UMASK = 0o022;
 
-export function firstTask(pid: number): TracedTask {
-  return { process: pid, descriptors: new Map(), context: { cwd: TOP, umask: UMASK }, memory: { mappings: [] } };
+export function firstTask(id: number): TracedTask {
+  const context = { cwd: TOP, umask: UMASK };
+  return {
+    id,
+    process: id,
+    parent: undefined,
+    role: 'main',
+    descriptors: new Map(),
+    context,
+    memory: { mappings: [] },
+  };
 }
 
 export const CLONES: readonly string[] = ['clone', 'clone3', 'fork', 'vfork'];
 
-export function clonedTask(parent: TracedTask, { args, result }: Syscall): TracedTask {
+export function clonedTask(parent: TracedTask, args: readonly string[], id: number): TracedTask {
   const flags = args.join();
+  const isThread = flags.includes('CLONE_THREAD');
   return {
-    process: flags.includes('CLONE_THREAD') ? parent.process : result,
+    id,
+    process: isThread ? parent.process : id,
+    parent,
+    role: isThread && parent.role !== 'foreign' ? 'helper' : 'foreign',
     descriptors: flags.includes('CLONE_FILES') ? parent.descriptors : new Map(parent.descriptors),
     context: flags.includes('CLONE_FS') ? parent.context : { ...parent.context },
-    memory: flags.includes('CLONE_THREAD') ? parent.memory : { ...parent.memory },
+    memory: isThread ? parent.memory : { ...parent.memory },
+    pidNamespace: parent.pidNamespace || flags.includes('CLONE_NEWPID') ? 'inside' : undefined,
   };
 }
 
-export function closeOnExec(task: TracedTask): void {
+export function executed(task: TracedTask): void {
+  task.memory.mappings = [];
   task.descriptors = new Map([...task.descriptors].filter(([, { closesOnExec }]) => !closesOnExec));
 }
 
@@ -100,6 +130,10 @@ export const TASK_CALLS: Record<string, (task: TracedTask, call: Syscall) => voi
   unshare(task, { args: [flags = ''] }) {
     if (flags.includes('CLONE_FILES')) task.descriptors = new Map(task.descriptors);
     if (/CLONE_(FS|NEWNS|NEWUSER)/.test(flags)) task.context = { ...task.context };
+    if (flags.includes('CLONE_NEWPID')) task.pidNamespace ??= 'children';
+  },
+  setns(task, { args: [, kind = ''] }) {
+    if (kind === '0' || kind.includes('CLONE_NEWPID')) task.pidNamespace ??= 'children';
   },
   epoll_create1(task) {
     task.callsSinceEpoll = 0;

@@ -26,7 +26,7 @@ test('a safe replacement passes all four fault classes, and two crashes', async 
   const report = await check(SAFE, { states: 10_000 });
   expect(report).toMatchObject({ verdict: 'pass', exhaustive: true });
   expect(Object.values(report.injected).map((count) => count > 0)).toEqual([true, true, true, true]);
-  expect(report.warnings.join()).toContain('Short writes');
+  expect(report.warnings).toEqual([]);
   expect(await check(SAFE, { depth: 2, faults: ['power'], states: 10_000 })).toMatchObject({
     verdict: 'pass',
     exhaustive: true,

@@ -14,7 +14,7 @@ const { createNativeMachine }: typeof native = await import(
 export function puppet() {
   let machine: Machine | undefined;
   afterAll(() => machine?.dispose());
-  return async (code: string | string[], settings: Partial<BootSettings> = {}) => {
+  const once = async (code: string | string[], settings: Partial<BootSettings> = {}) => {
     machine ??= createNativeMachine(new URL('fixtures/puppet.mjs', import.meta.url));
     const disk = settings.disk ?? new Disk(Disk.empty(), 1);
     const boot = machine.boot({ number: 1, ...settings, disk });
@@ -33,6 +33,9 @@ export function puppet() {
       boot.stop();
     }
   };
+  const run: typeof once = (...given) =>
+    once(...given).catch((error) => (error.constructor.name === 'StartOver' ? run(...given) : Promise.reject(error)));
+  return Object.assign(run, { caveats: () => Array.from(machine?.caveats ?? [], ({ code }) => code) });
 }
 
 export function filesOf(view: View) {

@@ -62,14 +62,40 @@ describe('system calls', () => {
     expect(disk.attribute(changed!, 'mtime')).toBe(1_000_005);
   });
 
-  test('a writable shared mapping is refused by name, unless it is scratch', async () => {
-    await expect(record('mapping', 'data')).rejects.toThrow(/changes data .* a writable shared mapping/);
+  test('a store through a mapping is recorded, unless the file is scratch', async () => {
     expect(filesOf(await record('mapping', 'data.lock'))).toEqual({});
     expect(filesOf(await record('mapping', 'db-shm'))).toEqual({});
+    expect(run.caveats()).toContain('native-assumed-scratch');
+    expect(run.caveats()).not.toContain('native-mapped-stores');
+    expect(filesOf(await record('mapping', 'data'))).toEqual({ data: 'x'.padEnd(10, '\0') });
+    expect(run.caveats()).toContain('native-mapped-stores');
+  });
+
+  test('stores stand between the calls that they came between, also after mprotect and mremap', async () => {
+    const { log } = await record('protection');
+    expect(
+      log.effects.map((it) => (it.type === 'write' ? `${it.call} ${it.offset} ${it.bytes.toString()}` : it.call)),
+    ).toEqual(
+      'create,truncate,store 4096 a,fdatasync,store 0 b,write 1 c,store 2 d,rename,store 3 e,fdatasync,store 4 f'.split(
+        ',',
+      ),
+    );
+  });
+
+  test('a mode that fchmodat2 sets comes before the rename that follows', async () => {
+    const disk = await record('fchmodat2');
+    expect(disk.log.effects.map(({ call }) => call)).toEqual(['create', 'chmod', 'rename']);
+    expect(disk.attribute([...walk(disk)][0]!.inode, 'mode')).toBe(0o600);
+  });
+
+  test('a call that is not followed is owned up to', async () => {
+    expect(run.caveats()).not.toContain('native-unknown-call');
+    await record('passing');
+    expect(run.caveats()).toContain('native-unknown-call');
   });
 
   test('the self-check catches a write that no call shows', async () => {
-    await expect(record('protection')).rejects.toThrow(/changes mapped .* do not give what it holds/);
+    await expect(record('passing', 'writes')).rejects.toThrow(/changes passed .* do not give what it holds/);
   });
 });
 

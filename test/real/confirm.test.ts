@@ -107,7 +107,7 @@ test.for(['SIGKILL', 'SIGINT'] as const)('%s leaves no mount and no loop device'
   try {
     // Other tests have devices too. This one's is in the folder that the child holds open.
     const name = await vi.waitFor(() => {
-      const held = fs.readdirSync(`/proc/${child.pid}/fd`).map((fd) => `/proc/${child.pid}/fd/${fd}`);
+      const held = fs.readdirSync(`/proc/${child.pid}/fd`).map((fd) => `/proc/${child.pid}/fd/${fd}/dev/shm`);
       const folder = held.find((path) => fs.existsSync(`${path}/mount/disk`))!;
       const name = fs
         .readdirSync(folder)

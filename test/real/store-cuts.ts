@@ -20,11 +20,12 @@ interface Found {
 const pause = (ms: number) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
 /** The writer lives in the device's namespace, so that preflight sees the real mount. */
-function startWriter({ namespace, dirInside }: LoopDevice, bug: string) {
+function startWriter(device: LoopDevice, bug: string) {
+  const { namespace, dirInside } = device;
   const script = fileURLToPath(new URL('fixtures/store-writer.mjs', import.meta.url));
-  const file = namespace.outside('progress');
+  const file = device.outside('progress');
   fs.writeFileSync(file, '');
-  const command = [process.execPath, script, `${dirInside}/store`, namespace.inside('progress'), bug];
+  const command = [process.execPath, script, `${dirInside}/store`, device.inside('progress'), bug];
   const [program, ...args] = namespace.enter(...command);
   const child = spawn(program, args, { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] });
   const exited = once(child, 'exit');

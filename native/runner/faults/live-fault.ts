@@ -1,0 +1,37 @@
+import type { Syscall } from '../../strace/parser.ts';
+import type { Station } from '../children.ts';
+import type { BootNeeds } from '../host.ts';
+import type { RecordedCall } from '../recorder.ts';
+
+/** Where a call stands in a boot, in terms that hold in another run of it. */
+export interface CallAddress {
+  readonly name: string;
+  /** How many calls had changed the disk before it. */
+  readonly changes: number;
+  /** How many calls of its name came since the last of those. */
+  readonly skips: number;
+  /** As strace counts from the start of a new child, if that picks no earlier call. */
+  readonly counted: { readonly nth: number; readonly inMainThread: boolean } | undefined;
+}
+
+/** How far a boot has come. */
+export interface Progress {
+  readonly changes: number;
+  /** How many calls of this name came since the last change. */
+  since(name: string): number;
+}
+
+/** One way to make one call of a real program fail, for one recording. */
+export interface LiveFault {
+  readonly needs: BootNeeds;
+  /** Whether the run went wrong in a way that was not meant. */
+  readonly hasFailed?: boolean;
+  begin?(station: Station): void;
+  /** The call as the disk should take it. */
+  played?(call: Syscall): Syscall;
+  /** Called while the thread that made the call is stopped, and before it is told to go on. */
+  atStop?(call: Syscall, made: readonly RecordedCall[], progress: Progress): void;
+  operationBegins?(): void;
+  /** Leaves the child fit for another boot, or ends it. */
+  end?(): void | Promise<void>;
+}
