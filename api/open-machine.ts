@@ -7,7 +7,8 @@ import { createMachine } from '../simulator/machine.ts';
 import { stoppingSpins, type Watched } from '../simulator/watchdog/watch.ts';
 import type { Settings } from './options.ts';
 import { AS_A_MODULE, type Source } from './source.ts';
-import { ReachedHome } from '../simulator/process/layout.ts';
+import { ReachedHome, scenarioLayout } from '../simulator/process/layout.ts';
+import { requestIn } from '../run/request.ts';
 
 type MachineSettings = Pick<Settings, 'seed' | 'timeout' | 'fs'>;
 
@@ -77,6 +78,11 @@ async function machineFor({ scenario, url, home }: Source, { seed, timeout, fs }
       'With `processes`, each process loads the scenario anew, which an object cannot be.',
       AS_A_MODULE,
     );
+  const request = requestIn(scenario);
+  if (request && !(scenario.native && system)) {
+    const machine = await (await import('../run/machine.ts')).createRunMachine(request, seed, timeout);
+    return system ? bootingWith(machine, { system }) : machine;
+  }
   if (!scenario.native) {
     const options = { seed, shared: scenario.shared, home };
     const machine =
@@ -91,6 +97,7 @@ async function machineFor({ scenario, url, home }: Source, { seed, timeout, fs }
       'Choose `posix` or a Linux filesystem.',
     );
   }
-  if (url) return (await import('../native/runner/machine.ts')).createNativeMachine(url, scenario, timeout);
+  const enclosure = home ? { binds: [], refusalOf: scenarioLayout(true, undefined).refusalOf } : undefined;
+  if (url) return (await import('../native/runner/machine.ts')).createNativeMachine(url, scenario, timeout, enclosure);
   throw new CannotCheck('A native scenario runs in a child process, which cannot be handed an object.', AS_A_MODULE);
 }

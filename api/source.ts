@@ -13,6 +13,7 @@ import type { Scenario } from './option-types.ts';
 import { OPTIONS, SCENARIO_OPTIONS } from './options.ts';
 import { flag, invalid, isRecord, wholeNumber } from '../base/input.ts';
 import { ReachedHome } from '../simulator/process/layout.ts';
+import { requestIn } from '../run/request.ts';
 
 /** A scenario that has been checked for shape, and where it came from. */
 export interface Source {
@@ -75,7 +76,9 @@ async function load(given: unknown, timeout: number | undefined, home: boolean):
   const exported = await stoppingSpins(OPTIONS.timeout.check(timeout), () => loadDefault(url, { seed: 1, home }));
   if (exported === undefined)
     throw new CannotCheck(`${path} has no default export.`, `Export the scenario as the default. ${SHAPE}`);
-  return sourceOf(exported, url, home);
+  const request = isRecord(exported) && requestIn(exported);
+  if (!request) return sourceOf(exported, url, home);
+  return sourceOf({ ...(await import('../run/scenario.ts')).scenarioFor(request), ...exported }, url, false);
 }
 
 function sourceOf(given: unknown, url: URL | undefined, home: boolean): Source {

@@ -1,8 +1,5 @@
-import { hash } from 'node:crypto';
-import { writeFileSync } from 'node:fs';
-import { resolve } from 'node:path';
 import { CannotCheck } from '../base/cannot-check.ts';
-import { makeFolder } from '../base/make-folder.ts';
+import { writeScenario } from './made-scenario.ts';
 
 export interface ExecArguments {
   readonly setup?: string | undefined;
@@ -57,8 +54,5 @@ export default {
   [Symbol.for('powercut.commands')]: commands,
 };
 `;
-  const path = resolve(out, `exec-${hash('sha256', text, 'hex').slice(0, 8)}.mjs`);
-  makeFolder(out);
-  writeFileSync(path, text);
-  return path;
+  return writeScenario('exec', text, out);
 }

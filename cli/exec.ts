@@ -1,10 +1,9 @@
-import { mkdtempSync, rmSync } from 'node:fs';
-import { tmpdir } from 'node:os';
 import { CannotCheck } from '../base/cannot-check.ts';
 import { CHECK_FLAGS, optionsOf } from './check-flags.ts';
 import { writeExecScenario } from './exec-scenario.ts';
 import { helpOf, parseFlags } from './flags.ts';
 import { print } from './streams.ts';
+import { scenarioFolder } from './made-scenario.ts';
 
 const USAGE = {
   name: 'exec',
@@ -37,9 +36,6 @@ export async function execCommand(args: string[]): Promise<number> {
     scratch,
     timeout: optionsOf(values).timeout,
   };
-  const temporary = values['no-out'] && mkdtempSync(`${tmpdir()}/powercut-exec-`);
-  if (temporary) process.once('exit', () => rmSync(temporary, { recursive: true }));
-  const { DEFAULT_OUT } = await import('../api/options.ts');
-  const scenario = writeExecScenario(commands, temporary ?? values.out ?? DEFAULT_OUT);
+  const scenario = writeExecScenario(commands, scenarioFolder(values));
   return (await import('./check-all.ts')).checkAll([scenario], values);
 }

@@ -65,7 +65,9 @@ export function helpOf({ name, operands, about, flags, ending }: Usage<Flags>): 
   const rows = Object.entries(flags).map(([flag, { value, help }]) => [`  --${flag} ${value ?? ''}`, help] as const);
   const width = Math.max(0, ...rows.map(([left]) => left.length)) + 2;
   return [
-    ['Usage: powercut', name, operands, rows.length > 0 && '[flags]'].filter(Boolean).join(' '),
+    ['Usage: powercut', name, operands, rows.length > 0 && !operands.includes('[flags]') && '[flags]']
+      .filter(Boolean)
+      .join(' '),
     about,
     rows.map(([left, help]) => left.padEnd(width) + help.replaceAll('\n', `\n${' '.repeat(width)}`)).join('\n'),
     ending ?? 'Exit status: 0 passed, 1 found something, 2 could not check.',

@@ -13,6 +13,7 @@ const COMMANDS: Readonly<Record<string, readonly [summary: string, load: () => P
     'Check scenarios through the states that faults can leave',
     async () => (await import('./check.ts')).checkCommand,
   ],
+  run: ['Check a command as it is, with no scenario', async () => (await import('./run.ts')).runCommand],
   exec: ['Check a program in any language, as shell commands', async () => (await import('./exec.ts')).execCommand],
   replay: [
     "Run a finding's history again, or export its disk",
@@ -43,7 +44,7 @@ ${Object.entries(COMMANDS)
   --help     Show this, or with a command, its flags
   --version  Show the version
 
-Start with: powercut init && powercut check
+Start with: powercut run -- YOUR-COMMAND, or powercut init && powercut check
 Exit status: 0 passed, 1 found something, 2 could not check.`;
 
 async function main([name, ...args]: string[]): Promise<number> {

@@ -128,6 +128,8 @@ export interface Traits {
   readonly dir: string | undefined;
   /** Whether the subject's home and temporary folders lie on the disk too. */
   readonly hasHome?: boolean;
+  /** Whether `read` gives a judgement of the disk, for which it has tried all that a follow-up would. */
+  readonly judgesItself?: boolean;
 }
 
 /** Runs a subject: in this process on the simulated disk, or in a child process on a real folder. */

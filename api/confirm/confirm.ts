@@ -1,5 +1,6 @@
 /** Brings a finding about on a real filesystem: the same calls on a loop device, a real cut, and the real recovery. */
 import { release } from 'node:os';
+import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { present } from '../../base/invariant.ts';
@@ -8,8 +9,6 @@ import { MOST_EXPECTED } from '../../diagnosis/finding.ts';
 import { show } from '../../diagnosis/show.ts';
 import { entriesOf } from '../../diagnosis/timeline.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
-import { ROOT } from '../../faults/disk/view.ts';
-import { DIR_NAME } from '../../faults/machine.ts';
 import { PROFILES } from '../../faults/profiles.ts';
 import type { Confirmation, Sighting } from '../../formats/confirmation.ts';
 import { readReplay, type Replay } from '../../formats/replay.ts';
@@ -18,7 +17,7 @@ import { isStepFailure } from '../../model/observation.ts';
 import type { FindingKind } from '../../model/scenario.ts';
 import type { RealFilesystem } from '../../native/loopback/filesystems.ts';
 import { requireLoopDevice, withLoopDevice, type LoopDevice } from '../../native/loopback/loop-device.ts';
-import { mirror } from '../../native/runner/write-view.ts';
+import { mirrorFolders } from '../../native/runner/write-view.ts';
 import { withReplay } from '../replay.ts';
 import { candidatesFor } from './candidates.ts';
 import { RealHistory } from './real-history.ts';
@@ -43,8 +42,7 @@ export async function confirm(file: string, given: unknown, options: ConfirmOpti
     let tries = 0;
 
     const tryAll = async (device: LoopDevice): Promise<Sighting | null> => {
-      const folder = present(harness.prepared.lookup(ROOT, DIR_NAME), 'a prepared disk has `dir`');
-      const prepared = device.prepare((dir) => mirror(harness.prepared, folder, dir));
+      const prepared = device.prepare((dir) => mirrorFolders(harness.prepared, (name) => join(dir, '..', name)));
       while (tries < most && !signal?.aborted) {
         const candidate = present(candidates[tries % candidates.length], 'there is a candidate');
         // Each candidate is first tried as it is.

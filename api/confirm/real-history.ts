@@ -2,7 +2,7 @@ import { show } from '../../diagnosis/show.ts';
 import { stepOf } from '../../diagnosis/timeline.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
-import { ROOT } from '../../faults/disk/view.ts';
+import { HOME_NAME, ROOT } from '../../faults/disk/view.ts';
 import type { RealStep } from '../../formats/confirmation.ts';
 import { diskAfter } from '../../histories/execute/running-boot.ts';
 import { ScheduleChooser } from '../../histories/execute/chooser.ts';
@@ -15,6 +15,7 @@ import { LogReplayer } from '../../native/loopback/log-replayer.ts';
 import type { Image, LoopDevice } from '../../native/loopback/loop-device.ts';
 import { readFolder } from '../../native/loopback/read-folder.ts';
 import type { CandidateHistory } from './candidates.ts';
+import { LogView } from '../../faults/disk/log-view.ts';
 
 /** One try: a history whose crashes are real. Each recovery sees exactly what the real filesystem holds. */
 export class RealHistory {
@@ -73,7 +74,10 @@ export class RealHistory {
     if (picture) this.#image = device.reboot(this.#image, picture);
     this.steps.push({ type: 'crash', text: picture ? 'power cut' : 'kill' });
 
-    this.found = readFolder(device.dir, (identity) => replayer.timesOf(identity, cut.effects));
+    const hasHome = trace.disk.lookup(ROOT, HOME_NAME) !== undefined;
+    this.found = readFolder(device.dir, (identity) => replayer.timesOf(identity, cut.effects), hasHome);
+    const printed = new LogView(trace.disk.base, trace.disk.log, cut.effects).attribute(ROOT, 'printed');
+    this.found.setAttributes(ROOT, { printed }, 'print', '');
     const powerCuts = trace.disk.attribute(ROOT, 'powerCuts') + (picture ? 1 : 0);
     this.found.setAttributes(ROOT, { powerCuts }, 'reboot', '.');
     const disk = diskAfter(trace.disk, trace.number, this.found);

@@ -25,6 +25,7 @@ export interface Instruction {
 
 export interface WorkerError extends Pick<Error, 'message' | 'stack' | 'cause'> {
   readonly isCannotCheck: boolean;
+  readonly isNotSimulated: boolean;
   /** Set if all workers must start over with a simulated home. */
   readonly reachedHome: string | undefined;
 }

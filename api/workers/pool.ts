@@ -19,6 +19,7 @@ import { Coordinator } from './coordinator.ts';
 import { planForWorker, type WorkerError, type WorkerReply, type WorkerTask } from './messages.ts';
 import { haveSameCalls, joinedCoverage, searchShare, type ShardResult } from './shard-result.ts';
 import { ReachedHome } from '../../simulator/process/layout.ts';
+import { NotSimulated } from '../../simulator/kernel/not-simulated.ts';
 
 const EXTENSION = extname(new URL(import.meta.url).pathname);
 const WORKER = new URL(`worker${EXTENSION}`, import.meta.url);
@@ -106,8 +107,8 @@ function workerEnded(error: unknown): never {
   );
 }
 
-function revived({ message, stack, cause, isCannotCheck, reachedHome }: WorkerError): Error {
+function revived({ message, stack, cause, isCannotCheck, isNotSimulated, reachedHome }: WorkerError): Error {
   if (reachedHome) return new ReachedHome(reachedHome);
-  const error = isCannotCheck ? new CannotCheck('', '', { cause }) : new Error();
+  const error = isCannotCheck ? new (isNotSimulated ? NotSimulated : CannotCheck)('', '', { cause }) : new Error();
   return Object.assign(error, { message, stack });
 }

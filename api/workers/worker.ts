@@ -10,6 +10,7 @@ import { loadSource } from '../source.ts';
 import { planForWorker, type Instruction, type WorkerError, type WorkerReply, type WorkerTask } from './messages.ts';
 import { searchShare } from './shard-result.ts';
 import { ReachedHome } from '../../simulator/process/layout.ts';
+import { NotSimulated } from '../../simulator/kernel/not-simulated.ts';
 
 installFs();
 installRuntime();
@@ -60,5 +61,12 @@ function plainError(thrown: unknown): WorkerError {
   const plainCause =
     cause instanceof Error ? Object.assign(new Error(cause.message), { stack: cause.stack }) : undefined;
   const reachedHome = thrown instanceof ReachedHome ? thrown.path : undefined;
-  return { message, stack, cause: plainCause, isCannotCheck: thrown instanceof CannotCheck, reachedHome };
+  return {
+    message,
+    stack,
+    cause: plainCause,
+    isCannotCheck: thrown instanceof CannotCheck,
+    isNotSimulated: thrown instanceof NotSimulated,
+    reachedHome,
+  };
 }

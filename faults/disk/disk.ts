@@ -82,8 +82,7 @@ export class Disk extends LogView {
   }
 
   /** A disk that holds an empty home and an empty temporary folder too. */
-  static withHome(): Disk {
-    const disk = Disk.empty();
+  static withHome(disk: Disk = Disk.empty()): Disk {
     const folder = { kind: 'directory', mode: 0o700 } as const;
     disk.create({ directory: ROOT, name: HOME_NAME }, folder, '~');
     disk.create({ directory: ROOT, name: TEMPORARY_NAME }, { ...folder, isTemporary: true }, '$TMPDIR');
@@ -188,6 +187,22 @@ export class Disk extends LogView {
     const overlapped = began === undefined ? 0 : this.log.effects.length - began;
     this.#add({ type: 'flush', call, path, time: this.clock(), site: this.site, inode, range, overlapped, outcome });
     if (fails) throw new DiskError(failure.code);
+  }
+
+  /** Logs what was done on a copy of this disk, as it is now. The inodes that were made there get ids of this one's. */
+  absorb(effects: readonly Effect[]): void {
+    const twins = new Map<number, Inode>();
+    const twinOf = (inode: Inode): Inode => twins.get(inode.id) ?? inode;
+    const slotOf = (slot: Slot | undefined): Slot | undefined => slot && { ...slot, directory: twinOf(slot.directory) };
+    for (const effect of effects) {
+      if (effect.type === 'name') {
+        const { inode, born, added, removed, replaced } = effect;
+        while (this.log.names.changesOf.has(this.#nextId)) this.#nextId++;
+        if (born) twins.set(inode.id, { ...inode, id: this.#nextId++ });
+        const names = { added: slotOf(added), removed: slotOf(removed), replaced: replaced && twinOf(replaced) };
+        this.#add({ ...effect, inode: twinOf(inode), ...names });
+      } else this.#add(effect.type !== 'refusal' && effect.inode ? { ...effect, inode: twinOf(effect.inode) } : effect);
+    }
   }
 
   /** Puts back in the page cache what the disk holds, as btrfs does when a flush fails. */

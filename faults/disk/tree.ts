@@ -35,6 +35,20 @@ function* walkFrom(view: View, directory: Inode, prefix: string, above: readonly
   }
 }
 
+/** What a path that `walk` gave holds. It follows no link. */
+export function inodeAt(view: View, path: string): Inode | undefined {
+  let inode: Inode | undefined = ROOT;
+  for (const name of fromRoot(path).split('/'))
+    inode = inode?.kind === 'directory' ? view.lookup(inode, name) : undefined;
+  return inode;
+}
+
+/** A path that `walk` gave, from the disk's root. */
+export function fromRoot(path: string): string {
+  const [folder, label] = [...LABELS].find(([, it]) => path.startsWith(`${it}/`)) ?? [];
+  return label ? folder + path.slice(label.length) : `${DIR_NAME}/${path}`;
+}
+
 export function textOfName(byteString: string): string {
   return Buffer.from(byteString, 'latin1').toString();
 }

@@ -10,11 +10,16 @@ export interface Inode {
   readonly isUnseen?: (name: string) => boolean;
 }
 
+/** `mode` is the permission bits alone. Times are in milliseconds. */
+type FileAttribute = 'mode' | 'uid' | 'gid' | 'atime' | 'mtime' | 'ctime' | 'birthtime';
+
 /**
- * `mode` is the permission bits alone. Times are in milliseconds. `powerCuts`, of the root, is how many the disk has been
- * through: a program can tell by the kernel's boot id.
+ * What is noted on the root, so that a recovery can ask for it as for anything else that it depends on. `powerCuts` is
+ * how many the disk has been through: a program can tell by the kernel's boot id. The others are those of run/.
  */
-export type Attribute = 'mode' | 'uid' | 'gid' | 'atime' | 'mtime' | 'ctime' | 'birthtime' | 'powerCuts';
+type Note = 'powerCuts' | 'printed' | 'generation';
+
+export type Attribute = FileAttribute | Note;
 
 /**
  * The questions that a disk answers. Names are byte strings: one latin1 character for each byte.

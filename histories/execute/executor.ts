@@ -54,7 +54,11 @@ export class Executor {
     this.expectations = expectations;
     this.conditions = conditions;
     this.model = model;
-    const caller = { retries: harness.scenario.idempotent === true, goesOn: model.depth > 1 };
+    const caller = {
+      retries: harness.scenario.idempotent === true,
+      goesOn: model.depth > 1,
+      followsUp: !harness.machine.traits.judgesItself,
+    };
     this.#judge = new Judge(contract, expectations, caller);
     this.#tracer = new Tracer(harness, workload, model, this.#judge, conditions);
     this.#usability = new Usability(harness, workload, this.#judge);

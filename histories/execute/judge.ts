@@ -11,6 +11,7 @@ import { Oracle, type Terms } from '../../model/oracle.ts';
 import type { FindingKind } from '../../model/scenario.ts';
 import type { Sequence } from '../../model/sequence.ts';
 import { hasDeviceLied, owedAt, type Crash } from './trace.ts';
+import { Judgement } from '../../model/judgement.ts';
 
 /** What the caller does after a recovery. */
 export interface CallerHabits {
@@ -18,6 +19,8 @@ export interface CallerHabits {
   readonly retries: boolean;
   /** Whether it goes on with the workload, and meets another crash. */
   readonly goesOn: boolean;
+  /** Whether it applies one more operation, to see that the system still works. */
+  readonly followsUp: boolean;
 }
 
 export class Judge {
@@ -38,7 +41,7 @@ export class Judge {
 
   /** Whether there can be anything to apply after a good recovery: a retry, or the operation that the state lacks. */
   get knowsNextOperation(): boolean {
-    return this.#caller.retries || this.contract.comparesStates;
+    return this.#caller.followsUp && (this.#caller.retries || this.contract.comparesStates);
   }
 
   /** What a recovery from this crash may show. It takes the machine if a state must be learned. */
@@ -62,7 +65,8 @@ export class Judge {
 
   /** What is wrong with an observation that is not accepted. It may take the machine. */
   async kindOf(oracle: Oracle, observation: Observation): Promise<FindingKind> {
-    return isStepFailure(observation) ? 'unrecoverable' : oracle.kindOf(observation);
+    if (isStepFailure(observation)) return 'unrecoverable';
+    return (observation.value instanceof Judgement && observation.value.kind()) || oracle.kindOf(observation);
   }
 
   /** Whether an operation in flight would be refused with no crash too, so that its failure is no fault of recovery's. */

@@ -53,7 +53,7 @@ export async function search(harness: Harness, plan: SearchPlan): Promise<Search
   const { limits, partition } = plan;
   const coverage = new Coverage();
   // A list of outcomes looks for no lost operation.
-  coverage.showsChange = !plan.contract.judges;
+  coverage.showsChange = !plan.contract.judges || machine.traits.judgesItself === true;
   const counterexamples = new Counterexamples();
   const stopwatch = stopwatchFor(machine.traits, limits.seconds, () => plan.onProgress?.(coverage));
   const budget = new Budget(limits, stopwatch, coverage, partition);

@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { join } from 'node:path';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { present } from '../../base/invariant.ts';
 import { Disk } from '../../faults/disk/disk.ts';
@@ -11,9 +12,13 @@ export function identityOf({ ino, birthtimeMs }: fs.Stats): string {
   return `${ino} ${birthtimeMs}`;
 }
 
-/** Copies a real folder into `dir` of a new disk. The subject's clock is not the real one, so `timesOf` gives the times. */
-export function readFolder(folder: string, timesOf: (identity: string) => Attributes = () => ({})): Disk {
-  const disk = Disk.empty();
+/** Copies a real folder into `dir` of a new disk, and with `hasHome` those beside it. The subject's clock is not the real one, so `timesOf` gives the times. */
+export function readFolder(
+  folder: string,
+  timesOf: (identity: string) => Attributes = () => ({}),
+  hasHome = false,
+): Disk {
+  const disk = hasHome ? Disk.withHome() : Disk.empty();
   const files = new Map<number, Inode>();
 
   const fill = (inode: Inode, path: string, stats: fs.Stats): void => {
@@ -34,7 +39,10 @@ export function readFolder(folder: string, timesOf: (identity: string) => Attrib
   };
 
   try {
-    fill(present(disk.lookup(ROOT, DIR_NAME), 'an empty disk has dir'), byteString(folder), fs.statSync(folder));
+    for (const name of disk.list(ROOT)) {
+      const path = name === DIR_NAME ? folder : join(folder, '..', name);
+      fill(present(disk.lookup(ROOT, name), 'a listed name exists'), byteString(path), fs.statSync(path));
+    }
   } catch (error) {
     if (error instanceof CannotCheck) throw error;
     throw new CannotCheck(`The remounted image cannot be read: ${(error as Error).message}`, 'See `dmesg`.');

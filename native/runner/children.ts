@@ -23,6 +23,8 @@ import { replaceTracer } from './replace-tracer.ts';
 import { SmallDisk } from './small-disk.ts';
 import { TracedChild } from './traced-child.ts';
 import { sendSignal, type Workspace } from './workspace.ts';
+import { invariant } from '../../base/invariant.ts';
+import { mountBinds } from './binding.ts';
 
 /** SQLite rebuilds its shared-memory index from the write-ahead log. */
 const ALWAYS_SCRATCH = ['*-shm'];
@@ -119,13 +121,20 @@ export class Children {
   async #load(key: string, kind: ChildKind, atFirst: Tracing, fromStart: CallObserver | undefined): Promise<Kept> {
     const workspace = this.#workspace;
     // The owner of a user namespace may attach to its processes, even where only their ancestors may otherwise.
-    const namespace = kind.replaceable || kind.powerCuts > 0 ? await Namespace.ifAllowed() : undefined;
+    const { enclosure } = this.#runner;
+    const namespace = enclosure || kind.replaceable || kind.powerCuts > 0 ? await Namespace.ifAllowed() : undefined;
     if (kind.powerCuts > 0 && !namespace?.mount('--bind', this.#bootIdFile(kind.powerCuts), BOOT_ID)) {
       this.#caveats.add('native-boot-id', SAME_BOOT_ID);
     }
     const smallDisk = kind.hasSmallDisk && namespace ? SmallDisk.mount(namespace, workspace.mount) : undefined;
     const paths = new Paths(byteString(workspace.mount), (path) => this.isScratch(path), namespace?.outside(''));
     const interpreter = new Interpreter(paths, this.#caveats);
+    interpreter.enclosure = enclosure;
+    if (enclosure) {
+      invariant(namespace || enclosure.binds.length === 0, 'binds are asked for only where they can be mounted');
+      if (namespace) mountBinds(namespace, enclosure.binds, workspace);
+      paths.bind(enclosure.binds);
+    }
     interpreter.recordOn(Disk.empty(), fromStart);
     const target = { output: workspace.newPipe(), core: workspace.core };
     const start = (): ReturnType<typeof launch> => launch(this.#runner, atFirst, target, namespace);

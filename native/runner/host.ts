@@ -19,6 +19,7 @@ import type { Recorder } from './recorder.ts';
 import { firstDifference } from './self-check.ts';
 import type { StepReport, TracedChild } from './traced-child.ts';
 import { Workspace } from './workspace.ts';
+import type { Bind } from '../../faults/disk/binds.ts';
 
 const FAULT_FREE_TIMEOUT_MS = 30_000;
 const SELF_CHECK_TRIES = 20;
@@ -48,7 +49,7 @@ export class NativeHost {
   readonly sites: Sites = new Sites();
   /** Whether the boot id changes at a power cut. */
   followsBootId = false;
-  readonly #workspace = new Workspace();
+  readonly #workspace: Workspace;
   readonly #runner: Runner;
   readonly #children: Children;
   readonly #limits: Readonly<Record<'faultFree' | 'afterFault', AdaptiveLimit>>;
@@ -56,7 +57,8 @@ export class NativeHost {
   #hasRestarted = false;
 
   /** `timeout` is in seconds, and replaces the least time that a step is given. */
-  constructor(runnerIn: (workspace: Workspace) => Runner, timeout?: number) {
+  constructor(runnerIn: (workspace: Workspace) => Runner, timeout?: number, binds?: readonly Bind[]) {
+    this.#workspace = new Workspace(binds);
     const given = timeout && timeout * 1000;
     const limit = (initial: number, lowered: number): AdaptiveLimit =>
       new AdaptiveLimit({ least: given ?? initial, times: 20 }, { least: given ?? lowered });

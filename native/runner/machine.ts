@@ -15,6 +15,10 @@ import { RecordedBoot } from './recorded-boot.ts';
 import { RecoveryBoot, RunMemory } from './recovery-boot.ts';
 import { DeterminismCheck } from './determinism-check.ts';
 import { shellRunner, type Commands } from './shell-runner.ts';
+import type { Bind } from '../../faults/disk/binds.ts';
+import type { Enclosure } from '../strace/call-context.ts';
+import type { Runner } from './protocol.ts';
+import type { Workspace } from './workspace.ts';
 
 const TRAITS: Omit<Traits, 'recordsSites'> = {
   deterministic: false,
@@ -32,19 +36,34 @@ export function createNativeMachine(
   source: URL,
   scenario: { readonly timeout?: number | undefined; readonly promise?: unknown } = {},
   timeout: number | undefined = scenario.timeout,
+  enclosure?: Enclosure,
 ): Machine {
   requireStrace();
-  const recordsSites = printsStacks();
   const commands = Reflect.get(scenario, Symbol.for('powercut.commands')) as Commands | undefined;
-  const host = new NativeHost(
-    (workspace) => (commands ? shellRunner(commands, workspace) : nodeRunner(source, workspace)),
-    timeout,
-  );
+  const runnerIn = (workspace: Workspace): Runner =>
+    commands ? shellRunner(commands, workspace) : nodeRunner(source, workspace, enclosure);
+  // A promise of the scenario's own may well accept states that vary.
+  const machine = machineOn(runnerIn, { timeout, mayVary: typeof scenario.promise === 'function' });
+  return { ...machine, traits: { ...machine.traits, hasHome: enclosure !== undefined } };
+}
+
+interface RunnerOptions {
+  readonly timeout: number | undefined;
+  readonly mayVary?: boolean;
+  /** Those of the runner's enclosure. */
+  readonly binds?: readonly Bind[];
+}
+
+export function machineOn(
+  runnerIn: (workspace: Workspace) => Runner,
+  { timeout, mayVary, binds }: RunnerOptions,
+): Machine {
+  const recordsSites = printsStacks();
+  const host = new NativeHost(runnerIn, timeout, binds);
   const { caveats } = host;
   const memory = new RunMemory();
   const recordings = new RecordingCache(host);
-  // A promise of the scenario's own may well accept states that vary.
-  const determinism = typeof scenario.promise === 'function' ? undefined : new DeterminismCheck(host);
+  const determinism = mayVary ? undefined : new DeterminismCheck(host);
 
   function boot(settings: BootSettings): Boot {
     const { disk, last, peek, operations } = settings;

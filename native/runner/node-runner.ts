@@ -3,12 +3,14 @@ import { extname } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { Runner } from './protocol.ts';
 import type { Workspace } from './workspace.ts';
+import type { Enclosure } from '../strace/call-context.ts';
 
 const EXTENSION = extname(fileURLToPath(import.meta.url));
 const CHILD = fileURLToPath(new URL(`child${EXTENSION}`, import.meta.url));
 
 /** Runs a scenario's functions in Node. */
-export function nodeRunner(source: URL, { dir }: Workspace): Runner {
+export function nodeRunner(source: URL, workspace: Workspace, enclosure?: Enclosure): Runner {
+  const { dir } = workspace;
   // Node's other threads make writes of their own, which an injected error could hit. `require` leaves them idle.
   const entry =
     EXTENSION === '.ts'
@@ -19,8 +21,9 @@ export function nodeRunner(source: URL, { dir }: Workspace): Runner {
     options: {
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
       serialization: 'advanced',
-      env: { ...process.env, UV_USE_IO_URING: '0' },
+      env: { ...process.env, ...(enclosure && workspace.environment()), UV_USE_IO_URING: '0' },
     },
+    enclosure,
     startsQuickly: false,
     marksByStat: false,
     skips: () => false,

@@ -1,6 +1,7 @@
 import type { ChildProcess, SpawnOptions } from 'node:child_process';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { StepResult } from '../../faults/machine.ts';
+import type { Enclosure } from '../strace/call-context.ts';
 
 /**
  * `ping` only leaves a mark. `release` ends what a boot left in the child. `collect` finalizes the handles that nothing
@@ -40,6 +41,8 @@ export interface Runner {
   readonly startsQuickly: boolean;
   /** Whether it may look up the mark by `stat`, and not by `access`. */
   readonly marksByStat: boolean;
+  /** Set if the subject's home lies on the disk too. */
+  readonly enclosure?: Enclosure | undefined;
   /** Whether a step has nothing to do. */
   skips(step: RunnerStep): boolean;
   /** Gives the function that sends a request. */

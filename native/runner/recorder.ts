@@ -9,8 +9,8 @@ import { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import { DiskError, type FallibleCall, type FaultInjector, type InjectedCode } from '../../faults/disk/injector.ts';
 import { LogView } from '../../faults/disk/log-view.ts';
-import { textOfName } from '../../faults/disk/tree.ts';
-import { DIR_NAME, type Inode, type View } from '../../faults/disk/view.ts';
+import { fromRoot, textOfName } from '../../faults/disk/tree.ts';
+import { DIR_NAME, HOME_NAME, ROOT, type Inode, type View } from '../../faults/disk/view.ts';
 import { StartOver } from '../../faults/machine.ts';
 import { realPath } from '../real-folder.ts';
 import type { CallObserver, MapAccess } from '../strace/call-context.ts';
@@ -52,6 +52,10 @@ export interface RecorderSettings {
   readonly watch?: (task: TracedTask, call: Syscall, interpret: (call: Syscall) => readonly RecordedCall[]) => void;
 }
 
+function firstDiskLike(view: View): Disk {
+  return view.lookup(ROOT, HOME_NAME) ? Disk.withHome() : Disk.empty();
+}
+
 export class Recorder implements CallObserver {
   readonly calls: RecordedCall[] = [];
   readonly disk: Disk;
@@ -81,7 +85,7 @@ export class Recorder implements CallObserver {
     this.bootNumber = bootNumber;
     this.isCut = isCut;
     // The disk that `setup` gets has made `dir` in the same boot, and so has used an inode id.
-    this.disk = bootNumber === 0 ? Disk.empty() : new Disk(base, bootNumber);
+    this.disk = bootNumber === 0 ? firstDiskLike(base) : new Disk(base, bootNumber);
     this.quietView = bootNumber === 0 ? this.disk : new LogView(quietBase, this.disk.log, Infinity);
     this.disk.clock = () => performance.timeOrigin + performance.now();
     const noteAttempt: FaultInjector = (attempt) => {
@@ -164,7 +168,7 @@ export class Recorder implements CallObserver {
       const name = nameIn(this.quietView, inode, paths.relative(open.place));
       if (name === undefined) continue;
       const sizeBefore = this.#sizeBefore(at, inode);
-      for (const { offset, bytes } of this.#storesIn(inode, `${dir}/${name}`)) {
+      for (const { offset, bytes } of this.#storesIn(inode, `${dir}/../${fromRoot(name)}`)) {
         this.disk.write(inode, offset, bytes, textOfName(name));
         const effect = this.disk.log.effects.at(-1);
         invariant(effect?.type === 'write', 'a store is logged as a write');

@@ -101,7 +101,8 @@ export class RecoveryBoot implements Boot {
   }
 
   apply(batch: Batch): Promise<void> {
-    this.#roundsLeft = 0;
+    // An operation that comes first is the recovery itself.
+    if (this.#steps.length > 0) this.#roundsLeft = 0;
     return applyInTurn(batch, (operation) => this.#take({ name: 'apply', operation }));
   }
 

@@ -1,10 +1,10 @@
 import { isUtf8 } from 'node:buffer';
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { constants } from 'node:os';
-import { createInterface } from 'node:readline';
-import { invariant, present } from '../../base/invariant.ts';
+import { present } from '../../base/invariant.ts';
 import type { StepResult } from '../../faults/machine.ts';
-import { MARK, type Request, type Runner, type RunnerStep } from './protocol.ts';
+import type { Runner, RunnerStep } from './protocol.ts';
+import { inShell, quoted } from './shell.ts';
 import type { Workspace } from './workspace.ts';
 
 /** A scenario of shell commands, whose operations are commands too. */
@@ -23,7 +23,6 @@ const MOST_OF_ERRORS = 180;
 /** A program named by its path, with plain arguments. It needs no shell of its own. */
 const LONE_PROGRAM = /^(?!.*\$\$)["']?[\w.~$-]*\/[^;&|(`\n]*$/;
 
-/** Runs commands from a long-lived shell, which forks several times faster than Node does. */
 export function shellRunner(commands: Commands, workspace: Workspace): Runner {
   const { dir } = workspace;
   const output = workspace.file('output');
@@ -42,8 +41,7 @@ export function shellRunner(commands: Commands, workspace: Workspace): Runner {
       ? `eval ${quoted(`exec ${command}`)}`
       : `exec /bin/sh -c ${quoted(command)}`;
     const redirections = `</dev/null >${step.name === 'read' ? quoted(output) : '/dev/null'} 2>${quoted(errors)}`;
-    const run = command === '' ? ':' : `(cd "$DIR" && ${start}) ${redirections}`;
-    return `${run}; powercut_status=$?; [ -e ${MARK} ]; echo $powercut_status\n`;
+    return command === '' ? ':' : `(cd "$DIR" && ${start}) ${redirections}`;
   }
 
   function resultOf(step: RunnerStep, status: number): StepResult {
@@ -82,29 +80,5 @@ export function shellRunner(commands: Commands, workspace: Workspace): Runner {
     return isUtf8(bytes) ? withoutDir(bytes.toString()) : bytes;
   }
 
-  return {
-    command: ['/bin/sh'],
-    options: { stdio: 'pipe', env: { ...process.env, DIR: dir, UV_USE_IO_URING: '0' } },
-    startsQuickly: true,
-    marksByStat: true,
-    skips: (step) => commandOf(step) === undefined,
-    connect(shell, replied) {
-      const requests: Request[] = [];
-      const { stdin, stdout } = shell;
-      invariant(stdin && stdout, 'the shell has pipes');
-      stdin.on('error', () => {});
-      createInterface(stdout).on('line', (status) => {
-        const { id, step } = present(requests.shift(), 'the shell prints one line for each request');
-        replied({ id, result: resultOf(step, Number(status)), busy: false });
-      });
-      return (request) => {
-        requests.push(request);
-        stdin.write(lineOf(request.step));
-      };
-    },
-  };
-}
-
-function quoted(text: string): string {
-  return `'${text.replaceAll("'", "'\\''")}'`;
+  return inShell({ environment: { DIR: dir }, skips: (step) => commandOf(step) === undefined, lineOf, resultOf });
 }

@@ -1,6 +1,6 @@
 /** Changes that the trace does not show are found by comparing the real folder with the disk, while the subject rests. */
 import * as fs from 'node:fs';
-import { walk } from '../../faults/disk/tree.ts';
+import { fromRoot, walk } from '../../faults/disk/tree.ts';
 import { DIR_NAME, PAGE, ROOT, type Inode, type View } from '../../faults/disk/view.ts';
 import { CHUNK, realPath } from '../real-folder.ts';
 import { chunksOf } from './file-content.ts';
@@ -57,7 +57,7 @@ export function changedModes(view: View, dir: string): { inode: Inode; path: str
   const entries = [{ path: '.', inode: view.lookup(ROOT, DIR_NAME) }, ...walk(view)];
   const changed = new Map<number, { inode: Inode; path: string; mode: number }>();
   for (const { path, inode } of entries) {
-    const stats = statsAt(`${dir}/${path}`);
+    const stats = statsAt(`${dir}/../${fromRoot(path)}`);
     if (!stats || !inode || inode.kind === 'symlink') continue;
     const mode = stats.mode & 0o7777;
     if (mode !== view.attribute(inode, 'mode')) changed.set(inode.id, { inode, path, mode });

@@ -2,9 +2,12 @@ import { execFileSync, spawn, type ChildProcess } from 'node:child_process';
 import * as fs from 'node:fs';
 import type { Socket } from 'node:net';
 import { tmpdir } from 'node:os';
+import { resolve } from 'node:path';
 import { threadId } from 'node:worker_threads';
-import { DIR_NAME } from '../../faults/disk/view.ts';
+import { DIR_NAME, HOME_NAME, TEMPORARY_NAME } from '../../faults/disk/view.ts';
 import { byteString, remove } from '../real-folder.ts';
+import { innermost, type Bind } from '../../faults/disk/binds.ts';
+import { environmentFor } from '../../faults/disk/home.ts';
 
 const MEMORY_FOLDER = '/dev/shm';
 const ENOUGH_MEMORY = 2 ** 30;
@@ -22,28 +25,37 @@ export class Workspace {
   readonly dir: string;
   /** The core for its traced processes. The folder's name tells it to other workspaces. */
   readonly core: number;
-  readonly #root: string;
+  readonly root: string;
   readonly #watchdog: ChildProcess;
   readonly #atExit = (): void => this.dispose();
   #pids: readonly number[] = [];
   #pipes = 0;
 
-  constructor() {
-    const parent = temporaryFolder();
+  /** It lies where none of these binds will cover it. */
+  constructor(binds: readonly Bind[] = []) {
+    const parent =
+      [temporaryFolder(), tmpdir(), '/var/tmp', MEMORY_FOLDER].find(
+        (folder) => !innermost(binds, byteString(resolve(folder))),
+      ) ?? temporaryFolder();
     this.core = leastUsedCore(parent);
-    this.#root = fs.realpathSync(fs.mkdtempSync(`${parent}/powercut-${this.core}-`));
-    this.#watchdog = spawn('sh', ['-c', WATCHDOG, this.#root], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
+    this.root = fs.realpathSync(fs.mkdtempSync(`${parent}/powercut-${this.core}-`));
+    this.#watchdog = spawn('sh', ['-c', WATCHDOG, this.root], { detached: true, stdio: ['pipe', 'ignore', 'ignore'] });
     this.#watchdog.unref();
     (this.#watchdog.stdin as Socket).on('error', () => {}).unref();
     process.on('exit', this.#atExit);
-    this.mount = `${this.#root}/mount`;
+    this.mount = `${this.root}/mount`;
     this.dir = `${this.mount}/${DIR_NAME}`;
     fs.mkdirSync(this.mount);
   }
 
+  /** The variables that make the disk's folders a subject's home and temporary folder. */
+  environment(home = `${this.mount}/${HOME_NAME}`): Record<string, string> {
+    return environmentFor(home, `${this.mount}/${TEMPORARY_NAME}`);
+  }
+
   /** A path off the disk. */
   file(name: string): string {
-    return `${this.#root}/${name}`;
+    return `${this.root}/${name}`;
   }
 
   newPipe(): string {
@@ -64,7 +76,7 @@ export class Workspace {
     for (const pid of this.#pids) sendSignal(pid, 'SIGKILL');
     this.watch([]);
     try {
-      remove(byteString(this.#root));
+      remove(byteString(this.root));
     } catch {
       // A dying process was still writing. The watchdog tries again.
     }

@@ -6,6 +6,17 @@ import { bytesOf, type Entered, type Syscall } from './parser.ts';
 import { TOP, type Paths, type TracedPath } from './paths.ts';
 import type { Staging } from './staging.ts';
 import type { RecordedFile, TracedFile, TracedTask } from './tasks.ts';
+import type { Bind } from '../../faults/disk/binds.ts';
+
+/** What holds a subject whose home lies on the disk too. */
+export interface Enclosure {
+  /** They are mounted where the system allows a namespace. */
+  readonly binds: readonly Bind[];
+  /** Why a change to this path, off the disk, ends the check. */
+  refusalOf(path: string): CannotCheck | undefined;
+  /** Is told of each write to a file off the disk. */
+  wrote?(path: string, bytes: Buffer, disk: Disk): void;
+}
 
 /** `protected` is a shared mapping that `mprotect` can make writable. */
 export type MapAccess = 'read-only' | 'protected' | 'writable';
@@ -29,6 +40,7 @@ export interface Surroundings {
   readonly paths: Paths;
   readonly caveats: Caveats;
   readonly staging: Staging;
+  readonly enclosure: Enclosure | undefined;
   readonly observer: CallObserver | undefined;
   /** Set once the subject has looked at the id that the kernel draws when it starts. */
   readsBootId: boolean;

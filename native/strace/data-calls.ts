@@ -47,7 +47,10 @@ function readOutside(it: CallContext, open: TracedFile | undefined, given: numbe
 }
 
 function writeOutside(it: CallContext, open: TracedFile | undefined, given: number | undefined): void {
-  if (!open?.staged || it.call.injected) return;
+  if (!open || it.call.injected) return;
+  const { enclosure, paths } = it.around;
+  enclosure?.wrote?.(paths.absolute(open.place), bytesOf(it.argument(1)).subarray(0, it.call.result), it.disk);
+  if (!open.staged) return;
   const start = open.appends ? open.staged.size : (given ?? open.offset);
   const bytes = bytesOf(it.argument(1)).subarray(0, it.call.result);
   if (bytes.length < it.call.result) forget(open.staged);

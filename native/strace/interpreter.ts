@@ -7,7 +7,7 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import { Caveats } from '../../base/caveats.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Inode } from '../../faults/disk/view.ts';
-import { CallContext, type CallObserver, type Surroundings } from './call-context.ts';
+import { CallContext, type CallObserver, type Enclosure, type Surroundings } from './call-context.ts';
 import { CHANNEL_CALLS, RECEIVES } from './channel-calls.ts';
 import { clone, DATA_CALLS, flush, FLUSHES } from './data-calls.ts';
 import { MEMORY_CALLS, PROTECTS } from './memory-calls.ts';
@@ -18,6 +18,7 @@ import type { Paths } from './paths.ts';
 import { Staging } from './staging.ts';
 import { clonedTask, CLONES, firstTask, TASK_CALLS, type TracedTask } from './tasks.ts';
 import { UNKNOWN_CALLS, unknownCall } from './unknown-calls.ts';
+import { refuseChangeOutside } from './outside-changes.ts';
 
 /** They tell only when something happened, which matters in a boot that will be cut. */
 export const TIMING_CALLS: readonly string[] = [
@@ -53,6 +54,7 @@ export class Interpreter implements Surroundings {
   disk: Disk = Disk.empty();
   observer: CallObserver | undefined;
   staging: Staging = new Staging();
+  enclosure: Enclosure | undefined;
   isReading = false;
   readsBootId = false;
   /** The first process, once the trace has begun. */
@@ -165,6 +167,7 @@ export class Interpreter implements Surroundings {
     const older = OLDER_FORMS[call.name]?.(call.args);
     const name = older?.[0] ?? call.name;
     const it = new CallContext(this, task, call, older ? (older.slice(1) as string[]) : call.args);
+    if (this.enclosure) refuseChangeOutside(it, name, this.enclosure);
     if (NAME_CALLS[name]) NAME_CALLS[name](it);
     else if (CLONES.includes(name)) this.#cloned(task, call);
     else if (!it.ok && name !== 'lseek') return;

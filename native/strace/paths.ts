@@ -1,8 +1,9 @@
 import { posix } from 'node:path';
 import type { Slot } from '../../faults/disk/effects.ts';
-import { textOfName } from '../../faults/disk/tree.ts';
+import { textOfName, textOfNames } from '../../faults/disk/tree.ts';
 import { DIR_NAME, ROOT, type Inode, type View } from '../../faults/disk/view.ts';
 import { realPath } from '../real-folder.ts';
+import type { Bind } from '../../faults/disk/binds.ts';
 
 /** Where a path leads. Names are byte strings. */
 export interface TracedPath {
@@ -13,6 +14,8 @@ export interface TracedPath {
   /** Unset off the recorded disk, and for a name that is missing, scratch, a socket or a pipe. */
   readonly inode?: Inode | undefined;
   readonly mounted: boolean;
+  /** At a bind: the path of what it shows. */
+  readonly source?: string | undefined;
 }
 
 export const TOP: TracedPath = { parent: undefined, name: '', mounted: false };
@@ -34,6 +37,8 @@ export class Paths {
   readonly #mount: string;
   readonly #root: string;
   readonly #mountName: string;
+  #binds: readonly Bind[] = [];
+  #boundNames: ReadonlySet<string> = new Set();
   readonly #isScratch: (path: string) => boolean;
 
   /**
@@ -45,6 +50,12 @@ export class Paths {
     this.#mount = mount;
     this.#mountName = posix.basename(mount);
     this.#isScratch = isScratch;
+  }
+
+  /** From now on these real paths lead onto the disk. */
+  bind(binds: readonly Bind[]): void {
+    this.#binds = binds;
+    this.#boundNames = new Set(binds.map(({ path }) => posix.basename(path)));
   }
 
   resolve(view: View, from: TracedPath, path: string, follow: boolean, procLink: ProcLink, links = 0): TracedPath {
@@ -73,8 +84,8 @@ export class Paths {
   }
 
   absolute(place: TracedPath): string {
-    const { parent, name } = this.#current(place);
-    return parent ? `${this.absolute(parent)}/${name}` : '';
+    const { parent, name, source } = this.#current(place);
+    return source ?? (parent ? `${this.absolute(parent)}/${name}` : '');
   }
 
   /** The path by which this process reaches it. */
@@ -91,7 +102,28 @@ export class Paths {
     return textOfPath(this.#mount, this.absolute(place));
   }
 
+  /** The path by which the subject came there. */
+  #asSeen(place: TracedPath): string {
+    const { parent, name } = this.#current(place);
+    return parent ? `${this.#asSeen(parent)}/${name}` : '';
+  }
+
+  #bound(view: View, parent: TracedPath, name: string): TracedPath | undefined {
+    const seen = `${this.#asSeen(parent)}/${name}`;
+    const bind = this.#binds.find(({ path }) => path === seen);
+    if (!bind?.folder) return bind && { parent, name, mounted: false, source: seen };
+    return {
+      parent,
+      name,
+      mounted: true,
+      inode: view.lookup(ROOT, bind.folder),
+      source: `${this.#mount}/${bind.folder}`,
+    };
+  }
+
   #child(view: View, parent: TracedPath, name: string): TracedPath {
+    const bound = this.#boundNames.has(name) && this.#bound(view, parent, name);
+    if (bound) return bound;
     if (!parent.mounted) {
       const mounted = name === this.#mountName && `${this.absolute(parent)}/${name}` === this.#mount;
       return { parent, name, mounted, inode: mounted ? ROOT : undefined };
@@ -113,5 +145,8 @@ export class Paths {
 /** A real path as people read it, relative to `dir`. */
 export function textOfPath(mount: string, path: string): string {
   const dir = `${mount}/${DIR_NAME}`;
-  return textOfName(path.startsWith(`${dir}/`) ? path.slice(dir.length + 1) : posix.relative(dir, path) || '.');
+  if (path.startsWith(`${dir}/`)) return textOfName(path.slice(dir.length + 1));
+  return path.startsWith(`${mount}/`)
+    ? textOfNames(path.slice(mount.length + 1).split('/'))
+    : textOfName(posix.relative(dir, path));
 }

@@ -5,6 +5,7 @@ import { codedError } from './errors.ts';
 import { currentBoot, isSimulatedDescriptor, locate } from './locate.ts';
 import { callSite } from './sites.ts';
 import { interception, type Form, type Job } from './steps.ts';
+import { NotSimulated } from '../kernel/not-simulated.ts';
 
 interface BootState {
   readonly boot: BootContext;
@@ -62,6 +63,6 @@ export function refuseCall(
   remedy = 'Set `native: true` to run the scenario on a real folder, or do without this call.',
 ): never {
   return bootFor(name).refuse(
-    new CannotCheck(`The subject called fs.${name} on \`dir\`, and that call is not simulated.`, remedy),
+    new NotSimulated(`The subject called fs.${name} on \`dir\`, and that call is not simulated.`, remedy),
   );
 }

@@ -1,4 +1,3 @@
-import { CannotCheck } from '../../base/cannot-check.ts';
 import type { ByteRange } from '../../faults/disk/effects.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import { PAGE } from '../../faults/disk/view.ts';
@@ -26,6 +25,7 @@ import { create } from './names.ts';
 import type { KernelPath } from './path.ts';
 import { READ, WRITE } from './permissions.ts';
 import { existing, placeOf } from './resolve.ts';
+import { NotSimulated } from './not-simulated.ts';
 
 const ACCESS_MODE = 3;
 
@@ -37,7 +37,7 @@ export const CURRENT = -1;
 
 export function open(kernel: Kernel, path: KernelPath, flags: number, mode: number): number {
   if (flags & O_PATH) {
-    kernel.refuse(new CannotCheck(`Opening ${path.text} with O_PATH is not simulated.`, 'Set `native: true`.'));
+    kernel.refuse(new NotSimulated(`Opening ${path.text} with O_PATH is not simulated.`, 'Set `native: true`.'));
   }
   if (flags & O_CREAT && flags & O_DIRECTORY) fail('EINVAL');
   const inode = flags & O_TMPFILE ? openNameless(kernel, path, flags, mode) : openNamed(kernel, path, flags, mode);

@@ -1,4 +1,3 @@
-import { CannotCheck } from '../../base/cannot-check.ts';
 import { present } from '../../base/invariant.ts';
 import { textOfName } from '../../faults/disk/tree.ts';
 import { ROOT, type Inode } from '../../faults/disk/view.ts';
@@ -7,6 +6,7 @@ import type { Kernel } from './kernel.ts';
 import { NAME_MAX, namesOf, onDisk, type KernelPath } from './path.ts';
 import { SEARCH, type Permissions } from './permissions.ts';
 import { otherSpelling } from './spelling.ts';
+import { NotSimulated } from './not-simulated.ts';
 
 const MOST_LINKS_FOLLOWED = 40;
 
@@ -98,7 +98,7 @@ export function inodeAt(kernel: Kernel, path: KernelPath, lastLink: LastLink = '
 
 function refuseEscape(kernel: Kernel, path: KernelPath, through: string): never {
   return kernel.refuse(
-    new CannotCheck(
+    new NotSimulated(
       `The path ${path.text} leaves the simulated disk through a symbolic link (${textOfName(through)}).`,
       "Copy the link's target under `dir` in `setup`, or set `native: true`.",
     ),

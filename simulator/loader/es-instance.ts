@@ -9,6 +9,7 @@ import type { Unit } from './unit.ts';
 
 /** What a module needs of the registry that holds it. */
 export interface ModuleLoader {
+  readonly main: Unit | undefined;
   import(specifier: unknown, parent: Unit): Promise<unknown>;
   requireFor(parent: Unit): unknown;
 }
@@ -57,7 +58,7 @@ export class EsInstance extends CyclicInstance {
       url: unit.url,
       filename: unit.file,
       dirname: unit.folder,
-      main: false,
+      main: unit === this.registry.main,
       resolve: (specifier: string): string =>
         /^\.{0,2}\//.test(specifier) ? new URL(specifier, unit.url).href : unit.dependency(specifier, 'import').url,
     });

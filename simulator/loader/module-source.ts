@@ -5,6 +5,7 @@ import { GlobalsGuard } from '../process/globals/guard.ts';
 import type { VirtualProcess } from '../process/virtual-process.ts';
 import { isOwnModule } from './own.ts';
 import type { Program } from './program.ts';
+import { ScriptProcess } from '../process/script-process.ts';
 
 /** The default export of a module, evaluated anew for each boot. What a boot does to global objects ends with it. */
 export class ModuleSource implements SubjectSource {
@@ -33,6 +34,7 @@ export class ModuleSource implements SubjectSource {
     return present(this.#program, 'a source is prepared before it loads').run({
       evaluating: (file) => guard?.noticeModule(file),
       external: () => process.external(),
+      isMain: process instanceof ScriptProcess,
     }) as Awaitable<Subject>;
   }
 

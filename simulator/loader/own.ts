@@ -6,7 +6,7 @@ const HERE = fileURLToPath(import.meta.url);
 const RUNNING = path.resolve(HERE, '../../..');
 const PACKAGE = path.extname(HERE) === '.ts' ? RUNNING : path.dirname(RUNNING);
 const OWN_FILE =
-  /^(?:dist\/)?(index|register|(?:api|base|cli|diagnosis|faults|formats|histories|model|native|reports|scenarios|simulator|storage)\/.+)\.[jt]s$/;
+  /^(?:dist\/)?(index|register|(?:api|base|cli|diagnosis|faults|formats|histories|model|native|reports|run|scenarios|simulator|storage)\/.+)\.[jt]s$/;
 const ENTRIES = new Map([
   ['powercut', 'index'],
   ['powercut/register', 'register'],

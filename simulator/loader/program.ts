@@ -49,9 +49,9 @@ export async function compileProgram(url: URL, shared: readonly string[]): Promi
     await entry.prepare();
     return {
       run(hooks): Awaitable<unknown> {
-        const registry = new Registry(catalog, hooks);
+        const registry = new Registry(catalog, hooks, hooks?.isMain ? entry : undefined);
         const instance = registry.link(entry);
-        const scenario = (): unknown => member(defaultExport(instance), url);
+        const scenario = (): unknown => !hooks?.isMain && member(defaultExport(instance), url);
         return registry.evaluate(instance)?.then(scenario) ?? scenario();
       },
     };

@@ -15,6 +15,8 @@ export interface RunHooks {
   evaluating(file: string): void;
   /** Node is loading a shared module: call the result when it has. */
   external(): () => void;
+  /** Whether the first module is the program, and no scenario. */
+  readonly isMain?: boolean;
 }
 
 interface ScriptModule {
@@ -50,7 +52,12 @@ export class Registry {
   /** `require.cache`, from which code may delete. */
   private scripts: Record<string, ScriptModule | undefined> | undefined;
 
-  constructor(catalog: Catalog, hooks: RunHooks | undefined) {
+  /** The module that runs as the program, if one does. */
+  readonly main: Unit | undefined;
+  private mainModule: ScriptModule | undefined;
+
+  constructor(catalog: Catalog, hooks: RunHooks | undefined, main?: Unit) {
+    this.main = main;
     this.catalog = catalog;
     this.hooks = hooks;
   }
@@ -97,7 +104,7 @@ export class Registry {
     require.resolve = resolve;
     require.cache = this.scripts ??= Object.create(null) as Record<string, ScriptModule>;
     require.extensions = extensions;
-    require.main = process.mainModule;
+    require.main = this.main ? this.mainModule : process.mainModule;
     return require;
   }
 
@@ -173,6 +180,10 @@ export class Registry {
       loaded: false,
       require: undefined as unknown,
     };
+    if (unit === this.main) {
+      this.mainModule = Object.assign(module, { id: '.', parent: null });
+      Object.assign(process, { mainModule: module });
+    }
     module.require = this.requireFor(unit, module);
     const importer = (specifier: unknown): Promise<unknown> => this.import(specifier, unit);
     const scripts = present(this.scripts, 'the cache is made with the first require');

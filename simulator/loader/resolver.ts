@@ -5,6 +5,7 @@ import { fileURLToPath } from 'node:url';
 import type { NapiResolveOptions, ResolverFactory, ResolveResult } from 'oxc-resolver';
 import { isUnderMount } from '../kernel/host-paths.ts';
 import { ownEntry, ownFile } from './own.ts';
+import { isInWorkingFolder } from './working-modules.ts';
 
 // An import would first have Node scan the package for its exports, which doubles the time it takes to load.
 const oxc = createRequire(import.meta.url)('oxc-resolver') as { ResolverFactory: typeof ResolverFactory };
@@ -80,14 +81,16 @@ export class Resolver {
     const request = !isUrl ? target : target.startsWith('file:') ? fileURLToPath(target) : decodeURIComponent(target);
     const absolute =
       /^\.{1,2}[\\/]/.test(request) || path.isAbsolute(request) ? path.resolve(path.dirname(parent), request) : '';
-    if (isUnderMount(absolute)) {
+    const onSimulatedDisk = (): Resolved => {
       const candidates = ['', '.js', '.json', `${path.sep}index.js`].map((ending) => absolute + ending);
       const file = candidates.find((candidate) => fs.statSync(candidate, { throwIfNoEntry: false })?.isFile());
       if (!file) throw notFound(specifier, parent, style);
       return { ...unversioned(file, 'mounted'), query };
-    }
+    };
+    if (isUnderMount(absolute)) return onSimulatedDisk();
 
     const found = this.find(request, parent, style);
+    if (!found.path && isInWorkingFolder(absolute)) return onSimulatedDisk();
     if (!found.path) throw notFound(specifier, parent, style, found.error);
     const own = ownFile(found.path);
     if (own) return unversioned(own, 'shared');

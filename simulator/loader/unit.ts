@@ -7,6 +7,8 @@ import { keepingGlobals } from '../process/globals/guard.ts';
 import { compile, type Compiled } from './compile.ts';
 import { ownEntry } from './own.ts';
 import { type Resolved, Resolver, type Style } from './resolver.ts';
+import { callingScript } from '../process/script-process.ts';
+import { sourceInWorkingFolder } from './working-modules.ts';
 
 const require = createRequire(import.meta.url);
 
@@ -39,6 +41,8 @@ export class Unit {
   }
 
   get compiled(): Compiled {
+    const edited = this.resolved.origin === 'fresh' ? sourceInWorkingFolder(this.file) : undefined;
+    if (edited !== undefined) return outsideBoot(() => compile(this.resolved, edited));
     if (this.code) return this.code;
     const read = (): string => fs.readFileSync(this.file, this.file.endsWith('.wasm') ? 'base64' : 'utf8');
     // A bind may cover the path of a real module.
@@ -54,6 +58,7 @@ export class Unit {
   /** What `require` gives for a module that is not reloaded. */
   requireShared(): unknown {
     if (this.resolved.origin === 'builtin') return process.getBuiltinModule(this.file);
+    if (this.file.endsWith('.node')) callingScript()?.leave(`loads the addon ${path.basename(this.file)}`);
     // Node 20 cannot require powercut's own TypeScript.
     if (this.file.endsWith('.ts') && this.namespace) return this.namespace;
     return (this.required ??= keepingGlobals(() => outsideBoot(() => require(this.file) as unknown)));

@@ -20,7 +20,7 @@ export interface Layout {
   /** The working directory in which a boot starts, if that is on the simulated disk. */
   readonly cwd?: string | undefined;
   /** Why a write to this real path, which has no links in it, must not land. Nothing if it may. */
-  refusalOf(path: string): CannotCheck | undefined;
+  readonly refusalOf: (path: string) => CannotCheck | undefined;
 }
 
 /** What the patched parts of Node may ask of the boot whose code calls them. */

@@ -12,6 +12,7 @@ import { innermost, isWithin, type Bind } from '../../faults/disk/binds.ts';
 import { HOME_NAME, TEMPORARY_NAME } from '../../faults/disk/view.ts';
 import { MOUNT, toKernel } from '../kernel/host-paths.ts';
 import { outsideBoot, type Layout } from './context.ts';
+import { environmentFor, IN_HOME } from '../../faults/disk/home.ts';
 
 /** The check must start over with `home` on. */
 export class ReachedHome extends CannotCheck {
@@ -23,23 +24,7 @@ export class ReachedHome extends CannotCheck {
   }
 }
 
-const IN_HOME: Readonly<Record<string, string>> = {
-  HOME: '',
-  XDG_CONFIG_HOME: '/.config',
-  XDG_DATA_HOME: '/.local/share',
-  XDG_STATE_HOME: '/.local/state',
-  XDG_CACHE_HOME: '/.cache',
-  ...(process.platform === 'win32' && { USERPROFILE: '', APPDATA: '/AppData/Roaming', LOCALAPPDATA: '/AppData/Local' }),
-};
-const TEMPORARY = ['TMPDIR', 'TMP', 'TEMP', 'XDG_RUNTIME_DIR'];
 const OWN_FILE = fileURLToPath(import.meta.url);
-
-export function environmentFor(home: string, temporary: string): Record<string, string> {
-  return Object.fromEntries([
-    ...Object.entries(IN_HOME).map(([name, below]) => [name, join(home, below)]),
-    ...TEMPORARY.map((name) => [name, temporary]),
-  ]);
-}
 
 export function simulatedEnvironment(): Record<string, string> {
   return environmentFor(join(MOUNT, HOME_NAME), join(MOUNT, TEMPORARY_NAME));

@@ -87,6 +87,11 @@ export class TimerQueue {
     return this.waiting[0];
   }
 
+  /** Whether Node would wait for one of them. */
+  get keepsAlive(): boolean {
+    return this.waiting.some((timer) => timer.hasRef());
+  }
+
   add(timer: Timeout): void {
     this.waiting.splice(this.after(timer.due), 0, timer);
   }

@@ -1,0 +1,43 @@
+import { CannotCheck } from '../base/cannot-check.ts';
+import { CHECK_FLAGS } from './check-flags.ts';
+import { helpOf, parseFlags } from './flags.ts';
+import { print } from './streams.ts';
+
+const USAGE = {
+  name: 'run',
+  operands: '[flags] -- COMMAND [ARGUMENT...]',
+  about: `Checks a command as it is, with no scenario. It sees the working folder and an empty home, and neither real folder
+changes. A Node script runs on the simulated disk, and any other program under strace. The default promise is atomic.
+
+The command runs many times, and its network calls are real.`,
+  flags: {
+    setup: {
+      value: 'CMD',
+      repeats: true,
+      help: 'Runs once, first. What it writes is on disk before the command starts',
+    },
+    read: { value: 'CMD', help: 'Prints the state. Default: compare the files, and run the command again' },
+    check: { value: 'CMD', help: 'Gets all that the command printed before the crash, and exits 0 if that is kept' },
+    scratch: { value: 'GLOB', repeats: true, help: 'Files that are not compared' },
+    ...CHECK_FLAGS,
+  },
+} as const;
+
+const EXAMPLE = 'For example: powercut run -- gzip notes.txt';
+
+export async function runCommand(args: string[]): Promise<number> {
+  const end = args.includes('--') ? args.indexOf('--') : args.length;
+  const command = args.slice(end + 1);
+  const { values, operands, help } = parseFlags(args.slice(0, end), USAGE);
+  if (help) return print(helpOf(USAGE));
+  if (operands.length > 0)
+    throw new CannotCheck(
+      `${JSON.stringify(operands[0])} belongs to no flag.`,
+      `Put -- before the command, and each flag's CMD in quotes. ${EXAMPLE}`,
+    );
+  if (!command[0]) throw new CannotCheck('powercut run needs a command, after --.', EXAMPLE);
+  const { setup = [], read, check, scratch = [] } = values;
+  if (read && check)
+    throw new CannotCheck('--read and --check are two ways to judge a crash.', 'Give only one of them.');
+  return (await import('./run-request.ts')).checkRequest({ command, with: [], setup, read, check, scratch }, values);
+}

@@ -1,0 +1,82 @@
+/** What a command sees of the user's folders: the working one as it is, and an empty home but for the programs in it. */
+import { existsSync, statSync } from 'node:fs';
+import { homedir, tmpdir } from 'node:os';
+import { basename, dirname, isAbsolute, join } from 'node:path';
+import { CannotCheck } from '../base/cannot-check.ts';
+import { present } from '../base/invariant.ts';
+import { innermost, isWithin, type Bind } from '../faults/disk/binds.ts';
+import { Disk } from '../faults/disk/disk.ts';
+import { DIR_NAME, HOME_NAME, ROOT } from '../faults/disk/view.ts';
+import { realPath } from '../native/real-folder.ts';
+import { bindPath, bindsAt, installationsOf, withoutLinks } from '../simulator/process/layout.ts';
+import { searchPath, type Command } from './command.ts';
+import type { RunRequest } from './request.ts';
+import { WorkingFolder } from './working-folder.ts';
+
+const DEVICES = /^\/(dev|proc|sys)(\/|$)/;
+
+export class Folders {
+  readonly path: string;
+  readonly working: WorkingFolder;
+  readonly binds: readonly Bind[];
+  readonly #home = withoutLinks(homedir());
+  readonly #temporary = bindsAt(tmpdir(), undefined);
+
+  /** `isCopied` if some command runs under strace. */
+  constructor({ folder, out }: RunRequest, commands: readonly Command[], isCopied: boolean) {
+    const path = withoutLinks(folder);
+    this.path = path;
+    const bound = [...bindsAt(path, DIR_NAME), ...bindsAt(homedir(), HOME_NAME)];
+    const isCovered = (bind: Bind): boolean => innermost(bound, bind.path)?.folder === HOME_NAME;
+    const installed = installationsIn(commands, isCopied).flatMap((it) => bindsAt(it, undefined));
+    this.binds = [...bound, ...installed.filter(isCovered)];
+    const covered = this.#home === path ? [] : [this.#home];
+    this.working = new WorkingFolder(path, { hidden: [withoutLinks(out)], covered, followsLinksOut: !isCopied });
+    if (isCopied) this.working.refuseIfTooLargeToCopy();
+  }
+
+  /** The disk before the setup. Home holds only the places at which something else is bound. */
+  firstDisk(): Disk {
+    const disk = Disk.withHome(new Disk(this.working, 0));
+    const home = bindPath(this.#home);
+    for (const { path } of this.binds.filter((bind) => isWithin(bind.path, home) && bind.path !== home)) {
+      const names = path.slice(home.length + 1).split('/');
+      let directory = present(disk.lookup(ROOT, HOME_NAME), 'the disk has a home');
+      for (const [at, name] of names.entries()) {
+        const kind = at === names.length - 1 && statSync(realPath(path)).isFile() ? 'file' : 'directory';
+        directory =
+          disk.lookup(directory, name) ?? disk.create({ directory, name }, { kind, mode: 0o755 }, `~/${name}`);
+      }
+    }
+    return disk;
+  }
+
+  /** Why a write to this real path ends the check. Nothing for a device or the temporary folder. */
+  readonly refusalOf = (path: string): CannotCheck | undefined => {
+    const place = innermost([...this.binds, ...this.#temporary], bindPath(path));
+    const isTemporary = place !== undefined && this.#temporary.includes(place);
+    return isTemporary || (!place && DEVICES.test(path)) ? undefined : wroteElsewhere(path);
+  };
+}
+
+export function wroteElsewhere(path: string): CannotCheck {
+  return new CannotCheck(
+    `The command writes to ${path}, which is neither in the working folder nor in its own empty home.`,
+    'Run powercut in a folder that holds that path, or have the command write somewhere else.',
+  );
+}
+
+function installationsIn(commands: readonly Command[], isCopied: boolean): string[] {
+  const files = commands.flatMap(({ program, script }) => [script?.file ?? [], program ?? []].flat());
+  // A shell may start any program, and one in `bin` has its libraries beside that.
+  const bins = isCopied
+    ? [...searchPath(), ...[...files, process.execPath].map((it) => dirname(withoutLinks(it)))]
+    : [];
+  const prefixes = bins.flatMap((bin) => (basename(bin) === 'bin' ? [bin, join(dirname(bin), 'lib')] : []));
+  const places = [...installationsOf(files), ...prefixes, ...(isCopied ? searchPath() : [])];
+  const existing = places.filter((path) => isAbsolute(path) && existsSync(path)).map(withoutLinks);
+  const distinct = [...new Set(existing)].filter((path) => path !== withoutLinks(homedir()));
+  return distinct.filter(
+    (path) => !distinct.some((outer) => outer !== path && isWithin(bindPath(path), bindPath(outer))),
+  );
+}

@@ -1,0 +1,114 @@
+/** Runs Node scripts on the simulated disk, each from its start to its exit, as `node SCRIPT` would. */
+import { syncBuiltinESMExports } from 'node:module';
+import { pathToFileURL } from 'node:url';
+import type { Caveats } from '../base/caveats.ts';
+import type { BootSettings } from '../faults/machine.ts';
+import { fsInstalling } from './fs/install.ts';
+import { patchScriptStreams } from './fs/script-streams.ts';
+import { noteUser } from './kernel/user.ts';
+import { ModuleSource } from './loader/module-source.ts';
+import { bootStorage, liveBoot, setLiveBoot, type Layout } from './process/context.ts';
+import { drive } from './process/drive.ts';
+import { installRuntime } from './process/install.ts';
+import { patchForScripts } from './process/patches/script.ts';
+import { watchResources } from './process/resources.ts';
+import { ScriptProcess, type Script, type StandardStreams } from './process/script-process.ts';
+import { Timeouts } from './process/timeouts.ts';
+import type { SimulatorHost } from './process/virtual-process.ts';
+
+/** Node's status when the loop drains while the main module still awaits something. */
+const UNSETTLED = 13;
+const ABORTED = 134;
+
+let isInstalled = false;
+
+export class Scripts {
+  readonly #host: SimulatorHost;
+  readonly #sources = new Map<string, ModuleSource>();
+  readonly #unwatch: () => void;
+  #running: ScriptProcess | undefined;
+
+  constructor(seed: number, layout: Layout, caveats: Caveats) {
+    install();
+    noteUser();
+    this.#host = { seed, freshModules: true, timeouts: new Timeouts(), caveats, layout };
+    this.#unwatch = watchResources();
+  }
+
+  /** Gives the exit status, or nothing if the script never ends. `name` picks its random numbers. */
+  async run(
+    script: Script,
+    name: string,
+    settings: BootSettings,
+    streams: StandardStreams,
+  ): Promise<number | undefined> {
+    const source = this.#sources.get(script.file) ?? new ModuleSource(pathToFileURL(script.file), []);
+    this.#sources.set(script.file, source);
+    await fsInstalling();
+    await source.prepare();
+    const running = new ScriptProcess(this.#host, settings, script, streams);
+    running.identity = { ...running.identity, step: name };
+    settings.disk.clock = (): number => running.clock.wall;
+    this.#running = running;
+    setLiveBoot(running);
+    try {
+      await live(running, () => source.load(running, settings));
+      if (running.refusal) throw running.refusal;
+      return running.ending?.status === 'hung' ? undefined : (running.status ?? ABORTED);
+    } finally {
+      if (this.#running === running) this.stop();
+    }
+  }
+
+  /** Ends the script that runs, if a spin has kept `run` from doing that. */
+  stop(): void {
+    this.#running?.stop();
+    if (liveBoot() === this.#running) setLiveBoot(undefined);
+    this.#running = undefined;
+  }
+
+  /** Adds a caveat for anything that has outlived a run unseen. */
+  audit(): void {
+    for (const source of this.#sources.values()) source.audit();
+  }
+
+  dispose(): void {
+    this.stop();
+    for (const source of this.#sources.values()) source.dispose();
+    this.#unwatch();
+  }
+}
+
+function install(): void {
+  installRuntime();
+  if (isInstalled) return;
+  isInstalled = true;
+  patchForScripts();
+  patchScriptStreams();
+  syncBuiltinESMExports();
+}
+
+async function live(script: ScriptProcess, load: () => unknown): Promise<void> {
+  const enter = (work: () => void): void => bootStorage.run(script, () => script.guard(work));
+  const { loop } = script;
+  const isDrained = (): boolean =>
+    !loop.hasReadyWork && loop.jobs === 0 && !loop.hasOpenHandles && !loop.timers.keepsAlive;
+  let isLoaded = false;
+  enter(() => {
+    void Promise.resolve(load()).then(
+      () => (isLoaded = true),
+      (error: unknown) => script.uncaught(error, 'uncaughtException'),
+    );
+  });
+  await drive(script, isDrained);
+  for (let turns = 0; script.alive && !script.refusal; turns++) {
+    enter(() => process.emit('beforeExit', Number(process.exitCode ?? 0)));
+    let gaveWork = false;
+    await drive(script, () => isDrained() || !(gaveWork = true));
+    if (!gaveWork) break;
+    if (script.host.timeouts.firings.isSpent(turns)) script.end({ status: 'hung' });
+  }
+  if (!script.alive || script.refusal) return;
+  if (!isLoaded) process.exitCode ??= UNSETTLED;
+  enter(() => script.exit());
+}
