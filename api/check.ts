@@ -19,7 +19,7 @@ import { refuseIfUnshareable, searchEverywhere } from './workers/search-everywhe
 const LEFT_OUT = 'Some failing states were not explained, and may have other causes. Check again once these are fixed.';
 
 export async function check(given: unknown, options: Options = {}): Promise<Report<LiveFinding>> {
-  const source = await loadSource(given, options?.timeout);
+  const source = await loadSource(given, options ?? {});
   const settings = settingsOf(source.scenario, options);
   refuseIfUnshareable(source, settings, options);
   const plan = planOf(settings);

@@ -28,6 +28,11 @@ export interface SearchOptions<State = unknown> {
   readonly recoveries?: number | undefined;
   /** `random` draws whole histories of exactly `depth` crashes, for long workloads. Default `systematic`. */
   readonly search?: 'systematic' | 'random' | undefined;
+  /**
+   * Modules to load in place of others, such as `{ electron: './stub.mjs' }`. It needs the scenario as a file or URL. In
+   * a scenario it applies to what `open` imports, and its paths start at the scenario's folder.
+   */
+  readonly alias?: Readonly<Record<string, string | URL>> | undefined;
   /** Whether to stop at the first finding. Default false. */
   readonly first?: boolean | undefined;
   /** Report only the failures that leave a file this way. */

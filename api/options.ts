@@ -5,6 +5,7 @@
 import { flag, invalid, isRecord, oneOf, wholeNumber } from '../base/input.ts';
 import { SYMPTOMS } from '../formats/report.ts';
 import type { Promised } from '../model/scenario.ts';
+import { aliasIn } from './alias-option.ts';
 import { faultsIn, profileIn } from './fault-options.ts';
 import type { Options, SearchOptions } from './option-types.ts';
 
@@ -94,6 +95,11 @@ export const OPTIONS = {
     default: 'systematic',
     check: (given): 'systematic' | 'random' => oneOf('search', given, ['systematic', 'random']),
     flag: { value: 'HOW', help: 'systematic (default), or random, for long workloads' },
+  },
+  alias: {
+    scope: 'search',
+    check: optional(aliasIn),
+    flag: { value: 'NAME=FILE', reads: 'list', help: 'Load FILE wherever NAME is imported: electron=./stub.mjs' },
   },
   first: {
     scope: 'findings',

@@ -20,7 +20,7 @@ export async function outcomes(
 ): Promise<{ found: Outcome[]; warnings: readonly string[] }> {
   const mayBePartial = flag('partial', partial);
   const listsErrors = flag('errors', errors);
-  const source = await loadSource(given, options.timeout);
+  const source = await loadSource(given, options);
   const asked = settingsOf(source.scenario, options);
   const settings = mayBePartial ? asked : forAllOutcomes(asked);
 

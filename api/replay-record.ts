@@ -12,6 +12,7 @@ import { scheduleOf, type Failure } from '../histories/execute/verdict.ts';
 import { isGenerated } from '../histories/execute/workload.ts';
 import { neededModel } from '../histories/shrink/shrink.ts';
 import { fingerprint } from '../model/fingerprint.ts';
+import { aliasesIn } from '../simulator/loader/aliases.ts';
 import { isOwnModule } from '../simulator/loader/own.ts';
 import type { Source } from './source.ts';
 
@@ -70,6 +71,12 @@ export function moduleOf({ scenario: { module } }: Replay, file: string): URL {
   const found = folders.map((folder) => new URL(module, pathToFileURL(folder + sep))).find((url) => existsSync(url));
   if (found) return found;
   throw new CannotCheck(`The scenario of ${file}, ${decodeURIComponent(module)}, is not there.`, remedy);
+}
+
+/** The `alias` option of the check that made the file. */
+export function recordedAlias(replay: Replay, file: string): Record<string, string> | undefined {
+  if (!/[?&]alias=/.test(replay.scenario.module ?? '')) return undefined;
+  return Object.fromEntries(aliasesIn(moduleOf(replay, file), ['alias']));
 }
 
 function withParents(folder: string): string[] {

@@ -23,7 +23,7 @@ import { withHarness } from './open-machine.ts';
 import type { ReplayOptions } from './option-types.ts';
 import { settingsOf, type Settings } from './options.ts';
 import { goalOf } from './plan.ts';
-import { digestOfCalls, digestOfOperations, moduleOf } from './replay-record.ts';
+import { digestOfCalls, digestOfOperations, moduleOf, recordedAlias } from './replay-record.ts';
 import { reportOf } from './build-report.ts';
 import { loadSource, type Source } from './source.ts';
 
@@ -81,7 +81,8 @@ export async function withReplay<Result>(
 ): Promise<Result> {
   const path = file instanceof URL ? fileURLToPath(file) : file;
   const recorded = readReplay(path);
-  const source = await loadSource(given ?? moduleOf(recorded, path), timeout, recorded.home);
+  const alias = given === undefined ? undefined : recordedAlias(recorded, path);
+  const source = await loadSource(given ?? moduleOf(recorded, path), { timeout, alias }, recorded.home);
   const { promise: named, ...rest } = recorded.options;
   const promise = givenPromise ?? (named === 'custom' ? source.scenario.promise : named);
   if (named === 'custom' && typeof promise !== 'function') {

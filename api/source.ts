@@ -1,15 +1,17 @@
 import { statSync } from 'node:fs';
-import { basename, resolve } from 'node:path';
+import { basename, dirname, resolve } from 'node:path';
 import { unescape } from 'node:querystring';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { closest, distance } from 'fastest-levenshtein';
 import { CannotCheck } from '../base/cannot-check.ts';
 import { MOST_PROCESSES } from '../faults/group.ts';
 import { UNNAMED } from '../formats/replay.ts';
+import { withAliases } from '../simulator/loader/aliases.ts';
 import { loadDefault } from '../simulator/loader/load-default.ts';
 import { stoppingSpins } from '../simulator/watchdog/watch.ts';
 import type { Behaviour } from '../model/scenario.ts';
-import type { Scenario } from './option-types.ts';
+import { locateAliases } from './alias-option.ts';
+import type { Options, Scenario } from './option-types.ts';
 import { OPTIONS, SCENARIO_OPTIONS } from './options.ts';
 import { flag, invalid, isRecord, wholeNumber } from '../base/input.ts';
 import { ReachedHome } from '../simulator/process/layout.ts';
@@ -54,17 +56,23 @@ const FIELDS = [
 
 const SHAPE = 'A scenario is a plain object with open, operations, apply and read: see docs/scenarios.md.';
 
+type LoadOptions = Pick<Options, 'timeout' | 'alias'>;
+
 /** With `home`, the home folder is simulated whatever the scenario says. */
-export function loadSource(given: unknown, timeout?: number, home = false): Promise<Source> {
-  return load(given, timeout, home).catch(async (error: unknown) => {
+export function loadSource(given: unknown, options: LoadOptions = {}, home = false): Promise<Source> {
+  return load(given, options, home).catch(async (error: unknown) => {
     if (!(error instanceof ReachedHome)) throw error;
-    return { ...(await load(given, timeout, true)), reachedHome: error.path };
+    return { ...(await load(given, options, true)), reachedHome: error.path };
   });
 }
 
-async function load(given: unknown, timeout: number | undefined, home: boolean): Promise<Source> {
-  if (typeof given !== 'string' && !(given instanceof URL)) return sourceOf(given, undefined, home);
-  const url = given instanceof URL || given.startsWith('file:') ? new URL(given) : pathToFileURL(resolve(given));
+async function load(given: unknown, { timeout, alias }: LoadOptions, home: boolean): Promise<Source> {
+  if (typeof given !== 'string' && !(given instanceof URL)) {
+    const source = sourceOf(given, undefined, home);
+    if (Object.keys({ ...source.scenario.alias, ...alias }).length === 0) return source;
+    throw new CannotCheck('`alias` cannot reach the imports of a scenario that is given as an object.', AS_A_MODULE);
+  }
+  let url = given instanceof URL || given.startsWith('file:') ? new URL(given) : pathToFileURL(resolve(given));
   if (url.protocol !== 'file:') throw invalid('scenario URL', url.href, 'a file: URL');
   const path = fileURLToPath(url);
   if (!statSync(path, { throwIfNoEntry: false })?.isFile()) {
@@ -73,12 +81,17 @@ async function load(given: unknown, timeout: number | undefined, home: boolean):
       'Check the path, or write one with `powercut init`.',
     );
   }
+  if (alias !== undefined) url = withAliases(url, 'alias', locateAliases(alias, [process.cwd(), dirname(path)]));
+  url = withAliases(url, 'scenario-alias', new Map());
   const exported = await stoppingSpins(OPTIONS.timeout.check(timeout), () => loadDefault(url, { seed: 1, home }));
   if (exported === undefined)
     throw new CannotCheck(`${path} has no default export.`, `Export the scenario as the default. ${SHAPE}`);
   const request = isRecord(exported) && requestIn(exported);
-  if (!request) return sourceOf(exported, url, home);
-  return sourceOf({ ...(await import('../run/scenario.ts')).scenarioFor(request), ...exported }, url, false);
+  if (request)
+    return sourceOf({ ...(await import('../run/scenario.ts')).scenarioFor(request), ...exported }, url, false);
+  const source = sourceOf(exported, url, home);
+  const own = locateAliases(source.scenario.alias ?? {}, [dirname(path), process.cwd()]);
+  return { ...source, url: withAliases(url, 'scenario-alias', own) };
 }
 
 function sourceOf(given: unknown, url: URL | undefined, home: boolean): Source {
@@ -97,7 +110,7 @@ function sourceOf(given: unknown, url: URL | undefined, home: boolean): Source {
   }
   checkShape(given);
   const fileName =
-    url && (unescape(url.hash.slice(1)) || basename(fileURLToPath(url)).replace(/(\.crash)?\.[cm]?[jt]s$/, ''));
+    url && (unescape(url.hash.slice(1)) || basename(fileURLToPath(url)).replace(/(\.crash)?\.[cm]?[jt]sx?$/, ''));
   const scenario = given as unknown as Scenario;
   return {
     name: scenario.name ?? fileName ?? UNNAMED,

@@ -1,2 +1,2 @@
 /** The endings that a scenario's module may have. */
-export const SCENARIO_FILE = /\.[cm]?[jt]s$/;
+export const SCENARIO_FILE = /\.[cm]?[jt]sx?$/;

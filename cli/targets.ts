@@ -4,7 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { CannotCheck } from '../base/cannot-check.ts';
 import { builtIn, BUILT_IN_SUMMARY } from '../scenarios/built-ins.ts';
 
-const CRASH_FILE = /\.crash\.[cm]?[jt]s$/;
+const CRASH_FILE = /\.crash\.[cm]?[jt]sx?$/;
 
 function statOf(path: string): Stats | undefined {
   try {

@@ -124,6 +124,8 @@ export interface Traits {
   readonly injectsInEveryBoot: boolean;
   /** Whether effects can tell the line of the subject that made them. */
   readonly recordsSites: boolean;
+  /** Names the native code that an error came from or, with no error, that was given a path under `dir`. */
+  readonly nativeCodeBehind?: ((error?: unknown) => string | undefined) | undefined;
   /** What the subject gets as `dir`, if that is always the same. Messages leave it out. */
   readonly dir: string | undefined;
   /** Whether the subject's home and temporary folders lie on the disk too. */

@@ -10,6 +10,7 @@ import type { Boot, BootSettings, Machine, Subject } from '../faults/machine.ts'
 import { fsInstalling } from './fs/install.ts';
 import { isOwnModule } from './loader/own.ts';
 import { type SubjectSource, VirtualBoot } from './process/boot.ts';
+import { nativeCodeBehind, watchLoadedSqlite } from './process/addons.ts';
 import { DIR } from './process/context.ts';
 import { installRuntime } from './process/install.ts';
 import { ModuleSource } from './loader/module-source.ts';
@@ -43,6 +44,7 @@ class AuditedCaveats extends Caveats {
 /** A machine in this process. Given a URL, it loads the scenario's modules anew at each boot. */
 export function createMachine(source: Subject | URL, options: MachineOptions): Machine {
   installRuntime();
+  watchLoadedSqlite();
   const freshModules = source instanceof URL && !isOwnModule(source);
   const hasHome = options.home ?? false;
   const layout = scenarioLayout(hasHome, source instanceof URL ? fileURLToPath(source) : undefined);
@@ -61,6 +63,7 @@ export function createMachine(source: Subject | URL, options: MachineOptions): M
       freshModules,
       injectsInEveryBoot: true,
       recordsSites: true,
+      nativeCodeBehind: (error) => nativeCodeBehind(host.caveats, error),
       dir: DIR,
       hasHome,
     },

@@ -38,7 +38,7 @@ export default async function work(task: WorkerTask): Promise<WorkerReply> {
   };
   try {
     onProgress({ states: 0, recoveries: 0, failing: 0 });
-    const source = await loadSource(task.url, task.settings.timeout, task.home);
+    const source = await loadSource(task.url, { timeout: task.settings.timeout }, task.home);
     const promise = present(
       task.settings.promise ?? source.scenario.promise,
       'a promise is handed on or is the scenario’s',

@@ -15,12 +15,14 @@ export function failsWithNoFault({ text }: StepFailure, result: StepResult, trai
   }
   const cause = 'error' in result ? result.error : undefined;
   const { code, path, syscall } = (cause ?? {}) as NodeJS.ErrnoException;
+  const nativeCode = traits.nativeCodeBehind?.(cause);
   let remedy = 'Make the scenario pass with no fault first.';
   if (result.status === 'hung') remedy += ' Every promise that it awaits must settle.';
   else if (code === 'ENOENT' && path) remedy += ' Create what it needs in `setup`, or let it cope with a missing file.';
   if (code === 'EPERM' && (syscall === 'fsync' || syscall === 'fdatasync'))
     remedy +=
       " Windows flushes only what is open for writing: fsync the file, opened with 'r+', and not its directory.";
+  else if (nativeCode) remedy += ` ${goNativeFor(nativeCode)}`;
   else if (traits.inProcess)
     remedy += ' If the subject uses an addon, a worker or a child process, set `native: true`.';
   return new CannotCheck(`With no fault${when}, ${text}`, remedy, { cause });
@@ -34,12 +36,18 @@ export function nondeterministic(difference: string): CannotCheck {
   );
 }
 
-export function wroteNothing({ inProcess }: Traits): CannotCheck {
+export function wroteNothing({ inProcess, nativeCodeBehind }: Traits): CannotCheck {
+  const nativeCode = nativeCodeBehind?.();
+  if (nativeCode) return new CannotCheck('The subject wrote nothing to the simulated disk.', goNativeFor(nativeCode));
   const goNative = ' If it writes through an addon, a worker or a child process, set `native: true`.';
   return new CannotCheck(
     'The subject wrote nothing to the simulated disk.',
     `Have it store its data under \`dir\`.${inProcess ? goNative : ''}`,
   );
+}
+
+function goNativeFor(nativeCode: string): string {
+  return `The subject uses ${nativeCode}, which cannot see the simulated disk. If that is to open files under \`dir\`, set \`native: true\`.`;
 }
 
 /** A state, short enough for a refusal. */

@@ -1,9 +1,10 @@
 import { pathToFileURL } from 'node:url';
 import vm from 'node:vm';
+import { MOVED_LINES, noteMovedLines } from './moved-lines.ts';
 import { isTypeScript, type Resolved } from './resolver.ts';
 import { rewriteModule, rewriteScript } from './rewrite.ts';
 import type { Shape } from './shape.ts';
-import { stripTypes } from './typescript.ts';
+import { transform } from './transform.ts';
 import { wasmAsModule } from './wasm.ts';
 
 export type ModuleBody = (module: object) => Iterator<void> | AsyncIterator<void>;
@@ -13,8 +14,10 @@ type Binder = (require?: unknown, filename?: string, dirname?: string, module?: 
 export interface CompiledModule {
   readonly format: 'module';
   readonly shape: Shape;
-  /** TypeScript outside a `"type": "module"` package expects `require` and `__dirname`, whatever its syntax. */
+  /** TypeScript or JSX outside a `"type": "module"` package expects `require` and `__dirname`, whatever its syntax. */
   readonly wantsRequire: boolean;
+  /** The names that decorator metadata refers to. An imported one may be only a type. */
+  readonly inMetadata: readonly string[];
   /** Guarded code checks each import that it reads, which only a module in a cycle needs. */
   binder(isGuarded: boolean): Binder;
 }
@@ -30,6 +33,13 @@ export type Compiled = (CompiledModule | CompiledScript) & {
   readonly filename: string;
 };
 
+/** JavaScript, and how it is to be compiled. */
+interface Code {
+  readonly text: string;
+  readonly lineOffset: number;
+  readonly scope?: object | undefined;
+}
+
 const SCRIPT_SCOPE = ['exports', 'require', 'module', '__filename', '__dirname', '$pcImp'];
 /** How CommonJS hides an `import()` from its compiler. Node would load that module only once. */
 const HIDDEN_IMPORTS: readonly [RegExp, string][] = [
@@ -41,40 +51,52 @@ const HIDDEN_IMPORTS: readonly [RegExp, string][] = [
   [/(?<![\w.$])eval\(\s*(['"`])(import\((['"])[\w@/.:-]+\3\));?\1\s*\)/g, '$2'],
 ];
 
+const IN_METADATA = /(?<=typeof )[\w$]+(?= === "undefined" \? Object)/g;
+const BEYOND_JAVASCRIPT = /<\/|\/>|(?:^|[\s({;])@[\w$(]/;
+
 const cache = new Map<string, Compiled>();
 
-function compileFunction(text: string, scope: string[], filename: string, lineOffset = 0): unknown {
+function compileFunction({ text, lineOffset, scope }: Code, parameters: string[], filename: string): unknown {
   // Node's loader takes the `import()` that hides in `eval` or `new Function`.
   const options = { filename, lineOffset, importModuleDynamically: vm.constants.USE_MAIN_CONTEXT_DEFAULT_LOADER };
   try {
-    return vm.compileFunction(text, scope, options);
+    return vm.compileFunction(text, parameters, { ...options, contextExtensions: scope && [scope] });
   } catch (error) {
     const { message, stack } = error as Error;
     throw new SyntaxError(`${message} (${stack?.split('\n')[0]})`);
   }
 }
 
-function compileModule(file: string, code: string, wantsRequire: boolean): CompiledModule {
+function compileModule(file: string, code: Code, wantsRequire: boolean): CompiledModule {
   function binderOf({ shape, header, body }: ReturnType<typeof rewriteModule>): Binder {
     const wrapped = `return ${shape.awaits ? 'async ' : ''}function* ($pc) { ${header}\n${body}\n}`;
-    const scope = wantsRequire ? ['require', '__filename', '__dirname', 'module'] : [];
-    const bind = compileFunction(wrapped, scope, pathToFileURL(file).href, -1) as Binder;
+    const parameters = wantsRequire ? ['require', '__filename', '__dirname', 'module'] : [];
+    const bind = compileFunction(
+      { ...code, text: wrapped, lineOffset: code.lineOffset - 1 },
+      parameters,
+      pathToFileURL(file).href,
+    ) as Binder;
     // One generator function serves every boot, where it can: each new one costs V8 a prototype and a map.
     const once = wantsRequire ? undefined : bind();
     return once ? () => once : bind;
   }
-  const rewritten = rewriteModule(file, code, false);
+  const rewritten = rewriteModule(file, code.text, false);
   const plain = binderOf(rewritten);
   let guarded: Binder | undefined;
   const binder = (isGuarded: boolean): Binder =>
-    isGuarded ? (guarded ??= binderOf(rewriteModule(file, code, true))) : plain;
-  return { format: 'module', shape: rewritten.shape, wantsRequire, binder };
+    isGuarded ? (guarded ??= binderOf(rewriteModule(file, code.text, true))) : plain;
+  const inMetadata = (code.scope && code.text.match(IN_METADATA)) ?? [];
+  return { format: 'module', shape: rewritten.shape, wantsRequire, inMetadata, binder };
 }
 
-function compileScript(file: string, code: string): CompiledScript {
+function compileScript(file: string, code: Code): CompiledScript {
   return {
     format: 'script',
-    run: compileFunction(rewriteScript(file, code), SCRIPT_SCOPE, file) as CompiledScript['run'],
+    run: compileFunction(
+      { ...code, text: rewriteScript(file, code.text) },
+      SCRIPT_SCOPE,
+      file,
+    ) as CompiledScript['run'],
   };
 }
 
@@ -98,16 +120,34 @@ function withPlainImports(code: string): string {
   return plain;
 }
 
-function compileCode({ file, declaredEsm }: Resolved, code: string): CompiledModule | CompiledScript {
-  if (file.endsWith('.json')) return compileJson(file, code);
-  if (file.endsWith('.wasm')) return compileModule(file, wasmAsModule(code), false);
+function compileCode({ file, declaredEsm }: Resolved, code: Code): CompiledModule | CompiledScript {
   if (declaredEsm) return compileModule(file, code, false);
   try {
     return compileScript(file, code);
   } catch (error) {
     // As in Node, what is not valid CommonJS is tried as an ES module.
     if (file.endsWith('.cjs')) throw error;
-    return compileModule(file, code, isTypeScript(file));
+    return compileModule(file, code, code.lineOffset > 0);
+  }
+}
+
+function compileTransformed(resolved: Resolved, source: string): CompiledModule | CompiledScript {
+  const { code, maps, scope } = transform(resolved.file, source);
+  noteMovedLines(resolved.file, maps);
+  return compileCode(resolved, { text: withPlainImports(code), lineOffset: MOVED_LINES, scope });
+}
+
+function compileText(resolved: Resolved, text: string): CompiledModule | CompiledScript {
+  const { file } = resolved;
+  if (file.endsWith('.json')) return compileJson(file, text);
+  if (file.endsWith('.wasm')) return compileModule(file, { text: wasmAsModule(text), lineOffset: 0 }, false);
+  if (isTypeScript(file) || file.endsWith('.jsx')) return compileTransformed(resolved, text);
+  try {
+    return compileCode(resolved, { text: withPlainImports(text), lineOffset: 0 });
+  } catch (error) {
+    // A project that is built by Babel has JSX and decorators in its .js files. A package comes built.
+    if (resolved.origin === 'mounted' || file.includes('node_modules') || !BEYOND_JAVASCRIPT.test(text)) throw error;
+    return compileTransformed(resolved, text);
   }
 }
 
@@ -118,9 +158,7 @@ export function compile(resolved: Resolved, source: string): Compiled {
   if (known?.source === source) return known;
   const { file } = resolved;
   const text = source.replace(/^\uFEFF/, '').replace(/^#!/, '//');
-  const isData = /\.(json|wasm)$/.test(file);
-  const code = isData ? text : withPlainImports(isTypeScript(file) ? stripTypes(file, text) : text);
-  const runnable = compileCode(resolved, code);
+  const runnable = compileText(resolved, text);
   const compiled = { ...runnable, source, filename: runnable.format === 'module' ? pathToFileURL(file).href : file };
   cache.set(key, compiled);
   return compiled;

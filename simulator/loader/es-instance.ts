@@ -176,8 +176,9 @@ export class EsInstance extends CyclicInstance {
     return this.mayCycle && !this.compiled.wantsRequire;
   }
 
-  /** Stripping one file at a time cannot tell that an import which is only passed on is a type. */
-  private mayBeType({ request, name }: Imported): boolean {
+  /** Stripping one file at a time cannot tell that an import which is only passed on, or described, is a type. */
+  private mayBeType({ request, name, local }: Imported & { readonly local: string }): boolean {
+    if (this.compiled.inMetadata.includes(local)) return true;
     const isSame = (it: number | Imported): boolean =>
       typeof it !== 'number' && it.request === request && it.name === name;
     return isTypeScript(this.unit.file) && [...this.shape.exports.values()].some(isSame);

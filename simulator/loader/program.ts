@@ -8,9 +8,11 @@ import { unescape } from 'node:querystring';
 import { fileURLToPath } from 'node:url';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Awaitable } from '../../faults/machine.ts';
+import { aliasesIn, withoutAliases } from './aliases.ts';
 import { EsInstance } from './es-instance.ts';
 import { compiledDefault, type Instance, watch } from './instance.ts';
 import { cannotLoad } from './load-error.ts';
+import { mapStackTraces } from './moved-lines.ts';
 import { Registry, type RunHooks } from './registry.ts';
 import { Catalog } from './unit.ts';
 
@@ -43,9 +45,10 @@ export async function compileProgram(url: URL, shared: readonly string[]): Promi
     const name = url.protocol === 'file:' ? fileURLToPath(url) : url.href;
     throw new CannotCheck(`There is no scenario file at ${name}.`, 'Give the path or the file: URL of its module.');
   }
+  mapStackTraces();
   try {
-    const catalog = new Catalog(shared);
-    const entry = catalog.base(fileURLToPath(url)).dependency(url.href, 'import');
+    const catalog = new Catalog(shared, aliasesIn(url));
+    const entry = catalog.base(fileURLToPath(url)).dependency(withoutAliases(url).href, 'import');
     await entry.prepare();
     return {
       run(hooks): Awaitable<unknown> {

@@ -1,9 +1,10 @@
 import fs from 'node:fs';
 import { createRequire, isBuiltin } from 'node:module';
 import path from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { fileURLToPath, pathToFileURL } from 'node:url';
 import type { NapiResolveOptions, ResolverFactory, ResolveResult } from 'oxc-resolver';
 import { isUnderMount } from '../kernel/host-paths.ts';
+import type { Aliases } from './aliases.ts';
 import { ownEntry, ownFile } from './own.ts';
 import { isInWorkingFolder } from './working-modules.ts';
 
@@ -28,19 +29,24 @@ const ALWAYS_SHARED = ['fast-check', 'vitest'];
 const PACKAGE_NAME = /^(?:@[^/]+\/)?[^/]+/;
 const AS_TYPESCRIPT: NapiResolveOptions = {
   tsconfig: 'auto',
-  extensions: ['.ts', '.js', '.json', '.node'],
-  extensionAlias: { '.js': ['.ts', '.js'], '.mjs': ['.mts', '.mjs'], '.cjs': ['.cts', '.cjs'] },
+  extensions: ['.ts', '.tsx', '.js', '.jsx', '.json', '.node'],
+  extensionAlias: {
+    '.js': ['.ts', '.tsx', '.js', '.jsx'],
+    '.jsx': ['.tsx', '.jsx'],
+    '.mjs': ['.mts', '.mjs'],
+    '.cjs': ['.cts', '.cjs'],
+  },
 };
 
 export function isTypeScript(file: string): boolean {
-  return /\.[cm]?ts$/.test(file);
+  return /\.([cm]?ts|tsx)$/.test(file);
 }
 
 function options(style: Style): NapiResolveOptions {
   const requiresEsm = Reflect.get(process.features, 'require_module') === true;
   return {
     conditionNames: ['node', 'node-addons', style, ...(requiresEsm ? ['module-sync'] : [])],
-    extensions: ['.js', '.json', '.node', '.ts'],
+    extensions: ['.js', '.json', '.node', '.ts', '.tsx', '.jsx'],
     moduleType: true,
   };
 }
@@ -55,6 +61,12 @@ function notFound(specifier: string, parent: string, style: Style, reason = ''):
   return Object.assign(error, { code: style === 'import' ? 'ERR_MODULE_NOT_FOUND' : 'MODULE_NOT_FOUND' });
 }
 
+/** With Node's own code, for a subject that falls back on something else. */
+function noSqlite(): Error {
+  const message = `This Node, ${process.version}, has no node:sqlite. It needs Node 22.13 or later, and \`native: true\` in the scenario.`;
+  return Object.assign(new Error(message), { code: 'ERR_UNKNOWN_BUILTIN_MODULE' });
+}
+
 function unversioned(file: string, origin: Resolved['origin']): Resolved {
   return { file, query: '', origin, declaredEsm: file.endsWith('.mjs') };
 }
@@ -63,15 +75,27 @@ function unversioned(file: string, origin: Resolved['origin']): Resolved {
 export class Resolver {
   private readonly shared: ReadonlySet<string>;
   private readonly factories: Record<Style, ResolverFactory>;
+  private readonly aliases: Aliases | undefined;
 
-  constructor(shared: readonly string[]) {
+  constructor(shared: readonly string[], aliases?: Aliases) {
+    this.aliases = aliases;
     this.shared = new Set([...ALWAYS_SHARED, ...shared]);
     const imports = new oxc.ResolverFactory(options('import'));
     this.factories = { import: imports, require: imports.cloneWithOptions(options('require')) };
   }
 
   resolve(specifier: string, parent: string, style: Style): Resolved {
+    const target = this.aliases?.get(specifier);
+    if (target === undefined) return this.resolveAsNamed(specifier, parent, style);
+    const asked = style === 'import' && path.isAbsolute(target) ? pathToFileURL(target).href : target;
+    const substitute = this.resolveAsNamed(asked, parent, style);
+    // A stub may wrap what it stands in for.
+    return substitute.file === parent ? this.resolveAsNamed(specifier, parent, style) : substitute;
+  }
+
+  private resolveAsNamed(specifier: string, parent: string, style: Style): Resolved {
     if (isBuiltin(specifier)) return unversioned(specifier, 'builtin');
+    if (specifier === 'node:sqlite') throw noSqlite();
     if (specifier.startsWith('data:')) return unversioned(specifier, 'shared');
     const entry = ownEntry(specifier);
     if (entry) return unversioned(entry, 'shared');

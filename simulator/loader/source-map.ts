@@ -2,6 +2,7 @@ import fs from 'node:fs';
 import { SourceMap, type SourceMapPayload } from 'node:module';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { outsideBoot } from '../process/context.ts';
+import { writtenPosition } from './moved-lines.ts';
 
 /** A place in a file, given by path or `file:` URL. Lines and columns count from 1, as in a stack trace. */
 export interface Frame {
@@ -31,7 +32,8 @@ function readMap(file: string): Located | undefined {
 }
 
 /** The frame's place in the original source if its file has a source map, and otherwise the frame, with a path. */
-export function originalFrame(frame: Frame): Frame {
+export function originalFrame(given: Frame): Frame {
+  const frame = { ...given, ...writtenPosition(given.file, given) };
   const file = frame.file.startsWith('file:') ? fileURLToPath(frame.file) : frame.file;
   if (!maps.has(file))
     maps.set(

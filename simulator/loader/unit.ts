@@ -2,10 +2,12 @@ import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import path from 'node:path';
 import { pathToFileURL } from 'node:url';
+import { watchIfNative } from '../process/addons.ts';
 import { outsideBoot } from '../process/context.ts';
 import { keepingGlobals } from '../process/globals/guard.ts';
+import type { Aliases } from './aliases.ts';
 import { compile, type Compiled } from './compile.ts';
-import { ownEntry } from './own.ts';
+import { ownEntry, ownFile } from './own.ts';
 import { type Resolved, Resolver, type Style } from './resolver.ts';
 import { callingScript } from '../process/script-process.ts';
 import { sourceInWorkingFolder } from './working-modules.ts';
@@ -57,10 +59,16 @@ export class Unit {
 
   /** What `require` gives for a module that is not reloaded. */
   requireShared(): unknown {
+    const exports = this.loadShared();
+    watchIfNative(this.file, exports);
+    return exports;
+  }
+
+  private loadShared(): unknown {
     if (this.resolved.origin === 'builtin') return process.getBuiltinModule(this.file);
     if (this.file.endsWith('.node')) callingScript()?.leave(`loads the addon ${path.basename(this.file)}`);
-    // Node 20 cannot require powercut's own TypeScript.
-    if (this.file.endsWith('.ts') && this.namespace) return this.namespace;
+    // Node 20 cannot require powercut's own TypeScript, nor Jest its ES modules.
+    if (this.namespace && (this.file.endsWith('.ts') || ownFile(this.file))) return this.namespace;
     return (this.required ??= keepingGlobals(() => outsideBoot(() => require(this.file) as unknown)));
   }
 
@@ -103,8 +111,8 @@ export class Catalog {
   private readonly units = new Map<string, Unit>();
   private readonly bases = new Map<string, Unit>();
 
-  constructor(shared: readonly string[]) {
-    this.resolver = new Resolver(shared);
+  constructor(shared: readonly string[], aliases?: Aliases) {
+    this.resolver = new Resolver(shared, aliases);
   }
 
   unit(resolved: Resolved): Unit {

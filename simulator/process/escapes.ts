@@ -2,6 +2,7 @@
 import Module from 'node:module';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { isUnderMount } from '../kernel/host-paths.ts';
+import { watchIfNative } from './addons.ts';
 import { type BootContext, callingBoot, liveBoot } from './context.ts';
 
 /** What the real kernel answers for a path under the mount. */
@@ -41,6 +42,8 @@ export function patchRequire(): void {
         ),
       );
     }
-    return original.call(this, id);
+    const exports: unknown = original.call(this, id);
+    if (callingBoot()) watchIfNative(id, exports);
+    return exports;
   };
 }

@@ -158,5 +158,5 @@ test("a package that is told the host's platform is named", async ({ onTestFinis
   const asking = saving((file, theme) => (told.add(ask()), replace(file, theme)), { promise: 'atomic' });
   const report = await check(asking, { fs: profile, out });
   expect([...told]).toEqual([process.platform]);
-  expect(report.warnings).toEqual([expect.stringContaining('picks-addon')]);
+  expect(report.unexplored).toMatchObject([{ code: 'other-platform', text: expect.stringContaining('picks-addon') }]);
 });

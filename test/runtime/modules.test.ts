@@ -108,7 +108,7 @@ test.each<[string, Record<string, string>, unknown]>([
 });
 
 test.each<[Record<string, string>, RegExp]>([
-  [{ 'a.ts': '\nnamespace A.B { export const c = 1 }' }, /nested namespaces.*a\.ts:2/],
+  [{ 'a.jsx': '// é€€€€€€€€€€€€€€€€€€€€€€€\n<a></b>\n\n\n' }, /SyntaxError.*a\.jsx:2/],
   [{ 'a.mjs': `import './b.mjs'`, 'b.mjs': '\nconst = 1' }, /SyntaxError.*b\.mjs:2/],
   [{ 'a.cjs': '\n\nlet let' }, /SyntaxError.*a\.cjs:3/],
   [{ 'a.ts': '\nconst a: = 1' }, /SyntaxError.*a\.ts:2/],
