@@ -21,6 +21,7 @@ jobs:
             store-kills,
             real-profiles,
             real-store,
+            wine,
           ]
     runs-on: ubuntu-latest
     container: { image: 'node:20-bookworm', options: --privileged -v /dev:/dev }
