@@ -17,6 +17,8 @@ export interface Cause extends Pick<Finding, 'pattern' | 'fix' | 'flushes'> {
   readonly key: string;
   /** Names it by the lines to change. */
   readonly place: string | undefined;
+  /** Ends the summary, in place of the faults. */
+  readonly when?: string;
 }
 
 export function faultlessCause({ failure }: FailingHistory, pattern: keyof typeof NO_FAULT_NEEDED): Cause {

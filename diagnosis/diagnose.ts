@@ -16,6 +16,7 @@ import { failsAnyRestart, isRace } from './faultless.ts';
 import { findingOf } from './finding.ts';
 import { repairByFlushes } from './flush-repair.ts';
 import { CauseFilter, fewestCausesFirst, realFirst } from './one-per-cause.ts';
+import { causeAmongProcesses } from './processes/blame.ts';
 import { profilesReaching } from './real-profiles.ts';
 
 export interface Diagnosed extends FailingHistory {
@@ -67,6 +68,8 @@ async function causeFor(
   signatures: readonly Signature[],
   budget: Budget,
 ): Promise<Cause> {
+  const amongProcesses = await causeAmongProcesses(history, budget);
+  if (amongProcesses) return amongProcesses;
   if (await isRace(history.executor)) return faultlessCause(history, 'race');
   const mayTry = lossesOf(history.failure).length > 0 && !budget.isSpent;
   const repair = mayTry ? await repairByFlushes(history, whole, goal, signatures, budget) : undefined;

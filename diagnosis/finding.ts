@@ -46,7 +46,7 @@ export function findingOf(history: FailingHistory, cause: Cause, marks: Marks): 
   if (threw && (observation.step === 'apply' || observation.step === 'close')) what = 'the next write fails';
   else if (threw && observation.hung) what = 'recovery hangs';
   const afterFaults = `after ${faults.map((it) => AFTER[it]).join(' and ')}`;
-  const when = (NO_FAULT_NEEDED as Partial<Record<Pattern, string>>)[cause.pattern] ?? afterFaults;
+  const when = cause.when ?? (NO_FAULT_NEEDED as Partial<Record<Pattern, string>>)[cause.pattern] ?? afterFaults;
   return {
     id: digestOf(cause.key).slice(0, 10),
     kind,

@@ -6,6 +6,7 @@ import { hasDeviceLied } from '../histories/execute/trace.ts';
 import type { FailingHistory } from '../histories/shrink/shrink.ts';
 import { isStepFailure } from '../model/observation.ts';
 import { evidenceOf, type Evidence, type FaultedStep } from './evidence.ts';
+import { RACE_REMEDIES } from './processes/races.ts';
 import { inodeOf } from './read-set.ts';
 import { show } from './show.ts';
 
@@ -36,6 +37,7 @@ export const REMEDIES: Readonly<Record<Pattern, string>> = {
     'Store a checksum with the data, one that also covers which version it is, and refuse to open when it does not match.',
   'acknowledged early': 'Await the write before returning, or check with `promise: "atomic"`.',
   'applied twice': "Record the operation's identity in the same atomic step as its effect, and skip what is recorded.",
+  ...RACE_REMEDIES,
   race: 'Have operations that touch the same data take turns, through a queue or a lock.',
   'not restored':
     'Have `open` load all that was acknowledged. If the system needs a clean shutdown, give the scenario a `close`.',

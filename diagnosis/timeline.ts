@@ -10,9 +10,18 @@ import { between } from '../faults/disk/versions.ts';
 import { PAGE, type View } from '../faults/disk/view.ts';
 import type { CallStep, DiskEntry, Fate, Step } from '../formats/report.ts';
 import { powerViewsOf } from '../histories/execute/losses.ts';
-import { crashesUpTo, eventsOf, isEffect, type Mark, type Prefix, type Trace } from '../histories/execute/trace.ts';
+import {
+  crashesUpTo,
+  eventsOf,
+  isEffect,
+  type Cut,
+  type Mark,
+  type Trace,
+  type TraceEvent,
+} from '../histories/execute/trace.ts';
 import { lastNameOf } from '../histories/search/signature.ts';
 import type { FailingHistory } from '../histories/shrink/shrink.ts';
+import { stepsInLanes } from './processes/lanes.ts';
 import { show, showBytes } from './show.ts';
 
 const MOST_ENTRIES = 200;
@@ -33,11 +42,15 @@ export function timelineOf({ executor, failure }: FailingHistory): Step[] {
     if (mark.type === 'failed') return { type: 'failed', text: mark.error ?? '' };
     return { type: mark.type === 'began' ? 'apply' : mark.type, text: operation(mark.operation) };
   };
-  const tell = (trace: Trace, upTo?: Prefix): void => {
-    steps.push({ type: 'open', text: '' });
-    for (const event of eventsOf(trace, upTo)) {
-      if (!isEffect(event)) steps.push(tellMark(event));
-      else if (event.call !== 'revert') steps.push(stepOf(event, fates.get(event)));
+  const tellEvent = (event: TraceEvent): Step[] => {
+    if (!isEffect(event)) return [tellMark(event)];
+    return event.call === 'revert' ? [] : [stepOf(event, fates.get(event))];
+  };
+  const tell = (trace: Trace, upTo?: Cut): void => {
+    if (trace.interleaving && upTo) steps.push(...stepsInLanes(trace, upTo, tellEvent));
+    else {
+      steps.push({ type: 'open', text: '' });
+      for (const event of eventsOf(trace, upTo)) steps.push(...tellEvent(event));
     }
   };
 

@@ -10,8 +10,13 @@ import type { Inode } from './disk/view.ts';
 export const LOG = 'log';
 /** Time passes when a sleeper wakes. */
 export const CLOCK = 'clock';
+/** Each step may be kept waiting for only so long, so it matters whether it began before a sleeper woke. */
+export const STALLS = 'stalls';
 /** An operation that begins must come after those that were acknowledged. */
 export const REPLIES = 'replies';
+
+/** A process writes it when it begins to sleep, poll or watch. */
+export const WAITING = 'waiting';
 
 export function lifeKey(process: number): string {
   return `life ${process}`;

@@ -36,7 +36,8 @@ export interface Turn extends Move {
   readonly slept: number;
   /** Only where sites are recorded. */
   readonly call: QuietCall | undefined;
-  readonly exits: boolean;
+  /** Whether it only repeated a call, with nothing changed since the last time. */
+  readonly polls: boolean;
 }
 
 export function processFor(index: number, processes: number): number {

@@ -102,6 +102,8 @@ export interface Group {
   readonly operations: readonly { readonly index: number; readonly operation: unknown }[];
   /** Picks one of several moves. */
   choose(options: number): number;
+  /** For how many more choices the answer is sure to be 0. A machine can run ahead so far, and ask afterwards. */
+  plainChoicesAhead(): number;
   /** Whether a process may be killed now that it has made these effects. Without them: whether any still may. */
   mayKill(effects?: readonly Effect[]): boolean;
   /** Whether the operation begins. If not, the caller has given up. */
@@ -144,7 +146,7 @@ export interface Machine {
   /** Only one boot is alive at a time. */
   boot(settings: BootSettings): Boot;
   /** Runs the whole of a first boot in several processes. Only the machine of a scenario with `processes` can. */
-  runGroup?(settings: BootSettings, group: Group): void;
+  runGroup?(settings: BootSettings, group: Group): Awaitable<void>;
   dispose(): Awaitable<void>;
 }
 

@@ -22,12 +22,26 @@ export interface CallStep {
   readonly fate?: Fate | undefined;
   /** The subject's `file:line`. */
   readonly site?: string | undefined;
+  /** With `processes`: which one made it, counted from 1. */
+  readonly process?: number | undefined;
 }
 
 export interface EventStep {
-  readonly type: 'open' | 'apply' | 'acknowledged' | 'failed' | 'crash' | 'recovered' | 'follow-up';
+  readonly type:
+    | 'open'
+    | 'apply'
+    | 'acknowledged'
+    | 'failed'
+    | 'crash'
+    | 'recovered'
+    | 'follow-up'
+    | 'close'
+    | 'wait'
+    | 'killed';
   /** The operation, the error, or what happened, such as `power cut`. */
   readonly text: string;
+  /** With `processes`: which one it concerns, counted from 1. */
+  readonly process?: number | undefined;
 }
 
 export type Step = CallStep | EventStep;
@@ -65,6 +79,11 @@ export type Pattern =
   | 'acknowledged early'
   | 'applied twice'
   | 'race'
+  | 'lost update'
+  | 'lock broken'
+  | 'shared temporary file'
+  | 'endless wait'
+  | 'survivor'
   | 'not restored'
   | 'several steps';
 

@@ -4,7 +4,11 @@ import { counted, plain } from './plain.ts';
 
 /** A step as it is shown. All its text is plain. */
 export type Row =
-  | { readonly type: EventStep['type'] | 'fold' | 'folded calls'; readonly text: string }
+  | {
+      readonly type: EventStep['type'] | 'fold' | 'folded calls';
+      readonly text: string;
+      readonly process?: number | undefined;
+    }
   /** `isKey`: the finding turns on this call. */
   | (CallStep & { readonly isKey: boolean });
 
@@ -30,7 +34,8 @@ export function isMishap(fate: Fate | undefined): fate is Exclude<Fate, 'kept'> 
 /** A finding's history. A long one is folded, so that what was lost, torn or failed stays in view. */
 export function rowsOf(finding: Finding, room: Room): Row[] {
   const { history } = finding;
-  const steps = history[0]?.type === 'open' && history[1]?.type !== 'call' ? history.slice(1) : history;
+  const steps =
+    history[0]?.type === 'open' && !history[0].process && history[1]?.type !== 'call' ? history.slice(1) : history;
   const rows = worded(finding, steps);
   if (rows.length <= room.most) return rows;
   const shown = placesToShow(rows, room);
@@ -63,7 +68,7 @@ function worded({ fix, flushes }: Finding, steps: readonly Step[]): Row[] {
         isKey,
       };
     }
-    const { type } = step;
+    const { type, process } = step;
     const isLong = type !== 'failed' && type !== 'crash' && step.text.length > LONGEST_OPERATION;
     const text = plain(isLong ? `${step.text.slice(0, LONGEST_OPERATION)}…` : step.text);
     if (type === 'apply') overlaps = ++inFlight > 1;
@@ -72,20 +77,23 @@ function worded({ fix, flushes }: Finding, steps: readonly Step[]): Row[] {
     const words = {
       open: hasCrashed ? 'reopen' : 'open',
       apply: `apply(${text})`,
-      acknowledged: overlaps ? `acknowledged ${text}` : 'acknowledged',
+      acknowledged: overlaps && !process ? `acknowledged ${text}` : 'acknowledged',
       failed: text ? `failed: ${text}` : 'failed',
       crash: text,
+      close: 'close',
+      wait: text,
+      killed: 'killed',
       recovered: `recovered: ${text}`,
       'follow-up': `apply(${text}), then reopen`,
     };
-    return { type, text: words[type] };
+    return { type, text: words[type], process };
   });
 }
 
 function placesToShow(rows: readonly Row[], { first, last, around }: Room): Set<number> {
   const groups = new Map<string, [number, ...number[]]>();
   for (const [at, row] of rows.entries()) {
-    const isNotable = row.type === 'call' ? row.isKey : row.type === 'crash' || row.type === 'failed';
+    const isNotable = row.type === 'call' ? row.isKey : ['crash', 'failed', 'killed'].includes(row.type);
     const group = row.type === 'call' && isMishap(row.fate) ? row.fate : row.type;
     if (isNotable) append(groups, group, at);
   }

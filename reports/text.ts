@@ -1,4 +1,5 @@
 import type { Finding, Report } from '../formats/report.ts';
+import { laneLines, processesIn } from './lanes.ts';
 import { plain } from './plain.ts';
 import { isMishap, LIST, objectOf, rowsOf, type Row } from './rows.ts';
 import { coverageOf, expectedOf, markOf, notesOf, replayCommand, titleOf, verdictOf } from './wording.ts';
@@ -51,6 +52,7 @@ export function closingText(report: Report, paint = unpainted): string {
 
 /** The history, and then what was expected against what was read. */
 export function storyLines(finding: Finding, paint = unpainted): string[] {
+  if (processesIn(finding).length > 0) return [...laneLines(finding, paint), ...stateLines(finding)];
   const rows = rowsOf(finding, LIST);
   const calls = rows.filter((row) => row.type === 'call');
   const widest = (texts: string[]): number =>

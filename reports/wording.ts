@@ -127,6 +127,12 @@ function searchOf({ bound, symptom }: Report): string {
   return `not exhaustive: ${why}.${reach}${only} ${further}`;
 }
 
+function ordersOf({ count, switches, isComplete }: NonNullable<Report['interleavings']>): string {
+  const most = `${switches} switch${switches === 1 ? '' : 'es'}`;
+  const reach = isComplete ? `all that differ, which take up to ${most}` : `all with up to ${most}, and some with more`;
+  return `${counted(count, 'interleaving')} of the processes: ${reach}`;
+}
+
 /** What was covered, and all else that belongs to the report and not to one finding. */
 export function coverageOf(report: Report | ReplayReport): Labelled[] {
   const { operations, workloads, states, failingStates, recoveries, spareFlushes, staleBaseline = [] } = report;
@@ -139,6 +145,7 @@ export function coverageOf(report: Report | ReplayReport): Labelled[] {
   const spare = spareFlushes?.map((step) => `${step.call} ${objectOf(step)}${step.site ? ` (${step.site})` : ''}`);
   const lines: Labelled[] = [
     ['Covered', `${work}, ${counted(states, 'crash state')}${failing}, ${counted(recoveries, 'recovery')}`],
+    ...(report.interleavings ? [['Orders', ordersOf(report.interleavings)] as const] : []),
     ['Faults', faults.join(', ')],
     [
       'Model',

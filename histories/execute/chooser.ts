@@ -19,6 +19,8 @@ export interface Chooser {
   continues(): boolean;
   /** With several processes: the choices since the last call were made in one turn. */
   turnEnded?(): void;
+  /** How many of the next choices are sure to be 0, if all are about this topic. */
+  mildestAhead?(topic: Topic): number;
 }
 
 export const NO_FAULT: Chooser = {
@@ -28,6 +30,7 @@ export const NO_FAULT: Chooser = {
   fault: () => undefined,
   ending: () => undefined,
   continues: () => false,
+  mildestAhead: () => Infinity,
 };
 
 /** The list of a boot's schedule that holds the choices about a topic. */
@@ -52,6 +55,11 @@ export class ScheduleChooser implements Chooser {
     this.#used[list] = place + 1;
     return Math.min(this.#schedule[this.#boot]?.[list]?.[place] ?? 0, options - 1);
   };
+
+  mildestAhead(topic: Topic): number {
+    const list = listOf(topic);
+    return zerosFrom(this.#schedule[this.#boot]?.[list] ?? [], this.#used[list] ?? 0);
+  }
 
   length(ids: readonly number[]): number {
     const until = this.#schedule[this.#boot]?.until;
@@ -92,6 +100,12 @@ export function noting(choose: Choose, choices: number[]): Choose {
     choices.push(choice);
     return choice;
   };
+}
+
+/** How many zeros follow this place, if the list goes on in zeros for ever. */
+export function zerosFrom(choices: readonly number[], place: number): number {
+  for (let at = place; at < choices.length; at++) if (choices[at] !== 0) return at - place;
+  return Infinity;
 }
 
 export function withoutTrailingZeros(choices: readonly number[]): number[] | undefined {

@@ -64,6 +64,10 @@ export class GroupCaller implements Group {
     return this.#terms.recorder.choose(options, 'switch');
   }
 
+  plainChoicesAhead(): number {
+    return this.#terms.chooser.mildestAhead?.('switch') ?? 0;
+  }
+
   mayKill(effects?: readonly Effect[]): boolean {
     if (this.#killsLeft === 0) return false;
     if (!effects || this.#terms.model.hasAnyUnaimed(['kill'])) return true;
@@ -95,7 +99,8 @@ export class GroupCaller implements Group {
   took(turn: Turn): void {
     const { disk, recorder, chooser } = this.#terms;
     if (turn.kills) this.#killsLeft--;
-    this.#turns.push({ ...turn, effects: disk.log.effects.length, marks: recorder.marks.length, error: this.#error });
+    const end = { effects: disk.log.effects.length, marks: recorder.marks.length, error: this.#error };
+    this.#turns.push(Object.assign(end, turn));
     this.#error = undefined;
     chooser.turnEnded?.();
   }

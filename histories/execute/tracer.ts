@@ -123,7 +123,7 @@ export class Tracer {
     const { disk, recorder } = terms;
     const caller = new GroupCaller({ ...terms, processes: this.processes, model: this.#model, traits: machine.traits });
     invariant(machine.runGroup !== undefined, 'a scenario with several processes has a machine for them');
-    machine.runGroup(this.#instrumented(recorder, { disk, number: 1 }), caller);
+    await machine.runGroup(this.#instrumented(recorder, { disk, number: 1 }), caller);
     const trace = await this.#traceOf(recorder, disk, 0, undefined, atStart(this.#judge.expectations.empty));
     return { ...trace, isPlain: false, interleaving: caller.interleaving };
   }

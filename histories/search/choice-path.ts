@@ -1,7 +1,7 @@
 import { mildest, type Choose, type Topic } from '../../faults/choose.ts';
 import type { IoFault } from '../../faults/io/io-faults.ts';
 import type { Ending } from '../../faults/schedule.ts';
-import type { Chooser } from '../execute/chooser.ts';
+import { zerosFrom, type Chooser } from '../execute/chooser.ts';
 
 const SURVIVORS: ReadonlySet<Topic> = new Set(['added', 'removed', 'size', 'data']);
 
@@ -38,6 +38,10 @@ export class ChoicePath implements Chooser {
     this.topics.push(topic);
     return pick;
   };
+
+  mildestAhead(): number {
+    return this.#policy === ALL_KEPT ? zerosFrom(this.prefix, this.picks.length) : 0;
+  }
 
   length(ids: readonly number[]): number {
     return ids.length;

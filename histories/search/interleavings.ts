@@ -3,8 +3,7 @@
  * preemptions. Two things keep the orders few, and neither loses a state:
  *
  * - A move is made only once from each state of the group, however that was reached.
- * - Nobody goes ahead of a turn that conflicts with no other process. Conflicts are learned as the runs show them, so
- *   such a branch is only put off, and is taken up if that turn comes to have one.
+ * - A move is put off for as long as no conflict between the processes is known to make it matter (detours.ts).
  */
 import { present } from '../../base/invariant.ts';
 import type { Move } from '../../faults/group.ts';
@@ -12,7 +11,8 @@ import { withoutTrailingZeros } from '../execute/chooser.ts';
 import type { FaultModel } from '../execute/fault-model.ts';
 import type { Cut, Prefix, Trace } from '../execute/trace.ts';
 import { ALL_KEPT, ChoicePath } from './choice-path.ts';
-import { Conflicts, GroupState, type Footprint } from './group-states.ts';
+import { conditionToKill, conditionToSwitch, holds, type Condition } from './detours.ts';
+import { Conflicts, GroupState } from './group-states.ts';
 import { sampling } from './strategies.ts';
 
 /** Past this many moves and branches, no more are remembered, and the search ends in random orders. */
@@ -29,38 +29,34 @@ class TurnPath extends ChoicePath {
 
 /** A run that has not been made: an earlier one up to a choice, and another pick there. */
 interface Branch {
-  readonly from: Pick<ChoicePath, 'picks' | 'arities'>;
+  readonly run: Pick<ChoicePath, 'picks' | 'arities'> & { readonly departures: number };
   readonly place: number;
   readonly pick: number;
-  readonly departures: number;
   /** The state and the move that it makes there. */
   readonly edge: string;
-}
-
-interface PutOff {
-  readonly branches: readonly Branch[];
-  /** The turns that they would go ahead of. */
-  readonly turns: readonly Footprint[];
 }
 
 export class Interleavings {
   visits = 0;
   readonly #conflicts: Conflicts;
+  readonly #isEveryKillCut: boolean;
   readonly #random: () => number;
   readonly #numbers = new Map<string, number>();
   readonly #taken = new Set<string>();
   /** By their departures, and each level from `next` on. */
   readonly #levels: { branches: (Branch | undefined)[]; next: number }[] = [];
-  #putOff: PutOff[] = [];
+  #putOff: { readonly branch: Branch; readonly condition: Condition }[] = [];
   #conflictsSeen = 0;
   #waiting = 0;
   #upcoming: TurnPath | undefined = new TurnPath(ALL_KEPT);
   #departures = 0;
+  #mostDepartures = 0;
   /** The departures of the first run whose branches did not fit. */
   #overflowedAt = Infinity;
 
   constructor(model: FaultModel, random: () => number) {
     this.#conflicts = new Conflicts(model);
+    this.#isEveryKillCut = model.hasAnyUnaimed(['kill']);
     this.#random = random;
   }
 
@@ -73,7 +69,7 @@ export class Interleavings {
   }
 
   get switches(): number {
-    return this.isDone ? this.#departures : Math.min(this.#departures - 1, this.#overflowedAt);
+    return this.isDone ? this.#mostDepartures : Math.min(this.#departures - 1, this.#overflowedAt);
   }
 
   isHopeless(reach: number): boolean {
@@ -102,71 +98,63 @@ export class Interleavings {
       return undefined;
     }
     const state = new GroupState(this.#numbers);
-    const from = { picks: path.picks, arities: path.arities };
-    const branch = (place: number, pick: number, edge: string): Branch => {
-      return { from, place, pick, edge, departures: this.#departures + 1 };
-    };
+    const { picks, arities, prefix, ends } = path;
+    const run = { picks, arities, departures: this.#departures };
 
     for (const [at, turn] of turns.entries()) {
-      const begin = path.ends[at - 1] ?? 0;
-      const [first, end] = [begin + Number(turn.options.length > 1), present(path.ends[at], 'each turn has an end')];
-      const choices = choicesOf(turn, path.picks.slice(first, end));
-      if (end >= path.prefix.length) {
-        const { key } = state;
-        if (first > begin && begin >= path.prefix.length) {
-          const others = turn.options.map((move, pick) => branch(begin, pick, `${key} ${choicesOf(move, [])}`));
-          // A kill is offered only now, so it cannot be put off.
-          const kills = others.filter(({ pick }) => turn.options[pick]?.kills);
-          let next = at + 1;
-          while (turns[next]?.options.length === 1) next++;
-          this.#offer({ branches: others.slice(1, others.length - kills.length), turns: footprints.slice(at, next) });
-          this.#enqueue(kills);
+      // A turn's choices are who gets it, if several could, and then those about its call.
+      const [begin, end] = [ends[at - 1] ?? 0, present(ends[at], 'each turn has an end')];
+      const first = turn.options.length > 1 ? begin + 1 : begin;
+      const choices = choicesOf(turn, picks.slice(first, end));
+      const { key } = state;
+      if (begin >= prefix.length) {
+        for (const [pick, move] of turn.options.entries()) {
+          if (pick === 0) continue;
+          const condition = move.kills
+            ? conditionToKill(move, this.#isEveryKillCut)
+            : conditionToSwitch(turns, footprints, at);
+          this.#offer({ run, place: begin, pick, edge: `${key} ${choicesOf(move, [])}` }, condition);
         }
-        const edge = `${key} ${choices}`;
-        if (begin >= path.prefix.length && this.#taken.has(edge)) return turns[at - 1] ?? { effects: start, marks: 0 };
-        this.#taken.add(edge);
-        for (let place = Math.max(first, path.prefix.length); place < end; place++) {
-          for (let pick = 1; pick < (path.arities[place] ?? 0); pick++)
-            this.#enqueue([
-              branch(place, pick, `${key} ${choicesOf(turn, [...path.picks.slice(first, place), pick])}`),
-            ]);
-        }
+        if (this.#taken.has(`${key} ${choices}`)) return turns[at - 1] ?? { effects: start, marks: 0 };
+      }
+      if (end >= prefix.length) this.#taken.add(`${key} ${choices}`);
+      for (let place = Math.max(first, prefix.length); place < end; place++) {
+        for (let pick = 1; pick < (arities[place] ?? 0); pick++)
+          this.#enqueue({ run, place, pick, edge: `${key} ${choicesOf(turn, [...picks.slice(first, place), pick])}` });
       }
       state.advance(present(footprints[at], 'each turn has a footprint'), choices);
     }
     return undefined;
   }
 
-  #offer(putOff: PutOff): void {
-    if (putOff.turns.some((turn) => this.#conflicts.involve(turn))) this.#enqueue(putOff.branches);
-    else if (putOff.branches.length > 0) this.#putOff.push(putOff);
+  #offer(branch: Branch, condition: Condition): void {
+    if (this.#taken.has(branch.edge)) return;
+    if (holds(condition, this.#conflicts)) this.#enqueue(branch);
+    else this.#putOff.push({ branch, condition });
   }
 
-  #enqueue(branches: readonly Branch[]): void {
-    for (const branch of branches) {
-      if (this.#taken.has(branch.edge)) continue;
-      (this.#levels[branch.departures] ??= { branches: [], next: 0 }).branches.push(branch);
-      this.#waiting++;
-    }
+  #enqueue(branch: Branch): void {
+    (this.#levels[branch.run.departures + 1] ??= { branches: [], next: 0 }).branches.push(branch);
+    this.#waiting++;
   }
 
   #nextPath(): TurnPath | undefined {
-    const isLevelOver = !this.#levels.some((level, at) => at <= this.#departures && level.next < level.branches.length);
-    let branch = isLevelOver ? undefined : this.#takeBranch(this.#departures);
+    let branch = this.#takeBranch(this.#departures);
     if (!branch) {
       this.#takeUpPutOff();
       branch = this.#takeBranch(Infinity);
     }
     if (!branch) return this.#overflowedAt < Infinity ? new TurnPath(sampling(this.#random)) : undefined;
-    const { from, place, pick } = branch;
-    this.#departures = branch.departures;
-    return new TurnPath(ALL_KEPT, [...from.picks.slice(0, place), pick], from.arities);
+    const { run, place, pick } = branch;
+    this.#departures = run.departures + 1;
+    this.#mostDepartures = Math.max(this.#mostDepartures, this.#departures);
+    return new TurnPath(ALL_KEPT, [...run.picks.slice(0, place), pick], run.arities);
   }
 
   #takeUpPutOff(): void {
     if (this.#conflictsSeen === this.#conflicts.version) return;
     this.#conflictsSeen = this.#conflicts.version;
-    for (const putOff of this.#putOff.splice(0)) this.#offer(putOff);
+    for (const { branch, condition } of this.#putOff.splice(0)) this.#offer(branch, condition);
   }
 
   #takeBranch(mostDepartures: number): Branch | undefined {

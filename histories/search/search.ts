@@ -6,7 +6,7 @@ import type { Harness } from '../execute/harness.ts';
 import { wroteNothing } from '../execute/refusals.ts';
 import { scheduleOf, type Failure } from '../execute/verdict.ts';
 import { isGenerated, workloadOf } from '../execute/workload.ts';
-import { checkFaultFree, hasWritten, isStateConstant } from '../validate/fault-free.ts';
+import { checkFaultFree, failsToOverlap, hasWritten, isStateConstant } from '../validate/fault-free.ts';
 import { assumeValid, validate } from '../validate/validate.ts';
 import { Budget, stopwatchFor, type SearchLimits } from './budget.ts';
 import { Counterexamples, type Counterexample } from './counterexamples.ts';
@@ -22,6 +22,8 @@ const WORKLOADS_TO_SPLIT = 8;
 
 const MERGED_ORDERS =
   'Orders of overlapping operations that `read` shows alike were taken as one. If they differ later, a finding may be false: give a `model`.';
+const NEVER_OVERLAPPED =
+  '`concurrency` is set, but no two operations ever overlapped: each was over before the next began. To have synchronous code race, set `processes`.';
 const VOLATILE_VALUES =
   '`read` shows times or random ids, which a fault can shift. States that differed only in new ones were taken as equal.';
 
@@ -104,6 +106,7 @@ async function checkPlainRun(executor: Executor, coverage: Coverage): Promise<vo
   // One of many generated workloads may well be empty.
   if (!coverage.wrote && !isGenerated(scenario)) throw wroteNothing(machine.traits);
   await checkFaultFree(executor, trace);
+  if (failsToOverlap(scenario, trace)) coverage.caveats.add('never-overlapped', NEVER_OVERLAPPED);
 }
 
 function collectingInto(counterexamples: Counterexamples, { harness, workload }: Executor, goal: Goal): OnFailure {

@@ -6,6 +6,7 @@ import { CRASHES } from '../../faults/fault-classes.ts';
 import type { Machine } from '../../faults/machine.ts';
 import { collecting } from '../../model/contract.ts';
 import { areAlike, isStepFailure, type Observation } from '../../model/observation.ts';
+import type { Behaviour } from '../../model/scenario.ts';
 import type { Executor } from '../execute/executor.ts';
 import { RecoveryCache } from '../execute/recovery-cache.ts';
 import { brief, nondeterministic } from '../execute/refusals.ts';
@@ -16,6 +17,12 @@ export function hasWritten({ traits, caveats }: Machine, { disk, marks }: Trace)
   const effectsOfOpen = marks[0]?.at ?? 0;
   const reachedElsewhere = traits.inProcess && caveats.hasAny(['real-write', 'real-process']);
   return disk.log.effects.length > (reachedElsewhere ? effectsOfOpen : 0);
+}
+
+/** Whether operations were meant to overlap in this first boot, and did not. */
+export function failsToOverlap({ concurrency = 1, processes = 1 }: Behaviour, { linearizations }: Trace): boolean {
+  const hasTwo = linearizations.some(({ acknowledged }) => acknowledged > 1);
+  return concurrency > 1 && processes === 1 && hasTwo && linearizations.every(({ inFlight }) => inFlight.length < 2);
 }
 
 /** Refuses a subject on which a verdict would mean nothing. `trace` is a first boot with no fault. */

@@ -1,7 +1,9 @@
 import type { DiskEntry, Finding, Report } from '../../formats/report.ts';
+import { processesIn } from '../lanes.ts';
 import { counted } from '../plain.ts';
 import { coverageOf, expectedOf, markOf, notesOf, replayCommand, verdictOf, type Labelled } from '../wording.ts';
 import { h, Html } from './html.ts';
+import { processLanes } from './lanes.ts';
 import { STYLE } from './style.ts';
 import { stepList, timeline } from './chart.ts';
 
@@ -48,7 +50,7 @@ function article(report: Report, finding: Finding, anchor: string): Html {
 <article id="${anchor}">
 <div class="top"><p>${report.scenario} · ${kind} · ${id}${accepted && ' · accepted by the baseline'}</p><ul class="profiles">${profiles}</ul></div>
 <h2>${summary.replace(/^./, (first) => first.toUpperCase())}</h2>
-${timeline(finding)}
+${processesIn(finding).length > 0 ? processLanes(finding) : timeline(finding)}
 <div class="pair">
 <div class="state expected"><h3>Expected</h3>${expectedOf(finding).map((state, at) => h`<p>${at > 0 && h`<i>or</i> `}<code>${state}</code></p>`)}</div>
 <div class="state actual"><h3>${threw ? 'Actual' : 'Read'}</h3><p><code>${actual}</code></p></div>

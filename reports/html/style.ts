@@ -56,6 +56,17 @@ th { font-weight: 400; text-align: left }
 .call:is(.torn, .short, .failed) { border: 2px solid var(--amber); background: var(--amber-wash); color: var(--amber) }
 .call:not(.kept) em { font-weight: 700; text-transform: uppercase }
 
+.lanes th { padding: 0 1.5em .3em 0; color: var(--soft) }
+.lanes td { padding: 2px 1.5em 2px 0; background: linear-gradient(var(--rule), var(--rule)) .5em / 1px 100% no-repeat }
+.lanes :is(.site, .across), .lanes thead td { background: none; color: var(--soft); white-space: nowrap }
+.lanes .call { display: inline-block; margin-left: 1.25em; padding: .1em .6em; color: var(--ink) }
+.lanes .event { display: inline-block; max-width: 32em; padding: .1em .6em; border-radius: 5px; background: var(--blue-wash); color: var(--blue); overflow-wrap: anywhere }
+.lanes .across .event { display: block; max-width: none; text-align: center; white-space: normal }
+.lanes .event:is(.acknowledged, .recovered) { background: var(--green-wash); color: var(--green) }
+.lanes .event.failed { background: var(--amber-wash); color: var(--amber) }
+.lanes .event:is(.wait, .fold, .folded) { background: var(--card); color: var(--soft) }
+.lanes .event:is(.crash, .killed) { background: var(--red); color: var(--card); font-weight: 700 }
+
 .pair { display: grid; grid-template-columns: repeat(auto-fit, minmax(15rem, 1fr)); gap: .75rem }
 .state, .fix { padding: .6rem .9rem; border-radius: 8px }
 .state i { color: var(--soft) }

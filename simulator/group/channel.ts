@@ -1,4 +1,5 @@
 import { MessageChannel, receiveMessageOnPort, type MessagePort } from 'node:worker_threads';
+import { real } from '../process/real.ts';
 
 /** One end of a channel, in a form that can be handed to a thread. */
 export interface ChannelEnd {
@@ -9,7 +10,6 @@ export interface ChannelEnd {
 }
 
 const PULSE = 2;
-const { wait } = Atomics;
 
 export function channelEnds(): [ChannelEnd, ChannelEnd] {
   const { port1, port2 } = new MessageChannel();
@@ -49,7 +49,7 @@ export class Channel<Sent, Received> {
     const { port, cells, side } = this.#end;
     // The sender may be held up between counting a message and waking us, so a wake-up can be for an earlier one.
     while (Atomics.load(cells, side) === this.#received)
-      if (wait(cells, side, this.#received, milliseconds) === 'timed-out') return undefined;
+      if (real.wait(cells, side, this.#received, milliseconds) === 'timed-out') return undefined;
     this.#received = (this.#received + 1) | 0;
     return receiveMessageOnPort(port)?.message as Received;
   }

@@ -19,14 +19,16 @@ export function createGroupMachine(url: URL, options: MachineOptions, processes:
   const host = {
     caveats: alone.caveats,
     arrivals: new Arrivals(),
-    spinLimit: timeout ?? SPIN_LIMIT.first,
-    noteSpin: (): void => void (host.spinLimit = Math.min(host.spinLimit, timeout ?? SPIN_LIMIT.lowered)),
+    hasSpun: false,
+    get spinLimit(): number {
+      return timeout ?? (this.hasSpun ? SPIN_LIMIT.lowered : SPIN_LIMIT.first);
+    },
   };
   return {
     ...alone,
-    runGroup(settings: BootSettings, group: Group): void {
+    async runGroup(settings: BootSettings, group: Group): Promise<void> {
       threads = threads.map((thread) => (thread.isUsable ? thread : new Thread(url, options)));
-      for (const thread of threads) thread.awaitStart();
+      for (const thread of threads) await thread.ready();
       new Scheduler(host, threads, settings, group).run();
     },
     async dispose(): Promise<void> {

@@ -28,13 +28,19 @@ import {
   type Start,
 } from './protocol.ts';
 import { Replica, type RemoteBase } from './replica.ts';
+import { FEWEST_REPEATS } from './run-queue.ts';
 
 /** Milliseconds by which a clock must be ahead to count as sleep. Reading it moves it a little. */
 const LEAST_SLEEP = 0.5;
 
+/** A process that never stops must still come to the scheduler's notice. */
+const MOST_NOTES = 1000;
+
 /** The way to the scheduler. */
 export interface Link {
   note(note: Note): void;
+  /** How many notes wait to be sent. */
+  backlog(): number;
   readonly request: (request: Request) => unknown;
 }
 
@@ -49,6 +55,9 @@ export class Member implements Siblings {
   readonly #process: VirtualProcess;
   /** By inode, the path that last reached it. A call on a descriptor is told by that. */
   readonly #paths = new Map<number | undefined, string>();
+  /** How often it has paused with each label, since it last changed the disk. */
+  readonly #repeats = new Map<string, number>();
+  #lease = 0;
   #isKilled = false;
   // The turn that is under way.
   #began = 0;
@@ -63,18 +72,18 @@ export class Member implements Siblings {
     this.#arrivals = new Arrivals(base.arrivals);
     const remote = start.functions.map((name) => [
       name,
-      (...args: unknown[]): unknown => (this.#isKilled ? 0 : link.request({ type: 'setting', name, args })),
+      (...args: unknown[]): unknown => (this.#isKilled ? 0 : this.#ask({ type: 'setting', name, args })),
     ]);
     const settings = { ...start.values, ...Object.fromEntries(remote) } as BootSettings;
     const disk = new Replica(base, settings.number);
     disk.takeShareOfInodes(this.index, MOST_PROCESSES);
     disk.startsAfter = start.startsAfter;
-    if (start.injects) disk.injector = (call) => link.request({ type: 'inject', call }) as CallFailure | undefined;
+    if (start.injects) disk.injector = (call) => this.#ask({ type: 'inject', call }) as CallFailure | undefined;
     this.#disk = disk;
     this.#boot = machine.boot({ ...settings, disk, caveats: new Caveats() });
     this.#process = liveBoot() as VirtualProcess;
     this.#process.siblings = this;
-    this.#resume(start);
+    this.#resume(start.grant);
   }
 
   /** Opens, applies and closes. Gives its last pause. */
@@ -137,7 +146,7 @@ export class Member implements Siblings {
       concurrency: this.#start.concurrency,
       next: () => {
         const parcel = parcels.shift();
-        if (!parcel || !this.#process.alive || !this.#pause({ step: 'apply' })?.goesOn) return undefined;
+        if (!parcel || !this.#process.alive || !this.#pause({ step: 'apply' })) return undefined;
         return { index: parcel.index, operation: this.#unpacked(parcel) };
       },
       ended: (index, result) => this.#tell({ type: 'ended', index, result: plainResult(result) }),
@@ -171,18 +180,37 @@ export class Member implements Siblings {
     return clock.elapsed - Math.max(this.#began, clock.operationBegan) >= LEAST_SLEEP;
   }
 
-  #pause(next: Pause['next']): Grant | undefined {
-    return this.#exchange(this.#pauseBefore(next));
+  /** Says whether the process goes on. Waking a thread costs more than a call does, so a lease saves most of the time. */
+  #pause(next: NonNullable<Pause['next']>): boolean {
+    const pause = this.#pauseBefore(next);
+    if ('step' in next) this.#repeats.clear();
+    const repeats = this.#repeats.get(pause.label) ?? 0;
+    this.#repeats.set(pause.label, repeats + 1);
+    const isPlain = pause.due === undefined && repeats < FEWEST_REPEATS && !('step' in next && next.step === 'apply');
+    if (this.#lease === 0 || !isPlain || this.#link.backlog() > MOST_NOTES)
+      return this.#exchange(pause)?.goesOn ?? false;
+    this.#lease--;
+    this.#link.note(pause);
+    this.#beginTurn();
+    return true;
+  }
+
+  /** The scheduler may make choices to answer it, which the lease did not reckon with. */
+  #ask(request: Request): unknown {
+    if (this.#lease < Infinity) this.#lease = 0;
+    return this.#link.request(request);
   }
 
   #pauseBefore(next: Pause['next']): Pause {
     const { clock } = this.#process;
     const { reads, watchers, offset } = this.#disk;
-    if (clock.elapsed !== this.#began) reads.add(CLOCK);
+    if (clock.elapsed > Math.max(this.#began, clock.operationBegan)) reads.add(CLOCK);
     if (watchers?.size) reads.add(LOG);
     const due = this.#isAhead ? clock.wall : undefined;
     const now = due === undefined ? clock.wall : clock.origin + Math.max(this.#began, clock.operationBegan);
-    return { type: 'pause', next, now, due, watches: false, reads: [...reads], offset, call: this.#call };
+    const keys = [...reads];
+    const label = `${keys.join()} ${offset} ${next && 'call' in next ? next.call : ''}`;
+    return { type: 'pause', next, now, due, watches: false, reads: keys, label, call: this.#call };
   }
 
   #exchange(pause: Pause): Grant | undefined {
@@ -190,6 +218,7 @@ export class Member implements Siblings {
     const grant = this.#link.request(pause) as Grant | typeof DIE;
     if (grant !== DIE) return this.#resume(grant);
     this.#isKilled = true;
+    this.#lease = 0;
     this.#process.end({ status: 'died', error: new Error('The process was killed.') });
     return undefined;
   }
@@ -201,16 +230,23 @@ export class Member implements Siblings {
     disk.afterEffect = undefined;
     for (const effect of grant.effects) disk.adopt(this.#arrivals.effect(effect));
     disk.afterEffect = (effect) => {
+      this.#repeats.clear();
       if (effect.type === 'name') this.#arrivals.inode(effect.inode);
       this.#link.note({ type: 'effect', effect: forSending(effect) });
     };
+    this.#lease = grant.lease;
+    this.#beginTurn();
+    return grant;
+  }
+
+  #beginTurn(): void {
+    const disk = this.#disk;
     disk.reads.clear();
     disk.latest = undefined;
     disk.offset = 0;
-    this.#began = clock.elapsed;
+    this.#began = this.#process.clock.elapsed;
     this.#hasCalled = false;
     this.#call = undefined;
-    return grant;
   }
 
   #noteCall(call: string, given: string | undefined, error: string | undefined): void {

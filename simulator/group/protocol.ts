@@ -30,10 +30,13 @@ export interface Grant {
   readonly effects: readonly Effect[];
   /** At the start of an operation: false if the caller has given up. */
   readonly goesOn: boolean;
+  /** How many more turns it may take without waiting for them, while it is the plain choice. */
+  readonly lease: number;
 }
 
 /** Starts a process, and gives it its first turn. */
-export interface Start extends Grant {
+export interface Start {
+  readonly grant: Grant;
   readonly process: number;
   readonly processes: number;
   readonly concurrency: number;
@@ -61,8 +64,8 @@ export interface Pause {
   /** Whether a change on the disk wakes it too. */
   readonly watches: boolean;
   readonly reads: readonly string[];
-  /** Where the turn last read in a file. It tells a process that gets on from one that polls. */
-  readonly offset: number;
+  /** Tells this turn and the next call. A process that polls gives the same one again and again. */
+  readonly label: string;
   readonly call: QuietCall | undefined;
 }
 
@@ -82,8 +85,9 @@ export type Request =
   | { readonly type: 'setting'; readonly name: string; readonly args: readonly unknown[] }
   | { readonly type: 'signal'; readonly process: number; readonly kills: boolean };
 
-/** What needs no reply, and so goes with the next request. */
+/** What needs no reply, and so goes with the next request. A pause needs none under a lease. */
 export type Note =
+  | Pause
   | { readonly type: 'effect'; readonly effect: Effect }
   | { readonly type: 'ended'; readonly index: number; readonly result: StepResult }
   | { readonly type: 'failed'; readonly step: LifeStep; readonly result: StepResult }

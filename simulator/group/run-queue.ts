@@ -1,6 +1,6 @@
 /**
- * Who may run next, on one virtual clock. In the plain order a process finishes its step, and then comes the earliest
- * step that is left: each `open`, the operations by their number, each `close`.
+ * Who may run next, on one virtual clock. In the plain order a process finishes its step, and closes after its last.
+ * Then comes the earliest step that is left: each `open`, and the operations by their number.
  *
  * A process that could run may be kept waiting for under a second in each step. So a short sleep of another process can
  * end meanwhile, and a long one cannot.
@@ -10,15 +10,20 @@ import { present } from '../../base/invariant.ts';
 const LONGEST_STALL = 1000;
 /** After how many repeats of a call, with nothing changed, a process is taken to wait: if it sleeps between them, or not. */
 const REPEATS = { sleeping: 2, spinning: 16 };
+export const FEWEST_REPEATS: number = REPEATS.sleeping;
 /** After this many repeats each takes a second, so that a long wait is soon over. */
 const REPEATS_AT_FULL_SPEED = { sleeping: 1000, spinning: 5000 };
 const HANG = { wakes: 500, milliseconds: 600_000 };
+
+/** The ranks that come before those of the operations. */
+export const CLOSING = -2;
+const OPENING = -1;
 
 /** A process that has not ended, between two turns. */
 export class Runner {
   readonly process: number;
   /** The place of its step in the plain order. */
-  rank = -1;
+  rank: number = OPENING;
   isInStep = false;
   /** When it can run. */
   due = 0;
@@ -34,6 +39,11 @@ export class Runner {
 
   constructor(process: number) {
     this.process = process;
+  }
+
+  /** Whether its next turn goes with its last. */
+  get goesOn(): boolean {
+    return this.isInStep || this.rank === CLOSING;
   }
 
   beginStep(now: number): void {
@@ -65,7 +75,7 @@ export class Runner {
   }
 
   hangs(now: number): boolean {
-    return this.#wakes > HANG.wakes && now - this.#began > HANG.milliseconds;
+    return this.due > now && this.#wakes > HANG.wakes && now - this.#began > HANG.milliseconds;
   }
 }
 
@@ -80,7 +90,7 @@ export class RunQueue {
   candidates(): Runner[] {
     const current = this.#current;
     const all = [...this.runners].filter((runner) => runner.due < Infinity && this.#mayRun(runner));
-    const goesOn = (runner: Runner): number => Number(runner === current && runner.isInStep);
+    const goesOn = (runner: Runner): number => Number(runner === current && runner.goesOn);
     all.sort((a, b) => this.#startOf(a) - this.#startOf(b) || goesOn(b) - goesOn(a) || a.rank - b.rank);
     // The tries of a process that polls differ only in number, and each would multiply the orders.
     const polling = current?.isPolling && current.wasWokenEarly && all.includes(current) ? current : all[0];
@@ -119,7 +129,7 @@ export class RunQueue {
       if (other !== runner && stall > 0 && other.stalled + stall >= LONGEST_STALL) return false;
       // Each operation takes a little time, and that adds up too.
       const isOverdue = other.isInStep && other.due <= this.now && other.stalled >= LONGEST_STALL;
-      if (isOverdue && !runner.isInStep) return false;
+      if (isOverdue && !runner.goesOn) return false;
     }
     return true;
   }

@@ -6,17 +6,17 @@ import { isDeepStrictEqual } from 'node:util';
 import { deserialize, serialize } from 'node:v8';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Caveats } from '../../base/caveats.ts';
-import { present } from '../../base/invariant.ts';
+import { invariant, present } from '../../base/invariant.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import { ask } from '../../faults/disk/questions.ts';
 import type { Inode } from '../../faults/disk/view.ts';
-import { CLOCK, lifeKey, REPLIES } from '../../faults/footprints.ts';
+import { CLOCK, lifeKey, REPLIES, STALLS, WAITING } from '../../faults/footprints.ts';
 import { processFor, type LifeStep, type Move, type Turn } from '../../faults/group.ts';
 import type { BootSettings, Group, StepResult } from '../../faults/machine.ts';
 import { Arrivals, forSending, inodeForSending } from './arrivals.ts';
 import { DIE, revived, type Grant, type Note, type Parcel, type Pause, type Request, type Start } from './protocol.ts';
-import { Runner, RunQueue } from './run-queue.ts';
+import { CLOSING, Runner, RunQueue } from './run-queue.ts';
 import type { Thread } from './thread.ts';
 
 const MOST_TURNS = 200_000;
@@ -35,7 +35,7 @@ export interface GroupHost {
   readonly arrivals: Arrivals;
   /** For how many seconds a process may keep its event loop waiting. */
   readonly spinLimit: number;
-  noteSpin(): void;
+  hasSpun: boolean;
 }
 
 /** A process, as the scheduler knows it. */
@@ -48,6 +48,10 @@ class Seat extends Runner {
   /** How many of the log's effects its copy has, and those that a fix added to its own turns. */
   known = 0;
   missed: Effect[] = [];
+  /** What it has said and the scheduler has not yet heard, the last first. */
+  backlog: (Note | Request)[] = [];
+  /** Whether it waits for anything other than a turn. */
+  isBusy = false;
   watches = false;
   pausedAt = 0;
   mayBeKilled = false;
@@ -82,7 +86,7 @@ export class Scheduler {
     this.#group = group;
     this.#arrivals = new Arrivals(host.arrivals);
     const parcels = group.operations.map(({ index, operation }) => ({ index, bytes: packed(operation) }));
-    this.#seats = threads.map((thread, process) => {
+    this.#seats = threads.slice(0, group.processes).map((thread, process) => {
       const own = parcels.filter(({ index }) => processFor(index, group.processes) === process);
       return new Seat(process, thread, own);
     });
@@ -116,9 +120,10 @@ export class Scheduler {
     const seat = this.#seatOf(move.process);
     this.#victims = [];
     this.#writes = [];
+    invariant(pick === 0 || !this.#seats.some(({ backlog }) => backlog.length > 0), 'a lease covers only plain turns');
     if (!move.kills) return this.#give(seat, pick === 0, options);
     this.#kill(seat);
-    const nothing = { reads: [], begins: undefined, slept: 0, call: undefined, exits: false };
+    const nothing = { reads: [], begins: undefined, slept: 0, call: undefined, polls: false };
     this.#group.took({ ...move, ...nothing, options, writes: this.#writes });
   }
 
@@ -128,17 +133,16 @@ export class Scheduler {
     const reads: string[] = [];
     const slept = seat.due > seat.pausedAt ? seat.due - seat.pausedAt : 0;
     if (slept > 0) reads.push(CLOCK);
-    if (seat.due > queue.now) this.#writes.push(CLOCK);
+    if (seat.due > queue.now) this.#writes.push(CLOCK, STALLS);
+    const polls = seat.isPolling;
     queue.run(seat, isPlain);
     const begins = seat.isInStep ? undefined : seat.step;
     if (begins) seat.beginStep(queue.now);
-    if (begins === 'apply') reads.push(REPLIES);
+    if (begins === 'apply') reads.push(REPLIES, STALLS);
 
     const before = effects.length;
     const goesOn = begins !== 'apply' || this.#group.begins(present(seat.operations.shift(), 'it has one left').index);
-    const grant = { now: queue.now, effects: [...seat.missed, ...effects.slice(seat.known)].map(forSending), goesOn };
-    seat.missed = [];
-    const pause = this.#converse(seat, seat.state === 'unborn' ? this.#start(seat, grant) : grant);
+    const pause = this.#converse(seat, () => this.#grant(seat, goesOn));
     seat.known = effects.length;
     const made = effects.slice(before);
     if (made.length > 0) this.#noteChange(true);
@@ -146,12 +150,20 @@ export class Scheduler {
     else if (pause) this.#leave(seat);
 
     const { process } = seat;
-    const exits = pause !== undefined && !pause.next;
     reads.push(...(pause?.reads ?? []));
-    const turn = { process, kills: false, options, reads, writes: this.#writes, begins, slept, exits };
-    this.#group.took({ ...turn, call: pause?.call });
+    const call = pause?.call;
+    this.#group.took({ process, kills: false, options, reads, writes: this.#writes, begins, slept, polls, call });
     if (!pause) this.#group.failed(seat.step, { status: 'hung', spin: { site: undefined } }, !seat.hadCompany);
     else if (pause.next && seat.isInStep && seat.hangs(queue.now)) this.#hang(seat);
+  }
+
+  #grant(seat: Seat, goesOn: boolean): Grant | Start {
+    const { log, afterEffect } = this.#disk;
+    const effects = [...seat.missed.splice(0), ...log.effects.slice(seat.known)].map(forSending);
+    // The flushes that a fix adds must reach the process at the same moment in every run, and a spin loses what is unsent.
+    const lease = afterEffect || this.#host.hasSpun ? 0 : this.#group.plainChoicesAhead();
+    const grant = { now: this.#queue.now, effects, goesOn, lease };
+    return seat.state === 'unborn' ? this.#start(seat, grant) : grant;
   }
 
   #start(seat: Seat, grant: Grant): Start {
@@ -165,7 +177,7 @@ export class Scheduler {
     const hasSameBase = seat.thread.base === disk.base;
     seat.thread.base = disk.base;
     return {
-      ...grant,
+      grant,
       process: seat.process,
       processes: this.#group.processes,
       concurrency: this.#group.concurrency,
@@ -179,19 +191,30 @@ export class Scheduler {
   }
 
   /** Answers a process until its turn is over. Nothing if it spins. */
-  #converse(seat: Seat, grant: Grant): Pause | undefined {
-    for (let reply: unknown = grant; ;) {
-      const message = seat.thread.exchange(reply, this.#host.spinLimit);
-      if (!message || message.request.type === 'stuck') {
-        this.#host.noteSpin();
-        void seat.thread.end();
-        this.#leave(seat);
-        return undefined;
+  #converse(seat: Seat, grant: () => Grant | Start): Pause | undefined {
+    let reply: unknown = seat.backlog.length === 0 ? grant() : undefined;
+    seat.isBusy = true;
+    for (;;) {
+      if (seat.backlog.length === 0) {
+        const message = seat.thread.exchange(reply, this.#host.spinLimit);
+        if (!message || message.request.type === 'stuck') return this.#abandon(seat);
+        seat.backlog = [...message.notes, message.request].reverse();
       }
-      for (const note of message.notes) this.#take(seat, note);
-      if (message.request.type === 'pause') return message.request;
-      reply = this.#answer(seat, message.request);
+      const said = present(seat.backlog.pop(), 'a message holds a request');
+      if (said.type === 'pause') {
+        seat.isBusy = false;
+        return said;
+      }
+      if (seat.backlog.length > 0) this.#take(seat, said as Note);
+      else reply = this.#answer(seat, said as Request);
     }
+  }
+
+  #abandon(seat: Seat): undefined {
+    this.#host.hasSpun = true;
+    void seat.thread.end();
+    this.#leave(seat);
+    return undefined;
   }
 
   #answer(seat: Seat, request: Request): unknown {
@@ -210,7 +233,6 @@ export class Scheduler {
       case 'signal':
         return this.#signal(this.#seatOf(request.process), request.kills);
       default:
-        seat.state = 'ended';
         throw request.type === 'error' ? revived(request.error) : new Error(`A process said ${request.type}.`);
     }
   }
@@ -253,10 +275,11 @@ export class Scheduler {
     seat.isInStep = 'call' in next;
     if ('step' in next) {
       seat.step = next.step;
-      seat.rank = next.step === 'apply' ? (seat.operations[0]?.index ?? 0) : Number.MAX_SAFE_INTEGER;
+      seat.rank = next.step === 'apply' ? (seat.operations[0]?.index ?? 0) : CLOSING;
       seat.noteChange();
     }
-    seat.pause(`${pause.reads.join()} ${pause.offset} ${'call' in next ? next.call : ''}`, queue.now, pause.due);
+    seat.pause(pause.label, queue.now, pause.due);
+    if (seat.due > queue.now) this.#writes.push(WAITING);
     if (made.length === 0 && !this.#writes.includes(REPLIES)) return;
     seat.mayBeKilled = this.#group.mayKill(made);
     if (seat.mayBeKilled) this.#victims.push(seat);
@@ -299,6 +322,7 @@ export class Scheduler {
   #end(seat: Seat): void {
     if (seat.state !== 'running') return;
     seat.state = 'ended';
+    if (seat.isBusy || seat.backlog.length > 0) return void seat.thread.end();
     const message = seat.thread.exchange(DIE, SECONDS_TO_UNWIND);
     for (const note of message?.notes ?? []) if (note.type === 'caveat') this.#take(seat, note);
     if (message?.request.type !== 'pause' || message.request.next) void seat.thread.end();

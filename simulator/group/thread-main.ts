@@ -1,5 +1,5 @@
 // What each process's thread runs. It lives through many boots, with a new process in each.
-import { workerData } from 'node:worker_threads';
+import { parentPort, workerData } from 'node:worker_threads';
 import { present } from '../../base/invariant.ts';
 import { installFs } from '../fs/install.ts';
 import { divertDescriptors } from '../fs/standard-streams.ts';
@@ -20,23 +20,21 @@ const channel = new Channel<Message, unknown>(end);
 const notes: Note[] = [];
 const link: Link = {
   note: (note) => void notes.push(note),
+  backlog: () => notes.length,
   request(request) {
     channel.send({ notes: notes.splice(0), request });
     return channel.receive(Infinity);
   },
 };
 
-try {
-  await serve();
-} catch (error) {
-  link.request({ type: 'error', error: plainError(error) });
-}
+await serve();
 
 async function serve(): Promise<never> {
   setInterval(() => channel.pulse(), PULSE_MS);
   installFs();
   forwardOutput();
   const machine = createMachine(new URL(url), options);
+  parentPort?.postMessage('started');
   let request: Request = { type: 'ready' };
   let base: RemoteBase | undefined;
   for (;;) {

@@ -1,18 +1,16 @@
-import { createRequire } from 'node:module';
+import { once } from 'node:events';
 import { extname } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { Worker } from 'node:worker_threads';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { View } from '../../faults/disk/view.ts';
 import type { MachineOptions } from '../machine.ts';
 import { beat } from '../watchdog/guard.ts';
 import { Channel, channelEnds } from './channel.ts';
-import { revived, type Message, type ThreadData } from './protocol.ts';
+import type { Message, ThreadData } from './protocol.ts';
 
 const EXTENSION = extname(new URL(import.meta.url).pathname);
 const MAIN = new URL(`thread-main${EXTENSION}`, import.meta.url);
 const TICK_MS = 50;
-const SECONDS_TO_START = 120;
 
 /** The thread of one process, as the scheduler sees it. It never keeps Node alive, and ends with it. */
 export class Thread {
@@ -21,6 +19,7 @@ export class Thread {
   isUsable = true;
   readonly #worker: Worker;
   readonly #channel: Channel<unknown, Message>;
+  readonly #started: Promise<unknown>;
   #isReady = false;
 
   constructor(url: URL, options: MachineOptions) {
@@ -28,18 +27,25 @@ export class Thread {
     const workerData: ThreadData = { end, url: url.href, options };
     this.#channel = new Channel(own);
     this.#worker = startWorker(workerData).on('error', () => {});
+    this.#started = once(this.#worker, 'message');
+    this.#started.catch(() => {});
     this.#worker.unref();
   }
 
-  /** Blocks until the thread has loaded the simulator. */
-  awaitStart(): void {
+  /** Resolves once the thread has loaded the simulator. */
+  async ready(): Promise<void> {
     if (this.#isReady) return;
-    const request = this.#next(SECONDS_TO_START)?.request;
-    this.#isReady = request?.type === 'ready';
-    if (this.#isReady) return;
-    void this.end();
-    if (request?.type === 'error') throw revived(request.error);
-    throw new CannotCheck('The thread of a process did not start.', 'Check again with fewer `processes` or `workers`.');
+    this.#worker.ref();
+    try {
+      await this.#started;
+    } catch (cause) {
+      const problem = `The thread of a process did not start: ${(cause as Error).message}.`;
+      throw new CannotCheck(problem, 'Check again with fewer `processes` or `workers`.', { cause });
+    } finally {
+      this.#worker.unref();
+    }
+    this.#channel.receive(Infinity);
+    this.#isReady = true;
   }
 
   /** Replies, and blocks until the thread speaks again. Nothing if it spins for so many seconds. */
@@ -76,7 +82,7 @@ function startWorker(workerData: ThreadData): Worker {
   const settings = { workerData, transferList: [workerData.end.port], execArgv: [] };
   if (EXTENSION !== '.ts') return new Worker(MAIN, settings);
   // Run from source, a thread needs the TypeScript loader, which it does not inherit.
-  const loader = pathToFileURL(createRequire(MAIN).resolve('tsx/esm/api')).href;
-  const code = `import(${JSON.stringify(loader)}).then((tsx) => ((tsx.default ?? tsx).register(), import(${JSON.stringify(MAIN.href)})))`;
+  const loader = import.meta.resolve('tsx/esm/api');
+  const code = `import(${JSON.stringify(loader)}).then((tsx) => (tsx.register(), import(${JSON.stringify(MAIN.href)})))`;
   return new Worker(code, { ...settings, eval: true });
 }

@@ -5,5 +5,6 @@ export const real = {
   setImmediate: timers.setImmediate,
   setTimeout: timers.setTimeout,
   clearTimeout: timers.clearTimeout,
+  wait: Atomics.wait,
   now: performance.now.bind(performance),
 };

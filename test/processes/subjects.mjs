@@ -1,0 +1,230 @@
+// Right and wrong ways for processes to share a list in one file. processes.test.ts says what each should come to.
+import fs from 'node:fs';
+import fsp from 'node:fs/promises';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+const model = { initial: [], step: (items, item) => [...new Set([...items, item])].sort() };
+const load = (dir) => JSON.parse(fs.readFileSync(`${dir}/list`, 'utf8'));
+const sleepSync = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
+
+function flush(name) {
+  const fd = fs.openSync(name, 'r');
+  fs.fsyncSync(fd);
+  fs.closeSync(fd);
+}
+
+function save(dir, items, temporary = `${dir}/list.${process.pid}`) {
+  fs.writeFileSync(temporary, Buffer.from(JSON.stringify(items)), { flush: true });
+  fs.renameSync(temporary, `${dir}/list`);
+  flush(dir);
+}
+
+const add = (dir, item) => save(dir, model.step(load(dir), item));
+
+/** Whether the call worked. Any error but this one is passed on. */
+function unless(code, call) {
+  try {
+    call();
+    return true;
+  } catch (error) {
+    if (error.code !== code) throw error;
+    return false;
+  }
+}
+
+const isAlive = (pid) => unless('ESRCH', () => process.kill(pid, 0));
+const tryLock = (dir, name = 'lock') => unless('EEXIST', () => fs.mkdirSync(`${dir}/${name}`));
+const unlock = (dir, name = 'lock') => fs.rmdirSync(`${dir}/${name}`);
+
+const base = {
+  processes: 2,
+  setup: ({ dir }) => fs.writeFileSync(`${dir}/list`, '[]'),
+  open: ({ dir }) => dir,
+  operations: ['a', 'b'],
+  read: load,
+  model,
+};
+
+const under = (lock, release = unlock) => ({
+  ...base,
+  apply(dir, item) {
+    const held = lock(dir);
+    add(dir, item);
+    release(dir, held);
+  },
+});
+
+/** Takes the next of a series of locks, once the last is released or its holder is dead. None is ever removed. */
+function takeNext(dir) {
+  for (;;) {
+    const count = fs.readdirSync(dir).filter((name) => /^lock\d+$/.test(name)).length;
+    const last = `${dir}/lock${count - 1}`;
+    if (count > 0 && !fs.existsSync(`${last}.over`) && isAlive(Number(fs.readlinkSync(last)))) sleepSync(50);
+    else if (unless('EEXIST', () => fs.symlinkSync(String(process.pid), `${dir}/lock${count}`))) return count;
+  }
+}
+
+const versionsIn = (dir) => fs.readdirSync(dir).filter((name) => /^\d+$/.test(name)).length;
+const loadLatest = (dir, count = versionsIn(dir)) => JSON.parse(fs.readFileSync(`${dir}/${count - 1}`, 'utf8'));
+
+const versioned = (publish) => ({
+  ...base,
+  setup: ({ dir }) => fs.writeFileSync(`${dir}/0`, '[]'),
+  apply(dir, item) {
+    const temporary = `${dir}/new.${process.pid}.${item}`;
+    for (let isDone = false; !isDone; fs.rmSync(temporary, { force: true })) {
+      const count = versionsIn(dir);
+      flush(dir);
+      fs.writeFileSync(temporary, Buffer.from(JSON.stringify(model.step(loadLatest(dir, count), item))), {
+        flush: true,
+      });
+      isDone = publish(temporary, `${dir}/${count}`);
+    }
+    flush(dir);
+  },
+  read: (dir) => loadLatest(dir),
+});
+
+const cached = (refresh) => ({
+  ...base,
+  open({ dir }) {
+    const store = { dir, items: load(dir) };
+    refresh?.(store);
+    return store;
+  },
+  async apply(store, item) {
+    while (!tryLock(store.dir)) await sleep(2000);
+    // Time for the watcher to hear of the last holder's change.
+    await sleep(100);
+    save(store.dir, (store.items = model.step(store.items, item)));
+    unlock(store.dir);
+  },
+  read: ({ items }) => items,
+});
+
+export default {
+  unlocked: { ...base, apply: add },
+  learned: { ...base, apply: add, model: undefined },
+  sameTemporary: {
+    ...base,
+    apply: (dir, item) => save(dir, [item, item], `${dir}/new`),
+    operations: ['a', 'bbb'],
+    model: undefined,
+  },
+  ownTemporary: { ...base, apply: (dir, item) => save(dir, [item, item]), operations: ['a', 'bbb'], model: undefined },
+  mkdirLock: under((dir) => {
+    while (!tryLock(dir)) sleepSync(10);
+  }),
+  spinLock: under((dir) => {
+    for (;;) {
+      try {
+        return fs.mkdirSync(`${dir}/lock`);
+      } catch {}
+    }
+  }),
+  checkedLock: under(
+    (dir) => {
+      while (fs.existsSync(`${dir}/lock`)) sleepSync(10);
+      fs.writeFileSync(`${dir}/lock`, '');
+    },
+    (dir) => fs.rmSync(`${dir}/lock`, { force: true }),
+  ),
+  impatientLock: under(
+    (dir) => {
+      for (let tries = 0; tries < 30 && !tryLock(dir); tries++) sleepSync(20);
+    },
+    (dir) => fs.rmSync(`${dir}/lock`, { force: true, recursive: true }),
+  ),
+  asyncLock: {
+    ...base,
+    async apply(dir, item) {
+      let lock;
+      while (!(lock = await fsp.open(`${dir}/lock`, 'wx').catch(() => undefined))) await sleep(25);
+      const items = JSON.parse(await fsp.readFile(`${dir}/list`, 'utf8'));
+      await fsp.writeFile(`${dir}/list`, JSON.stringify(model.step(items, item)));
+      await lock.close();
+      await fsp.unlink(`${dir}/lock`);
+    },
+  },
+  twoLocks: {
+    ...base,
+    apply(dir, item) {
+      const names = item === 'a' ? ['x', 'y'] : ['y', 'x'];
+      for (const name of names) while (!tryLock(dir, name)) sleepSync(500);
+      add(dir, item);
+      for (const name of names) unlock(dir, name);
+    },
+  },
+  /** Both waiters find the lock of a dead process, and the slower one removes the faster one's. */
+  pidLock: {
+    ...under(
+      (dir) => {
+        while (!unless('EEXIST', () => fs.symlinkSync(String(process.pid), `${dir}/lock`))) {
+          unless('ENOENT', () =>
+            isAlive(Number(fs.readlinkSync(`${dir}/lock`))) ? sleepSync(50) : fs.unlinkSync(`${dir}/lock`),
+          );
+        }
+      },
+      (dir) => fs.rmSync(`${dir}/lock`, { force: true }),
+    ),
+    processes: 3,
+    operations: ['a', 'b', 'c'],
+  },
+  seriesOfLocks: under(takeNext, (dir, held) => fs.mkdirSync(`${dir}/lock${held}.over`)),
+  /** Only `open` removes the lock of a dead process. */
+  clearedAtOpen: {
+    ...under(
+      (dir) => {
+        while (!unless('EEXIST', () => fs.symlinkSync(String(process.pid), `${dir}/lock`))) sleepSync(500);
+      },
+      (dir) => fs.unlinkSync(`${dir}/lock`),
+    ),
+    open({ dir }) {
+      unless('ENOENT', () => isAlive(Number(fs.readlinkSync(`${dir}/lock`))) || fs.unlinkSync(`${dir}/lock`));
+      return dir;
+    },
+  },
+  swapByLink: versioned((from, to) => unless('EEXIST', () => fs.linkSync(from, to))),
+  swapByRename: versioned((from, to) => !fs.existsSync(to) && unless('EEXIST', () => fs.renameSync(from, to))),
+  staleCache: cached(),
+  watchedCache: cached((store) => fs.watch(store.dir, (_, name) => name === 'list' && (store.items = load(store.dir)))),
+  singleInstance: {
+    ...base,
+    open({ dir }) {
+      fs.mkdirSync(`${dir}/lock`);
+      return { dir, items: load(dir) };
+    },
+    apply: (store, item) => save(store.dir, (store.items = model.step(store.items, item))),
+    read: ({ items }) => items,
+    close: ({ dir }) => unlock(dir),
+  },
+  /** It is killed inside a loop that catches every error. */
+  stubborn: {
+    ...base,
+    apply(dir, item) {
+      for (;;) {
+        try {
+          fs.mkdirSync(`${dir}/${item}`, { recursive: true });
+          process.kill(process.pid + (item === 'a' ? 1000 : -1000), 0);
+        } catch (error) {
+          if (error.code !== 'ESRCH') continue;
+        }
+        return;
+      }
+    },
+    read: (dir) => fs.readdirSync(dir).filter((name) => name !== 'list'),
+  },
+  /** Each process has modules and globals of its own, and gets operations that no message could carry. */
+  apart: {
+    ...base,
+    open({ dir }) {
+      if (globalThis.isOpen) fs.writeFileSync(`${dir}/shared`, '');
+      globalThis.isOpen = true;
+      return dir;
+    },
+    operations: [{ name: () => 'a' }, { name: Buffer.from('b') }],
+    apply: (dir, { name }) => fs.mkdirSync(`${dir}/${Buffer.isBuffer(name) ? name.toString() : name()}`),
+    read: (dir) => fs.readdirSync(dir),
+    model: undefined,
+  },
+};
