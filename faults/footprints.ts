@@ -22,6 +22,10 @@ export function lifeKey(process: number): string {
   return `life ${process}`;
 }
 
+export function lockKey(inode: number): string {
+  return `lock ${inode}`;
+}
+
 const nameKey = ({ directory, name }: Slot): string => `${directory.id}/${name}`;
 /** A file's bytes, or a directory's names. */
 const contentKey = ({ id }: Inode): string => `content ${id}`;

@@ -10,6 +10,7 @@ const SINGLES: ReadonlyMap<string, string> = new Map([
 /** Modules whose default export is a record of scenarios. A member goes by `family/member`. */
 const FAMILIES: ReadonlyMap<string, string> = new Map([
   ['store', 'store/bugs'],
+  ['store-shared', 'store/shared'],
   ['classes', 'classes/classes'],
   ['litmus', 'litmus/litmus'],
 ]);

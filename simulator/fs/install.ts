@@ -10,6 +10,7 @@ import { present } from '../../base/invariant.ts';
 import type { AnyFunction } from '../process/patches/patch.ts';
 import { callNamed, CALLS } from './calls/table.ts';
 import { FileHandle } from './file-handle.ts';
+import { FLOCK, flock } from './flock.ts';
 import { noteStream } from './job.ts';
 import { refuseLaterMembers } from './later-node.ts';
 import { refusing, routed, routedExistsSync, routedStream } from './route.ts';
@@ -36,6 +37,7 @@ export function installFs(): void {
   patch(fs.realpathSync, 'native', (original) => routed(native, 'sync', original));
   for (const name of ['ReadStream', 'WriteStream']) patchStreamClass(name);
   noticeWriteStreams();
+  Object.defineProperty(fs, FLOCK, { value: flock });
   syncBuiltinESMExports();
 }
 

@@ -8,11 +8,12 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import { Caveats } from '../../base/caveats.ts';
 import { present } from '../../base/invariant.ts';
 import type { CallFailure } from '../../faults/disk/injector.ts';
-import { CLOCK, lifeKey, LOG } from '../../faults/footprints.ts';
+import { CLOCK, LOG } from '../../faults/footprints.ts';
 import { MOST_PROCESSES, type QuietCall } from '../../faults/group.ts';
 import type { Batch, Boot, BootSettings, Machine } from '../../faults/machine.ts';
 import { isSystemFailure } from '../fs/errors.ts';
 import { locate } from '../fs/locate.ts';
+import type { LockRequest } from '../kernel/locks.ts';
 import { liveBoot } from '../process/context.ts';
 import type { Siblings } from '../process/siblings.ts';
 import type { VirtualProcess } from '../process/virtual-process.ts';
@@ -107,7 +108,7 @@ export class Member implements Siblings {
 
   /** Makes one request of a filesystem call, in a turn of its own. */
   perform<T>(syscall: string, path: string | undefined, perform: () => T): T {
-    // No other process can tell when a descriptor is closed.
+    // No other process can tell when a descriptor is closed, but by its lock.
     if (syscall === 'close') return perform();
     const { site } = this.#disk;
     this.#awaitTurn(`${syscall} ${path}`);
@@ -126,11 +127,17 @@ export class Member implements Siblings {
 
   signal(process: number, kills: boolean): boolean {
     this.#awaitTurn(`kill ${process}`);
-    this.#disk.reads.add(lifeKey(process));
     const isAlive = this.#link.request({ type: 'signal', process, kills }) === true;
     const error = isAlive ? undefined : 'ESRCH';
     this.#call = { call: kills ? 'kill' : 'kill -0', path: `process ${process + 1}`, error, site: undefined };
     return isAlive;
+  }
+
+  lock(request: LockRequest, path: string, site: string | undefined): boolean {
+    this.#awaitTurn(`flock ${path}`);
+    const isGranted = this.#link.request({ type: 'lock', request }) === true;
+    this.#call = { call: request.mode ? 'lock' : 'unlock', path, error: isGranted ? undefined : 'EAGAIN', site };
+    return isGranted;
   }
 
   awaitChange(until: number): boolean {

@@ -7,6 +7,7 @@ import type { Detail, QuestionName } from '../../faults/disk/questions.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import type { LifeStep, QuietCall } from '../../faults/group.ts';
 import type { StepResult } from '../../faults/machine.ts';
+import type { LockRequest } from '../kernel/locks.ts';
 import type { MachineOptions } from '../machine.ts';
 import { ReachedHome } from '../process/layout.ts';
 import type { ChannelEnd } from './channel.ts';
@@ -83,6 +84,7 @@ export type Request =
   | { readonly type: 'unseen'; readonly directory: Inode; readonly name: string }
   | { readonly type: 'inject'; readonly call: FallibleCall }
   | { readonly type: 'setting'; readonly name: string; readonly args: readonly unknown[] }
+  | { readonly type: 'lock'; readonly request: LockRequest }
   | { readonly type: 'signal'; readonly process: number; readonly kills: boolean };
 
 /** What needs no reply, and so goes with the next request. A pause needs none under a lease. */

@@ -11,9 +11,10 @@ import type { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import { ask } from '../../faults/disk/questions.ts';
 import type { Inode } from '../../faults/disk/view.ts';
-import { CLOCK, lifeKey, REPLIES, STALLS, WAITING } from '../../faults/footprints.ts';
+import { CLOCK, lifeKey, lockKey, REPLIES, STALLS, WAITING } from '../../faults/footprints.ts';
 import { processFor, type LifeStep, type Move, type Turn } from '../../faults/group.ts';
 import type { BootSettings, Group, StepResult } from '../../faults/machine.ts';
+import { FileLocks, type LockRequest } from '../kernel/locks.ts';
 import { Arrivals, forSending, inodeForSending } from './arrivals.ts';
 import { DIE, revived, type Grant, type Note, type Parcel, type Pause, type Request, type Start } from './protocol.ts';
 import { CLOSING, Runner, RunQueue } from './run-queue.ts';
@@ -21,6 +22,7 @@ import type { Thread } from './thread.ts';
 
 const MOST_TURNS = 200_000;
 const SECONDS_TO_UNWIND = 1;
+const TRACELESS: ReadonlySet<string> = new Set([CLOCK, STALLS, WAITING]);
 
 const SKIPPED_POLLS =
   'A process polled for a change. After its first tries, the others were not run between one try and the next.';
@@ -75,6 +77,9 @@ export class Scheduler {
   readonly #arrivals: Arrivals;
   /** Whom the chooser may kill before the next turn. At any other moment no process could tell the difference. */
   #victims: Seat[] = [];
+  readonly #locks = new FileLocks();
+  // The footprint of the turn that is under way, apart from the disk.
+  #reads: string[] = [];
   #writes: string[] = [];
   #hasCasualty = false;
 
@@ -119,6 +124,7 @@ export class Scheduler {
     const move = present(options[pick], 'the chooser picks an option');
     const seat = this.#seatOf(move.process);
     this.#victims = [];
+    this.#reads = [];
     this.#writes = [];
     invariant(pick === 0 || !this.#seats.some(({ backlog }) => backlog.length > 0), 'a lease covers only plain turns');
     if (!move.kills) return this.#give(seat, pick === 0, options);
@@ -130,7 +136,7 @@ export class Scheduler {
   #give(seat: Seat, isPlain: boolean, options: Turn['options']): void {
     const queue = this.#queue;
     const { effects } = this.#disk.log;
-    const reads: string[] = [];
+    const reads = this.#reads;
     const slept = seat.due > seat.pausedAt ? seat.due - seat.pausedAt : 0;
     if (slept > 0) reads.push(CLOCK);
     if (seat.due > queue.now) this.#writes.push(CLOCK, STALLS);
@@ -230,6 +236,8 @@ export class Scheduler {
         return this.#disk.injector?.(request.call);
       case 'setting':
         return (Reflect.get(this.#settings, request.name) as (...args: unknown[]) => unknown)(...request.args);
+      case 'lock':
+        return this.#lock(seat, request.request);
       case 'signal':
         return this.#signal(this.#seatOf(request.process), request.kills);
       default:
@@ -280,16 +288,34 @@ export class Scheduler {
     }
     seat.pause(pause.label, queue.now, pause.due);
     if (seat.due > queue.now) this.#writes.push(WAITING);
-    if (made.length === 0 && !this.#writes.includes(REPLIES)) return;
+    // A turn that left no trace brings no new moment to die at.
+    if (made.length === 0 && this.#writes.every((key) => TRACELESS.has(key) || key === lifeKey(seat.process))) return;
     seat.mayBeKilled = this.#group.mayKill(made);
     if (seat.mayBeKilled) this.#victims.push(seat);
   }
 
   #signal(target: Seat, kills: boolean): boolean {
+    this.#noticeLife(target);
     if (target.state !== 'running') return false;
     if (kills) this.#kill(target);
-    else if (target.mayBeKilled && !this.#queue.current.isPolling && this.#group.mayKill()) this.#victims.push(target);
     return true;
+  }
+
+  #lock(seat: Seat, request: LockRequest): boolean {
+    const holders = this.#locks.request(seat.process, request);
+    this.#reads.push(lockKey(request.inode));
+    for (const holder of holders) if (holder !== seat.process) this.#noticeLife(this.#seatOf(holder));
+    if (holders.length > 0) return false;
+    this.#writes.push(lockKey(request.inode));
+    this.#noteChange(false);
+    return true;
+  }
+
+  /** The running process has learned whether another lives. If it does, it may be killed just after that. */
+  #noticeLife(other: Seat): void {
+    this.#reads.push(lifeKey(other.process));
+    const isNews = other.state === 'running' && !this.#queue.current.isPolling && !this.#victims.includes(other);
+    if (isNews && other.mayBeKilled && this.#group.mayKill()) this.#victims.push(other);
   }
 
   #noteChange(isOnDisk: boolean): void {
@@ -314,7 +340,7 @@ export class Scheduler {
     seat.state = 'ended';
     this.#queue.runners.delete(seat);
     this.#victims = this.#victims.filter((victim) => victim !== seat);
-    this.#writes.push(lifeKey(seat.process));
+    this.#writes.push(lifeKey(seat.process), ...this.#locks.releaseAll(seat.process).map(lockKey));
     this.#noteChange(false);
   }
 

@@ -16,6 +16,8 @@ export interface FileDescription {
   /** The subject's line that opened it. */
   readonly site: string | undefined;
   offset: number;
+  /** Gives up its lock. */
+  onClose?: () => void;
 }
 
 // A boot's numbers start above all that were handed out before it, so that one kept across a reboot names nothing.
@@ -49,7 +51,7 @@ export class Descriptors {
   }
 
   close(fd: number): void {
-    this.get(fd);
+    this.get(fd).onClose?.();
     this.#files[fd - this.#base] = undefined;
     this.#lowestFree = Math.min(this.#lowestFree, fd - this.#base);
   }

@@ -63,16 +63,16 @@ function executorFor(harness: Harness, seed: number, shape: Shape, classes: Faul
 let workloads = 0;
 
 /** Gives how many interleavings it ran. */
-async function reduced(executor: Executor, onFailure = (_: Failure): unknown => undefined): Promise<number> {
+async function reduced(executor: Executor, onFailure?: (failure: Failure) => unknown): Promise<number> {
   const budget = new Budget({ states: 1e9 }, stopwatchFor(executor.harness.machine.traits, undefined));
-  const search = new WorkloadSearch(executor, budget, (failure) => (onFailure(failure), 'unwanted'));
+  const search = new WorkloadSearch(executor, budget, (failure) => (onFailure?.(failure), 'unwanted'));
   await search.systematic();
   assert(search.isComplete);
   return budget.coverage.interleavings!.count;
 }
 
 /** Makes every move that the machine offers, in every order. */
-async function unreduced(executor: Executor, onFailure = (_: Failure): unknown => undefined): Promise<number> {
+async function unreduced(executor: Executor, onFailure?: (failure: Failure) => unknown): Promise<number> {
   const prefixes = new SeenPrefixes();
   let path: ChoicePath | undefined = new ChoicePath(ALL_KEPT);
   const paths = new DepthFirst(path, ({ picks }) => picks.length);
@@ -82,7 +82,7 @@ async function unreduced(executor: Executor, onFailure = (_: Failure): unknown =
     const cuts = new CutSearch(executor, trace, prefixes.unseen(trace, executor.cutsOf(trace)), 0, Partition.WHOLE);
     while (!cuts.isDone) {
       const { verdict } = await cuts.visit();
-      if (verdict.type === 'failed') onFailure(verdict);
+      if (verdict.type === 'failed') onFailure?.(verdict);
     }
   }
   return count;

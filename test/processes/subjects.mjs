@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import fsp from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 
-const model = { initial: [], step: (items, item) => [...new Set([...items, item])].sort() };
+const model = { initial: [], step: (items, item) => [...new Set([...items, item])].sort((a, b) => a.localeCompare(b)) };
 const load = (dir) => JSON.parse(fs.readFileSync(`${dir}/list`, 'utf8'));
 const sleepSync = (ms) => Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, ms);
 
