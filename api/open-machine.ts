@@ -3,6 +3,7 @@ import { CannotCheck } from '../base/cannot-check.ts';
 import { bootingWith, StartOver, type Machine, type Subject } from '../faults/machine.ts';
 import { systemOf } from '../faults/profiles.ts';
 import { setUp, type Harness } from '../histories/execute/harness.ts';
+import { aliasesIn } from '../simulator/loader/aliases.ts';
 import { createMachine } from '../simulator/machine.ts';
 import { stoppingSpins, type Watched } from '../simulator/watchdog/watch.ts';
 import type { Settings } from './options.ts';
@@ -80,7 +81,9 @@ async function machineFor({ scenario, url, home }: Source, { seed, timeout, fs }
     );
   const request = requestIn(scenario);
   if (request && !(scenario.native && system)) {
-    const machine = await (await import('../run/machine.ts')).createRunMachine(request, seed, timeout);
+    const machine = await (
+      await import('../run/machine.ts')
+    ).createRunMachine(request, seed, timeout, url ? aliasesIn(url) : new Map());
     return system ? bootingWith(machine, { system }) : machine;
   }
   if (!scenario.native) {

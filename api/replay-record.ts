@@ -1,8 +1,9 @@
 // What a replay file says of a failing history, and how its scenario is found again.
 import { existsSync } from 'node:fs';
-import { dirname, relative, resolve, sep } from 'node:path';
+import { dirname, resolve, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { CannotCheck } from '../base/cannot-check.ts';
+import { relativeUrl } from '../base/relative-url.ts';
 import { digestOf } from '../base/digest.ts';
 import type { Diagnosed } from '../diagnosis/diagnose.ts';
 import { PROFILES, type ProfileName } from '../faults/profiles.ts';
@@ -58,7 +59,7 @@ function asJson(operations: readonly unknown[]): unknown[] | undefined {
 export function portable(url: URL): string {
   const suffix = url.search + url.hash;
   if (isOwnModule(url)) return OWN + url.pathname.replace(/^.*\/(scenarios\/.*)\.[jt]s$/, '$1') + suffix;
-  return relative(process.cwd(), fileURLToPath(url)).split(sep).map(encodeURIComponent).join('/') + suffix;
+  return relativeUrl(process.cwd(), fileURLToPath(url)) + suffix;
 }
 
 /** Finds the scenario's module from the working directory, from the replay file, or from a folder above either. */

@@ -1,10 +1,11 @@
 import { checkAll } from './check-all.ts';
-import { relative, resolve, sep } from 'node:path';
+import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { check } from '../api/check.ts';
 import type { Options } from '../api/option-types.ts';
 import { DEFAULT_OUT } from '../api/options.ts';
 import { CannotCheck } from '../base/cannot-check.ts';
+import { relativeUrl } from '../base/relative-url.ts';
 import type { Report } from '../formats/report.ts';
 import { REQUEST, type RunRequest } from '../run/request.ts';
 import { scenarioFor } from '../run/scenario.ts';
@@ -61,13 +62,7 @@ function textOf(
   place: Pick<RunRequest, 'folder' | 'out'>,
   timeout: number | undefined,
 ): string {
-  const urlOf = (path: string): string =>
-    JSON.stringify(
-      `./${relative(withoutLinks(resolve(at)), path)
-        .split(sep)
-        .map(encodeURIComponent)
-        .join('/')}`,
-    );
+  const urlOf = (path: string): string => JSON.stringify(relativeUrl(withoutLinks(resolve(at)), path) || './');
   return `// Written by powercut run. It holds what was asked, for workers and replays.
 import { fileURLToPath } from 'node:url';
 

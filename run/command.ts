@@ -1,7 +1,7 @@
 /** Tells a Node script, which the simulator can run, from any other command. */
 import { closeSync, openSync, readSync, statSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { basename, delimiter, extname, join, resolve } from 'node:path';
+import { basename, delimiter, extname, join, resolve, sep } from 'node:path';
 import type { Script } from '../simulator/process/script-process.ts';
 import { pathToFileURL } from 'node:url';
 import { isOwnModule } from '../simulator/loader/own.ts';
@@ -17,8 +17,10 @@ export interface Command {
   readonly script: Script | undefined;
 }
 
-const PLAIN = String.raw`[^\s'"\\$\x60;&|<>()*?[\]{}~#]+`;
-const PIECE = new RegExp(String.raw`'([^']*)'|"([^"\\$\x60]*)"|(${PLAIN})`, 'g');
+/** On Windows a backslash is part of a path, and a tilde of a short name. */
+const SPECIAL = sep === '/' ? { always: String.raw`\\`, unquoted: '~' } : { always: '', unquoted: '' };
+const PLAIN = String.raw`[^\s'"${SPECIAL.always}$\x60;&|<>()*?[\]{}${SPECIAL.unquoted}#]+`;
+const PIECE = new RegExp(String.raw`'([^']*)'|"([^"${SPECIAL.always}$\x60]*)"|(${PLAIN})`, 'g');
 const WORD = new RegExp(`(?:${PIECE.source})+`, 'g');
 const NODE = /^node(js)?(\.exe)?$/;
 /** These change only what Node prints. */

@@ -8,6 +8,7 @@ import { innermost, isWithin, type Bind } from '../faults/disk/binds.ts';
 import { Disk } from '../faults/disk/disk.ts';
 import { DIR_NAME, HOME_NAME, ROOT } from '../faults/disk/view.ts';
 import { realPath } from '../native/real-folder.ts';
+import { toHost } from '../simulator/kernel/host-paths.ts';
 import { bindPath, bindsAt, installationsOf, withoutLinks } from '../simulator/process/layout.ts';
 import { searchPath, type Command } from './command.ts';
 import type { RunRequest } from './request.ts';
@@ -43,7 +44,7 @@ export class Folders {
       const names = path.slice(home.length + 1).split('/');
       let directory = present(disk.lookup(ROOT, HOME_NAME), 'the disk has a home');
       for (const [at, name] of names.entries()) {
-        const kind = at === names.length - 1 && statSync(realPath(path)).isFile() ? 'file' : 'directory';
+        const kind = at === names.length - 1 && statSync(realPath(toHost(path))).isFile() ? 'file' : 'directory';
         directory =
           disk.lookup(directory, name) ?? disk.create({ directory, name }, { kind, mode: 0o755 }, `~/${name}`);
       }

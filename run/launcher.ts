@@ -6,6 +6,7 @@ import { LogView } from '../faults/disk/log-view.ts';
 import type { View } from '../faults/disk/view.ts';
 import type { BootSettings } from '../faults/machine.ts';
 import type { Exit, Programs } from '../native/runner/programs.ts';
+import type { Aliases } from '../simulator/loader/aliases.ts';
 import { simulatedEnvironment } from '../simulator/process/layout.ts';
 import { Scripts } from '../simulator/scripts.ts';
 import type { Script } from '../simulator/process/script-process.ts';
@@ -52,11 +53,22 @@ export class Launcher {
   readonly #scripts: Scripts;
   readonly #programs: Programs | undefined;
 
-  constructor(folders: Folders, transcripts: Transcripts, programs: Programs | undefined, seed: number) {
+  constructor(
+    folders: Folders,
+    transcripts: Transcripts,
+    programs: Programs | undefined,
+    seed: number,
+    aliases: Aliases,
+  ) {
     const { binds, path: cwd, refusalOf } = folders;
     this.#folders = folders;
     this.#transcripts = transcripts;
-    this.#scripts = new Scripts(seed, { binds, cwd, refusalOf, environment: simulatedEnvironment() }, this.caveats);
+    this.#scripts = new Scripts(
+      seed,
+      { binds, cwd, refusalOf, environment: simulatedEnvironment() },
+      this.caveats,
+      aliases,
+    );
     this.#programs = programs;
   }
 

@@ -11,6 +11,7 @@ import type { Disk } from '../faults/disk/disk.ts';
 import type { Batch, Boot, BootSettings, Machine, StepResult } from '../faults/machine.ts';
 import { diskAfter, timeAfter } from '../histories/execute/running-boot.ts';
 import { Judgement } from '../model/judgement.ts';
+import type { Aliases } from '../simulator/loader/aliases.ts';
 import { changedBy } from './changes.ts';
 import type { Command } from './command.ts';
 import { endOfOutput, failsWithNoFault, troubleOf } from './exits.ts';
@@ -43,9 +44,15 @@ export async function createRunMachine(
   request: RunRequest,
   seed: number,
   timeout: number | undefined,
+  aliases: Aliases,
 ): Promise<Machine> {
   const commands = commandsOf(request);
   const isSimulated = commands.all.every(({ script }) => script);
+  if (aliases.size > 0 && !commands.main.script)
+    throw new CannotCheck(
+      '--alias cannot reach a program that runs under strace.',
+      'Run a Node script, or leave it out.',
+    );
   const folders = new Folders(request, commands.all, !isSimulated);
   const transcripts = new Transcripts();
   const judgesItself = !commands.read;
@@ -56,7 +63,7 @@ export async function createRunMachine(
     : await (
         await import('./programs.ts')
       ).openPrograms(folders, commands.all, { print: transcripts.print, scratch, timeout });
-  const launcher = new Launcher(folders, transcripts, programs, seed);
+  const launcher = new Launcher(folders, transcripts, programs, seed, aliases);
   const { caveats } = launcher;
   if (request.needsStrace) caveats.add('ran-under-strace', `${request.needsStrace} So it ran under strace.`);
   if (request.wantedDepth) caveats.add('depth-unused', ONE_CRASH);

@@ -1,4 +1,4 @@
-import { basename } from 'node:path';
+import { basename, isAbsolute } from 'node:path';
 import { Judgement } from '../model/judgement.ts';
 import type { Behaviour } from '../model/scenario.ts';
 import { commandIn, commandOf, type Command } from './command.ts';
@@ -51,7 +51,7 @@ export function scenarioFor(request: RunRequest): Behaviour & { readonly promise
 /** A baseline goes by this name, so it leaves out where the files are. */
 function nameOf({ command }: RunRequest): string {
   const name = command
-    .map((word) => (/^\/\S*$/.test(word) ? basename(word) : word))
+    .map((word) => (isAbsolute(word) && !/\s/.test(word) ? basename(word) : word))
     .join(' ')
     .replaceAll(/\s+/g, ' ');
   return name.length > LONGEST_NAME ? `${name.slice(0, LONGEST_NAME)}…` : name || 'run';

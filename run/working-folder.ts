@@ -3,14 +3,16 @@
  * so a large tree costs nothing. What has been read is kept, since a view may never change its answer.
  */
 import type { Stats } from 'node:fs';
-import { posix } from 'node:path';
+import { posix, sep } from 'node:path';
 import { CannotCheck } from '../base/cannot-check.ts';
 import { present } from '../base/invariant.ts';
 import { isWithin } from '../faults/disk/binds.ts';
+import { foldName } from '../faults/disk/spelling.ts';
 import { textOfName } from '../faults/disk/tree.ts';
 import { DIR_NAME, ROOT, type Attribute, type Inode, type View } from '../faults/disk/view.ts';
 import { byteString, realPath } from '../native/real-folder.ts';
 import { real } from '../simulator/fs/real.ts';
+import { toKernel } from '../simulator/kernel/host-paths.ts';
 
 const MOST_ENTRIES_COPIED = 10_000;
 const MOST_MEGABYTES_COPIED = 200;
@@ -47,9 +49,9 @@ export class WorkingFolder implements View {
   readonly #top: Inode;
 
   constructor(folder: string, { hidden, covered, followsLinksOut }: FolderOptions) {
-    this.#path = byteString(folder);
-    this.#hidden = new Set(hidden.map(byteString));
-    this.#covered = new Set(covered.map(byteString));
+    this.#path = slashed(byteString(folder));
+    this.#hidden = new Set(hidden.map(byteString).map(slashed));
+    this.#covered = new Set(covered.map(byteString).map(slashed));
     this.#followsLinksOut = followsLinksOut;
     const top = this.#inodeAt(this.#path);
     if (top?.kind !== 'directory')
@@ -65,7 +67,8 @@ export class WorkingFolder implements View {
     return children.get(name);
   }
 
-  list(directory: Inode): readonly string[] {
+  list(directory: Inode, folded?: string): readonly string[] {
+    if (folded !== undefined) return this.list(directory).filter((name) => foldName(name) === folded);
     if (directory.id === ROOT.id) return [DIR_NAME];
     const entry = this.#entryOf(directory);
     return (entry.names ??= this.#namesIn(entry.path));
@@ -157,7 +160,7 @@ export class WorkingFolder implements View {
 
   #throughLink(path: string): Inode | undefined {
     if (!this.#followsLinksOut) return undefined;
-    const end = unlessForbidden(() => real.realpathSync(realPath(path), 'latin1'));
+    const end = unlessForbidden(() => slashed(real.realpathSync(realPath(path), 'latin1')));
     if (end === undefined || (isWithin(end, this.#path) && isWithin(path, this.#path))) return undefined;
     const stats = real.statSync(realPath(end));
     return stats.isFile() || stats.isDirectory() ? this.#inodeAt(end) : undefined;
@@ -172,8 +175,13 @@ export class WorkingFolder implements View {
   }
 }
 
+/** Windows takes either separator, and paths are compared here as text. */
+function slashed(path: string): string {
+  return path.replaceAll(sep, '/');
+}
+
 function linkAt(path: string): Pick<Inode, 'kind' | 'target'> {
-  return { kind: 'symlink', target: real.readlinkSync(realPath(path), 'latin1') };
+  return { kind: 'symlink', target: toKernel(real.readlinkSync(realPath(path), 'latin1')) };
 }
 
 /** Zeros stand for what cannot be read, which the file's mode keeps from the command too. */

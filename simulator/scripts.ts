@@ -6,6 +6,7 @@ import type { BootSettings } from '../faults/machine.ts';
 import { fsInstalling } from './fs/install.ts';
 import { patchScriptStreams } from './fs/script-streams.ts';
 import { noteUser } from './kernel/user.ts';
+import { withAliases, type Aliases } from './loader/aliases.ts';
 import { ModuleSource } from './loader/module-source.ts';
 import { bootStorage, liveBoot, setLiveBoot, type Layout } from './process/context.ts';
 import { drive } from './process/drive.ts';
@@ -25,10 +26,12 @@ let isInstalled = false;
 export class Scripts {
   readonly #host: SimulatorHost;
   readonly #sources = new Map<string, ModuleSource>();
+  readonly #aliases: Aliases;
   readonly #unwatch: () => void;
   #running: ScriptProcess | undefined;
 
-  constructor(seed: number, layout: Layout, caveats: Caveats) {
+  constructor(seed: number, layout: Layout, caveats: Caveats, aliases: Aliases) {
+    this.#aliases = aliases;
     install();
     noteUser();
     this.#host = { seed, freshModules: true, timeouts: new Timeouts(), caveats, layout };
@@ -42,7 +45,9 @@ export class Scripts {
     settings: BootSettings,
     streams: StandardStreams,
   ): Promise<number | undefined> {
-    const source = this.#sources.get(script.file) ?? new ModuleSource(pathToFileURL(script.file), []);
+    const source =
+      this.#sources.get(script.file) ??
+      new ModuleSource(withAliases(pathToFileURL(script.file), 'alias', this.#aliases), []);
     this.#sources.set(script.file, source);
     await fsInstalling();
     await source.prepare();

@@ -7,6 +7,7 @@ import { EventEmitter } from 'node:events';
 import type { Caveats } from '../../base/caveats.ts';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
+import { withWindowsFolders } from '../../faults/disk/home.ts';
 import type { BootSettings, StepResult } from '../../faults/machine.ts';
 import { randomStream } from '../../base/random.ts';
 import { bootTime, Clock } from './clock.ts';
@@ -79,7 +80,12 @@ export class VirtualProcess implements BootContext {
     this.loop = new Loop(this.clock, settings?.order);
     this.identity = { number: this.number, step: 'open', stream: undefined };
     this.cwd = host.layout.cwd;
-    if (host.layout.environment) this.onStop(setEnvironment(host.layout.environment));
+    if (host.layout.environment)
+      this.onStop(
+        setEnvironment(
+          this.system?.platform === 'win32' ? withWindowsFolders(host.layout.environment) : host.layout.environment,
+        ),
+      );
   }
 
   get layout(): Layout {

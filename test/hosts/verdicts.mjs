@@ -43,7 +43,7 @@ function check(site, ...words) {
     profiles,
     documentedProfiles,
   }));
-  results[words.join(' ')] = { exhaustive, causes };
+  results[words.join(' ').replaceAll(path.sep, '/')] = { exhaustive, causes };
 }
 
 try {
@@ -66,10 +66,14 @@ try {
   check(/"two-processes\.mjs:15"/, 'check', 'two-processes.mjs');
   check(/"home\.cjs:10"/, 'check', 'home.cjs');
   assert.equal(fs.existsSync(path.join(os.homedir(), '.powercut-hosts')), false);
+  const list = path.join('data', 'list.json');
+  check(/"append\.cjs:8"/, 'run', '--setup', `node append.cjs ${list} milk`, '--', 'node', 'append.cjs', list, 'eggs');
+  assert.equal(fs.existsSync(here('fixtures/data')), false);
   assert.match(powercut(2, here('fixtures'), 'check', 'spins.mjs', '--timeout', '1'), /at spins\.mjs:\d/);
 
   if (process.platform !== 'linux') {
     assert.match(powercut(2, here('fixtures'), 'check', 'native.mjs'), /needs Linux/);
+    assert.match(powercut(2, scratch, 'run', '--', 'gzip', 'notes'), /needs Linux/);
     assert.match(powercut(2, scratch, 'confirm', '.powercut/settings-lost.json', '--fs', 'ext4'), /needs Linux/);
   }
   if (process.platform === 'win32') assert.match(powercut(1, scratch, 'store', 'init', 'graph'), /This is Windows/);

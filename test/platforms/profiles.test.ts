@@ -160,3 +160,11 @@ test("a package that is told the host's platform is named", async ({ onTestFinis
   expect([...told]).toEqual([process.platform]);
   expect(report.unexplored).toMatchObject([{ code: 'other-platform', text: expect.stringContaining('picks-addon') }]);
 });
+
+test('with a home, ntfs has the variables that name its folders', async () => {
+  const inAppData = () => path.join(process.env.APPDATA, 'theme');
+  const setup = () => (fs.mkdirSync(process.env.APPDATA, { recursive: true }), fs.writeFileSync(inAppData(), 'light'));
+  const overwriting = saving((file, theme) => fs.writeFileSync(file, theme), { home: true, setup, open: inAppData });
+  const [finding] = (await check(overwriting, { fs: 'ntfs', faults: ['kill'], out })).findings;
+  expect(finding.fix).toContain('~/AppData/Roaming/theme');
+});
