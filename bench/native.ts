@@ -1,52 +1,77 @@
-// Crash states a second on a small C program with a C checker, against the rate of merely spawning that checker.
-// Run: npm run build && npx tsx bench/native.ts [SECONDS]
-import { execFile, execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync } from 'node:fs';
+// What a recovery of a small C program costs, alone and with a 7 MB file beside its log, against the floor: starting the
+// checker under the same strace. Given the folder of another build, it measures that too, in turns.
+// Run: npm run build && npx tsx bench/native.ts [SECONDS] [OTHER-BUILD]
+import { execFileSync, spawnSync } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { promisify } from 'node:util';
-import { writeExecScenario } from '../cli/exec-scenario.ts';
+import { requireStrace, straceCommand } from '../native/runner/launch.ts';
 
-const seconds = Number(process.argv[2] ?? 10);
+const [seconds = '10', other] = process.argv.slice(2);
+const builds = [fileURLToPath(new URL('..', import.meta.url)), ...(other ? [resolve(other)] : [])];
 const folder = mkdtempSync(`${tmpdir()}/bench-native-`);
 const program = `${folder}/ledger`;
 
-/** Runs a module in a new process, where neither this one's size nor its loader slows spawning down. */
-async function inNode(code: string): Promise<Record<string, number>> {
-  const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', code], { cwd: folder });
-  return JSON.parse(stdout) as Record<string, number>;
+const SETUPS = { 'the ledger': ': > ledger', 'with 7 MB beside it': ': > ledger; seq 1000000 > beside' };
+const STARTS = 1000;
+
+/** The first process of a PID namespace inherits every orphan, so its children's time is that of the whole tree. */
+function measured(command: readonly string[]): { output: string; cpuMs: number; wallMs: number } {
+  const began = performance.now();
+  const script = '"$@"; sleep 0.3; times';
+  const { stdout } = spawnSync('unshare', ['-Urpf', '--mount-proc', 'sh', '-c', script, 'sh', ...command], {
+    cwd: folder,
+  });
+  const lines = stdout.toString().trim().split('\n');
+  const times = [...String(lines.at(-1)).matchAll(/(\d+)m([\d.]+)s/g)].map(
+    ([, minutes, rest]) => 60 * Number(minutes) + Number(rest),
+  );
+  const cpuMs = 1000 * times.reduce((sum, time) => sum + time, 0);
+  return { output: lines.slice(0, -2).join('\n'), cpuMs, wallMs: performance.now() - began - 300 };
 }
 
-const SPAWNING = `
-  import { execFileSync } from 'node:child_process';
-  let runs = 0;
-  for (const end = Date.now() + 3000; Date.now() < end; runs++) execFileSync(${JSON.stringify(program)}, ['show']);
-  console.log(JSON.stringify({ rate: runs / 3 }));`;
+function floorMs(): number {
+  requireStrace();
+  writeFileSync(`${folder}/starts.sh`, `${program} show\n`.repeat(STARTS));
+  const strace = straceCommand({ stops: false, stacks: false, replaceable: false, omits: ['timing'] }, '/dev/null');
+  return measured(['taskset', '-c', '0', ...strace, 'sh', 'starts.sh']).cpuMs / STARTS;
+}
 
-function checking(scenario: string, options: object): string {
-  return `
-    import { check } from ${JSON.stringify(new URL('../dist/index.js', import.meta.url))};
-    const began = performance.now();
-    const { states, recoveries, verdict } = await check(${JSON.stringify(scenario)}, ${JSON.stringify(options)});
+/** A check that stops at its first state tells what the start costs, which is left out. */
+function recoveryOf(build: string, setup: string): { cpuMs: number; perSecond: number } {
+  const steps = [1, 2, 3, 4, 5, 6].flatMap((value) => ['--step', `${program} add ${value}`]);
+  const flags = ['--faults', 'power,kill', '--promise', 'atomic', '--workers', '1', '--no-out', '--json'];
+  const check = (...limit: string[]): ReturnType<typeof measured> & { recoveries: number } => {
+    const exec = ['exec', '--setup', setup, ...steps, '--read', `${program} show`, ...flags, ...limit];
+    const run = measured([process.execPath, `${build}/dist/cli/main.js`, ...exec]);
+    const { verdict, recoveries } = JSON.parse(run.output) as { verdict: string; recoveries: number };
     if (verdict !== 'pass') throw new Error('The ledger should pass.');
-    const seconds = (performance.now() - began) / 1000;
-    console.log(JSON.stringify({ states: states / seconds, recoveries: recoveries / seconds }));`;
+    return { ...run, recoveries };
+  };
+  const [start, whole] = [check('--states', '1'), check('--budget', seconds)];
+  const recoveries = whole.recoveries - start.recoveries;
+  return {
+    cpuMs: (whole.cpuMs - start.cpuMs) / recoveries,
+    perSecond: (1000 * recoveries) / (whole.wallMs - start.wallMs),
+  };
 }
 
 try {
   execFileSync('gcc', ['-O2', fileURLToPath(new URL('native-ledger.c', import.meta.url)), '-o', program]);
-  const steps = [1, 2, 3, 4, 5, 6].map((value) => `${program} add ${value}`);
-  const scenario = writeExecScenario({ setup: ': > ledger', steps, read: `${program} show` }, folder);
-  const { rate } = await inNode(SPAWNING);
-  const options = { faults: ['power', 'kill'], promise: 'atomic', budget: seconds, out: false };
-  const shards = await Promise.all(['1/2', '2/2'].map((shard) => inNode(checking(scenario, { ...options, shard }))));
-  const total = (key: string): number => shards.reduce((sum, shard) => sum + shard[key]!, 0);
-  const target = Math.min(250, rate! / 2);
-  console.log(`spawning the checker: ${rate!.toFixed(0)} a second, so the target is ${target.toFixed(0)} states`);
-  console.log(
-    `two shards: ${total('states').toFixed(0)} states and ${total('recoveries').toFixed(0)} recoveries a second`,
-  );
-  if (total('states') < target) process.exitCode = 1;
+  const floor = floorMs();
+  console.log(`starting the checker under strace: ${floor.toFixed(2)} ms of CPU. A recovery starts it twice.`);
+  for (const [name, setup] of Object.entries(SETUPS)) {
+    const [ours, theirs] = builds.map((build) => recoveryOf(build, setup));
+    if (!ours) continue;
+    const cost = `${ours.cpuMs.toFixed(2)} ms of CPU each, ${(ours.cpuMs / floor).toFixed(1)} times the floor`;
+    console.log(`${name}: ${ours.perSecond.toFixed(0)} recoveries a second, ${cost}`);
+    if (!theirs) continue;
+    const ratios = `${(ours.perSecond / theirs.perSecond).toFixed(1)} times as many, ${(theirs.cpuMs / ours.cpuMs).toFixed(1)} by CPU`;
+    console.log(
+      `  the other build: ${theirs.perSecond.toFixed(0)} a second, ${theirs.cpuMs.toFixed(2)} ms. Ours: ${ratios}`,
+    );
+  }
 } finally {
   rmSync(folder, { recursive: true });
 }

@@ -1,5 +1,5 @@
 /**
- * Crash states differ from what `setup` left in a few pages, and a view's logs tell in which. So the rest of a large file
+ * Crash states differ from what `setup` left in a few pages, and a view's logs tell in which. So the rest
  * is built once, and is the same buffers in every state: comparing those costs nothing.
  */
 import type { FileRecord } from '../../faults/disk/file-record.ts';
@@ -20,8 +20,9 @@ export function isZeros(chunk: Buffer): boolean {
 /** All of a file, in pieces of `CHUNK` bytes. They are shared, and must not be changed. */
 export function chunksOf(view: View, file: Inode): readonly Buffer[] {
   const size = view.size(file);
-  const layers = size > CHUNK ? layersOf(view, file) : undefined;
-  if (!layers) return chunked(size, (offset, length) => view.read(file, offset, length));
+  const layers = layersOf(view, file);
+  if (layers?.later.length === 0) return layers.first;
+  if (!layers || size <= CHUNK) return chunked(size, (offset, length) => view.read(file, offset, length));
   const written = new Set(
     layers.later.flatMap(({ pages }) => Array.from(pages.keys(), (page) => Math.floor((page * PAGE) / CHUNK))),
   );

@@ -16,7 +16,7 @@ import type { Injection, Tracing } from './launch.ts';
 import { MappedFiles } from './mapped-files.ts';
 import type { Runner, RunnerStep } from './protocol.ts';
 import type { Recorder } from './recorder.ts';
-import { firstDifference } from './self-check.ts';
+import { firstDifference, type Skips } from './self-check.ts';
 import type { StepReport, TracedChild } from './traced-child.ts';
 import { Workspace } from './workspace.ts';
 import type { Bind } from '../../faults/disk/binds.ts';
@@ -133,8 +133,13 @@ export class NativeHost {
     const { station, recorder } = present(this.#boot, 'a boot has begun');
     const { child, mirror } = station;
     const text = (path: string): string => textOfPath(mirror.folder, path);
+    const skips: Skips = {
+      isScratch: (path) => this.#children.isScratch(text(path)),
+      isUnchanged: (file, path, stats) =>
+        mirror.isUnchanged(recorder.quietView, file, path, stats, this.mappedFiles.ids),
+    };
     for (let tries = 1; !child.fate; tries++) {
-      const path = firstDifference(recorder.quietView, ROOT, mirror.folder, (at) => this.#children.isScratch(text(at)));
+      const path = firstDifference(recorder.quietView, ROOT, mirror.folder, skips);
       if (path === undefined) return recorder.checkModes();
       if (tries === SELF_CHECK_TRIES) throw unseenWrite(text(path), 'the recorded calls do not give what it holds');
       await sleep(tries);

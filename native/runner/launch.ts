@@ -5,7 +5,7 @@ import type { Namespace } from '../namespace.ts';
 import { RECEIVES, SENDS } from '../strace/channel-calls.ts';
 import { FLUSHES, READS } from '../strace/data-calls.ts';
 import { TIMING_CALLS, TRACED_CALLS } from '../strace/interpreter.ts';
-import { MOST_BYTES_PER_CALL } from '../strace/parser.ts';
+import { MOST_BYTES_PER_CALL, type Syscall } from '../strace/parser.ts';
 import { UMASK } from '../strace/tasks.ts';
 import { ONLY_32_BIT } from '../strace/unknown-calls.ts';
 import type { Runner } from './protocol.ts';
@@ -15,10 +15,18 @@ const WITH_STRUCTURES = words(`clone3 openat2 writev pwritev pwritev2 copy_file_
 
 const CHANGES = words(`open openat openat2 creat mkdir mkdirat mknod mknodat symlink symlinkat link linkat
   unlink unlinkat rmdir rename renameat renameat2 chmod fchmod fchmodat fchmodat2 utime utimes futimesat utimensat
-  write writev pwrite64 pwritev pwritev2 copy_file_range splice sendfile truncate ftruncate fallocate msync`);
+  write writev pwrite64 pwritev pwritev2 truncate ftruncate msync`);
 
-/** Every call that can change the disk, or tell somebody that it has changed. */
-export const STOPS: ReadonlySet<string> = new Set([...CHANGES, ...FLUSHES, ...SENDS]);
+/**
+ * The calls that can change the disk, or tell somebody that it has changed. The stop is pending while a call runs, so the
+ * kernel's copies and `fallocate`, which give way to any signal, cannot be among them.
+ */
+const STOPS: ReadonlySet<string> = new Set([...CHANGES, ...FLUSHES, ...SENDS]);
+
+/** Whether the thread stops after this call, where `Tracing` has stops. */
+export function stopsAfter({ name, injected }: Syscall): boolean {
+  return injected || STOPS.has(name);
+}
 
 const OMISSIBLE: Readonly<Record<'timing' | 'mappings' | 'stats', readonly string[]>> = {
   timing: TIMING_CALLS,
@@ -90,7 +98,7 @@ export function printsStacks(): boolean {
 export function launch(runner: Runner, tracing: Tracing, target: TraceTarget, namespace?: Namespace): ChildProcess {
   const { injection, replaceable } = tracing;
   const burn = injection?.burns ? ['sh', '-c', BURN, String(injection.nth)] : [];
-  const traced = [...strace(tracing, target), ...(replaceable ? ['-D'] : []), ...burn, ...runner.command];
+  const traced = [...straceCommand(tracing, target.output), ...(replaceable ? ['-D'] : []), ...burn, ...runner.command];
   const command: [string, ...string[]] = ['sh', '-c', START, String(target.core), ...traced];
   const [program, ...args] = namespace?.command(command, process.cwd()) ?? command;
   return spawn(program, args, { ...runner.options, detached: true });
@@ -98,11 +106,11 @@ export function launch(runner: Runner, tracing: Tracing, target: TraceTarget, na
 
 /** Starts a strace on processes that run already. It ends when they do. */
 export function attach(pids: readonly number[], tracing: Tracing, target: TraceTarget): ChildProcess {
-  const command = [...strace(tracing, target), '-p', pids.join()];
+  const command = [...straceCommand(tracing, target.output), '-p', pids.join()];
   return spawn('sh', ['-c', START, String(target.core), ...command], { stdio: 'ignore', detached: true });
 }
 
-function strace({ stops, stacks, omits, replaceable, injection }: Tracing, { output }: TraceTarget): string[] {
+export function straceCommand({ stops, stacks, omits, replaceable, injection }: Tracing, output: string): string[] {
   // A question mark lets strace pass over a call that this architecture lacks.
   const set = (calls: Iterable<string>): string => Array.from(calls, (call) => `?${call}`).join();
   const traced = TRACED_CALLS.filter((call) => !omits.some((kind) => OMISSIBLE[kind].includes(call)));

@@ -54,6 +54,11 @@ export class Mirror {
     this.#directory(pass, directory, this.folder, fs.statSync(realPath(this.folder)), []);
   }
 
+  /** Whether a real file is as the last update left it, and the view still holds just that. */
+  isUnchanged(view: View, inode: Inode, path: string, found: fs.Stats, mapped: ReadonlySet<number>): boolean {
+    return untouched({ before: this.#left, mapped }, path, found)?.chunks === chunksOf(view, inode);
+  }
+
   /** Has every directory list its names in order. */
   sort(): void {
     this.#order?.sortTree(this.folder);
@@ -126,7 +131,7 @@ export class Mirror {
     const known = found ? untouched(pass, path, found)?.chunks : [];
     const isKnownSame = (chunk: Buffer, index: number): boolean =>
       chunk === known?.[index] || !!known?.[index]?.equals(chunk);
-    if (found?.size === size && chunks.every(isKnownSame) && hasAttributes(view, inode, found)) {
+    if (found?.size === size && (chunks === known || chunks.every(isKnownSame)) && hasAttributes(view, inode, found)) {
       this.#left.set(path, { inode, stats: found, chunks });
       return;
     }
@@ -158,7 +163,7 @@ export class Mirror {
 }
 
 /** How the last update left the path, if nothing has happened to it since. */
-function untouched({ before, mapped }: Pass, path: string, found: fs.Stats): Left | undefined {
+function untouched({ before, mapped }: Omit<Pass, 'view'>, path: string, found: fs.Stats): Left | undefined {
   const left = before.get(path);
   if (!left || mapped.has(left.inode.id)) return undefined;
   const { ino, size, mtimeMs, ctimeMs } = left.stats;

@@ -19,6 +19,7 @@ import { Ordering, type StepEnd } from '../strace/ordering.ts';
 import type { Entered, Syscall } from '../strace/parser.ts';
 import type { Paths } from '../strace/paths.ts';
 import type { RecordedFile, TracedTask } from '../strace/tasks.ts';
+import { stopsAfter } from './launch.ts';
 import type { MappedFiles } from './mapped-files.ts';
 import type { RunnerStep } from './protocol.ts';
 import type { StepReport } from './traced-child.ts';
@@ -146,8 +147,7 @@ export class Recorder implements CallObserver {
     const hadModes = this.#placeModes();
     const end = this.calls.length;
     if (!this.isCut) return { end, replied: end, known: end, byMain: false, byHelpers: false };
-    this.#ordering.found(runner, end);
-    const mark = this.#ordering.endStep(runner);
+    const mark = this.#ordering.endStep(runner, end);
     return hadModes ? { ...mark, replied: end } : mark;
   }
 
@@ -202,9 +202,10 @@ export class Recorder implements CallObserver {
     }
     const made = this.calls.slice(first);
     if (!this.isCut) return made;
-    const mayReply = call.name.startsWith('write') || SENDS.includes(call.name);
+    // At another process's write, the one with the mapping may be anywhere.
+    const mayReply = task.memory.mappings.length > 0 && (call.name.startsWith('write') || SENDS.includes(call.name));
     // The thread has stopped before its next instruction, so whatever else has changed came before this call.
-    if (this.#real?.stops && (made.length > 0 || mayReply)) this.findStores(first);
+    if (this.#real?.stops && stopsAfter(call) && (made.length > 0 || mayReply)) this.findStores(first);
     this.#ordering.finished(task, call, this.calls.length);
     return made;
   }

@@ -12,7 +12,7 @@ import type { StepEnd } from '../strace/ordering.ts';
 import type { StraceEvent } from '../strace/parser.ts';
 import { TracePipe } from '../strace/pipe.ts';
 import type { TracedTask } from '../strace/tasks.ts';
-import { STOPS, type TraceTarget, type Tracing } from './launch.ts';
+import { stopsAfter, type TraceTarget, type Tracing } from './launch.ts';
 import { MARK, unsendable, type Reply, type Request, type Runner, type RunnerStep } from './protocol.ts';
 import { sendSignal } from './workspace.ts';
 
@@ -169,7 +169,7 @@ export class TracedChild {
 
     if (event.type === 'stopped') this.held?.add(event.pid);
     else if (event.type === 'exit' && event.pid === interpreter.root) this.#ending = event.how;
-    else if (event.type === 'call' && this.tracing.stops && STOPS.has(event.name) && !this.held) {
+    else if (event.type === 'call' && this.tracing.stops && stopsAfter(event) && !this.held) {
       // The stop was sent before this line was printed. This ends it, or takes it back if it has yet to begin.
       sendSignal(event.pid, 'SIGCONT');
       this.#lastStopAt = performance.now();

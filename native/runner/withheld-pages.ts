@@ -13,6 +13,8 @@ import type { MappedFiles } from './mapped-files.ts';
 import { writeFully, type Mirror } from './mirror.ts';
 
 const TMPFS = 0x01021994;
+/** Nearly every recovery reads a file's header, and to find that out would cost a run each time. */
+const HEADER_PAGES = 2;
 
 export interface FilePage {
   readonly inode: Inode;
@@ -45,7 +47,7 @@ export class WithheldPages {
       const { inode, path } = mirror.placed.get(id) ?? {};
       if (inode?.kind !== 'file' || !path || (view.attribute(inode, 'mode') & 0o600) !== 0o600) continue;
       const isWithheld = (page: number): boolean =>
-        page * PAGE < view.size(inode) && !supplied.has(keyOfPage({ inode, page }));
+        page >= HEADER_PAGES && page * PAGE < view.size(inode) && !supplied.has(keyOfPage({ inode, page }));
       const pages = mapped.doubtfulPages(id).filter(isWithheld);
       if (pages.length > 0) this.#files.set(id, this.#punch(inode, path, pages));
     }

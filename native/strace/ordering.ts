@@ -21,8 +21,8 @@ const WRITING = new Set(['write', 'writev', 'sendfile', ...SENDS]);
 interface Message {
   readonly writer: TracedTask;
   /** How many effects the writer knew of, and how many there were. */
-  readonly known: number;
-  readonly at: number;
+  known: number;
+  at: number;
 }
 
 /** The end of a step, in numbers of effects. */
@@ -61,9 +61,11 @@ export class Ordering {
   /** `effects` is how many there are after the call. */
   finished(task: TracedTask, call: Syscall, effects: number): void {
     const { name, args, result } = call;
-    if (effects > this.#makers.length) this.#made(task, effects);
+    const hasMade = effects > this.#makers.length;
+    if (hasMade) this.#made(task, effects);
     if (WRITING.has(name)) {
       if (!call.resumed && result > 0) this.#wrote(task, args);
+      else if (hasMade) this.#cameBeforeWrite(task, args);
     } else if (READING.has(name)) this.#read(task, call);
     else if (WAITS.includes(name)) this.#waited(task, call);
     else if (CLONES.includes(name) && result > 0) this.#cloned(task, call);
@@ -71,14 +73,13 @@ export class Ordering {
     else if (task.role === 'main' && (name in NAME_CALLS || name in OLDER_FORMS)) this.#reply = undefined;
   }
 
-  /** For effects that were found, and that no call is known to have made. */
-  found(runner: TracedTask, effects: number): void {
+  /** `effects` includes those that were found at the end, which no call is known to have made. */
+  endStep(runner: TracedTask, effects: number): StepEnd {
+    if (this.#reply) this.#learn(runner, this.#reply.known);
     const knewAll = this.#knownBy(runner) === this.#makers.length;
     while (this.#makers.length < effects) this.#makers.push(runner);
     if (knewAll) this.#learn(runner, effects);
-  }
 
-  endStep(runner: TracedTask): StepEnd {
     const end = this.#makers.length;
     const roles = new Set(this.#makers.slice(this.#stepStart).map(({ role }) => role));
     const replied = this.#reply ? this.#earliestAfter(this.#reply) : end;
@@ -104,6 +105,15 @@ export class Ordering {
   #wrote(writer: TracedTask, args: readonly string[]): void {
     const stream = writer.descriptors.get(Number(args[0]))?.file.channel?.writes;
     if (stream) this.#messages.set(stream, { writer, known: this.#knownBy(writer), at: this.#makers.length });
+  }
+
+  /** Stores are found when a write has ended, but they were made before it began. */
+  #cameBeforeWrite(writer: TracedTask, args: readonly string[]): void {
+    const stream = writer.descriptors.get(Number(args[0]))?.file.channel?.writes;
+    const message = stream && this.#messages.get(stream);
+    if (message?.writer !== writer) return;
+    message.known = this.#knownBy(writer);
+    message.at = this.#makers.length;
   }
 
   #read(task: TracedTask, { args, result }: Syscall): void {

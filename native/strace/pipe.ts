@@ -38,11 +38,16 @@ export class TracePipe {
   }
 
   #read(): number {
+    // An empty pipe is an error, and most of what that costs is its stack.
+    const { stackTraceLimit } = Error;
+    Error.stackTraceLimit = 0;
     try {
       return fs.readSync(this.#descriptor, this.#chunk);
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === 'EAGAIN') return 0;
       throw error;
+    } finally {
+      Error.stackTraceLimit = stackTraceLimit;
     }
   }
 }

@@ -18,6 +18,12 @@ export const KNOWN = {
   'sqlite-wal-full': 'test/subjects',
   'git-fsync-all': 'git',
   'redis-aof': 'redis-server',
+  leveldb: 'cc',
+  lmdb: 'cc',
+  'lmdb-writemap': 'cc',
+  'lmdb-nosync': 'cc',
+  gdbm: 'cc',
+  postgresql: 'psql',
 };
 
 export type Row = powercut.Options & { verdict: string; only?: string[]; some?: string[] };

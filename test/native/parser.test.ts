@@ -1,7 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { Disk } from '../../faults/disk/disk.ts';
+import type { CallObserver } from '../../native/strace/call-context.ts';
 import { Interpreter } from '../../native/strace/interpreter.ts';
+import { Ordering } from '../../native/strace/ordering.ts';
 import { bytesOf, StraceParser, type StraceEvent } from '../../native/strace/parser.ts';
 import { Paths } from '../../native/strace/paths.ts';
 import { filesOf } from './puppet.ts';
@@ -174,4 +176,28 @@ test.for([
   [['1 sync() = 0'], ['sync']],
 ])('a flush counts once it ends, and only for what came before it began: %j', ([lines, calls]) => {
   expect(interpret(...lines!).log.effects.map(({ call: name }) => name)).toEqual(['create', ...calls!]);
+});
+
+test('stores that are found when a reply has been written come before it, though it was read already', () => {
+  const interpreter = new Interpreter(new Paths('/m', () => false));
+  const ordering = new Ordering();
+  let effects = 0;
+  const observer = {
+    entered: (task, call) => ordering.entered(task, call),
+    around(task, call, interpret) {
+      interpret(call);
+      ordering.finished(task, call, task.id === 2 ? ++effects : effects);
+    },
+  };
+  interpreter.recordOn(Disk.empty(), observer as CallObserver);
+  const trace = [
+    '1 pipe2([3, 4], 0) = 0',
+    '1 fork() = 2',
+    '2 write(4, "", 1 <unfinished ...>',
+    '1 read(0x3, 0x1, 0x1) = 0x1',
+    '2 <... write resumed>) = 1',
+    '2 sync() = 0',
+  ];
+  for (const event of parse(`${trace.join('\n')}\n`)) interpreter.accept(event);
+  expect(ordering.endStep(interpreter.tasks.get(1)!, effects)).toMatchObject({ end: 2, replied: 1, known: 1 });
 });

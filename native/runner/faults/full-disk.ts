@@ -4,6 +4,7 @@ import { PAGE } from '../../../faults/disk/view.ts';
 import type { Syscall } from '../../strace/parser.ts';
 import type { Station } from '../children.ts';
 import type { BootNeeds } from '../host.ts';
+import { stopsAfter } from '../launch.ts';
 import type { RecordedCall } from '../recorder.ts';
 import type { SmallDisk } from '../small-disk.ts';
 import type { CallAddress, LiveFault, Progress } from './live-fault.ts';
@@ -53,8 +54,10 @@ export class FullDisk implements LiveFault {
     return call.error === 'ENOSPC' && call.name !== 'fallocate' ? { ...call, injected: true } : call;
   }
 
-  atStop({ error }: Syscall, made: readonly RecordedCall[], { changes }: Progress): void {
-    if (this.#state === 'waiting' && changes === this.#address.changes) {
+  afterCall(call: Syscall, made: readonly RecordedCall[], { changes }: Progress): void {
+    const { error } = call;
+    if (!stopsAfter(call) && made.length === 0) return;
+    if (this.#state === 'waiting' && stopsAfter(call) && changes === this.#address.changes) {
       this.#state = 'filled';
       this.#disk?.fill(this.#room, this.#refusesNames);
       return;

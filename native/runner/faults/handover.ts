@@ -7,7 +7,7 @@ import { present } from '../../../base/invariant.ts';
 import type { Syscall } from '../../strace/parser.ts';
 import type { Station } from '../children.ts';
 import type { BootNeeds } from '../host.ts';
-import type { Injection } from '../launch.ts';
+import { stopsAfter, type Injection } from '../launch.ts';
 import type { RecordedCall } from '../recorder.ts';
 import { replaceTracer } from '../replace-tracer.ts';
 import type { TracedChild } from '../traced-child.ts';
@@ -33,7 +33,8 @@ export class Handover implements LiveFault {
     this.#child = child;
   }
 
-  atStop(call: Syscall, _made: readonly RecordedCall[], progress: Progress): void {
+  afterCall(call: Syscall, _made: readonly RecordedCall[], progress: Progress): void {
+    if (!stopsAfter(call)) return;
     const { name, changes, skips } = this.#address;
     if (this.#state === 'waiting' && progress.changes === changes && progress.since(name) === skips) {
       this.#state = 'armed';

@@ -29,8 +29,8 @@ export interface LiveFault {
   begin?(station: Station): void;
   /** The call as the disk should take it. */
   played?(call: Syscall): Syscall;
-  /** Called while the thread that made the call is stopped, and before it is told to go on. */
-  atStop?(call: Syscall, made: readonly RecordedCall[], progress: Progress): void;
+  /** If the call is one that stops, its thread has not been told to go on yet. */
+  afterCall?(call: Syscall, made: readonly RecordedCall[], progress: Progress): void;
   operationBegins?(): void;
   /** Leaves the child fit for another boot, or ends it. */
   end?(): void | Promise<void>;

@@ -56,11 +56,15 @@ export class RecordingCache {
     fits: (recording: Recording) => boolean,
   ): Promise<Recording | undefined> {
     return this.#once(plan, aimed, async () => {
+      let cutShort: Recording | undefined;
       for (const live of this.#waysOf(aimed)) {
         const recording = await record(this.host, plan, live);
-        if (!live.hasFailed && fits(recording)) return recording;
+        if (live.hasFailed || !fits(recording)) continue;
+        // Counting from the start would go the same way again.
+        if (!recording.isCutShort || live.needs.isCounted) return recording;
+        cutShort = recording;
       }
-      return undefined;
+      return cutShort;
     });
   }
 

@@ -8,7 +8,7 @@ import { bytesOf, type Syscall } from '../../strace/parser.ts';
 import type { TracedTask } from '../../strace/tasks.ts';
 import { sited } from '../hand-on.ts';
 import type { NativeHost } from '../host.ts';
-import { BURNT_CALLS, STOPS } from '../launch.ts';
+import { BURNT_CALLS, stopsAfter } from '../launch.ts';
 import type { RunnerStep } from '../protocol.ts';
 import { Recorder, type RecordedCall } from '../recorder.ts';
 import { allowsMore } from '../steps.ts';
@@ -26,7 +26,7 @@ export interface Recording {
   readonly effects: readonly AddressedEffect[];
   /** `end` is how many effects were made by the end of the step. */
   readonly steps: readonly { readonly result: StepResult; readonly end: number }[];
-  /** Whether it was stopped early, since the error had also hit a call that it was not meant for. */
+  /** Whether it was stopped early, since the fault had done more than was meant. */
   readonly isCutShort: boolean;
   /** Whether the subject read a file after its flush had failed. */
   readonly rereads: boolean;
@@ -38,7 +38,10 @@ export interface RecordingPlan {
   readonly stacks: boolean;
 }
 
-/** strace counts for each thread, so an injected error can also hit another thread's call, off the disk. */
+/** Two processes that open a named pipe never meet if each is interrupted at once. */
+const MOST_RESTARTS = 2000;
+
+/** The fault has done more than was meant: strace counts for each thread, so an error can also hit another's call. */
 class StrayError extends Error {}
 
 /** Gives each call its address. */
@@ -84,6 +87,7 @@ export async function record(
   let hasBegun = false;
   let unflushed: Inode | undefined;
   let rereads = false;
+  let restarts = 0;
 
   const recorder = new Recorder(host, {
     base,
@@ -98,7 +102,10 @@ export async function record(
         if (effect.type === 'flush' && effect.outcome === 'failed') unflushed = effect.inode;
       if (unflushed && READS.includes(call.name))
         rereads ||= task.descriptors.get(Number(call.args[0]))?.file.place.inode === unflushed;
-      if (STOPS.has(call.name)) fault?.atStop?.(call, made, counter);
+      fault?.afterCall?.(call, made, counter);
+      if (fault && stopsAfter(call) && Number.isNaN(call.result) && ++restarts > MOST_RESTARTS) {
+        throw new StrayError(`A stop keeps interrupting ${call.name}`);
+      }
       // Another process's write is mostly the complaint about the first error, and the step goes on without it.
       const isComplaint = task.role === 'foreign' && call.name.startsWith('write');
       if (call.injected && made.length === 0 && !isComplaint)

@@ -1,0 +1,9 @@
+// MDB_NOSYNC leaves out both flushes of a commit, so its meta page can reach the disk first. Needs cc and liblmdb-dev.
+import { driven } from './drivers/driver.mjs';
+
+export const expected = [
+  { faults: ['kill'], budget: 30, verdict: 'pass' },
+  { faults: ['power'], budget: 30, verdict: 'fail', some: ['lost'] },
+];
+
+export default driven('lmdb', ['a 100', 'b 100'], 'writemap,nosync');
