@@ -40,6 +40,8 @@ export const CAVEATS = {
   'native-unreachable-call': 'both',
   'native-unseen-reads': 'both',
   'native-io-uring': 'both',
+  'native-timeout': 'unexplored',
+  'native-recovery-errors': 'unexplored',
   'native-one-order': 'unexplored',
   'native-mapped-stores': 'unexplored',
   'native-left-running': 'unexplored',

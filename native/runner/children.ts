@@ -99,7 +99,7 @@ export class Children {
 
   /** Has every process that is known by now end with this one. */
   guard(): void {
-    const pids = [...this.#kept.values()].flatMap(({ child }) => [child.group, ...child.interpreter.processes()]);
+    const pids = [...this.#kept.values()].flatMap(({ child }) => child.pids);
     this.#workspace.watch(pids);
   }
 
@@ -112,7 +112,9 @@ export class Children {
     if (kind.stacks && !fromStart && !this.#runner.startsQuickly) {
       const later = { ...kind, replaceable: true };
       const kept = await this.#load(key, later, { ...later, stacks: false }, undefined);
-      if ((await replaceTracer(kept.child, later)) === 'done') return kept;
+      const outcome = await replaceTracer(kept.child, later);
+      this.guard();
+      if (outcome === 'done') return kept;
       this.#retire(kept);
     }
     return this.#load(key, kind, kind, fromStart);

@@ -29,6 +29,8 @@ const SLOW_TRACING = 4;
 const LEFT_RUNNING =
   'A process or a timer of the subject was still at work when its boot ended. What it would have done later was not tried.';
 
+const TIMED_OUT = 'A step was stopped because it had not ended in time. It might have ended later.';
+
 /** What a boot needs beyond the usual. */
 export interface BootNeeds {
   readonly stacks?: boolean | undefined;
@@ -49,6 +51,8 @@ export class NativeHost {
   readonly sites: Sites = new Sites();
   /** Whether the boot id changes at a power cut. */
   followsBootId = false;
+  /** Whether the search has asked for I/O errors. */
+  injectsErrors = false;
   readonly #workspace: Workspace;
   readonly #runner: Runner;
   readonly #children: Children;
@@ -111,6 +115,8 @@ export class NativeHost {
         else if (!isSlow) limit.sufficed(performance.now() - began);
       }
       this.#children.guard();
+      // A run on withheld pages may be void.
+      if (report.result.status === 'hung' && !recorder.withheld) this.caveats.add('native-timeout', TIMED_OUT);
       if (this.#learnsOfBootId(child)) return refused(new StartOver("The subject reads the kernel's boot id."));
       if (step.name === 'close' && recorder.isCut && report.result.status === 'returned') {
         child.catchUp();

@@ -104,7 +104,7 @@ export function launch(runner: Runner, tracing: Tracing, target: TraceTarget, na
   return spawn(program, args, { ...runner.options, detached: true });
 }
 
-/** Starts a strace on processes that run already. It ends when they do. */
+/** Starts a strace on processes that run already. */
 export function attach(pids: readonly number[], tracing: Tracing, target: TraceTarget): ChildProcess {
   const command = [...straceCommand(tracing, target.output), '-p', pids.join()];
   return spawn('sh', ['-c', START, String(target.core), ...command], { stdio: 'ignore', detached: true });

@@ -48,6 +48,8 @@ const MOST_ROUNDS = 24;
 const BLIND =
   'A recovery looked at nothing under dir, so no crash could show in it. State at module level outlives a crash.';
 
+const NO_ERRORS = 'Recovery writes, and under strace it was given no enospc and no eio.';
+
 /** The runs of every recovery so far, as a decision tree. */
 export class RunMemory {
   #first: RecoveryRuns = new Map();
@@ -130,6 +132,7 @@ export class RecoveryBoot implements Boot {
       const difference = this.#firstDifference(run);
       if (difference === undefined && run.touched.length === 0) {
         this.#last = run;
+        this.#ownUpToErrors(run);
         return run.result;
       }
       if (difference === undefined) {
@@ -140,6 +143,12 @@ export class RecoveryBoot implements Boot {
       runs = difference === undefined ? run.next : run.instead;
       key = difference ?? stepKey;
     }
+  }
+
+  #ownUpToErrors({ effects }: RecoveryRun): void {
+    if (!this.#host.injectsErrors || !effects.some(couldFail)) return;
+    if (this.#steps.every(({ name }) => name === 'open' || name === 'read'))
+      this.#host.caveats.add('native-recovery-errors', NO_ERRORS);
   }
 
   #firstDifference({ questions }: RecoveryRun): string | undefined {
@@ -225,6 +234,10 @@ export class RecoveryBoot implements Boot {
     this.#live = undefined;
     this.#host.end();
   }
+}
+
+function couldFail(effect: Effect): boolean {
+  return effect.type === 'name' ? effect.added !== undefined : effect.type === 'flush' || effect.call === 'write';
 }
 
 function keyOfOperation(operation: unknown): string {

@@ -42,6 +42,7 @@ async function swap(child: TracedChild, tracing: Tracing, resting: ReadonlySet<n
   await until(child, () => all((thread) => tracerOf(thread) === 0));
 
   const strace = attach([...interpreter.processes()], tracing, child.target);
+  child.attached = strace;
   strace.on('error', () => {}).unref();
   await until(child, () => strace.exitCode !== null || all((thread) => tracerOf(thread) === strace.pid));
   return strace.exitCode === null ? 'done' : 'forbidden';

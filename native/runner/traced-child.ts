@@ -47,6 +47,8 @@ export class TracedChild {
   atMark: ((runner: TracedTask) => StepEnd | undefined) | undefined;
   /** While this is set, a process that stops is not told to go on. It collects the threads that are at rest. */
   held: Set<number> | undefined;
+  /** The strace that has taken the first one's place. */
+  attached: ChildProcess | undefined;
   readonly #process: ChildProcess;
   readonly #runner: Runner;
   readonly #request: (request: Request) => void;
@@ -85,9 +87,12 @@ export class TracedChild {
     for (const handle of [child, child.channel, ...child.stdio.map((it) => it as Socket | null)]) handle?.unref();
   }
 
-  /** The process group of strace and the child, as `kill` takes it. */
-  get group(): number {
-    return -present(this.#process.pid, 'strace has started');
+  /** All that must end with it, as `kill` takes them. A strace that has attached may wait for ever if it is left. */
+  get pids(): number[] {
+    const { pid, exitCode, signalCode } = this.attached ?? {};
+    const attached = pid !== undefined && exitCode === null && signalCode === null ? [pid] : [];
+    if (this.#isClosed) return attached;
+    return [...this.interpreter.processes(), -present(this.#process.pid, 'strace has started'), ...attached];
   }
 
   send(step: RunnerStep, timeout: number, ended: Pending['ended'], refused: Pending['refused']): void {
@@ -123,7 +128,7 @@ export class TracedChild {
 
   end(): void {
     this.fate ??= { status: 'hung' };
-    if (!this.#isClosed) for (const pid of [...this.interpreter.processes(), this.group]) sendSignal(pid, 'SIGKILL');
+    for (const pid of this.pids) sendSignal(pid, 'SIGKILL');
     this.#pipe.close();
     for (const stream of this.#process.stdio) stream?.destroy();
   }

@@ -1,3 +1,4 @@
+import { basename } from 'node:path';
 import { walk } from '../../faults/disk/tree.ts';
 import { PAGE } from '../../faults/disk/view.ts';
 import { unseenWrite, type CallContext, type Meaning } from './call-context.ts';
@@ -5,12 +6,15 @@ import { numberOf } from './parser.ts';
 import { forget } from './staging.ts';
 import type { Mapping } from './tasks.ts';
 
+const NODE = basename(process.execPath);
+
 const USES_RING =
   'The subject sets up io_uring. strace cannot see a flush made through it, so a finding may be a false alarm.';
 
 /** Node's event loop has a ring that touches no file. It is made right after the epoll and a look at the kernel's version. */
 function isEventLoopRing({ args, task }: CallContext): boolean {
-  return args[0] === '256' && (task.callsSinceEpoll ?? Infinity) <= 3;
+  const { program = NODE } = task.memory;
+  return (program === NODE || program === 'node') && args[0] === '256' && (task.callsSinceEpoll ?? Infinity) <= 3;
 }
 
 function endOf(start: number, length: string | undefined): number {

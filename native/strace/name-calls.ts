@@ -146,8 +146,9 @@ export const NAME_CALLS: Record<string, Meaning> = {
     for (const name of it.disk.list(inode)) it.disk.lookup(inode, name);
   },
   execveat(it) {
-    it.readWhole(look(it, true).inode);
-    if (it.ok) executed(it.task);
+    const { inode, name } = look(it, true);
+    it.readWhole(inode);
+    if (it.ok) executed(it.task, name);
   },
   chdirat(it) {
     const place = it.place(0, true);

@@ -47,7 +47,7 @@ export interface TracedTask {
   readonly role: 'main' | 'helper' | 'foreign';
   descriptors: Map<number, Descriptor>;
   context: { cwd: TracedPath; umask: number };
-  readonly memory: { mappings: readonly Mapping[] };
+  readonly memory: { mappings: readonly Mapping[]; program?: string };
   /** Whether it, or only its children, are in another PID namespace than strace. */
   pidNamespace?: 'inside' | 'children' | undefined;
   /** How many traced calls it has made since it began an event loop. */
@@ -87,7 +87,8 @@ export function clonedTask(parent: TracedTask, args: readonly string[], id: numb
   };
 }
 
-export function executed(task: TracedTask): void {
+export function executed(task: TracedTask, program: string): void {
+  task.memory.program = program;
   task.memory.mappings = [];
   task.descriptors = new Map([...task.descriptors].filter(([, { closesOnExec }]) => !closesOnExec));
 }

@@ -135,6 +135,7 @@ test.for([
   ['1 io_uring_setup(8, 0x1) = 3', true],
   ['1 io_uring_setup(256, 0x1) = 3', true],
   ['1 epoll_create1(0) = 3\n1 io_uring_setup(256, 0x1) = 4', false],
+  [`1 execve(${quoted('/bin/db')}, 0x1, 0x2) = 0\n1 epoll_create1(0) = 3\n1 io_uring_setup(256, 0x1) = 4`, true],
   [`1 epoll_create1(0) = 3\n${'1 dup(0) = 5\n'.repeat(5)}1 io_uring_setup(256, 0x1) = 4`, true],
 ])("io_uring is pointed out, unless it is an event loop's: %j", ([trace, warns]) => {
   const interpreter = new Interpreter(new Paths('/m', () => false));

@@ -50,5 +50,6 @@ test('a recovery that never ends has hung', async () => {
   expect((await recover('for (;;) Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0)')).result).toEqual({
     status: 'hung',
   });
+  expect(run.caveats()).toContain('native-timeout');
   expect((await recover('return 1')).result).toEqual({ status: 'returned', value: 1 });
 });

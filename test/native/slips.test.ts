@@ -1,5 +1,5 @@
-import { rmSync } from 'node:fs';
-import { afterAll, test } from 'vitest';
+import { readdirSync, readlinkSync, rmSync } from 'node:fs';
+import { afterAll, expect, test, vi } from 'vitest';
 import { needs } from '../needs.ts';
 import { hold, SLIPS, stageSlips } from './slips.ts';
 
@@ -16,4 +16,18 @@ test.for<keyof typeof SLIPS>([
   needs(context, 'strace', 'gcc', 'addr2line', 'root');
   folder ??= stageSlips();
   hold(folder, SLIPS[name]);
+});
+
+test('no strace that took over outlives the check', async (context) => {
+  needs(context, 'strace', 'gcc', 'root');
+  folder ??= stageSlips();
+  hold(folder, SLIPS['an error in the thread pool']);
+  const isOurs = (pid: string) => {
+    try {
+      return readlinkSync(`/proc/${pid}/cwd`) === folder;
+    } catch {
+      return false;
+    }
+  };
+  await vi.waitFor(() => expect(readdirSync('/proc').filter(isOurs)).toEqual([]), 10_000);
 });

@@ -73,6 +73,10 @@ export const SLIPS = {
     ...replace('eio', 'mkfifo p; echo new > p & cat p > t; rm p; sync t && mv t f && sync .'),
     fails: ['partial'],
   },
+  'a recovery that writes is given no error': {
+    ...exec('eio', 'echo old > f', SAFE, 'echo seen > stamp; cat f'),
+    passes: ['native-recovery-errors'],
+  },
   'stores are flushed together': { ...mapped('power', 'mapped'), fails: ['partial'] },
   'no kill falls between stores': { ...mapped('kill', 'mapped'), passes: ['native-mapped-stores'] },
   'pages that recovery does not touch are not decided': {

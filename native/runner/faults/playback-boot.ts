@@ -35,6 +35,7 @@ export class PlaybackBoot implements Boot {
   constructor(recordings: RecordingCache, disk: Disk, operations: readonly unknown[], stacks: boolean) {
     this.#recordings = recordings;
     this.#disk = disk;
+    recordings.host.injectsErrors = true;
     const applies = operations.map((operation): RunnerStep => ({ name: 'apply', operation }));
     this.#plan = {
       base: disk.base,
