@@ -34,6 +34,7 @@ export const CAVEATS = {
   'addon-given-path': 'unexplored',
   spin: 'both',
   polling: 'warning',
+  'shared-socket': 'unexplored',
   'foreign-handles': 'unexplored',
   'never-overlapped': 'warning',
   'native-plain-errors': 'both',

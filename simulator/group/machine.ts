@@ -20,6 +20,7 @@ export function createGroupMachine(url: URL, options: MachineOptions, processes:
     caveats: alone.caveats,
     arrivals: new Arrivals(),
     hasSpun: false,
+    endlessWaits: new Set<string>(),
     get spinLimit(): number {
       return timeout ?? (this.hasSpun ? SPIN_LIMIT.lowered : SPIN_LIMIT.first);
     },

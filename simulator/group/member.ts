@@ -13,6 +13,7 @@ import { MOST_PROCESSES, type QuietCall } from '../../faults/group.ts';
 import type { Batch, Boot, BootSettings, Machine } from '../../faults/machine.ts';
 import { isSystemFailure } from '../fs/errors.ts';
 import { locate } from '../fs/locate.ts';
+import { interception } from '../fs/steps.ts';
 import type { LockRequest } from '../kernel/locks.ts';
 import { liveBoot } from '../process/context.ts';
 import type { Siblings } from '../process/siblings.ts';
@@ -89,21 +90,25 @@ export class Member implements Siblings {
 
   /** Opens, applies and closes. Gives its last pause. */
   async live(): Promise<Pause> {
-    try {
-      const opened = await this.#boot.open();
-      if (opened.status === 'returned') await this.#boot.apply(this.#batch());
-      else this.#tell({ type: 'failed', step: 'open', result: plainResult(opened) });
-      if (this.#process.alive) this.#pause({ step: 'close' });
-      const closed = this.#process.alive ? await this.#boot.close() : undefined;
-      if (closed && closed.status !== 'returned')
-        this.#tell({ type: 'failed', step: 'close', result: plainResult(closed) });
-      if (this.#disk.refusal) throw this.#disk.refusal;
-      if (this.#hasCalled || this.#isAhead) this.#pause({ call: 'exit' });
-      return this.#pauseBefore(undefined);
-    } finally {
-      this.#boot.stop();
-      for (const caveat of this.#process.caveats) this.#link.note({ type: 'caveat', caveat });
-    }
+    const opened = await this.#boot.open();
+    if (opened.status === 'returned') await this.#boot.apply(this.#batch());
+    else this.#tell({ type: 'failed', step: 'open', result: plainResult(opened) });
+    if (this.#process.alive) this.#pause({ step: 'close' });
+    const closed = this.#process.alive ? await this.#boot.close() : undefined;
+    if (closed && closed.status !== 'returned')
+      this.#tell({ type: 'failed', step: 'close', result: plainResult(closed) });
+    if (this.#disk.refusal) throw this.#disk.refusal;
+    if (this.#hasCalled || this.#isAhead) this.#pause({ call: 'exit' });
+    return this.lastPause();
+  }
+
+  lastPause(): Pause {
+    return this.#pauseBefore(undefined);
+  }
+
+  stop(): void {
+    this.#boot.stop();
+    for (const caveat of this.#process.caveats) this.#link.note({ type: 'caveat', caveat });
   }
 
   /** Makes one request of a filesystem call, in a turn of its own. */
@@ -178,8 +183,10 @@ export class Member implements Siblings {
   /** A step's first call goes with its start: an operation that begins as late as it can is promised the least. */
   #awaitTurn(call: string): void {
     if (this.#hasCalled || this.#isAhead) this.#pause({ call });
-    if (this.#isKilled) throw new Error('The process was killed.');
     this.#hasCalled = true;
+    if (this.#process.alive) return;
+    interception.whenDead?.();
+    throw new Error('The process has ended.');
   }
 
   get #isAhead(): boolean {

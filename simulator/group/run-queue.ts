@@ -6,13 +6,16 @@
  * end meanwhile, and a long one cannot.
  */
 import { present } from '../../base/invariant.ts';
+import { CLOCK, STALLS } from '../../faults/footprints.ts';
 
 const LONGEST_STALL = 1000;
 /** After how many repeats of a call, with nothing changed, a process is taken to wait: if it sleeps between them, or not. */
-const REPEATS = { sleeping: 2, spinning: 16 };
+const REPEATS = { sleeping: 2, spinning: 8 };
 export const FEWEST_REPEATS: number = REPEATS.sleeping;
 /** After this many repeats each takes a second, so that a long wait is soon over. */
 const REPEATS_AT_FULL_SPEED = { sleeping: 1000, spinning: 5000 };
+/** The milliseconds that one try takes, for a process that polls and never sleeps. */
+const SPIN = 4;
 const HANG = { wakes: 500, milliseconds: 600_000 };
 
 /** The ranks that come before those of the operations. */
@@ -36,6 +39,9 @@ export class Runner {
   #wakes = 0;
   #hasSlept = false;
   readonly #repeats = new Map<string, number>();
+  /** What it has read since the last change that concerned it. */
+  readonly #watched = new Set<string>();
+  #label = '';
 
   constructor(process: number) {
     this.process = process;
@@ -51,27 +57,40 @@ export class Runner {
     this.stalled = 0;
     this.#began = now;
     this.#wakes = 0;
-    this.noteChange();
+    this.getOn();
   }
 
-  /** Something has happened that it may have been waiting for. */
-  noteChange(): void {
+  /** Another process has written these keys. */
+  noteChange(keys: readonly string[]): void {
+    if (keys.some((key) => this.#watched.has(key))) this.getOn();
+  }
+
+  /** Whatever it repeated so far, it was not polling in vain. */
+  getOn(): void {
     this.#repeats.clear();
+    this.#watched.clear();
     this.#hasSlept = false;
     this.isPolling = false;
     this.wasWokenEarly = false;
   }
 
   /** `label` tells its last turn and its next call. A loop with no sleep in it takes time too. */
-  pause(label: string, now: number, due: number | undefined): void {
+  pause(label: string, reads: readonly string[], now: number, due: number | undefined): void {
+    for (const key of reads) if (key !== CLOCK && key !== STALLS) this.#watched.add(key);
+    this.#label = label;
     const repeats = this.#repeats.get(label) ?? 0;
     this.#repeats.set(label, repeats + 1);
     this.#hasSlept ||= due !== undefined;
     const manner = this.#hasSlept ? 'sleeping' : 'spinning';
     this.isPolling = repeats >= REPEATS[manner];
-    const least = repeats >= REPEATS_AT_FULL_SPEED[manner] ? 1000 : Number(this.isPolling && !this.#hasSlept);
+    const least = repeats >= REPEATS_AT_FULL_SPEED[manner] ? 1000 : this.isPolling && !this.#hasSlept ? SPIN : 0;
     this.due = Math.max(due ?? now, now + least);
     if (this.due > now) this.#wakes++;
+  }
+
+  /** Tells where it polls, if it does. */
+  get rut(): string | undefined {
+    return this.isPolling ? `${this.process} ${this.#label}` : undefined;
   }
 
   hangs(now: number): boolean {
@@ -97,6 +116,12 @@ export class RunQueue {
     if (!polling?.isPolling || all.length === 1) return all;
     this.hasSkippedPolls = true;
     return [polling];
+  }
+
+  /** Tells where each process polls, if all do. Only the time can then bring a change. */
+  get standstill(): string | undefined {
+    const ruts = Array.from(this.runners, ({ rut }) => rut);
+    return ruts.includes(undefined) ? undefined : ruts.join('\n');
   }
 
   run(runner: Runner, isPlain: boolean): void {

@@ -11,7 +11,7 @@ import type { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import { ask } from '../../faults/disk/questions.ts';
 import type { Inode } from '../../faults/disk/view.ts';
-import { CLOCK, lifeKey, lockKey, REPLIES, STALLS, WAITING } from '../../faults/footprints.ts';
+import { CLOCK, keysChanged, lifeKey, lockKey, REPLIES, STALLS, WAITING } from '../../faults/footprints.ts';
 import { processFor, type LifeStep, type Move, type Turn } from '../../faults/group.ts';
 import type { BootSettings, Group, StepResult } from '../../faults/machine.ts';
 import { FileLocks, type LockRequest } from '../kernel/locks.ts';
@@ -38,6 +38,8 @@ export interface GroupHost {
   /** For how many seconds a process may keep its event loop waiting. */
   readonly spinLimit: number;
   hasSpun: boolean;
+  /** The standstills that were seen not to end. */
+  readonly endlessWaits: Set<string>;
 }
 
 /** A process, as the scheduler knows it. */
@@ -82,6 +84,8 @@ export class Scheduler {
   #reads: string[] = [];
   #writes: string[] = [];
   #hasCasualty = false;
+  /** Those since the last time that some process got on. */
+  readonly #standstills = new Set<string>();
 
   constructor(host: GroupHost, threads: readonly Thread[], settings: BootSettings, group: Group) {
     this.#host = host;
@@ -129,6 +133,7 @@ export class Scheduler {
     invariant(pick === 0 || !this.#seats.some(({ backlog }) => backlog.length > 0), 'a lease covers only plain turns');
     if (!move.kills) return this.#give(seat, pick === 0, options);
     this.#kill(seat);
+    this.#tellOthers(seat, []);
     const nothing = { reads: [], begins: undefined, slept: 0, call: undefined, polls: false };
     this.#group.took({ ...move, ...nothing, options, writes: this.#writes });
   }
@@ -151,16 +156,26 @@ export class Scheduler {
     const pause = this.#converse(seat, () => this.#grant(seat, goesOn));
     seat.known = effects.length;
     const made = effects.slice(before);
-    if (made.length > 0) this.#noteChange(true);
+    if (made.length > 0) this.#wakeWatchers();
+    reads.push(...(pause?.reads ?? []));
     if (pause?.next) this.#park(seat, pause, made);
     else if (pause) this.#leave(seat);
+    this.#tellOthers(seat, made);
 
     const { process } = seat;
-    reads.push(...(pause?.reads ?? []));
     const call = pause?.call;
     this.#group.took({ process, kills: false, options, reads, writes: this.#writes, begins, slept, polls, call });
     if (!pause) this.#group.failed(seat.step, { status: 'hung', spin: { site: undefined } }, !seat.hadCompany);
-    else if (pause.next && seat.isInStep && seat.hangs(queue.now)) this.#hang(seat);
+    else if (this.#isHung(seat)) this.#hang(seat);
+  }
+
+  /** A wait is followed for long only once. When it comes about again, it is known not to end. */
+  #isHung(seat: Seat): boolean {
+    const standstill = seat.state === 'running' ? this.#queue.standstill : undefined;
+    if (standstill === undefined) this.#standstills.clear();
+    else if (this.#host.endlessWaits.has(standstill)) return true;
+    else this.#standstills.add(standstill);
+    return seat.state === 'running' && seat.isInStep && seat.hangs(this.#queue.now);
   }
 
   #grant(seat: Seat, goesOn: boolean): Grant | Start {
@@ -258,6 +273,7 @@ export class Scheduler {
         this.#writes.push(REPLIES);
         this.#noteEnding(note.result);
         if (note.result.status !== 'hung') return this.#group.ended(note.index, note.result);
+        for (const standstill of this.#standstills) this.#host.endlessWaits.add(standstill);
         return this.#group.failed('apply', note.result, !seat.hadCompany);
       case 'failed':
         this.#noteEnding(note.result);
@@ -284,9 +300,9 @@ export class Scheduler {
     if ('step' in next) {
       seat.step = next.step;
       seat.rank = next.step === 'apply' ? (seat.operations[0]?.index ?? 0) : CLOSING;
-      seat.noteChange();
     }
-    seat.pause(pause.label, queue.now, pause.due);
+    if ('step' in next || made.length > 0) seat.getOn();
+    seat.pause(pause.label, this.#reads, queue.now, pause.due);
     if (seat.due > queue.now) this.#writes.push(WAITING);
     // A turn that left no trace brings no new moment to die at.
     if (made.length === 0 && this.#writes.every((key) => TRACELESS.has(key) || key === lifeKey(seat.process))) return;
@@ -307,7 +323,6 @@ export class Scheduler {
     for (const holder of holders) if (holder !== seat.process) this.#noticeLife(this.#seatOf(holder));
     if (holders.length > 0) return false;
     this.#writes.push(lockKey(request.inode));
-    this.#noteChange(false);
     return true;
   }
 
@@ -318,16 +333,21 @@ export class Scheduler {
     if (isNews && other.mayBeKilled && this.#group.mayKill()) this.#victims.push(other);
   }
 
-  #noteChange(isOnDisk: boolean): void {
-    for (const seat of this.#living) {
-      seat.noteChange();
-      if (isOnDisk && seat.watches) seat.due = Math.min(seat.due, this.#queue.now);
-    }
+  #wakeWatchers(): void {
+    for (const seat of this.#living) if (seat.watches) seat.due = Math.min(seat.due, this.#queue.now);
   }
 
+  #tellOthers(writer: Seat, made: readonly Effect[]): void {
+    const keys = [...this.#writes, ...made.flatMap((effect) => Object.values(keysChanged(effect)).flat())];
+    const changes = keys.filter((key) => key !== REPLIES);
+    for (const seat of this.#living) if (seat !== writer) seat.noteChange(changes);
+  }
+
+  /** There is no need to go on with the others. */
   #hang(seat: Seat): void {
+    for (const standstill of this.#standstills) this.#host.endlessWaits.add(standstill);
     this.#group.failed(seat.step, { status: 'hung' }, !seat.hadCompany);
-    this.#kill(seat);
+    this.#queue.runners.clear();
   }
 
   #kill(seat: Seat): void {
@@ -341,7 +361,6 @@ export class Scheduler {
     this.#queue.runners.delete(seat);
     this.#victims = this.#victims.filter((victim) => victim !== seat);
     this.#writes.push(lifeKey(seat.process), ...this.#locks.releaseAll(seat.process).map(lockKey));
-    this.#noteChange(false);
   }
 
   /** Lets a running process unwind, so that its thread can serve the next group. If it will not, the thread goes. */

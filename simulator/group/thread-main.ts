@@ -7,13 +7,22 @@ import { interception } from '../fs/steps.ts';
 import { createMachine } from '../machine.ts';
 import { real } from '../process/real.ts';
 import { Channel } from './channel.ts';
+import { cutOff } from './cut-off.ts';
 import { Member, type Link } from './member.ts';
-import { plainError, type Message, type Note, type Request, type Start, type ThreadData } from './protocol.ts';
+import {
+  plainError,
+  type Message,
+  type Note,
+  type Pause,
+  type Request,
+  type Start,
+  type ThreadData,
+} from './protocol.ts';
 import { RemoteBase } from './replica.ts';
 
 const PULSE_MS = 50;
 /** A killed process unwinds by an error at each call. One that catches this many will never stop. */
-const MOST_CALLS_WHEN_DEAD = 1000;
+const MOST_CALLS_WHEN_DEAD = 50;
 
 const { end, url, options } = workerData as ThreadData;
 const channel = new Channel<Message, unknown>(end);
@@ -41,13 +50,24 @@ async function serve(): Promise<never> {
     const start = link.request(request) as Start;
     if (!start.hasSameBase) base = new RemoteBase(link.request);
     const member = new Member(machine, link, present(base, 'a thread’s first base is new to it'), start);
-    let callsWhenDead = 0;
-    interception.perform = (syscall, path, perform) => member.perform(syscall, path, perform);
-    interception.whenDead = () => ++callsWhenDead > MOST_CALLS_WHEN_DEAD && link.request({ type: 'stuck' });
-    request = await member.live().catch((error: unknown) => ({ type: 'error', error: plainError(error) }));
+    request = await lifeOf(member).catch((error: unknown) => ({ type: 'error', error: plainError(error) }));
+    member.stop();
     // What the process left in the real event loop must be over before the next one starts.
     await new Promise((resolve) => real.setImmediate(resolve));
   }
+}
+
+function lifeOf(member: Member): Promise<Pause> {
+  return new Promise((resolve, reject) => {
+    let callsWhenDead = 0;
+    interception.perform = (syscall, path, perform) => member.perform(syscall, path, perform);
+    interception.whenDead = () => {
+      if (++callsWhenDead <= MOST_CALLS_WHEN_DEAD) return;
+      cutOff(() => resolve(member.lastPause()));
+      link.request({ type: 'stuck' });
+    };
+    member.live().then(resolve, reject);
+  });
 }
 
 /** A thread's own streams wait for the main thread's event loop, which stands still while a group runs. */

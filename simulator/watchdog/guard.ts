@@ -147,7 +147,7 @@ function isInAsyncHook(): boolean {
 }
 
 /** Node aborts if a callback never returns, unless it has first dealt with an uncaught error. */
-function forgetAsyncStack(): void {
+export function forgetAsyncStack(): void {
   process.setUncaughtExceptionCaptureCallback(() => {});
   outsideBoot(() => (process as unknown as { _fatalException(error: Error): void })._fatalException(new Error('spin')));
   process.setUncaughtExceptionCaptureCallback(null);

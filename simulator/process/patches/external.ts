@@ -11,6 +11,8 @@ import { patch, type AnyFunction, type Virtual } from './patch.ts';
 
 const CRYPTO_JOBS = 'argon2 checkPrime generateKey generateKeyPair generatePrime hkdf pbkdf2 scrypt sign verify';
 
+const SHARED_SOCKET = 'One of the processes listened on a socket. What the others do with it is not scheduled.';
+
 const callbackJob: Virtual = (boot, args, original) => {
   const callback = args.at(-1);
   if (typeof callback !== 'function') return original(...args);
@@ -62,6 +64,7 @@ function watchHandles(): void {
   });
   patch(net.Server.prototype, 'listen', (boot, args, original) => {
     const server = original(...args) as net.Server;
+    if (boot.siblings) boot.caveats.add('shared-socket', SHARED_SOCKET);
     if (boot.host.freshModules) boot.onStop(() => server.listening && server.removeAllListeners().close());
     return server;
   });
