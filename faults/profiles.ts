@@ -2,7 +2,8 @@
 export const GUARANTEES = {
   'ordered-names': 'Name changes survive as a prefix of the order made, and a rename is atomic across directories.',
   'fsync-keeps-name': 'The first fsync of a new file keeps the name that it has then.',
-  'fsync-keeps-renames': 'Every fsync of a file keeps its creation, links and renames so far.',
+  'fsync-keeps-renames':
+    'Every fsync of a file keeps its creation, links and renames so far, and the new directories that they are in.',
   'whole-pages': 'Data tears, and short writes stop, only at 4 KiB page boundaries.',
   'no-stale-blocks': 'A block that was never written out reads as zeros, never as garbage.',
   'replace-keeps-size': 'A file that is renamed over another keeps at least a size it had from the rename on.',

@@ -17,7 +17,7 @@ export interface NameChange extends Version {
   removedFlushedAt: number;
   /** If this gave a new inode the name that it had at its first flush, or at one of something new beneath it. */
   ownerFlushedAt: number;
-  /** The first flush of the file that it names. */
+  /** The first flush of the file that it names or, for a new directory, of a file that was named in it. */
   fileFlushedAt: number;
 }
 
@@ -121,8 +121,17 @@ export class NameIndex {
       if (change.effect.inode.id !== file.id || !change.effect.added) continue;
       change.fileFlushedAt = at;
       length ||= change.ordinal + 1;
+      this.#flushCreationOf(change.effect.added.directory, at);
     }
     return length;
+  }
+
+  /** A name cannot be kept in a directory that was never made. */
+  #flushCreationOf(directory: Inode, at: number): void {
+    for (let made = this.changesOf.get(directory.id)?.[0]; made?.effect.born && made.fileFlushedAt > at;) {
+      made.fileFlushedAt = at;
+      made = this.changesOf.get(slotGivenBy(made).directory.id)?.[0];
+    }
   }
 
   #set({ directory, name }: Slot, version: SlotVersion): void {

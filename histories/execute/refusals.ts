@@ -22,6 +22,9 @@ export function failsWithNoFault({ text }: StepFailure, result: StepResult, trai
   if (code === 'EPERM' && (syscall === 'fsync' || syscall === 'fdatasync'))
     remedy +=
       " Windows flushes only what is open for writing: fsync the file, opened with 'r+', and not its directory.";
+  else if (code === 'EPERM' && syscall === 'rename')
+    remedy +=
+      ' Windows cannot rename over a directory or an open file, nor rename a directory that holds an open file.';
   else if (nativeCode) remedy += ` ${goNativeFor(nativeCode)}`;
   else if (traits.inProcess)
     remedy += ' If the subject uses an addon, a worker or a child process, set `native: true`.';

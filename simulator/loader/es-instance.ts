@@ -6,6 +6,7 @@ import { initialized, UNINITIALIZED } from './namespace.ts';
 import { isTypeScript } from './resolver.ts';
 import type { Imported, Shape } from './shape.ts';
 import type { Unit } from './unit.ts';
+import { importing } from '../process/patches/platform.ts';
 
 /** What a module needs of the registry that holds it. */
 export interface ModuleLoader {
@@ -123,6 +124,15 @@ export class EsInstance extends CyclicInstance {
 
   /** Connects the imports, once every module that they may come from is instantiated. */
   bind(): void {
+    importing.file = this.unit.file;
+    try {
+      this.bindImports();
+    } finally {
+      importing.file = undefined;
+    }
+  }
+
+  private bindImports(): void {
     const { isGuarded } = this;
     this.shape.imports.forEach((imported, slot) => {
       const assign: Listener = (value) => this.assign(slot, value === UNINITIALIZED && !isGuarded ? undefined : value);

@@ -4,6 +4,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { check, outcomes, replay } from '../../index.ts';
+import { project } from '../runtime/harness.ts';
 
 const out = false;
 
@@ -50,6 +51,14 @@ describe('flushing a rename', () => {
     const fixed = saving((file, theme) => (replace(file, theme), flush(file, 'r+')));
     expect((await check(fixed, { fs: 'ntfs', out })).verdict).toBe('pass');
     expect((await check(fixed, { fs: 'apfs', out })).verdict).toBe('fail');
+  });
+
+  test('a flush of a file that was moved into a new directory keeps that too', async () => {
+    const moved = (file) => path.join(`${file}s`, 'latest');
+    const read = (file) => fs.existsSync(moved(file));
+    const moving = saving((file) => (fs.mkdirSync(`${file}s`), fs.renameSync(file, moved(file))), { read });
+    const { findings } = await check(moving, { fs: 'ntfs', faults: ['power'], out });
+    expect(findings).toMatchObject([{ flushes: [{ target: 'file', path: 'themes/latest' }] }]);
   });
 
   test.for(['posix', 'ntfs', 'apfs'])('code that asks for the platform passes on %s', async (profile) => {
@@ -167,4 +176,13 @@ test('with a home, ntfs has the variables that name its folders', async () => {
   const overwriting = saving((file, theme) => fs.writeFileSync(file, theme), { home: true, setup, open: inAppData });
   const [finding] = (await check(overwriting, { fs: 'ntfs', faults: ['kill'], out })).findings;
   expect(finding.fix).toContain('~/AppData/Roaming/theme');
+});
+
+test('a platform that is imported by name is that of the profile too', async () => {
+  const url = project({
+    'main.mjs': `import fs from 'node:fs'; import { platform } from 'node:process';
+      export default { faults: ['kill'], open: ({ dir }) => dir, operations: [1],
+        apply: (dir) => fs.mkdirSync(dir + '/' + platform), read: (dir) => fs.readdirSync(dir).join() }`,
+  });
+  expect((await outcomes(url, { fs: 'apfs' })).at(-1).state).toBe('darwin');
 });

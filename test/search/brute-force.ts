@@ -109,6 +109,8 @@ function flush({ files, changes }: Machine, path: string, entry: Entry) {
     if (change.to && parentOf(change.to) === path) change.addFlushed = true;
     if (change.from && parentOf(change.from) === path) change.addFlushed = change.removeFlushed = true;
   }
+  for (const { to } of changes.filter((change) => change.fileFlushed))
+    for (const made of changes) if (made.entry === 'directory' && made.to === parentOf(to!)) made.fileFlushed = true;
   keepName(changes, (change) => (entry === 'directory' ? change.to === path : change.entry === entry));
 }
 

@@ -22,12 +22,15 @@ const ABOUT_STORAGE = /fsync|datasync|\.sync\(\)|EPERM|EBUSY/i;
 const MOST_FRAMES = 8;
 const TYPES: Readonly<Record<Platform, string>> = { linux: 'Linux', darwin: 'Darwin', win32: 'Windows_NT' };
 
+/** While the loader reads a module's imports, that module is who asks. */
+export const importing: { file: string | undefined } = { file: undefined };
+
 const isAboutStorage = new Map<string, boolean>();
 
 /** The profile's platform, if it is not the host's and the caller can be told so. */
 function pretended(boot: VirtualProcess): Platform | undefined {
   const wanted = boot.system?.platform ?? 'linux';
-  const file = wanted === HOST ? undefined : callingFile();
+  const file = wanted === HOST ? undefined : (importing.file ?? callingFile());
   if (file === undefined || file.startsWith(STORE)) return undefined;
   const name = PACKAGE.exec(file)?.[1];
   if (name === undefined || dealsInStorage(file)) return wanted;
