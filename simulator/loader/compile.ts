@@ -1,9 +1,10 @@
 import { pathToFileURL } from 'node:url';
 import vm from 'node:vm';
-import { MOVED_LINES, noteMovedLines } from './moved-lines.ts';
+import { MOVED_LINES, noteMovedLines, writtenPosition } from './moved-lines.ts';
 import { isTypeScript, type Resolved } from './resolver.ts';
 import { rewriteModule, rewriteScript } from './rewrite.ts';
 import type { Shape } from './shape.ts';
+import { syntaxError } from './syntax.ts';
 import { transform } from './transform.ts';
 import { wasmAsModule } from './wasm.ts';
 
@@ -63,7 +64,8 @@ function compileFunction({ text, lineOffset, scope }: Code, parameters: string[]
     return vm.compileFunction(text, parameters, { ...options, contextExtensions: scope && [scope] });
   } catch (error) {
     const { message, stack } = error as Error;
-    throw new SyntaxError(`${message} (${stack?.split('\n')[0]})`);
+    const line = Number(/:(\d+)$/m.exec(stack ?? '')?.[1] ?? 1);
+    throw syntaxError(filename, writtenPosition(filename, { line, column: Infinity }).line, message);
   }
 }
 

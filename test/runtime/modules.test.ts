@@ -117,6 +117,7 @@ test.each<[Record<string, string>, RegExp]>([
   [{ 'a.mjs': `import { nope } from './a.mjs'` }, /no export named 'nope'/],
   [{ 'a.mjs': 'let a;\nlet a' }, /SyntaxError.*a\.mjs:2/],
   [{ 'a.mjs': `\nimport source a from './a.mjs'` }, /`import source`.*a\.mjs:2/],
+  [{ 'a.ts': 'type A = 1;\n\nexport default /(?<a/' }, /SyntaxError.*a\.ts:3\)/],
   [{ 'a.ts': '\nnope()' }, /ReferenceError.*a\.ts:2/],
   [{ 'a.mjs': 'process.exit(3)' }, /a\.mjs.*process\.exit\(3\)/],
 ])('a module that cannot load is refused: %j', async (files, message) => {
