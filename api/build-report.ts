@@ -81,7 +81,9 @@ export function reportFrom<F extends Finding>(
     ...(coverage.interleavings && { interleavings: coverage.interleavings }),
     workloads: coverage.workloads,
     operations: coverage.operations,
-    injected: Object.fromEntries(classes.map((fault) => [fault, coverage.injected[fault] ?? 0])),
+    injected: Object.fromEntries(
+      classesThatCount(heading, coverage).map((fault) => [fault, coverage.injected[fault] ?? 0]),
+    ),
     fs,
     depth,
     promise,
@@ -104,10 +106,15 @@ export function refuseIfNoFaultApplied(heading: Heading, coverage: Coverage): vo
   );
 }
 
+/** `term` is in the default set, though most subjects have no handler. */
+function classesThatCount({ classes }: Heading, { injected }: Coverage): FaultClass[] {
+  return classes.filter((fault) => fault !== 'term' || injected.term);
+}
+
 /** What only all shards together can tell. */
 function caveatsOfWhole(heading: Heading, coverage: Coverage): Caveats {
   const caveats = new Caveats();
-  for (const fault of heading.classes.filter((it) => !coverage.injected[it])) {
+  for (const fault of classesThatCount(heading, coverage).filter((it) => !coverage.injected[it])) {
     caveats.add('fault-unused', neverApplied(fault, heading, coverage));
     if (mayBeUnreached(fault, coverage) && coverage.stopped !== 'findings')
       caveats.add('fault-not-reached', `The search ended before it had tried ${fault}.`);
@@ -118,6 +125,7 @@ function caveatsOfWhole(heading: Heading, coverage: Coverage): Caveats {
 }
 
 function neverApplied(fault: FaultClass, heading: Heading, coverage: Coverage): string {
+  if (fault === 'term') return 'term never applied: the subject has no handler for SIGTERM or SIGINT.';
   const injector = injectorOf(fault, heading);
   if (injector === 'nobody') return `${fault} did not run: strace cannot aim it at operations that overlap.`;
   const call = injector === 'strace' ? 'strace could make fail' : 'it could strike';

@@ -8,12 +8,14 @@ export type Fault = FaultClass | `${FaultClass}:${string}` | AimedFault;
 
 /** What to search. A scenario may carry these as its defaults. */
 export interface SearchOptions<State = unknown> {
-  /** Default: `power`, `kill`, `enospc` and `eio`. */
+  /** Default: `power`, `kill`, `enospc`, `eio` and `term`. */
   readonly faults?: readonly Fault[] | undefined;
   /** Default `posix`, the weakest. */
   readonly fs?: ProfileName | Profile | undefined;
   /** Crashes in one history. Default 1. */
   readonly depth?: number | undefined;
+  /** Seconds from the end of a boot to the next start, or a list of them to try. Default 60. */
+  readonly downtime?: number | readonly number[] | undefined;
   /** Default `durable`. */
   readonly promise?: Promised<State> | undefined;
   /** Default 1. */

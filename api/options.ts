@@ -3,10 +3,11 @@
  * library, the command line, scenario files and shards all read it. `--help` loads this file, so it imports no engine.
  */
 import { flag, invalid, isRecord, oneOf, wholeNumber } from '../base/input.ts';
+import { DEFAULT_DOWNTIME } from '../faults/schedule.ts';
 import { SYMPTOMS } from '../formats/report.ts';
 import type { Promised } from '../model/scenario.ts';
 import { aliasIn } from './alias-option.ts';
-import { faultsIn, profileIn } from './fault-options.ts';
+import { downtimesIn, faultsIn, profileIn } from './fault-options.ts';
 import type { Options, SearchOptions } from './option-types.ts';
 
 export const DEFAULT_OUT = '.powercut';
@@ -24,7 +25,11 @@ export interface OptionRow {
   /** Gives the setting for a value that was given, or for the default, or refuses it. */
   check(given: unknown): unknown;
   /** How the command line reads it. A switch has no `value`. Its name is the option's, with hyphens. */
-  readonly flag?: { readonly value?: string; readonly reads?: 'number' | 'list' | 'profile'; readonly help: string };
+  readonly flag?: {
+    readonly value?: string;
+    readonly reads?: 'number' | 'numbers' | 'list' | 'profile';
+    readonly help: string;
+  };
   /** Set if the shards of one search may differ in it. */
   readonly isLocal?: true;
 }
@@ -32,12 +37,12 @@ export interface OptionRow {
 export const OPTIONS = {
   faults: {
     scope: 'search',
-    default: ['power', 'kill', 'enospc', 'eio'],
+    default: ['power', 'kill', 'enospc', 'eio', 'term'],
     check: faultsIn,
     flag: {
       value: 'A,B',
       reads: 'list',
-      help: 'power, kill, enospc, eio (the default four), lost-flush, corrupt.\nTo aim one: eio:call=fsync:path=*.tmp:nth=2',
+      help: 'power, kill, enospc, eio, term (the default five), lost-flush, corrupt,\nnone. To aim one: eio:call=rename:path=*.json:nth=2:code=EXDEV',
     },
   },
   fs: {
@@ -55,6 +60,12 @@ export const OPTIONS = {
     default: 1,
     check: (given): number => wholeNumber('depth', given, 1, 100),
     flag: { value: 'N', reads: 'number', help: 'Crashes in one history (default 1)' },
+  },
+  downtime: {
+    scope: 'search',
+    default: DEFAULT_DOWNTIME,
+    check: downtimesIn,
+    flag: { value: 'S,T', reads: 'numbers', help: 'Seconds from a crash or an exit to the next start (default 60)' },
   },
   promise: {
     scope: 'search',

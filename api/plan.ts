@@ -6,9 +6,9 @@ import type { Goal, SearchPlan } from '../histories/search/search.ts';
 import { contractOf } from '../model/contract.ts';
 import type { Settings } from './options.ts';
 
-export function goalOf({ faults, fs, depth, seed, promise, symptom }: Settings): Goal {
+export function goalOf({ faults, fs, depth, seed, downtime, promise, symptom }: Settings): Goal {
   return {
-    model: new FaultModel({ faults, profile: fs, depth, seed }),
+    model: new FaultModel({ faults, profile: fs, depth, seed, downtimes: downtime }),
     contract: contractOf(promise),
     isWanted: (failure) => showsSymptom(failure, symptom),
   };

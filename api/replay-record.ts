@@ -7,6 +7,7 @@ import { relativeUrl } from '../base/relative-url.ts';
 import { digestOf } from '../base/digest.ts';
 import type { Diagnosed } from '../diagnosis/diagnose.ts';
 import { PROFILES, type ProfileName } from '../faults/profiles.ts';
+import { DEFAULT_DOWNTIME } from '../faults/schedule.ts';
 import type { Replay } from '../formats/replay.ts';
 import { callsOf, crashesUpTo } from '../histories/execute/trace.ts';
 import { scheduleOf, type Failure } from '../histories/execute/verdict.ts';
@@ -25,6 +26,8 @@ export function replayOf(source: Source, diagnosed: Diagnosed): Replay {
   const { executor, failure, finding } = diagnosed;
   const { number, ids, operations } = executor.workload;
   const { faults, depth, profile, seed } = neededModel(diagnosed);
+  const downtimes = new Set(crashesUpTo(failure.crash).map(({ cut }) => cut.downtime ?? DEFAULT_DOWNTIME));
+  const isDefault = downtimes.size === 1 && downtimes.has(DEFAULT_DOWNTIME);
   const isBuiltIn = PROFILES[profile.name as ProfileName] === profile;
   const fs = isBuiltIn ? (profile.name as ProfileName) : profile;
   // Another release of fast-check may draw other values from the same seed.
@@ -32,7 +35,14 @@ export function replayOf(source: Source, diagnosed: Diagnosed): Replay {
   return {
     scenario: { name: source.name, module: source.url ? portable(source.url) : null },
     finding: { id: finding.id, kind: finding.kind, summary: finding.summary },
-    options: { faults, fs, depth, promise: executor.conditions.contract.name, seed },
+    options: {
+      faults,
+      fs,
+      depth,
+      promise: executor.conditions.contract.name,
+      seed,
+      ...(!isDefault && { downtime: [...downtimes] }),
+    },
     ...(executor.harness.machine.traits.hasHome && { home: true }),
     workload: { number, ids, digest: digestOfOperations(operations), values },
     calls: digestOfCalls(failure),

@@ -118,9 +118,10 @@ async function searchAgain(
   const { machine } = executor.harness;
   const alone = executor.with({ processes: 1 });
   const trace = await alone.firstBoot();
-  if (!hasWritten(machine, trace) && !(await writesUnshrunk(executor))) throw wroteNothing(machine.traits);
   await checkFaultFree(alone, trace);
   const found = await find(executor, hasKind, Infinity, budget);
+  const hasWrites = found.coverage.wrote || hasWritten(machine, trace) || (await writesUnshrunk(executor));
+  if (!hasWrites) throw wroteNothing(machine.traits);
   const failure = found.failure ?? known;
   if (failure || !found.sawOthers) return { failure, coverage: found.coverage };
   return find(executor, () => true, Infinity, budget.restarted());

@@ -41,6 +41,7 @@ const FIELDS = [
     'operations',
     'apply',
     'read',
+    'durable',
     'close',
     'model',
     'idempotent',
@@ -138,7 +139,7 @@ function checkShape(scenario: Record<string, unknown>): void {
     if (typeof scenario[field] !== 'function')
       throw malformed(`${field} is ${field in scenario ? 'not a function' : 'missing'}`);
   }
-  for (const field of ['setup', 'close']) {
+  for (const field of ['setup', 'durable', 'close']) {
     if (scenario[field] !== undefined && typeof scenario[field] !== 'function')
       throw malformed(`${field} is not a function`);
   }

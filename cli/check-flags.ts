@@ -60,6 +60,7 @@ function read(given: string | string[], reads: NonNullable<OptionRow['flag']>['r
   // A comma inside braces belongs to a glob.
   if (Array.isArray(given)) return given.flatMap((list) => list.split(/,(?![^{]*\})/)).map((item) => item.trim());
   if (reads === 'profile') return nameOrProfile(given);
+  if (reads === 'numbers') return given.split(',').map((item) => read(item, 'number'));
   return reads === 'number' && given.trim() && Number.isFinite(Number(given)) ? Number(given) : given;
 }
 

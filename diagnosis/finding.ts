@@ -30,6 +30,8 @@ const AFTER: Readonly<Record<FaultClass, string>> = {
   eio: 'an I/O error',
   'lost-flush': 'a dropped flush',
   corrupt: 'a changed byte',
+  term: 'a signal',
+  none: 'a restart, with no fault',
 };
 
 export function findingOf(history: FailingHistory, cause: Cause, marks: Marks): Omit<Finding, 'replay'> {

@@ -9,18 +9,11 @@ import { textOfName, walk } from '../faults/disk/tree.ts';
 import { between } from '../faults/disk/versions.ts';
 import { PAGE, type View } from '../faults/disk/view.ts';
 import type { CallStep, DiskEntry, Fate, Step } from '../formats/report.ts';
-import { powerViewsOf } from '../histories/execute/losses.ts';
-import {
-  crashesUpTo,
-  eventsOf,
-  isEffect,
-  type Cut,
-  type Mark,
-  type Trace,
-  type TraceEvent,
-} from '../histories/execute/trace.ts';
+import { powerViewsOf, reusesPid } from '../histories/execute/losses.ts';
+import { crashesUpTo, isEffect, type Cut, type Mark, type Trace, type TraceEvent } from '../histories/execute/trace.ts';
 import { lastNameOf } from '../histories/search/signature.ts';
 import type { FailingHistory } from '../histories/shrink/shrink.ts';
+import { stepsOfLife, waitOf } from './life.ts';
 import { stepsInLanes } from './processes/lanes.ts';
 import { show, showBytes } from './show.ts';
 
@@ -28,7 +21,7 @@ const MOST_ENTRIES = 200;
 const VERSIONS_COMPARED = 32;
 const BYTES_PREVIEWED = 2 ** 16;
 
-const ENDINGS = { power: 'power cut', kill: 'kill', none: 'clean exit', corrupt: 'stop' } as const;
+const ENDINGS = { power: 'power cut', kill: 'kill', term: 'exit', none: 'clean exit', corrupt: 'stop' } as const;
 
 /** The history of a failure, step by step. */
 export function timelineOf({ executor, failure }: FailingHistory): Step[] {
@@ -48,10 +41,7 @@ export function timelineOf({ executor, failure }: FailingHistory): Step[] {
   };
   const tell = (trace: Trace, upTo?: Cut): void => {
     if (trace.interleaving && upTo) steps.push(...stepsInLanes(trace, upTo, tellEvent));
-    else {
-      steps.push({ type: 'open', text: '' });
-      for (const event of eventsOf(trace, upTo)) steps.push(...tellEvent(event));
-    }
+    else steps.push(...stepsOfLife(trace, upTo, tellEvent, (id) => operation(executor.workload.ids.indexOf(id))));
   };
 
   for (const { trace, cut } of crashesUpTo(failure.crash)) {
@@ -61,7 +51,9 @@ export function timelineOf({ executor, failure }: FailingHistory): Step[] {
       ? `byte ${changed.offset} of ${lastNameOf(executor.harness, failure, changed.file)} changes`
       : ENDINGS[cut.crash];
     steps.push({ type: 'crash', text });
+    if (cut.downtime !== undefined) steps.push(waitOf(cut.downtime * 1000));
   }
+  if (reusesPid(failure)) steps.push({ type: 'pid', text: 'the pid of the dead process is in use again' });
   if (within?.marks.length || within?.injected) tell(within);
   if (followUp) steps.push({ type: 'recovered', text: 'the state is right' });
   if (followUp?.length === 0) steps.push({ type: 'crash', text: ENDINGS.none });

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type picomatch from 'picomatch';
 
-export const FAULT_CLASSES = ['power', 'kill', 'enospc', 'eio', 'lost-flush', 'corrupt'] as const;
+export const FAULT_CLASSES = ['power', 'kill', 'enospc', 'eio', 'lost-flush', 'corrupt', 'term', 'none'] as const;
 
 export type FaultClass = (typeof FAULT_CLASSES)[number];
 
@@ -12,8 +12,15 @@ export const IO_ERRORS: readonly FaultClass[] = ['enospc', 'eio'];
 /** The classes that strike a call. */
 export const IO_FAULTS: readonly FaultClass[] = [...IO_ERRORS, 'lost-flush'];
 
-export function isCrash(fault: FaultClass | 'none'): boolean {
-  return fault !== 'none' && CRASHES.includes(fault);
+export function isCrash(fault: FaultClass): boolean {
+  return CRASHES.includes(fault);
+}
+
+/** The calls that only look at the disk. */
+const READING_CALLS = ['open', 'read', 'readdir', 'stat'] as const;
+
+export function isReading(call: string): boolean {
+  return (READING_CALLS as readonly string[]).includes(call);
 }
 
 export const AIMABLE_CALLS = [
@@ -27,6 +34,7 @@ export const AIMABLE_CALLS = [
   'write',
   'truncate',
   'fsync',
+  ...READING_CALLS,
 ] as const;
 
 /** A fault class, narrowed to some calls. An I/O fault hits the call; a crash comes right after it. */
@@ -34,10 +42,12 @@ export interface AimedFault {
   readonly fault: FaultClass;
   /** A glob, relative to `dir`. Without a slash it matches the file's name. A rename goes by its new name. */
   readonly path?: string | undefined;
-  /** `fsync` stands for every kind of flush. */
+  /** `fsync` stands for every kind of flush, and `stat` for `access` and `exists` too. */
   readonly call?: (typeof AIMABLE_CALLS)[number] | undefined;
   /** Only the nth matching call of a boot, counted from 1. */
   readonly nth?: number | undefined;
+  /** The error that `eio` or `enospc` gives, in place of its own. */
+  readonly code?: string | undefined;
 }
 
 export function isAimed({ path, call, nth }: AimedFault): boolean {
@@ -51,7 +61,8 @@ export function sights(faults: readonly AimedFault[], wanted: FaultClass): (call
   return (call, path) => tests.filter((test) => test(call, path)).length > 0;
 }
 
-function matcher(aim: AimedFault): (call: string, path: string) => boolean {
+/** The same for one aim. */
+export function matcher(aim: AimedFault): (call: string, path: string) => boolean {
   const matches = aim.path === undefined ? undefined : glob(aim.path);
   let count = 0;
   return (call, path) => {

@@ -42,6 +42,8 @@ export function keysAsked(question: QuestionName, inode: Inode, detail: Detail):
       return [contentKey(inode)];
     case 'links':
       return [linksKey(inode)];
+    case 'isPidReused':
+      return [];
     case 'attribute':
       if (detail === 'ctime') return [attributesKey(inode), contentKey(inode), linksKey(inode)];
       return detail === 'mtime' ? [attributesKey(inode), contentKey(inode)] : [attributesKey(inode)];

@@ -34,7 +34,14 @@ export interface Subject {
 
 /** `died` is what would end a real process: an uncaught error, `process.exit`, a signal. */
 export type StepResult =
-  | { readonly status: 'returned'; readonly value: unknown }
+  | {
+      readonly status: 'returned';
+      readonly value: unknown;
+      /** For an operation that waited for a reply of the subject's own: the length of the log when that was written. */
+      readonly repliedAt?: number;
+      /** For `close`: the process ended with an error status, or before work that a real one would have waited for. */
+      readonly isCutShort?: boolean;
+    }
   | { readonly status: 'threw' | 'died'; readonly error: unknown }
   /** With `spin`, it never let the event loop turn, and was cut off. */
   | { readonly status: 'hung'; readonly spin?: { readonly site: string | undefined } };
@@ -57,7 +64,9 @@ export interface Boot {
   open(): Awaitable<StepResult>;
   read(): Awaitable<StepResult>;
   apply(batch: Batch): Awaitable<void>;
-  /** The subject's `close`, if it opened, and then its background work. */
+  /** Lets the process idle until this time, with all that falls due. Only a machine with a virtual clock can. */
+  waitUntil?(time: number): Awaitable<StepResult>;
+  /** The subject's `close`, if it opened, and then the end of the process: its background work and its hooks. */
   close(): Awaitable<StepResult>;
   /** Whether the subject has timers, calls or hooks pending. */
   hasWorkLeft?(): boolean;
@@ -65,7 +74,21 @@ export interface Boot {
   stop(): void;
 }
 
-export interface BootSettings {
+/** The freedoms of a process, as questions to the chooser. Where one is left out, the process takes the plain order. */
+export interface Choices {
+  /** Where operations overlap: which of several pending calls completes next. Plain: oldest first, flushes last. */
+  readonly order?: ((pending: number, distinct?: readonly number[]) => number) | undefined;
+  /** Asked before `close` if timers are pending: whether they get a minute to fire first, since `close` may clear them. */
+  readonly idles?: (() => boolean) | undefined;
+  /** Any other freedom of the event loop. */
+  readonly turn?: ((options: number, distinct?: readonly number[]) => number) | undefined;
+  /** Which of the signals that the subject handles arrives now, if any. */
+  readonly signal?: ((handled: readonly string[]) => string | undefined) | undefined;
+  /** Told when the rest of the boot can only repeat what another order reaches. */
+  readonly nothingNew?: (() => void) | undefined;
+}
+
+export interface BootSettings extends Choices {
   readonly disk: Disk;
   /** 0 for `setup`, 1 for the first `open`, and one more after each crash. Gives the pid and the random streams. */
   readonly number: number;
@@ -73,10 +96,6 @@ export interface BootSettings {
   readonly system?: System | undefined;
   /** Where this boot's caveats go, if not to the machine's. */
   readonly caveats?: Caveats | undefined;
-  /** Picks which of several pending filesystem calls completes next. Without it: oldest first, flushes last. */
-  readonly order?: ((pending: number) => number) | undefined;
-  /** Asked before `close` if timers are pending: whether they get to fire first, since `close` may clear them. */
-  readonly idles?: (() => boolean) | undefined;
   /** Whether background work gets its run before `read`. */
   readonly readsAtRest?: boolean | undefined;
   /** The boot number whose clock, pid and randomness an operation gets, if not this boot's own. */
@@ -143,6 +162,8 @@ export interface Machine {
   readonly caveats: Caveats;
   /** The disk that `setup` gets, if it is not an empty one. */
   firstDisk?(): Disk;
+  /** Whether the subject has ever read a virtual clock or set a timer. If not, time changes nothing for it. */
+  hasShownTime?(): boolean;
   /** Only one boot is alive at a time. */
   boot(settings: BootSettings): Boot;
   /** Runs the whole of a first boot in several processes. Only the machine of a scenario with `processes` can. */

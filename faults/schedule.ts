@@ -12,12 +12,24 @@ export interface Position {
   readonly offset: number;
 }
 
-/** How a boot ends. With `none` it closes cleanly; with `corrupt` it stops between operations and a byte changes. */
+/**
+ * How a boot ends. With `none` it closes cleanly, and with `term` it ends after a signal. With `corrupt` it stops
+ * between operations, and a byte changes.
+ */
 export interface Ending extends Position {
-  readonly crash: 'power' | 'kill' | 'corrupt' | 'none';
+  readonly crash: 'power' | 'kill' | 'term' | 'corrupt' | 'none';
+  /** Seconds until the next start, if not the default. */
+  readonly downtime?: number | undefined;
 }
 
-export const CHOICE_LISTS = ['survivors', 'order', 'space', 'switch'] as const;
+/** Whether the process ended by itself, at the end of its trace. */
+export function isExit(crash: Ending['crash']): boolean {
+  return crash === 'none' || crash === 'term';
+}
+
+export const DEFAULT_DOWNTIME = 60;
+
+export const CHOICE_LISTS = ['survivors', 'order', 'space', 'switch', 'turn', 'signal', 'pid'] as const;
 
 export type ChoiceList = (typeof CHOICE_LISTS)[number];
 

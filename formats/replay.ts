@@ -32,6 +32,7 @@ export interface Replay {
     readonly depth: number;
     readonly promise: 'durable' | 'atomic' | 'custom';
     readonly seed: number;
+    readonly downtime?: readonly number[] | undefined;
   };
   /** Set if the home folder was simulated. */
   readonly home?: true | undefined;

@@ -22,6 +22,8 @@ export interface CallStep {
   readonly fate?: Fate | undefined;
   /** The subject's `file:line`. */
   readonly site?: string | undefined;
+  /** Who made it, if not simply the step that began last: `close`, `exit hook`, `timer set at a.js:9`, `apply(1)`. */
+  readonly by?: string | undefined;
   /** With `processes`: which one made it, counted from 1. */
   readonly process?: number | undefined;
 }
@@ -37,6 +39,8 @@ export interface EventStep {
     | 'follow-up'
     | 'close'
     | 'wait'
+    | 'signal'
+    | 'pid'
     | 'killed';
   /** The operation, the error, or what happened, such as `power cut`. */
   readonly text: string;
@@ -91,7 +95,7 @@ export interface Finding {
   /** Names the cause. It stays the same when lines move, so a baseline can hold it. */
   readonly id: string;
   readonly kind: FindingKind;
-  /** The I/O fault if the history needs one, or else its last crash. */
+  /** The I/O fault if the history needs one, or else its last crash, or `none`. */
   readonly fault: FaultClass;
   /** All that the history needs. */
   readonly faults: readonly FaultClass[];

@@ -10,7 +10,8 @@ import type { Sequence } from './sequence.ts';
 
 /** What passed between the subject and its caller. Operations go by their place in the workload. */
 export type Exchange =
-  | { readonly type: 'began' | 'acknowledged' | 'failed'; readonly operation: number }
+  | { readonly type: 'began' | 'failed'; readonly operation: number }
+  | { readonly type: 'acknowledged'; readonly operation: number; readonly isRevocable?: boolean }
   | { readonly type: 'recovered'; readonly shown: readonly Sequence[] };
 
 /** What the subject owes at one moment of a history. */
@@ -20,6 +21,8 @@ export interface Linearizations {
   readonly possible: readonly Sequence[];
   /** What was allowed at the last crash. Reading acknowledges nothing, so these stand until an operation does. */
   readonly unconfirmed: readonly Sequence[];
+  /** What a crash may go back to, since the acknowledgements after it promised no durability. */
+  readonly revocable: readonly Sequence[];
   /** Sequences dropped for an equivalent one. Their beginnings are still earlier states. */
   readonly merged: readonly Sequence[];
   /** What an acknowledgement ruled out by confirming what was only read. If its flush was dropped, they are back. */
@@ -39,6 +42,7 @@ export function atStart(empty: Sequence): Linearizations {
     boot: 1,
     possible: [empty],
     unconfirmed: [],
+    revocable: [],
     merged: [],
     ruledOut: [],
     inFlight: [],
@@ -48,7 +52,7 @@ export function atStart(empty: Sequence): Linearizations {
 }
 
 export function afterCrash(before: Linearizations, allowed: readonly Sequence[]): Linearizations {
-  return { ...before, boot: before.boot + 1, possible: [], unconfirmed: allowed, inFlight: [] };
+  return { ...before, boot: before.boot + 1, possible: [], unconfirmed: allowed, revocable: [], inFlight: [] };
 }
 
 export function afterExchange(
@@ -64,11 +68,11 @@ export function afterExchange(
     case 'failed':
       return afterFailure(before, exchange.operation, expectations);
     case 'acknowledged':
-      return afterAcknowledgement(before, exchange.operation, expectations);
+      return afterAcknowledgement(before, exchange, expectations);
   }
 }
 
-/** Every sequence that a recovery may show under the durable promise. */
+/** Every sequence that a recovery may show under the durable promise, if nothing is taken back. */
 export function allowedSequences(now: Linearizations, expectations: Expectations): Promise<Sequence[]> {
   return extensions(now, [...now.possible, ...now.unconfirmed], expectations);
 }
@@ -101,7 +105,7 @@ async function afterFailure(
 
 async function afterAcknowledgement(
   before: Linearizations,
-  operation: number,
+  { operation, isRevocable }: Extract<Exchange, { type: 'acknowledged' }>,
   expectations: Expectations,
 ): Promise<Linearizations> {
   const done = await completions(before, before.possible, operation, expectations);
@@ -112,6 +116,9 @@ async function afterAcknowledgement(
     boot: before.boot,
     possible,
     unconfirmed: [],
+    revocable: isRevocable
+      ? joined(before.revocable, await allowedSequences(before, expectations))
+      : before.revocable.filter((sequence) => sequence.has(operation)),
     merged: joined(
       before.merged,
       done.filter((sequence) => !kept.has(sequence)),

@@ -93,6 +93,12 @@ export class Oracle {
     return holds(this.#predicate, copyOf(state.value), allowed);
   }
 
+  /** Some of the sequences whose states are accepted, the longest first. */
+  acceptedSequences(most: number): Sequence[] {
+    const beginnings = this.#acceptsEarlier ? (this.sequences[0]?.steps().reverse() ?? []) : [];
+    return [...new Set([...this.sequences, ...beginnings])].slice(0, most);
+  }
+
   /** What is wrong with a state that is not accepted. */
   async kindOf(state: State): Promise<FindingKind> {
     if (this.#allowed.has(state.key)) return 'partial';

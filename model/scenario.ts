@@ -40,7 +40,9 @@ export interface Behaviour<System = unknown, Operation = unknown, State = unknow
   apply(system: System, operation: Operation): unknown;
   /** The visible state, compared by deep equality. */
   read(system: System): State | Promise<State>;
-  /** Clean shutdown. */
+  /** Whether acknowledging it promises durability, for it and all before it. Default: always. */
+  durable?(operation: Operation): boolean;
+  /** Clean shutdown. The process then ends as Node's would, with its exit hooks. */
   close?(system: System): unknown;
   /** The expected states. Default: learned from `read` in fault-free runs. */
   readonly model?: Model<Operation, NoInfer<State>>;

@@ -7,6 +7,8 @@ const BETWEEN_TOKENS = /([^\w.:+/=-]+)/;
 const FILL = /^(0|a5|A|paWl)+|(0|a5|A|paWl)+=*$/g;
 /** A random number may have a few digits more or fewer. */
 const LENGTH_SLACK = 3;
+/** A simulated pid. Unlike a time or an id, one may come again. */
+const PID = /^5\d{6}$/;
 const DEEPEST = 32;
 /** A time differs from its twin, a minute later, in fewer characters than this. */
 const RANDOM_CHARACTERS = 5;
@@ -51,7 +53,7 @@ export function replacedTokens(
     if ((renamed.get(was) ?? now) !== now) return undefined;
     renamed.set(was, now);
   }
-  return [...renamed].flatMap(([was, now]) => (was === now ? [] : [now]));
+  return [...renamed].flatMap(([was, now]) => (was === now || PID.test(now) ? [] : [now]));
 }
 
 function mayReplace(was: string, now: string): boolean {

@@ -5,7 +5,7 @@ import { counted, plain } from './plain.ts';
 /** A step as it is shown. All its text is plain. */
 export type Row =
   | {
-      readonly type: EventStep['type'] | 'fold' | 'folded calls';
+      readonly type: EventStep['type'] | 'actor' | 'fold' | 'folded calls';
       readonly text: string;
       readonly process?: number | undefined;
     }
@@ -36,7 +36,7 @@ export function rowsOf(finding: Finding, room: Room): Row[] {
   const { history } = finding;
   const steps =
     history[0]?.type === 'open' && !history[0].process && history[1]?.type !== 'call' ? history.slice(1) : history;
-  const rows = worded(finding, steps);
+  const rows = withActors(worded(finding, steps));
   if (rows.length <= room.most) return rows;
   const shown = placesToShow(rows, room);
   const folded: Row[] = [];
@@ -82,6 +82,8 @@ function worded({ fix, flushes }: Finding, steps: readonly Step[]): Row[] {
       crash: text,
       close: 'close',
       wait: text,
+      signal: text,
+      pid: text,
       killed: 'killed',
       recovered: `recovered: ${text}`,
       'follow-up': `apply(${text}), then reopen`,
@@ -90,10 +92,21 @@ function worded({ fix, flushes }: Finding, steps: readonly Step[]): Row[] {
   });
 }
 
+/** Puts a line above each run of calls that someone else made. */
+function withActors(rows: readonly Row[]): Row[] {
+  return rows.flatMap((row, at): Row[] => {
+    const before = rows[at - 1];
+    if (row.type !== 'call' || !row.by || (before?.type === 'call' && before.by === row.by)) return [row];
+    const text = row.by.length > LONGEST_OPERATION * 2 ? `${row.by.slice(0, LONGEST_OPERATION)}…` : row.by;
+    return [{ type: 'actor', text: plain(row.by.startsWith('apply(') ? `${text} goes on` : text) }, row];
+  });
+}
+
 function placesToShow(rows: readonly Row[], { first, last, around }: Room): Set<number> {
   const groups = new Map<string, [number, ...number[]]>();
   for (const [at, row] of rows.entries()) {
-    const isNotable = row.type === 'call' ? row.isKey : ['crash', 'failed', 'killed'].includes(row.type);
+    const isNotable =
+      row.type === 'call' ? row.isKey : ['crash', 'failed', 'killed', 'signal', 'pid'].includes(row.type);
     const group = row.type === 'call' && isMishap(row.fate) ? row.fate : row.type;
     if (isNotable) append(groups, group, at);
   }

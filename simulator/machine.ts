@@ -8,6 +8,7 @@ import { Caveats, type Caveat } from '../base/caveats.ts';
 import { noteUser } from './kernel/user.ts';
 import type { Boot, BootSettings, Machine, Subject } from '../faults/machine.ts';
 import { fsInstalling } from './fs/install.ts';
+import { siteIn } from './fs/sites.ts';
 import { isOwnModule } from './loader/own.ts';
 import { type SubjectSource, VirtualBoot } from './process/boot.ts';
 import { nativeCodeBehind, watchLoadedSqlite } from './process/addons.ts';
@@ -54,7 +55,7 @@ export function createMachine(source: Subject | URL, options: MachineOptions): M
     load: (process, settings) => (modules ? modules.load(process, settings) : (source as Subject)),
   };
   const caveats = new AuditedCaveats(modules);
-  const host: SimulatorHost = { seed: options.seed, freshModules, timeouts: new Timeouts(), caveats, layout };
+  const host: SimulatorHost = { seed: options.seed, freshModules, timeouts: new Timeouts(), caveats, layout, siteIn };
   const unwatch = watchResources();
   return {
     traits: {
@@ -68,6 +69,7 @@ export function createMachine(source: Subject | URL, options: MachineOptions): M
       hasHome,
     },
     caveats,
+    hasShownTime: () => host.hasShownTime === true,
     boot: (settings: BootSettings): Boot => {
       if (!settings.last) noteUser();
       return new VirtualBoot(host, subjects, settings);

@@ -29,7 +29,7 @@ export async function causeAmongProcesses(history: FailingHistory, budget: Budge
   const [{ trace, cut }] = crashesUpTo(failure.crash);
   if (!trace.interleaving || lossesOf(failure).length > 0 || injectedIn(failure) || cut.crash === 'corrupt')
     return undefined;
-  const stuck = failure.observation === trace.interleaving.stuck ? trace.interleaving.stuck : undefined;
+  const stuck = failure.observation === trace.stuck ? trace.stuck : undefined;
   if (!stuck?.hung && (await failsAlone(history, budget))) return undefined;
 
   const turns = turnsUpTo(trace, cut);

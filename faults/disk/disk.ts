@@ -5,6 +5,7 @@
  */
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { present } from '../../base/invariant.ts';
+import { Actors, type Actor } from './actors.ts';
 import type { Attributes, ByteRange, Effect, FlushEffect, Slot } from './effects.ts';
 import { holesIn } from './holes.ts';
 import { DiskError, type FallibleCall, type FaultInjector, type CallFailure } from './injector.ts';
@@ -56,6 +57,13 @@ const NOTHING: View = {
 export class Disk extends LogView {
   /** No time on the disk is later than this, in milliseconds. */
   startsAfter = 0;
+  /** When the boot starts, if that is fixed. */
+  startsAt: number | undefined;
+  /** Who makes the effects that follow, and who made each so far. */
+  actor: Actor | undefined;
+  actors: Actors | undefined;
+  /** Whether the subject has read its pid, and so could have stored it. */
+  hasShownPid = false;
   clock: () => number = () => this.startsAfter;
   /** The subject's `file:line` for the effects that follow. */
   site: string | undefined;
@@ -120,9 +128,9 @@ export class Disk extends LogView {
     this.#add({ type: 'name', call: 'link', path, time: this.clock(), site: this.site, inode, added });
   }
 
-  /** An unlink can fail only on some systems. Elsewhere it must not count among the calls that a fault can strike. */
-  attemptUnlink(path: string): void {
-    this.#attempt({ call: 'unlink', path, grows: false });
+  /** Throws if an injected error strikes a call that adds nothing to the disk. */
+  attempt(call: FallibleCall['call'], path: string): void {
+    this.#attempt({ call, path, grows: false });
   }
 
   /** Removes a name that exists, of a file or an empty directory. */
@@ -239,6 +247,7 @@ export class Disk extends LogView {
 
   #add(effect: Effect): void {
     if (this.log.effects.length >= MOST_EFFECTS) this.#refuse('made more than 1,000,000 changes');
+    if (this.actor) (this.actors ??= new Actors()).note(this.log.effects.length, this.actor);
     this.log.add(effect);
     if (this.watchers) for (const watcher of this.watchers) watcher(effect);
     this.afterEffect?.(effect);

@@ -3,12 +3,20 @@ export interface IoFault {
   readonly fault: 'enospc' | 'eio' | 'lost-flush';
   /** How many bytes a short write takes. */
   readonly written?: number;
-  /** The error of `eio`, if not EIO. */
+  /** The error, if not EIO or ENOSPC. */
   readonly code?: InjectedCode;
   /** How long the disk stays full: for this call, until the next operation, or until the reopen. A file is busy for a moment. */
   readonly lasts?: 'call' | 'moment' | 'operation' | 'boot';
   /** Whether a failed flush throws the new bytes out of the page cache at once. */
   readonly reverts?: boolean;
+  /** The call, if it is not a writing one. Those are counted apart, as the first release did not count them at all. */
+  readonly strikes?: FallibleCall['call'];
+}
+
+const WRITING_CALLS = ['create', 'mkdir', 'symlink', 'link', 'rename', 'write', 'fsync'] as const;
+
+export function isWriting({ call }: Pick<FallibleCall, 'call'>): boolean {
+  return (WRITING_CALLS as readonly string[]).includes(call);
 }
 
 export interface FallibleWrite {
@@ -22,7 +30,15 @@ export interface FallibleWrite {
 
 /** A call that could be made to fail. */
 export interface FallibleCall {
-  readonly call: 'create' | 'mkdir' | 'symlink' | 'link' | 'unlink' | 'rename' | 'write' | 'fsync';
+  readonly call:
+    | (typeof WRITING_CALLS)[number]
+    | 'unlink'
+    | 'rmdir'
+    | 'truncate'
+    | 'open'
+    | 'read'
+    | 'readdir'
+    | 'stat';
   readonly path: string;
   /** Whether the call needs space even on a filesystem that overwrites in place. */
   readonly grows: boolean;
@@ -33,7 +49,8 @@ export interface FallibleCall {
   readonly reach?: ((fault: IoFault) => boolean) | undefined;
 }
 
-export type InjectedCode = 'ENOSPC' | 'EIO' | 'EPERM' | 'EBUSY';
+/** The name of an errno. */
+export type InjectedCode = string;
 
 /** `picked` is set at the call where a fault strikes, and not at those that a full disk refuses later. */
 export type CallFailure = { readonly picked?: IoFault } & (

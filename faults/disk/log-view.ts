@@ -71,6 +71,10 @@ export class LogView implements SparseView {
     return record ? this.isHoleIn(record, page) : isHole(this.base, file, page);
   }
 
+  isPidReused(question: string): boolean {
+    return this.base.isPidReused?.(question) ?? false;
+  }
+
   /** What a name points to, given its versions up to index `last`. */
   protected resolve(directory: Inode, name: string, versions: readonly SlotVersion[], last: number): Inode | undefined {
     return last < 0 ? this.lookupBefore(directory, name) : versions[last]?.inode;

@@ -1,8 +1,8 @@
-/** The six questions of a view, as data. Whoever writes them down can later put the same ones to another disk. */
-import type { Attribute, Inode, View } from './view.ts';
+/** The questions of a view, as data. Whoever writes them down can later put the same ones to another disk. */
+import { ROOT, type Attribute, type Inode, type View } from './view.ts';
 
 export type QuestionName = keyof View;
-export type Answer = ReturnType<View[QuestionName]>;
+export type Answer = ReturnType<Required<View>[QuestionName]>;
 /** A name, an attribute or an offset. */
 export type Detail = string | number | undefined;
 
@@ -20,6 +20,8 @@ export function ask(view: View, question: QuestionName, inode: Inode, detail: De
       return view.list(inode, detail as string | undefined);
     case 'links':
       return view.links(inode);
+    case 'isPidReused':
+      return view.isPidReused?.(detail as string) ?? false;
   }
 }
 
@@ -49,5 +51,9 @@ export abstract class RecordingView implements View {
 
   links(file: Inode): number {
     return this.answer('links', file, undefined, 0) as number;
+  }
+
+  isPidReused(question: string): boolean {
+    return this.answer('isPidReused', ROOT, question, 0) as boolean;
   }
 }

@@ -36,6 +36,8 @@ export interface View {
   attribute(inode: Inode, key: Attribute): number;
   /** How many names a file has. This decides all of them, so ask only when the count is really used. */
   links(file: Inode): number;
+  /** The one question that is not about the disk. It goes this way so that it is cached and decided like the others. */
+  isPidReused?(question: string): boolean;
 }
 
 export const ROOT: Inode = { id: 1, kind: 'directory' };

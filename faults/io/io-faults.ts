@@ -1,8 +1,8 @@
 import type { Choose } from '../choose.ts';
 import { tearPoints } from '../crash/sizes.ts';
-import type { CallFailure, FallibleCall, IoFault } from '../disk/injector.ts';
+import { isWriting, type CallFailure, type FallibleCall, type IoFault } from '../disk/injector.ts';
 import { PAGE } from '../disk/view.ts';
-import { sights, type AimedFault } from '../fault-classes.ts';
+import { IO_FAULTS, matcher, type AimedFault } from '../fault-classes.ts';
 import type { Rules } from '../profiles.ts';
 
 export type { IoFault };
@@ -13,6 +13,9 @@ function needOf({ call, grows }: FallibleCall): Need {
   if (!grows) return 'overwrites';
   return call === 'write' ? 'data' : 'names';
 }
+
+/** What `eio` strikes unless it is aimed at a call. */
+const FAIL_UNAIMED: readonly FallibleCall['call'][] = ['write', 'rename', 'fsync', 'open', 'read', 'readdir'];
 
 const DURATIONS = ['boot', 'operation', 'call'] as const;
 
@@ -32,7 +35,7 @@ const MOMENT_MS = 1000;
 export class IoFaults {
   readonly #rules: Rules;
   readonly #pick: (options: readonly IoFault[], call: FallibleCall) => IoFault | undefined;
-  readonly #inSights: Record<IoFault['fault'], (call: string, path: string) => boolean>;
+  readonly #aims: readonly { aim: AimedFault; matches: (call: string, path: string) => boolean }[];
   #struck: IoFault | undefined;
   #refusalsLeft = 0;
   #busy: (FallibleCall & { readonly until: number }) | undefined;
@@ -51,11 +54,7 @@ export class IoFaults {
     this.#rules = rules;
     this.#choose = choose;
     this.#pick = pick;
-    this.#inSights = {
-      enospc: sights(faults, 'enospc'),
-      eio: sights(faults, 'eio'),
-      'lost-flush': sights(faults, 'lost-flush'),
-    };
+    this.#aims = faults.filter(({ fault }) => IO_FAULTS.includes(fault)).map((aim) => ({ aim, matches: matcher(aim) }));
   }
 
   operationBegins(): void {
@@ -64,7 +63,7 @@ export class IoFaults {
 
   inject(call: FallibleCall): CallFailure | undefined {
     if (this.#busy) return this.#isStillBusy(call) ? { type: 'error', code: 'EPERM' } : undefined;
-    if (this.#struck) return this.#refuses(call) ? { type: 'error', code: 'ENOSPC' } : undefined;
+    if (this.#struck) return this.#refuses(call) ? { type: 'error', code: this.#struck.code ?? 'ENOSPC' } : undefined;
     const options = this.#optionsFor(call).filter(
       (option) => option.fault === 'lost-flush' || (call.reach?.(option) ?? true),
     );
@@ -72,7 +71,7 @@ export class IoFaults {
     if (!this.#struck) return undefined;
 
     const picked = this.#struck;
-    const { fault, code = 'EIO', written, lasts, reverts } = picked;
+    const { fault, code = fault === 'enospc' ? 'ENOSPC' : 'EIO', written, lasts, reverts } = picked;
     if (fault === 'lost-flush') return { type: 'dropped' };
     if (lasts === 'moment') {
       this.#busy = { ...call, until: this.#clock() + MOMENT_MS };
@@ -82,12 +81,13 @@ export class IoFaults {
     this.#isRefused[needOf(call)] = true;
     // libuv retries a short write once, and must fail for JavaScript to get the short count.
     this.#refusalsLeft = lasts !== 'call' ? MOST_REFUSALS : written === undefined ? 0 : 1;
-    return written === undefined ? { type: 'error', code: 'ENOSPC', picked } : { type: 'short', written, picked };
+    return written === undefined ? { type: 'error', code, picked } : { type: 'short', written, picked };
   }
 
   #isStillBusy({ call, path }: FallibleCall): boolean {
     const busy = this.#busy;
-    return busy?.call === call && busy.path === path && this.#clock() < busy.until && this.#refusalsLeft-- > 0;
+    if (!busy) return false;
+    return busy.call === call && busy.path === path && this.#clock() < busy.until && this.#refusalsLeft-- > 0;
   }
 
   /** With no room for data there may still be room for names, and a call that works can be what does the harm. */
@@ -99,26 +99,46 @@ export class IoFaults {
   }
 
   #optionsFor(attempt: FallibleCall): IoFault[] {
-    const { call, path } = attempt;
+    // Every aim sees every call that it counts, since each keeps its own count.
+    const counts = ({ call, nth }: AimedFault): boolean =>
+      isWriting(attempt) || call !== undefined || nth === undefined;
+    const aimed = this.#aims.filter(({ aim, matches }) => counts(aim) && matches(attempt.call, attempt.path));
+    const aimsOf = (fault: IoFault['fault']): AimedFault[] =>
+      aimed.map(({ aim }) => aim).filter((it) => it.fault === fault);
+    const options = [
+      ...aimsOf('enospc').flatMap((aim) => this.#fullDisks(attempt, aim)),
+      ...aimsOf('eio').flatMap((aim) => this.#errors(attempt, aim)),
+      ...aimsOf('lost-flush').flatMap((): IoFault[] => (attempt.call === 'fsync' ? [{ fault: 'lost-flush' }] : [])),
+    ];
+    const distinct = aimed.length > 1 ? [...new Map(options.map((it) => [JSON.stringify(it), it])).values()] : options;
+    return isWriting(attempt) ? distinct : distinct.map((option) => ({ ...option, strikes: attempt.call }));
+  }
+
+  #fullDisks(attempt: FallibleCall, { code }: AimedFault): IoFault[] {
+    if (!this.#needsSpace(attempt)) return [];
+    return DURATIONS.flatMap((lasts): IoFault[] => {
+      const full = { fault: 'enospc', lasts, ...(code && { code }) } as const;
+      return [full, ...this.#shortLengths(attempt).map((written) => ({ ...full, written }))];
+    });
+  }
+
+  #errors({ call, dirty }: FallibleCall, aim: AimedFault): IoFault[] {
+    const error = { fault: 'eio', ...(aim.code && { code: aim.code }) } as const;
     const options: IoFault[] = [];
-    if (this.#inSights.enospc(call, path) && this.#needsSpace(attempt)) {
-      for (const lasts of DURATIONS) {
-        options.push({ fault: 'enospc', lasts });
-        for (const written of this.#shortLengths(attempt)) options.push({ fault: 'enospc', lasts, written });
-      }
+    if (aim.call !== undefined || FAIL_UNAIMED.includes(call)) {
+      if (!dirty || !this.#rules['failed-fsync-reverts']) options.push(error);
+      if (dirty && !this.#rules['failed-fsync-keeps-cache']) options.push({ ...error, reverts: true });
     }
-    const isEioInSights = this.#inSights.eio(call, path);
-    if (isEioInSights && (call === 'write' || call === 'rename' || call === 'fsync')) {
-      if (!attempt.dirty || !this.#rules['failed-fsync-reverts']) options.push({ fault: 'eio' });
-      if (attempt.dirty && !this.#rules['failed-fsync-keeps-cache']) options.push({ fault: 'eio', reverts: true });
-    }
-    if (isEioInSights && this.#rules['busy-files'] && (call === 'rename' || call === 'unlink')) options.push(...BUSY);
-    if (this.#inSights['lost-flush'](call, path) && call === 'fsync') options.push({ fault: 'lost-flush' });
+    if (aim.code) return options;
+    if (call === 'open') options.push({ fault: 'eio', code: 'EMFILE' });
+    if (this.#rules['busy-files'] && (call === 'rename' || call === 'unlink')) options.push(...BUSY);
     return options;
   }
 
-  #needsSpace({ call, grows }: FallibleCall): boolean {
-    return call !== 'fsync' && call !== 'unlink' && (grows || !this.#rules['overwrites-need-no-space']);
+  #needsSpace(attempt: FallibleCall): boolean {
+    return (
+      isWriting(attempt) && attempt.call !== 'fsync' && (attempt.grows || !this.#rules['overwrites-need-no-space'])
+    );
   }
 
   /** A write stops at its first or last page boundary, at its first or last hole or, in new bytes under `posix`, at a tear point. */

@@ -4,15 +4,16 @@
  */
 import { mildest, type Choose, type Topic } from '../../faults/choose.ts';
 import type { IoFault } from '../../faults/io/io-faults.ts';
-import type { ChoiceList, Ending, Position, Schedule } from '../../faults/schedule.ts';
+import { CHOICE_LISTS, isExit, type BootSchedule, type ChoiceList } from '../../faults/schedule.ts';
+import type { Ending, Position, Schedule } from '../../faults/schedule.ts';
 
 export interface Chooser {
   /** What survives a crash, and which call completes next. */
   readonly choose: Choose;
   /** Like `choose`, but a guess that commits to nothing. */
   readonly guess: Choose;
-  /** How many of these operations a boot applies. */
-  length(ids: readonly number[]): number;
+  /** How many of these operations a boot applies. With `mayQuit`, a clean end after fewer is a history of its own. */
+  length(ids: readonly number[], mayQuit: boolean): number;
   fault(options: readonly IoFault[], at: Position): IoFault | undefined;
   ending<E extends Ending>(options: readonly E[]): E | undefined;
   /** Whether the next boot runs operations and crashes again, or is the last recovery. */
@@ -21,6 +22,8 @@ export interface Chooser {
   turnEnded?(): void;
   /** How many of the next choices are sure to be 0, if all are about this topic. */
   mildestAhead?(topic: Topic): number;
+  /** The rest of this boot can only repeat what another order reaches. */
+  nothingNew?(): void;
 }
 
 export const NO_FAULT: Chooser = {
@@ -34,9 +37,11 @@ export const NO_FAULT: Chooser = {
 };
 
 /** The list of a boot's schedule that holds the choices about a topic. */
-export function listOf(topic: Topic): ChoiceList {
-  return topic === 'order' || topic === 'space' || topic === 'switch' ? topic : 'survivors';
+function listOf(topic: Topic): ChoiceList {
+  return CHOICE_LISTS.includes(topic as ChoiceList) ? (topic as ChoiceList) : 'survivors';
 }
+
+const WHAT_A_FAULT_IS = ['fault', 'code', 'lasts', 'reverts', 'strikes'] as const;
 
 /** Makes the choices that a schedule holds. Where the calls have shifted, it makes the nearest ones. */
 export class ScheduleChooser implements Chooser {
@@ -70,10 +75,7 @@ export class ScheduleChooser implements Chooser {
   fault(options: readonly IoFault[], at: Position): IoFault | undefined {
     const wanted = this.#schedule[this.#boot]?.fault;
     if (wanted?.operation !== at.operation || wanted.offset !== at.offset) return undefined;
-    const alike = options.filter(
-      ({ fault, code, lasts, reverts }) =>
-        fault === wanted.fault && code === wanted.code && lasts === wanted.lasts && reverts === wanted.reverts,
-    );
+    const alike = options.filter((option) => WHAT_A_FAULT_IS.every((key) => option[key] === wanted[key]));
     return alike.find(({ written }) => written === wanted.written) ?? alike.at(-1);
   }
 
@@ -82,7 +84,8 @@ export class ScheduleChooser implements Chooser {
     this.#used = {};
     if (!wanted) return undefined;
     const alike = options.filter(
-      ({ crash, operation }) => crash === wanted.crash && (crash === 'none' || operation === wanted.operation),
+      ({ crash, operation, downtime }) =>
+        crash === wanted.crash && downtime === wanted.downtime && (isExit(crash) || operation === wanted.operation),
     );
     const distance = ({ offset }: Ending): number => Math.abs(offset - wanted.offset);
     return alike.sort((a, b) => distance(a) - distance(b))[0];
@@ -93,13 +96,35 @@ export class ScheduleChooser implements Chooser {
   }
 }
 
-/** Chooses as `choose` does, and adds each choice to the list. */
-export function noting(choose: Choose, choices: number[]): Choose {
-  return (options, topic) => {
-    const choice = choose(options, topic);
-    choices.push(choice);
+/** Chooses as another does, and writes the choices down as one boot's lists. */
+export class NotedChoices {
+  readonly #lists: Partial<Record<ChoiceList, number[]>> = {};
+  readonly #inner: Choose;
+
+  /** `earlier` are those that were made for the boot before it began. */
+  constructor(inner: Choose, earlier?: NotedChoices) {
+    this.#inner = inner;
+    if (earlier) this.#lists = structuredClone(earlier.#lists);
+  }
+
+  readonly choose: Choose = (options, topic, distinct) => {
+    const choice = this.#inner(options, topic, distinct);
+    (this.#lists[listOf(topic)] ??= []).push(choice);
     return choice;
   };
+
+  get isEmpty(): boolean {
+    return CHOICE_LISTS.every((list) => !this.#lists[list]);
+  }
+
+  deviatesIn(list: ChoiceList): boolean {
+    return this.#lists[list]?.some(Boolean) ?? false;
+  }
+
+  get schedule(): BootSchedule {
+    const lists = CHOICE_LISTS.filter((list) => this.deviatesIn(list));
+    return Object.fromEntries(lists.map((list) => [list, withoutTrailingZeros(this.#lists[list] ?? [])]));
+  }
 }
 
 /** How many zeros follow this place, if the list goes on in zeros for ever. */
@@ -108,7 +133,6 @@ export function zerosFrom(choices: readonly number[], place: number): number {
   return Infinity;
 }
 
-export function withoutTrailingZeros(choices: readonly number[]): number[] | undefined {
-  const length = choices.findLastIndex((choice) => choice !== 0) + 1;
-  return length === 0 ? undefined : choices.slice(0, length);
+export function withoutTrailingZeros(choices: readonly number[]): number[] {
+  return choices.slice(0, choices.findLastIndex(Boolean) + 1);
 }

@@ -8,13 +8,12 @@ import type { CrashView } from '../../faults/crash/crash-view.ts';
 import { digestOfPages } from '../../faults/crash/eviction.ts';
 import type { Answer } from '../../faults/disk/questions.ts';
 import { andThen, type Awaitable, type Machine } from '../../faults/machine.ts';
-import type { Observation } from '../../model/observation.ts';
-import { timeAfter } from './running-boot.ts';
 import { CachingView } from './caching-view.ts';
-import { noting, type Chooser } from './chooser.ts';
+import { NotedChoices, type Chooser } from './chooser.ts';
 import type { FaultModel } from './fault-model.ts';
 import { recall, type CacheLeaf, type CacheNode, type RecoveryCache } from './recovery-cache.ts';
 import { Recovery, type FollowUpRun } from './recovery.ts';
+import { restartAfter } from './restart.ts';
 import type { Crash } from './trace.ts';
 import { idAt } from './workload.ts';
 
@@ -31,15 +30,15 @@ export interface Recoveries {
   readonly meter: Meter;
 }
 
-export function rootFor(cache: RecoveryCache, { trace }: Crash): CacheNode {
-  return cache.root(trace.number + 1, timeAfter(trace.disk));
+export function rootFor(cache: RecoveryCache, crash: Crash): CacheNode {
+  return cache.root(crash.trace.number + 1, restartAfter(crash));
 }
 
 export class CrashState {
   readonly crash: Crash;
   readonly view: CrashView;
   /** The choices that the view has made so far. */
-  readonly survivors: number[] = [];
+  readonly noted: NotedChoices;
   /** Whether a follow-up wrote over bytes that were there. */
   wasOverwritten = false;
   readonly #recoveries: Recoveries;
@@ -53,7 +52,8 @@ export class CrashState {
     this.#recoveries = recoveries;
     this.#guess = chooser.guess;
     this.#root = rootFor(recoveries.cache, crash);
-    this.view = recoveries.model.viewAfter(crash, noting(chooser.choose, this.survivors));
+    this.noted = new NotedChoices(chooser.choose);
+    this.view = recoveries.model.viewAfter(crash, this.noted.choose);
   }
 
   /** Recalls or runs a recovery, lets `use` go on from its end, and stops its boot whatever happens. */
@@ -78,7 +78,7 @@ export class CrashState {
   }
 
   /** Applies operations after the recovery, and reopens. */
-  async followUp(recovered: CacheLeaf, run: FollowUpRun): Promise<Observation> {
+  async followUp(recovered: CacheLeaf, run: FollowUpRun): Promise<CacheLeaf> {
     const { workload, places, view, settle, evicted } = run;
     const ids = places.map((place) => idAt(workload, place));
     const from = recovered.followedBy(`${workload.number}:${ids.join()}${evicted ? ` ${digestOfPages(evicted)}` : ''}`);
@@ -90,7 +90,7 @@ export class CrashState {
     }
     this.wasOverwritten ||= leaf.changes === 'overwrite';
     await this.releaseMachine();
-    return leaf.result;
+    return leaf;
   }
 
   /** Ends the running recovery, if there is one. Only one boot is alive at a time, and learning a state takes one. */

@@ -1,10 +1,10 @@
 /** Lists the ways in which a traced boot can end: a kind of crash, at a point between two events. */
 import { nameOf, type Effect } from '../../faults/disk/effects.ts';
 import { CRASHES, FAULT_CLASSES, isAimed, sights, type FaultClass } from '../../faults/fault-classes.ts';
-import type { Position } from '../../faults/schedule.ts';
+import { DEFAULT_DOWNTIME, type Position } from '../../faults/schedule.ts';
 import type { FaultModel } from './fault-model.ts';
 import type { Judge } from './judge.ts';
-import { cleanEnd, eventsOf, injectedBefore, isAtRest, isEffect, killsBefore } from './trace.ts';
+import { cleanEnd, eventsOf, injectedBefore, isAtRest, isEffect, killsBefore, owedAfter } from './trace.ts';
 import type { Cut, Prefix, Trace, TraceEvent } from './trace.ts';
 import { idAt, type Workload } from './workload.ts';
 
@@ -20,16 +20,27 @@ export function cutsOf(trace: Trace, workload: Workload, model: FaultModel, judg
   const injected = own ?? injectedBefore(trace.after);
   // A dropped flush shows only in a power cut, so it brings its own.
   const hasDroppedFlush = injected?.fault === 'lost-flush';
-  const endsCleanly = own ? !hasDroppedFlush : trace.interleaving !== undefined || listsPlainEnd(trace, model, judge);
+  const exit = trace.signal ? 'term' : 'none';
+  const exits = own ? !hasDroppedFlush : exit === 'term' || needsCleanEnd(trace, model, judge);
   const kills = killsBefore(trace, cleanEnd(trace));
   // The kill of one process counts as a crash. What comes before it, a run without it has too.
   const mayCrash = trace.number + kills.length <= model.depth;
   const [kill, power, corrupt] = [targets(model, 'kill'), targets(model, 'power'), targets(model, 'corrupt')];
+  // Up to its fault or signal, a run is the same as the one without.
+  const sameUpTo = Math.max(own?.at ?? -1, trace.signal?.effects ?? -1);
 
   const cuts: Cut[] = [];
   const add = (crash: Cut['crash'], { operation, offset, effects, marks }: Point): void => {
-    // Before its fault, a run is the same as the one without.
-    if (!own || effects > own.at) cuts.push({ crash, operation, offset, effects, marks });
+    if (effects <= sameUpTo && crash !== 'term') return;
+    for (const seconds of model.downtimes)
+      cuts.push({
+        crash,
+        operation,
+        offset,
+        effects,
+        marks,
+        downtime: seconds === DEFAULT_DOWNTIME ? undefined : seconds,
+      });
   };
   for (const point of pointsOf(trace, workload)) {
     const { next, marks } = point;
@@ -40,7 +51,7 @@ export function cutsOf(trace: Trace, workload: Workload, model: FaultModel, judg
       if (power(point, isNeeded) || (hasDroppedFlush && isNeeded)) add('power', point);
       if (corrupt(point, isBetweenOperations) && !injected) add('corrupt', point);
     }
-    if (!next && endsCleanly) add('none', point);
+    if (!next && exits) add(exit, point);
   }
   return cuts;
 }
@@ -68,9 +79,19 @@ function isAmongStores({ previous, next }: Point): boolean {
   return isStore(previous) && isStore(next);
 }
 
-/** A list of outcomes includes the history with no fault, unless a crash at its end stands for it or all is aimed. */
-function listsPlainEnd(trace: Trace, model: FaultModel, { contract }: Judge): boolean {
-  return !contract.judges && !trace.after && model.hasAnyUnaimed(FAULT_CLASSES) && !model.hasAnyUnaimed(CRASHES);
+/** Whether a boot with no fault of its own ends cleanly in some history. Often a crash at its end stands for that. */
+function needsCleanEnd(trace: Trace, model: FaultModel, { contract }: Judge): boolean {
+  if (trace.number > model.depth) return false;
+  if (trace.interleaving || trace.stuck || model.hasAny(['none'])) return true;
+  const crashesAtEnd = model.hasAnyUnaimed(CRASHES);
+  // Where all is aimed, a list of outcomes holds only what the aims bring about.
+  if (!contract.judges) return !trace.after && !crashesAtEnd && model.hasAnyUnaimed(FAULT_CLASSES);
+  // The boot after it may meet a read error, as the boot after a kill may.
+  const leadsToReadError = model.failsReads && !model.hasAnyUnaimed(['kill']);
+  // The plain boot is reopened before the search begins.
+  return (
+    (!crashesAtEnd && !trace.isPlain) || leadsToReadError || owedAfter(trace, trace.marks.length).revocable.length > 0
+  );
 }
 
 function* pointsOf(trace: Trace, workload: Workload): Generator<Point> {

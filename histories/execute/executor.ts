@@ -14,12 +14,13 @@ import type { Oracle } from '../../model/oracle.ts';
 import { NO_FAULT, ScheduleChooser, type Chooser } from './chooser.ts';
 import { CrashState, type Meter, type Recoveries } from './crash-state.ts';
 import { cutsOf } from './cuts.ts';
+import { Expiry } from './expiry.ts';
 import type { FaultModel } from './fault-model.ts';
 import type { Harness } from './harness.ts';
 import { Judge } from './judge.ts';
 import type { CacheLeaf, RecoveryCache } from './recovery-cache.ts';
 import { failureIn } from './state-failure.ts';
-import { cleanEnd, injectedBefore, owedAt, type Crash, type Cut, type Trace } from './trace.ts';
+import { cleanEnd, injectedBefore, isAtRest, owedAt, type Crash, type Cut, type Trace } from './trace.ts';
 import { Tracer, type Continuation, type DecidedState, type Instrumentation } from './tracer.ts';
 import { Usability } from './usability.ts';
 import { passed, VOID, type Failure, type Verdict } from './verdict.ts';
@@ -43,6 +44,7 @@ export class Executor {
   readonly conditions: Conditions;
   readonly model: FaultModel;
   readonly #judge: Judge;
+  readonly #expiry: Expiry;
   readonly #tracer: Tracer;
   readonly #usability: Usability;
   readonly #recoveries: Recoveries;
@@ -60,8 +62,9 @@ export class Executor {
       followsUp: !harness.machine.traits.judgesItself,
     };
     this.#judge = new Judge(contract, expectations, caller);
-    this.#tracer = new Tracer(harness, workload, model, this.#judge, conditions);
-    this.#usability = new Usability(harness, workload, this.#judge);
+    this.#expiry = new Expiry(harness, workload, expectations);
+    this.#tracer = new Tracer(harness, workload, this.#judge, this.#expiry, conditions);
+    this.#usability = new Usability(harness, workload, this.#judge, this.#expiry);
     this.#recoveries = { machine: harness.machine, model, cache, meter };
   }
 
@@ -81,7 +84,9 @@ export class Executor {
 
   /** Runs a history that was written down, and gives its failure if it has one. */
   async failureOf(schedule: Schedule): Promise<Failure | undefined> {
-    const verdict = await this.run(new ScheduleChooser(schedule));
+    // A search leaves out a clean end where a crash stands for it, but a shorter history may need no crash.
+    const executor = this.with({ model: this.model.withCleanEnds() });
+    const verdict = await executor.run(new ScheduleChooser(schedule));
     return verdict.type === 'failed' ? verdict : undefined;
   }
 
@@ -102,17 +107,19 @@ export class Executor {
     return this.recover(crash, chooser);
   }
 
-  /** Whether a traced boot can follow. After the last crash only an I/O fault is left, for a recovery that writes. */
+  /** Whether a traced boot can follow. After the last crash only an I/O fault is left. */
   mayContinue(crash: Crash): boolean {
-    if (!isCrash(crash.cut.crash)) return false;
-    if (crash.trace.number < this.model.depth) return true;
-    return this.harness.machine.traits.injectsInEveryBoot && !injectedBefore(crash) && this.model.hasAny(IO_ERRORS);
+    const { trace, cut } = crash;
+    if (this.#mayCrashAgain(crash)) return true;
+    if (trace.number > this.model.depth || trace.stuck || injectedBefore(crash)) return false;
+    if (!this.harness.machine.traits.injectsInEveryBoot) return false;
+    return isCrash(cut.crash) ? this.model.hasAny(IO_ERRORS) : this.#readsMayFailAfter(crash);
   }
 
   /** Traces the boot after a crash, and runs the rest of the history from that. */
   async continueAfter(crash: Crash, chooser: Chooser, onTrace?: OnTrace): Promise<Verdict> {
-    const isLastCrash = crash.trace.number === this.model.depth;
-    const decided = isLastCrash ? await this.#stateIfRecoveryWrites(crash, chooser) : undefined;
+    const isLastCrash = !this.#mayCrashAgain(crash);
+    const decided = isLastCrash ? await this.#stateIfFaultMatters(crash, chooser) : undefined;
     if (isLastCrash && !decided) return VOID;
     const next = await this.nextBoot(crash, chooser, decided);
     if (next.type !== 'traced') return next;
@@ -144,17 +151,34 @@ export class Executor {
     if (view instanceof CorruptView && !view.corruption) return VOID;
     this.conditions.contract.collect?.(owedAt(crash).acknowledged, observation);
     if (!oracle) return passed(crash);
-    const stuck = crash.cut.crash === 'none' && crash.trace.interleaving?.stuck;
+    const stuck = crash.cut.crash === 'none' && crash.trace.stuck;
     if (stuck) return failureIn(state, this.#judge, oracle, stuck);
     return andThen(this.#judge.accepts(crash, oracle, observation), (isAccepted): Awaitable<Verdict> => {
-      if (!isAccepted) return failureIn(state, this.#judge, oracle, observation);
+      if (!isAccepted) return this.#failureUnlessExpired(state, recovered, oracle);
       return andThen(this.#usability.failureAfter(state, recovered, oracle), (failure) => failure ?? passed(crash));
     });
   }
 
-  #stateIfRecoveryWrites(crash: Crash, chooser: Chooser): Awaitable<DecidedState | undefined> {
-    return CrashState.recover(this.#recoveries, crash, chooser, (state, { changes, result }) =>
-      changes !== 'none' && !isStepFailure(result) ? state : undefined,
-    );
+  async #failureUnlessExpired(state: CrashState, { result, time }: CacheLeaf, oracle: Oracle): Promise<Verdict> {
+    await state.releaseMachine();
+    const hasExpired = await this.#expiry.explains(result, oracle, state.crash, { readAt: [time] });
+    return hasExpired ? passed(state.crash) : failureIn(state, this.#judge, oracle, result);
+  }
+
+  #mayCrashAgain({ trace, cut }: Crash): boolean {
+    return (isCrash(cut.crash) || cut.crash === 'term') && trace.number < this.model.depth;
+  }
+
+  /** A recovery that only reads meets read errors where the process ended between two operations. */
+  #readsMayFailAfter({ trace, cut }: Crash): boolean {
+    const hasEnded = (cut.crash === 'kill' || cut.crash === 'none') && isAtRest(trace, cut.marks);
+    return hasEnded && this.conditions.contract.judges && this.model.failsReads;
+  }
+
+  #stateIfFaultMatters(crash: Crash, chooser: Chooser): Awaitable<DecidedState | undefined> {
+    return CrashState.recover(this.#recoveries, crash, chooser, ({ view, noted }, { changes, result }) => {
+      const matters = changes !== 'none' || this.#readsMayFailAfter(crash);
+      return matters && !isStepFailure(result) ? { view, noted, state: result } : undefined;
+    });
   }
 }

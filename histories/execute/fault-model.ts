@@ -2,10 +2,13 @@ import type { Choose } from '../../faults/choose.ts';
 import { CorruptView } from '../../faults/crash/corrupt-view.ts';
 import { forked, type CrashView } from '../../faults/crash/crash-view.ts';
 import { KillView } from '../../faults/crash/kill-view.ts';
+import { PidView } from '../../faults/crash/pid-view.ts';
 import { PowerView } from '../../faults/crash/power-view.ts';
-import { isAimed, type AimedFault, type FaultClass } from '../../faults/fault-classes.ts';
+import type { View } from '../../faults/disk/view.ts';
+import { isAimed, isReading, type AimedFault, type FaultClass } from '../../faults/fault-classes.ts';
 import { rulesOf, type Profile, type Rules } from '../../faults/profiles.ts';
-import type { Crash } from './trace.ts';
+import { DEFAULT_DOWNTIME } from '../../faults/schedule.ts';
+import type { Crash, Trace } from './trace.ts';
 
 export interface FaultSettings {
   readonly faults: readonly AimedFault[];
@@ -13,6 +16,8 @@ export interface FaultSettings {
   /** Crashes in one history. */
   readonly depth: number;
   readonly seed: number;
+  /** Seconds from the end of a boot to the next start. Each is tried. */
+  readonly downtimes?: readonly number[] | undefined;
 }
 
 /** What may go wrong in the histories of one search. */
@@ -21,11 +26,13 @@ export class FaultModel implements FaultSettings {
   readonly profile: Profile;
   readonly depth: number;
   readonly seed: number;
+  readonly downtimes: readonly number[];
   readonly rules: Rules;
   /** Each requested class once. */
   readonly classes: readonly FaultClass[];
 
-  constructor({ faults, profile, depth, seed }: FaultSettings) {
+  constructor({ faults, profile, depth, seed, downtimes = [DEFAULT_DOWNTIME] }: FaultSettings) {
+    this.downtimes = downtimes;
     this.faults = faults;
     this.profile = profile;
     this.depth = depth;
@@ -35,8 +42,8 @@ export class FaultModel implements FaultSettings {
   }
 
   with(changes: Partial<FaultSettings>): FaultModel {
-    const { faults, profile, depth, seed } = this;
-    return new FaultModel({ faults, profile, depth, seed, ...changes });
+    const { faults, profile, depth, seed, downtimes } = this;
+    return new FaultModel({ faults, profile, depth, seed, downtimes, ...changes });
   }
 
   hasAny(classes: readonly FaultClass[]): boolean {
@@ -48,11 +55,26 @@ export class FaultModel implements FaultSettings {
     return this.faults.some((aim) => classes.includes(aim.fault) && !isAimed(aim));
   }
 
+  get failsReads(): boolean {
+    return this.faults.some(({ fault, call, nth }) => fault === 'eio' && (call ? isReading(call) : nth === undefined));
+  }
+
+  /** With a clean end for every boot, also where a crash stands for it. */
+  withCleanEnds(): FaultModel {
+    return this.with({ faults: [...this.faults, { fault: 'none' }] });
+  }
+
   /** The disk after a crash. It decides what survived only as it is asked. */
   viewAfter({ trace, cut }: Crash, choose: Choose): CrashView {
-    const base = forked(trace.disk.base, choose);
+    const base = baseAfter(trace, choose);
     if (cut.crash === 'power') return new PowerView(base, trace.disk.log, cut.effects, this.rules, choose);
     const view = new KillView(base, trace.disk.log, cut.effects, choose);
     return cut.crash === 'corrupt' ? new CorruptView(view, this.seed, choose) : view;
   }
+}
+
+/** What a boot started from, for the boots after it. Only a pid that the subject has seen can matter to it again. */
+export function baseAfter({ disk }: Trace, choose: Choose): View {
+  const base = forked(disk.base, choose);
+  return disk.hasShownPid ? new PidView(base, choose) : base;
 }

@@ -36,7 +36,8 @@ export class GroupCaller implements Group {
   readonly concurrency: number;
   readonly operations: Group['operations'];
   readonly #turns: TracedTurn[] = [];
-  #stuck: StepFailure | undefined;
+  /** Set if a process failed in a way that no other process excuses. */
+  stuck: StepFailure | undefined;
   readonly #terms: GroupTerms;
   readonly #client: Client;
   readonly #placeOf: ReadonlyMap<number, number>;
@@ -57,11 +58,11 @@ export class GroupCaller implements Group {
   }
 
   get interleaving(): Interleaving {
-    return { turns: this.#turns, stuck: this.#stuck };
+    return { turns: this.#turns };
   }
 
   choose(options: number): number {
-    return this.#terms.recorder.choose(options, 'switch');
+    return this.#terms.recorder.noted.choose(options, 'switch');
   }
 
   plainChoicesAhead(): number {
@@ -93,7 +94,7 @@ export class GroupCaller implements Group {
     const failure = stepFailureOf(step, result, this.#terms.traits);
     if (!failure.hung) this.#error ??= failure.text;
     const isWrong = failure.hung || (step === 'open' && wasAlone);
-    if (isWrong && !this.#terms.recorder.hasMetError) this.#stuck ??= failure;
+    if (isWrong && !this.#terms.recorder.hasMetError) this.stuck ??= failure;
   }
 
   took(turn: Turn): void {

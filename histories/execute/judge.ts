@@ -47,7 +47,8 @@ export class Judge {
   /** What a recovery from this crash may show. It takes the machine if a state must be learned. */
   oracleAt(crash: Crash): Awaitable<Oracle> {
     const { trace, cut } = crash;
-    const key = cut.marks * 3 + Number(hasDeviceLied(crash)) + Number(cut.crash === 'corrupt');
+    const harm = Number(hasDeviceLied(crash)) + Number(cut.crash === 'corrupt');
+    const key = (cut.marks * 3 + harm) * 2 + Number(mayRevoke(crash));
     return trace.oracles.get(key) ?? this.#newOracle(crash, key);
   }
 
@@ -84,14 +85,16 @@ export class Judge {
   /** What the caller retries after a recovery that showed this sequence. */
   retriesAfter(crash: Crash, oracle: Oracle, shown: Sequence): readonly number[] {
     // After an earlier state, the operation in flight may rest on ones that are gone.
-    return this.#caller.retries && oracle.sequences.includes(shown) ? owedAt(crash).indeterminate : [];
+    const { indeterminate, revocable } = owedAt(crash);
+    return this.#caller.retries && oracle.sequences.includes(shown) && !revocable.includes(shown) ? indeterminate : [];
   }
 
   async #newOracle(crash: Crash, key: number): Promise<Oracle> {
     const owed = owedAt(crash);
     const terms = termsAfter(crash);
+    const allowed = await allowedSequences(owed, this.expectations);
     const oracle = await Oracle.of(this.expectations, this.contract, {
-      sequences: await allowedSequences(owed, this.expectations),
+      sequences: mayRevoke(crash) ? [...new Set([...allowed, ...owed.revocable])] : allowed,
       ...terms,
       merged: terms.deviceLied ? [...owed.merged, ...owed.ruledOut] : owed.merged,
       goesOn: this.#caller.goesOn || this.#caller.retries,
@@ -99,6 +102,10 @@ export class Judge {
     crash.trace.oracles.set(key, oracle);
     return oracle;
   }
+}
+
+function mayRevoke(crash: Crash): boolean {
+  return owedAt(crash).revocable.length > 0 && !(crash.cut.crash === 'none' && crash.trace.exitedCleanly);
 }
 
 function termsAfter(crash: Crash): Omit<Terms, 'sequences'> {

@@ -1,6 +1,7 @@
 /** Runs with no fault, from which the expected states are learned when the scenario has no model. */
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
+import type { BootSettings } from '../../faults/machine.ts';
 import { isStepFailure, type Observation, type StepFailure } from '../../model/observation.ts';
 import type { Sequence } from '../../model/sequence.ts';
 import { inspectedStateOf, type State } from '../../model/state.ts';
@@ -9,6 +10,12 @@ import type { Harness } from './harness.ts';
 import { idAt, placesOf, type Workload } from './workload.ts';
 
 const STEPS_AHEAD = 8;
+
+/** When the operations of a history began, by their place, and when to read after the last. */
+export interface Timetable {
+  readonly beganAt: ReadonlyMap<number, number>;
+  readonly readAt: readonly number[];
+}
 
 export class Learner {
   readonly #harness: Harness;
@@ -69,22 +76,44 @@ export class Learner {
     return (await this.keysAlong(sequence)).slice(from.length + 1).join();
   }
 
+  /** The keys of what `read` gives after a sequence, on a live system that keeps to a timetable. */
+  keysOverTime(sequence: Sequence, { beganAt, readAt }: Timetable): Promise<string[]> {
+    return withBoot(this.#harness.machine, this.#settingsFor(sequence, this.#newDisk()), async (boot) => {
+      const keys: string[] = [];
+      let failure = await boot.open();
+      for (const { operation } of sequence.steps())
+        failure ??=
+          (await boot.waitUntil(beganAt.get(operation) ?? 0)) ?? (await boot.apply(this.#workload, [operation]));
+      for (const time of readAt) {
+        const observation = failure ?? (await boot.waitUntil(time)) ?? (await boot.read());
+        if (isStepFailure(observation)) break;
+        keys.push(observation.key);
+      }
+      await boot.close();
+      return keys;
+    });
+  }
+
+  #settingsFor(sequence: Sequence, disk: Disk): BootSettings {
+    const number = this.#firstBoot;
+    const boots = new Map(
+      sequence.steps().map(({ operation, boot }) => [idAt(this.#workload, operation), boot + number - 1]),
+    );
+    return { disk, number, numberFor: (id) => boots.get(id) ?? number };
+  }
+
   #newDisk(): Disk {
     return diskAfter(this.#harness.prepared, this.#firstBoot);
   }
 
   #run(sequence: Sequence, disk: Disk, onTheWay: State[] | undefined): Promise<State | undefined> {
-    const number = this.#firstBoot;
-    const steps = sequence.steps();
-    const boots = new Map(steps.map(({ operation, boot }) => [idAt(this.#workload, operation), boot + number - 1]));
-    const numberFor = (id: number): number => boots.get(id) ?? number;
     // A write that lags behind its acknowledgement is still part of what the operation means.
-    const settings = { disk, number, numberFor, readsAtRest: !onTheWay };
+    const settings = { ...this.#settingsFor(sequence, disk), readsAtRest: !onTheWay };
     const when = sequence.length === 0 ? ' and before any operation' : '';
     return withBoot(this.#harness.machine, settings, async (boot) => {
       const unopened = await boot.open();
       if (unopened) throw boot.refusalFor(unopened, when);
-      const places = steps.map(({ operation }) => operation);
+      const places = sequence.steps().map(({ operation }) => operation);
       const failure = await (onTheWay
         ? this.#applyReading(boot, places, onTheWay)
         : boot.apply(this.#workload, places));

@@ -1,16 +1,18 @@
 /**
  * A follow-up touches leftovers that recovery never looked at, such as a temporary file. What became of those is still
- * open. This gives the ways to settle it: five in which all leftovers are alike, and then every mix, if those are few.
+ * open. This gives the ways to settle it: six in which all leftovers are alike, and then every mix, if those are few.
  */
 import type { Choose, Topic } from '../../faults/choose.ts';
 
 const kept: Choose = () => 0;
-const lost: Choose = (options, topic) => (topic === 'corruption' || topic === 'fill' ? 0 : options - 1);
+const lost: Choose = (options, topic) =>
+  topic === 'corruption' || topic === 'fill' || topic === 'pid' ? 0 : options - 1;
 const torn: Choose = (options, topic) => (topic === 'removed' || topic === 'size' ? Math.floor(options / 2) : 0);
 const empty: Choose = (options, topic) => (topic === 'added' || topic === 'removed' ? 0 : lost(options, topic));
 const blank: Choose = (options, topic) => (topic === 'data' ? options - 1 : 0);
+const pidsReused: Choose = (_, topic) => Number(topic === 'pid');
 
-export const ALL_ALIKE: readonly Choose[] = [kept, lost, torn, empty, blank];
+export const ALL_ALIKE: readonly Choose[] = [kept, lost, torn, empty, blank, pidsReused];
 
 /** Counts through the mixes, as an odometer does. Each must have been used before the next is asked for. */
 export class Mixes {
@@ -20,6 +22,7 @@ export class Mixes {
   #prefix: readonly number[] = [];
 
   readonly choose: Choose = (options, topic) => {
+    if (topic === 'pid') return 0;
     const pick = Math.min(this.#prefix[this.#picks.length] ?? 0, options - 1);
     this.#picks.push(pick);
     this.#arities.push(options);

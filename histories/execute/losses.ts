@@ -1,5 +1,6 @@
 import { present } from '../../base/invariant.ts';
 import { CorruptView } from '../../faults/crash/corrupt-view.ts';
+import { PidView } from '../../faults/crash/pid-view.ts';
 import { PowerView } from '../../faults/crash/power-view.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import type { FileRecord } from '../../faults/disk/file-record.ts';
@@ -17,10 +18,17 @@ export interface Loss {
 
 /** The power cuts behind a disk, the earliest first. */
 export function powerViewsOf(top: View): PowerView[] {
-  const views: PowerView[] = [];
-  for (let view = top; view instanceof LogView || view instanceof CorruptView; view = view.base) {
-    if (view instanceof PowerView) views.unshift(view);
-  }
+  return layersOf(top).filter((view) => view instanceof PowerView);
+}
+
+/** Whether some boot found the pid of a dead process in use again. */
+export function reusesPid({ view: top }: Failure): boolean {
+  return layersOf(top).some((view) => view instanceof PidView && [...view.answers.values()].includes(true));
+}
+
+function layersOf(top: View): View[] {
+  const views: View[] = [];
+  for (let view = top; view instanceof LogView || view instanceof CorruptView; view = view.base) views.unshift(view);
   return views;
 }
 

@@ -26,6 +26,10 @@ export class CacheNode {
   changes: 'none' | 'some' | 'overwrite' = 'none';
   /** Whether the boot could still have written, had it been left to end. */
   hasWorkLeft = false;
+  /** In a follow-up: whether the process ended before it had done all its work. */
+  wasCutShort = false;
+  /** When `read` returned. */
+  time = 0;
   /** Where the questions go on when the recovery is followed by these operations. */
   followUps: Map<string, CacheNode> | undefined;
   // Nearly every question has only ever had one answer, or two.
@@ -77,7 +81,7 @@ export function isLeaf(node: CacheNode | undefined): node is CacheLeaf {
 }
 
 export function keyOf(answer: Answer): Key {
-  if (typeof answer !== 'object') return answer ?? 0;
+  if (typeof answer !== 'object') return Number(answer ?? 0);
   if ('kind' in answer)
     return answer.kind === 'symlink' ? `${answer.id}/${answer.target}` : answer.id * 4 + KIND_CODES[answer.kind];
   return 'byteLength' in answer ? answer : answer.join('/');

@@ -7,7 +7,8 @@ import { LogView } from '../../faults/disk/log-view.ts';
 import type { View } from '../../faults/disk/view.ts';
 import { andThen, type Awaitable, type Machine } from '../../faults/machine.ts';
 import type { Observation } from '../../model/observation.ts';
-import { diskAfter, RunningBoot } from './running-boot.ts';
+import { diskAfterExit, diskStartingAt, restartAfter } from './restart.ts';
+import { RunningBoot } from './running-boot.ts';
 import type { CachingView } from './caching-view.ts';
 import type { CacheLeaf, CacheNode } from './recovery-cache.ts';
 import type { Crash } from './trace.ts';
@@ -35,13 +36,14 @@ export class Recovery {
   #latest: Observation | undefined;
 
   /** `guess` settles open choices for a machine that must see the whole disk before the subject starts. */
-  constructor(machine: Machine, { trace, cut }: Crash, view: CachingView, guess: Choose) {
+  constructor(machine: Machine, crash: Crash, view: CachingView, guess: Choose) {
+    const { trace, cut } = crash;
     this.#machine = machine;
     this.#view = view;
     this.#isAfterFault = cut.crash !== 'none' || trace.injected !== undefined || trace.after !== undefined;
     this.#guess = guess;
     this.#number = trace.number + 1;
-    this.#boot = this.#start(diskAfter(trace.disk, this.#number, view), () => this.#peek());
+    this.#boot = this.#start(diskStartingAt(restartAfter(crash), this.#number, view), () => this.#peek());
   }
 
   observe(): Awaitable<CacheLeaf> {
@@ -57,15 +59,16 @@ export class Recovery {
     if (failure) return this.#conclude(failure);
     this.#boot.stop();
 
-    const { disk: written } = this.#boot;
+    const { disk: written, hasExitedCleanly } = this.#boot;
     const { effects } = written.log;
     // A restart on the same disk would only show the same again.
     if (places.length === 0 && effects.length === 0) return this.#conclude(recovered);
     const onceEvicted = (left: View): View => (evicted ? new EvictedView(left, written.log, evicted) : left);
     const peek = (): View => onceEvicted(new LogView(this.#peek(), written.log, Infinity));
-    this.#boot = this.#start(diskAfter(written, ++this.#number, onceEvicted(written)), peek);
+    this.#boot = this.#start(diskAfterExit(written, ++this.#number, onceEvicted(written)), peek);
     const leaf = await this.observe();
     if (effects.some((it) => it.type === 'write' && it.offset < it.sizeBefore)) leaf.changes = 'overwrite';
+    leaf.wasCutShort = !hasExitedCleanly;
     return leaf;
   }
 
@@ -94,6 +97,7 @@ export class Recovery {
     const leaf = this.#view.conclude(observation);
     this.#latest = observation;
     if (leaf.changes === 'none' && this.#boot.disk.log.effects.length > 0) leaf.changes = 'some';
+    leaf.time = this.#boot.disk.clock();
     leaf.hasWorkLeft = this.#boot.hasWorkLeft;
     return leaf;
   }

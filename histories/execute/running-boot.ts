@@ -23,7 +23,8 @@ export interface Client {
   /** Asked before each operation. */
   goesOn(): boolean;
   began(place: number): void;
-  acknowledged(place: number): void;
+  /** `repliedAt` is the length of the log when the reply was written, if the caller heard it later. */
+  acknowledged(place: number, repliedAt?: number): void;
   /** Whether the caller takes this error in its stride. If not, no further operation begins. */
   tolerates(place: number, failure: StepFailure): boolean;
 }
@@ -38,6 +39,8 @@ const PLAIN_CLIENT: Client = {
 
 export class RunningBoot {
   readonly disk: Disk;
+  /** Whether `close` returned, and the process then did all its work and ended with status 0. */
+  hasExitedCleanly = false;
   readonly #boot: Boot;
   readonly #traits: Traits;
   /** What lay behind each failure. It holds the subject's errors, so it must not outlive the boot's use. */
@@ -86,7 +89,7 @@ export class RunningBoot {
       },
       ended: (id, result) => {
         const place = present(running.get(id), 'an operation ends only after it began');
-        if (result.status === 'returned') return client.acknowledged(place);
+        if (result.status === 'returned') return client.acknowledged(place, result.repliedAt);
         // The end of the process says more than an error does, and its first cause says most.
         const wasOver = this.#isOver;
         const failure = this.#noted('apply', result);
@@ -101,7 +104,16 @@ export class RunningBoot {
   close(step: StepName = 'close'): Awaitable<StepFailure | undefined> {
     if (this.#isOver) return undefined;
     this.#isOver = true;
-    return andThen(this.#boot.close(), (result) => this.#failureOf(step, result));
+    return andThen(this.#boot.close(), (result) => {
+      this.hasExitedCleanly = result.status === 'returned' && !result.isCutShort;
+      return this.#failureOf(step, result);
+    });
+  }
+
+  /** Lets the process idle until this time. */
+  async waitUntil(time: number): Promise<StepFailure | undefined> {
+    const result = await this.#boot.waitUntil?.(time);
+    return result && this.#failureOf('apply', result);
   }
 
   /** Whether ending the process could still run code of the subject's, other than its `close`. */
@@ -173,13 +185,13 @@ export async function withBoot<Result>(
 }
 
 /** The disk of the boot that follows the one which wrote `earlier`. It starts from `base`: by default, all that was left. */
-export function diskAfter(earlier: Disk, bootNumber: number, base: View = earlier, log?: Disk['log']): Disk {
-  const disk = new Disk(base, bootNumber, log);
+export function diskAfter(earlier: Disk, bootNumber: number, base: View = earlier): Disk {
+  const disk = new Disk(base, bootNumber);
   disk.startsAfter = timeAfter(earlier);
   return disk;
 }
 
-/** When the next boot may start. It is rounded up, so that recoveries of different runs see the same clock. */
+/** No time on this disk is later. */
 export function timeAfter(disk: Disk): number {
   const latest = Math.max(disk.startsAfter, disk.log.effects.at(-1)?.time ?? 0);
   return Math.ceil(latest / TIME_STEP) * TIME_STEP;

@@ -1,7 +1,6 @@
 import type { CrashView } from '../../faults/crash/crash-view.ts';
 import type { Observation } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
-import { withoutTrailingZeros } from './chooser.ts';
 import type { CrashState } from './crash-state.ts';
 import type { Judge } from './judge.ts';
 import type { Failure } from './verdict.ts';
@@ -17,6 +16,6 @@ export async function failureIn(
 ): Promise<Failure> {
   await state.releaseMachine();
   const kind = await judge.kindOf(oracle, observation);
-  const lastBoot = { survivors: withoutTrailingZeros(state.survivors) };
+  const lastBoot = state.noted.schedule;
   return { type: 'failed', kind, crash: state.crash, view, followUp, observation, oracle, lastBoot };
 }

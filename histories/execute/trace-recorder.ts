@@ -1,53 +1,79 @@
-import type { Choose } from '../../faults/choose.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
-import type { FallibleCall } from '../../faults/disk/injector.ts';
-import { IO_FAULTS } from '../../faults/fault-classes.ts';
+import { isWriting, type FallibleCall } from '../../faults/disk/injector.ts';
+import { IO_FAULTS, isReading } from '../../faults/fault-classes.ts';
 import { IoFaults, type IoFault } from '../../faults/io/io-faults.ts';
-import type { BootSettings } from '../../faults/machine.ts';
-import type { BootSchedule, ChoiceList } from '../../faults/schedule.ts';
+import type { Choices } from '../../faults/machine.ts';
+import type { BootSchedule } from '../../faults/schedule.ts';
 import type { Exchange } from '../../model/linearizations.ts';
+import type { Behaviour } from '../../model/scenario.ts';
 import type { Client } from './running-boot.ts';
-import { listOf, withoutTrailingZeros, type Chooser } from './chooser.ts';
+import { NotedChoices, type Chooser } from './chooser.ts';
+import { isDurable } from './durability.ts';
 import type { FaultModel } from './fault-model.ts';
-import type { InjectedFault, Mark } from './trace.ts';
+import type { InjectedFault, Mark, Signal } from './trace.ts';
 import { idAt, type Workload } from './workload.ts';
 
 /** A caller gives up after this many failed operations. Each one doubles the states that are allowed. */
 const MOST_FAILURES = 3;
 
+/** What the traced boots of one workload have in common. */
+export interface TraceTerms {
+  readonly scenario: Behaviour;
+  readonly workload: Workload;
+  readonly model: FaultModel;
+  readonly concurrency: number;
+}
+
 /** Stands between one boot and the chooser. It writes down the boot's marks, and the choices as its schedule. */
 export class TraceRecorder {
   readonly marks: Mark[] = [];
+  readonly noted: NotedChoices;
   injected: InjectedFault | undefined;
-  readonly #workload: Workload;
+  signal: Signal | undefined;
+  readonly #terms: TraceTerms;
   readonly #chooser: Chooser;
-  readonly #concurrency: number;
-  readonly #choices: Record<ChoiceList, number[]>;
   #injector: IoFaults | undefined;
-  #position = { operation: -1, offset: 0 };
+  /** The operation that began last, and how many calls that write, and how many others, have been made since. */
+  #position = { operation: -1, writing: 0, others: 0 };
   #fault: BootSchedule['fault'];
   #until: number | undefined;
 
-  /** `survivors` are the choices that were made for this boot before it began. */
-  constructor(workload: Workload, chooser: Chooser, concurrency: number, survivors: readonly number[] = []) {
-    this.#workload = workload;
+  /** `earlier` are the choices that were made for this boot before it began. */
+  constructor(terms: TraceTerms, chooser: Chooser, earlier?: NotedChoices) {
+    this.#terms = terms;
     this.#chooser = chooser;
-    this.#concurrency = concurrency;
-    this.#choices = { survivors: [...survivors], order: [], space: [], switch: [] };
+    this.noted = new NotedChoices(chooser.choose, earlier);
   }
 
-  readonly choose: Choose = (options, topic) => {
-    const choice = this.#chooser.choose(options, topic);
-    this.#choices[listOf(topic)].push(choice);
-    return choice;
-  };
-
-  /** The choices that the machine puts to this boot's chooser. */
-  get decisions(): Pick<BootSettings, 'order' | 'idles'> {
+  /** The choices of a process that runs beside others. They can tell any two of its orders apart. */
+  get choicesInGroup(): Choices {
+    const { choose } = this.noted;
     return {
-      order: this.#concurrency > 1 ? (pending) => this.choose(pending, 'order') : undefined,
-      idles: () => !this.injected && this.choose(2, 'order') === 1,
+      order: this.#terms.concurrency > 1 ? (pending) => choose(pending, 'order') : undefined,
+      idles: () => !this.injected && choose(2, 'order') === 1,
+      turn: (options) => choose(options, 'turn'),
     };
+  }
+
+  /** The choices of a process that has the disk to itself. No signal comes once an I/O fault has struck. */
+  choices(disk: Disk, hasHadFault: boolean): Choices {
+    const { choose } = this.noted;
+    const signal: Choices['signal'] = (handled) => {
+      const name = this.injected ? undefined : handled[choose(handled.length + 1, 'signal') - 1];
+      if (name) this.signal = { name, effects: disk.log.effects.length, marks: this.marks.length };
+      return name;
+    };
+    return {
+      idles: this.choicesInGroup.idles,
+      order: this.#terms.concurrency > 1 ? (pending, distinct) => choose(pending, 'order', distinct) : undefined,
+      turn: (options, distinct) => choose(options, 'turn', distinct),
+      signal: !hasHadFault && this.#terms.model.hasAny(['term']) ? signal : undefined,
+      nothingNew: () => this.#chooser.nothingNew?.(),
+    };
+  }
+
+  get hasLeftPlainOrder(): boolean {
+    return this.noted.deviatesIn('order') || this.noted.deviatesIn('turn') || this.signal !== undefined;
   }
 
   /** Whether the subject has been given an I/O error, after which it may fail in any way. */
@@ -55,67 +81,74 @@ export class TraceRecorder {
     return this.injected !== undefined && this.injected.fault !== 'lost-flush';
   }
 
+  /** Whether that error struck a call that only looks, so that what the boot shows may be wrong. */
+  get hasMisread(): boolean {
+    return isReading(this.injected?.call ?? '');
+  }
+
   get schedule(): BootSchedule {
-    const { survivors, order, space } = this.#choices;
-    return {
-      survivors: withoutTrailingZeros(survivors),
-      order: withoutTrailingZeros(order),
-      space: withoutTrailingZeros(space),
-      switch: withoutTrailingZeros(this.#choices.switch),
-      until: this.#until,
-      fault: this.#fault,
-    };
+    return { ...this.noted.schedule, until: this.#until, fault: this.#fault };
   }
 
   /** Offers the chooser every call on this disk that one of the model's I/O faults could strike. */
-  offerFaults(disk: Disk, model: FaultModel): void {
+  offerFaults(disk: Disk): void {
+    const { model } = this.#terms;
     if (!model.hasAny(IO_FAULTS)) return;
-    const pick = (options: readonly IoFault[], { call, path }: FallibleCall): IoFault | undefined => {
-      const fault = this.#chooser.fault(options, this.#position);
+    const pick = (options: readonly IoFault[], attempt: FallibleCall): IoFault | undefined => {
+      const position = { operation: this.#position.operation, offset: this.#position[counterOf(attempt)] };
+      const fault = this.#chooser.fault(options, position);
       if (!fault) return undefined;
-      this.injected = { ...fault, at: disk.log.effects.length, call, path };
-      this.#fault = { ...fault, ...this.#position };
+      this.injected = { ...fault, at: disk.log.effects.length, call: attempt.call, path: attempt.path };
+      this.#fault = { ...fault, ...position };
       return fault;
     };
-    const injector = new IoFaults(model.faults, model.rules, this.choose, pick, () => disk.clock());
+    const injector = new IoFaults(model.faults, model.rules, this.noted.choose, pick, () => disk.clock());
     this.#injector = injector;
     disk.injector = (call) => {
       const failure = injector.inject(call);
-      this.#position.offset++;
+      this.#position[counterOf(call)]++;
       return failure;
     };
   }
 
   /** Those of these operations that the chooser lets this boot apply. */
-  admitted(places: readonly number[]): readonly number[] {
-    const ids = places.map((place) => idAt(this.#workload, place));
-    const length = this.#chooser.length(ids);
+  admitted(places: readonly number[], mayQuit = false): readonly number[] {
+    const ids = places.map((place) => idAt(this.#terms.workload, place));
+    const length = this.#chooser.length(ids, mayQuit);
     if (length < ids.length) this.#until = ids[length - 1] ?? -1;
     return places.slice(0, length);
   }
 
-  mark(disk: Disk, exchange: Exchange, error?: string): void {
-    this.marks.push({ ...exchange, at: disk.log.effects.length, error });
+  mark(disk: Disk, exchange: Exchange, error?: string, at: number = disk.log.effects.length): void {
+    this.marks.push({ ...exchange, at: Math.max(at, this.marks.at(-1)?.at ?? 0), time: disk.clock(), error });
   }
 
-  /** A caller that goes on after an error if there was cause for one: an I/O fault, or `expectsErrors`. */
+  /** A caller that goes on after an error if there was cause for one: an I/O fault, another order, or `expectsErrors`. */
   client(disk: Disk, expectsErrors: boolean): Client {
+    const { scenario, workload, concurrency } = this.#terms;
     let failures = 0;
     return {
-      concurrency: this.#concurrency,
+      concurrency,
       goesOn: () => failures < MOST_FAILURES,
       began: (operation) => {
-        this.#position = { operation: idAt(this.#workload, operation), offset: 0 };
+        this.#position = { operation: idAt(workload, operation), writing: 0, others: 0 };
         this.#injector?.operationBegins();
         this.mark(disk, { type: 'began', operation });
       },
-      acknowledged: (operation) => this.mark(disk, { type: 'acknowledged', operation }),
+      acknowledged: (operation, repliedAt) => {
+        const isRevocable = !isDurable(scenario, workload, operation);
+        this.mark(disk, { type: 'acknowledged', operation, isRevocable }, undefined, repliedAt);
+      },
       tolerates: (operation, { text }) => {
-        if (!this.hasMetError && !expectsErrors) return false;
+        if (!this.hasMetError && !this.hasLeftPlainOrder && !expectsErrors) return false;
         failures++;
         this.mark(disk, { type: 'failed', operation }, text);
         return true;
       },
     };
   }
+}
+
+function counterOf(attempt: FallibleCall): 'writing' | 'others' {
+  return isWriting(attempt) ? 'writing' : 'others';
 }

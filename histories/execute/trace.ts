@@ -22,7 +22,7 @@ export interface InjectedFault extends IoFault {
 }
 
 /** An exchange with the caller, and how many effects the log held then. */
-export type Mark = Exchange & { readonly at: number; readonly error?: string | undefined };
+export type Mark = Exchange & { readonly at: number; readonly time: number; readonly error?: string | undefined };
 
 export type TraceEvent = Effect | Mark;
 
@@ -34,8 +34,11 @@ export interface TracedTurn extends Turn, Prefix {
 
 export interface Interleaving {
   readonly turns: readonly TracedTurn[];
-  /** Set if a process failed in a way that no other process excuses. */
-  readonly stuck: StepFailure | undefined;
+}
+
+/** A signal from outside, and where in the trace it came. */
+export interface Signal extends Prefix {
+  readonly name: string;
 }
 
 /** A boot that has run to its end. It never changes again. */
@@ -50,6 +53,11 @@ export interface Trace {
   /** What the subject owed after each number of marks. */
   readonly linearizations: readonly Linearizations[];
   readonly injected: InjectedFault | undefined;
+  readonly signal: Signal | undefined;
+  /** Set if a process died or hung, in an order other than the plain one, with no fault to excuse it. */
+  readonly stuck: StepFailure | undefined;
+  /** Whether the process ended as if all were saved: nobody was told of an error, or could not have been. */
+  readonly exitedCleanly: boolean;
   readonly schedule: BootSchedule;
   /** Set if several processes made it. */
   readonly interleaving?: Interleaving | undefined;
@@ -129,15 +137,16 @@ export function injectedBefore(last: Crash | undefined): InjectedFault | undefin
   return crash?.trace.injected;
 }
 
-/** The I/O fault, if any, and then each kind of crash. `within` is a boot that went on after the last crash. */
+/** The I/O fault, if any, and then each kind of crash; or else `none`. `within` is a boot that went on after the last crash. */
 export function faultsOf(crash: Crash, within?: Trace): FaultClass[] {
   const injected = within?.injected ?? injectedBefore(crash);
   const faults: FaultClass[] = injected ? [injected.fault] : [];
   for (const { trace, cut } of crashesUpTo(crash)) {
     if (trace.interleaving && killsBefore(trace, cut).length > 0) faults.push('kill');
+    if (trace.signal && !faults.includes('term')) faults.push('term');
     if (cut.crash !== 'none' && !faults.includes(cut.crash)) faults.push(cut.crash);
   }
-  return faults;
+  return faults.length > 0 ? faults : ['none'];
 }
 
 /** Whether the device itself lied, so that a refusal to open, or an earlier whole state, is right. */
@@ -155,5 +164,9 @@ export function callsOf({ disk, start, marks }: Trace): string[] {
   };
   const describe = (effect: Effect): string =>
     `${effect.call} ${numbered(effect.path)} ${effect.type === 'name' && effect.to ? numbered(effect.to) : ''}`;
-  return [...disk.log.effects.slice(start).map(describe), ...marks.map(({ type, at }) => `${type} ${at}`)];
+  // The first release ran no hooks.
+  return [
+    ...disk.log.effects.slice(start, disk.actors?.hooksFrom).map(describe),
+    ...marks.map(({ type, at }) => `${type} ${at}`),
+  ];
 }

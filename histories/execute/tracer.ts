@@ -3,7 +3,8 @@
  * chooser may give such a boot an I/O fault, and picks the order of its calls.
  */
 import { invariant, present } from '../../base/invariant.ts';
-import { forked, type CrashView } from '../../faults/crash/crash-view.ts';
+import type { Choose } from '../../faults/choose.ts';
+import type { CrashView } from '../../faults/crash/crash-view.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { IO_ERRORS } from '../../faults/fault-classes.ts';
 import type { BootSettings } from '../../faults/machine.ts';
@@ -11,15 +12,19 @@ import { afterCrash, afterExchange, atStart, type Linearizations } from '../../m
 import { isStepFailure, type Observation, type StepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
+import type { State } from '../../model/state.ts';
 import { diskAfter, withBoot, type RunningBoot } from './running-boot.ts';
-import type { Chooser } from './chooser.ts';
-import type { FaultModel } from './fault-model.ts';
+import type { Chooser, NotedChoices } from './chooser.ts';
+import { hidesError } from './durability.ts';
+import type { Expiry } from './expiry.ts';
+import { baseAfter, type FaultModel } from './fault-model.ts';
 import { GroupCaller, type GroupTerms } from './group-boot.ts';
 import type { Harness } from './harness.ts';
 import type { Judge } from './judge.ts';
 import { applyPatch, type Patch } from './flush-patch.ts';
-import { TraceRecorder } from './trace-recorder.ts';
-import { hasDeviceLied, injectedBefore, owedAfter, owedAt, type Crash, type Trace } from './trace.ts';
+import { diskStartingAt, restartAfter } from './restart.ts';
+import { TraceRecorder, type TraceTerms } from './trace-recorder.ts';
+import { crashesUpTo, hasDeviceLied, injectedBefore, owedAfter, owedAt, type Crash, type Trace } from './trace.ts';
 import { passed, type Verdict } from './verdict.ts';
 import { placesOf, type Workload } from './workload.ts';
 
@@ -33,10 +38,11 @@ export interface Instrumentation {
   readonly processes?: number | undefined;
 }
 
-/** A crash state of which some is decided, and the choices that did that. */
+/** A crash state as far as a recovery with no fault has decided it, the choices that did that, and what it showed. */
 export interface DecidedState {
   readonly view: CrashView;
-  readonly survivors: readonly number[];
+  readonly noted: NotedChoices;
+  readonly state: State;
 }
 
 /** A later boot leaves a trace to cut, unless the history ends in it. */
@@ -45,66 +51,100 @@ export type Continuation = { readonly type: 'traced'; readonly trace: Trace } | 
 /** What a boot does between `open` and `close`. It gives what went wrong, if anything did. */
 type Work = (boot: RunningBoot) => Promise<Observation | undefined>;
 
+/** How the life of a process ended. */
+interface Outcome extends Pick<Trace, 'exitedCleanly' | 'stuck'> {
+  /** What went wrong that no I/O error or signal excuses. */
+  readonly wrong?: Observation | undefined;
+  readonly wrongAt?: number;
+}
+
 export class Tracer {
   /** How many processes make the first boot. */
   readonly processes: number;
   readonly #harness: Harness;
-  readonly #workload: Workload;
-  readonly #model: FaultModel;
+  readonly #terms: TraceTerms;
   readonly #judge: Judge;
+  readonly #expiry: Expiry;
   readonly #instrumentation: Instrumentation;
-  readonly #concurrency: number;
 
-  constructor(harness: Harness, workload: Workload, model: FaultModel, judge: Judge, instrumentation: Instrumentation) {
-    this.processes = instrumentation.processes ?? harness.scenario.processes ?? 1;
+  constructor(
+    harness: Harness,
+    workload: Workload,
+    judge: Judge,
+    expiry: Expiry,
+    conditions: Instrumentation & Pick<TraceTerms, 'model'>,
+  ) {
+    const { scenario } = harness;
+    this.processes = conditions.processes ?? scenario.processes ?? 1;
     this.#harness = harness;
-    this.#workload = workload;
-    this.#model = model;
+    this.#terms = {
+      scenario,
+      workload,
+      model: conditions.model,
+      concurrency: conditions.concurrency ?? scenario.concurrency ?? 1,
+    };
     this.#judge = judge;
-    this.#instrumentation = instrumentation;
-    this.#concurrency = instrumentation.concurrency ?? harness.scenario.concurrency ?? 1;
+    this.#expiry = expiry;
+    this.#instrumentation = conditions;
   }
 
-  /** Runs the first boot to its end. A subject that fails in it with no fault is refused. */
+  /** Runs the first boot to its end. A subject that fails in it, one operation at a time and in the plain order, is refused. */
   async first(chooser: Chooser): Promise<Trace> {
-    const workload = this.#workload;
+    const { workload, model, concurrency } = this.#terms;
     const disk = diskAfter(this.#harness.prepared, 1);
-    const recorder = new TraceRecorder(workload, chooser, this.#concurrency);
-    recorder.offerFaults(disk, this.#model);
-    const places = recorder.admitted(placesOf(workload));
+    const recorder = new TraceRecorder(this.#terms, chooser);
+    recorder.offerFaults(disk);
+    const places = recorder.admitted(placesOf(workload), this.#mayQuitEarly);
     if (this.processes > 1) return this.#firstOfGroup({ workload, places, disk, recorder, chooser });
-    const isPlannable = this.#concurrency === 1 && this.#model.hasAny(IO_ERRORS);
+    const isPlannable = concurrency === 1 && model.hasAny(IO_ERRORS);
     const operations = isPlannable ? places.map((place) => workload.operations[place]) : undefined;
 
-    await withBoot(
-      this.#harness.machine,
-      this.#instrumented(recorder, { disk, number: 1, operations }),
-      async (boot) => {
-        const failure = await live(boot, recorder, () => boot.apply(workload, places, recorder.client(disk, false)));
-        if (failure && isStepFailure(failure)) throw boot.refusalFor(failure);
-      },
-    );
-    return this.#traceOf(recorder, disk, 0, undefined, atStart(this.#judge.expectations.empty));
+    const settings = this.#instrumented(recorder, { disk, number: 1, operations, ...recorder.choices(disk, false) });
+    const outcome = await withBoot(this.#harness.machine, settings, async (boot): Promise<Outcome> => {
+      const work: Work = () => boot.apply(workload, places, recorder.client(disk, concurrency > 1));
+      const { wrong, exitedCleanly } = await this.#live(boot, recorder, work);
+      const stuck = wrong && isStepFailure(wrong) ? wrong : undefined;
+      if (stuck && concurrency === 1 && !recorder.hasLeftPlainOrder) throw boot.refusalFor(stuck);
+      return { exitedCleanly, stuck };
+    });
+    return this.#traceOf(recorder, disk, 0, undefined, atStart(this.#judge.expectations.empty), outcome);
   }
 
   /**
    * Recovers from a crash, checks what shows, and goes on with the operations that are left. After the last crash, whose
-   * state is `decided` as far as a recovery with no fault looks, it only opens, reads and closes.
+   * state is `decided`, only an I/O fault is left to strike: the boot opens, reads and closes, in the plain order.
    */
   async next(after: Crash, chooser: Chooser, decided?: DecidedState): Promise<Continuation> {
     const judge = this.#judge;
     const oracle = await judge.oracleAt(after);
-    const recorder = new TraceRecorder(this.#workload, chooser, this.#concurrency, decided?.survivors);
-    const disk = this.#diskAfter(after, recorder, decided);
+    const recorder = new TraceRecorder(this.#terms, chooser, decided?.noted);
+    const disk = diskAfterCrash(after, this.#terms.model, recorder.noted.choose, decided);
     const start = disk.log.effects.length;
-    if (!injectedBefore(after)) recorder.offerFaults(disk, this.#model);
+    const hasHadFault = injectedBefore(after) !== undefined;
+    if (!hasHadFault) recorder.offerFaults(disk);
 
-    const settings = this.#instrumented(recorder, { disk, number: after.trace.number + 1 });
-    const work: Work = (boot) => this.#resume(boot, recorder, after, oracle, decided === undefined);
-    const observation = await withBoot(this.#harness.machine, settings, (boot) => live(boot, recorder, work));
-    const trace = await this.#traceOf(recorder, disk, start, after, afterCrash(owedAt(after), oracle.sequences));
+    const { order, idles, ...others } = recorder.choices(disk, hasHadFault);
+    const settings = this.#instrumented(recorder, {
+      disk,
+      number: after.trace.number + 1,
+      order,
+      idles,
+      ...(!decided && others),
+    });
+    const work: Work = (boot) => this.#resume(boot, recorder, after, oracle, decided);
+    const outcome = await withBoot(this.#harness.machine, settings, (boot) => this.#live(boot, recorder, work));
+    const trace = await this.#traceOf(
+      recorder,
+      disk,
+      start,
+      after,
+      afterCrash(owedAt(after), oracle.sequences),
+      outcome,
+    );
+    const { wrong: observation, wrongAt = 0 } = outcome;
     if (!observation) return { type: 'traced', trace };
     if (isStepFailure(observation) && (await this.#isExcused(after, oracle, trace, observation))) return passed(after);
+    if (await this.#expiry.explains(observation, oracle, after, { readAt: [wrongAt] })) return passed(after);
     const kind = await judge.kindOf(oracle, observation);
     return {
       type: 'failed',
@@ -118,41 +158,85 @@ export class Tracer {
     };
   }
 
+  /** A kill between two operations shows what quitting there would, unless the promises differ. */
+  get #mayQuitEarly(): boolean {
+    const { scenario, model } = this.#terms;
+    if (!this.#harness.machine.traits.inProcess || !this.#judge.contract.judges || this.processes > 1) return false;
+    return (
+      scenario.durable !== undefined || ((model.hasAny(['none']) || model.failsReads) && !model.hasAnyUnaimed(['kill']))
+    );
+  }
+
   async #firstOfGroup(terms: Omit<GroupTerms, 'processes' | 'model' | 'traits'>): Promise<Trace> {
     const { machine } = this.#harness;
     const { disk, recorder } = terms;
-    const caller = new GroupCaller({ ...terms, processes: this.processes, model: this.#model, traits: machine.traits });
+    const caller = new GroupCaller({
+      ...terms,
+      processes: this.processes,
+      model: this.#terms.model,
+      traits: machine.traits,
+    });
     invariant(machine.runGroup !== undefined, 'a scenario with several processes has a machine for them');
-    await machine.runGroup(this.#instrumented(recorder, { disk, number: 1 }), caller);
-    const trace = await this.#traceOf(recorder, disk, 0, undefined, atStart(this.#judge.expectations.empty));
-    return { ...trace, isPlain: false, interleaving: caller.interleaving };
+    await machine.runGroup(this.#instrumented(recorder, { disk, number: 1, ...recorder.choicesInGroup }), caller);
+    const { interleaving, stuck } = caller;
+    const exitedCleanly = !recorder.hasMetError && interleaving.turns.every(({ kills, error }) => !kills && !error);
+    const trace = await this.#traceOf(recorder, disk, 0, undefined, atStart(this.#judge.expectations.empty), {
+      exitedCleanly,
+      stuck,
+    });
+    return { ...trace, isPlain: false, interleaving };
   }
 
-  /** Reads, and if the state is right goes on from it. */
+  /** Opens, works and closes. Once an I/O error has struck or a signal has come, any step may fail. */
+  async #live(boot: RunningBoot, recorder: TraceRecorder, work: Work): Promise<Outcome> {
+    const beforeClose = (await boot.open()) ?? (await work(boot));
+    const wrongAt = boot.disk.clock();
+    const inClose = await boot.close();
+    const wrong = beforeClose ?? inClose;
+    const isExcused = wrong && isStepFailure(wrong) && (recorder.hasMetError || recorder.signal !== undefined);
+    const seemsSaved = !recorder.hasMetError || hidesError(boot.disk, recorder.marks, this.#terms.scenario);
+    const exitedCleanly = !wrong && boot.hasExitedCleanly && seemsSaved;
+    return { wrong: isExcused ? undefined : wrong, wrongAt, exitedCleanly, stuck: undefined };
+  }
+
+  /**
+   * Reads, and if the state is right goes on from it. What shows after a failed read is not judged, since the disk is
+   * still whole. The harm is in writing on top of it, so an operation follows.
+   */
   async #resume(
     boot: RunningBoot,
     recorder: TraceRecorder,
     after: Crash,
     oracle: Oracle,
-    appliesOperations: boolean,
+    decided: DecidedState | undefined,
   ): Promise<Observation | undefined> {
-    const state = await boot.read();
-    if (isStepFailure(state) || !(await this.#judge.accepts(after, oracle, state))) return state;
-    const matches = oracle.shown(state);
+    const { judges, acceptsEarlier, comparesStates } = this.#judge.contract;
+    const read = await boot.read();
+    if (isStepFailure(read)) return read;
+    const { hasMisread } = recorder;
+    const state = hasMisread && decided ? decided.state : read;
+    const isAccepted = await this.#judge.accepts(after, oracle, state);
+    if (!isAccepted && !hasMisread) return state;
+    const matches = isAccepted ? oracle.shown(state) : [];
     const shown = matches.length > 0 ? matches : oracle.sequences;
     recorder.mark(boot.disk, { type: 'recovered', shown });
+
     // What a predicate accepted may be no sequence's state, and then nothing says what an operation would give.
-    if (!appliesOperations || (matches.length === 0 && this.#judge.contract.judges)) return undefined;
-    const places = recorder.admitted(
-      this.#operationsAfter(after, oracle, present(shown[0], 'some sequence is allowed')),
-    );
+    const knowsState = matches.length > 0 || (isAccepted ? !judges : comparesStates && !acceptsEarlier);
+    if (!knowsState || (decided && !(hasMisread && judges))) return undefined;
+    const left = this.#operationsAfter(after, oracle, present(shown[0], 'some sequence is allowed'));
     // When the state does not tell whether an operation took effect, the next one may rightly be refused.
-    return boot.apply(this.#workload, places, recorder.client(boot.disk, shown.length > 1));
+    const client = recorder.client(boot.disk, shown.length > 1 || this.#throwsWhenOverlapping(after));
+    return boot.apply(this.#terms.workload, recorder.admitted(decided ? left.slice(0, 1) : left), client);
+  }
+
+  #throwsWhenOverlapping(after: Crash): boolean {
+    return this.#terms.concurrency > 1 && crashesUpTo(after)[0].trace.marks.some(({ type }) => type === 'failed');
   }
 
   /** In order: what a caller would retry, then all that the recovered state lacks. */
   #operationsAfter(after: Crash, oracle: Oracle, shown: Sequence): number[] {
-    const lacking = placesOf(this.#workload).filter((place) => !shown.has(place));
+    const lacking = placesOf(this.#terms.workload).filter((place) => !shown.has(place));
     return [...new Set([...this.#judge.retriesAfter(after, oracle, shown), ...lacking])];
   }
 
@@ -161,29 +245,22 @@ export class Tracer {
     return !hasDeviceLied(after) && this.#judge.expectsRefusal(owedAfter(trace, trace.marks.length));
   }
 
-  /** After a kill nothing has been flushed, so the boot goes on in the same log, and a power cut can still take from it. */
-  #diskAfter(after: Crash, { choose }: TraceRecorder, decided: DecidedState | undefined): Disk {
-    const { disk, number } = after.trace;
-    if (decided) return diskAfter(disk, number + 1, decided.view.fork(choose));
-    if (after.cut.crash !== 'kill') return diskAfter(disk, number + 1, this.#model.viewAfter(after, choose));
-    return diskAfter(disk, number + 1, forked(disk.base, choose), disk.log.upTo(after.cut.effects));
-  }
-
   #instrumented(recorder: TraceRecorder, settings: BootSettings): BootSettings {
     const { patch } = this.#instrumentation;
     // A patch needs sites only where it goes by them.
     const sites = this.#instrumentation.sites && (!patch || this.#harness.shapes.sitesTellCalls);
     if (patch) applyPatch(settings.disk, patch, this.#harness.shapes);
-    const isAfterFault = (): boolean => settings.number > 1 || recorder.hasMetError;
-    return { ...settings, ...recorder.decisions, sites, isAfterFault };
+    const isAfterFault = (): boolean => settings.number > 1 || recorder.hasMetError || recorder.hasLeftPlainOrder;
+    return { ...settings, sites, isAfterFault };
   }
 
   async #traceOf(
-    { marks, injected, schedule }: TraceRecorder,
+    { marks, injected, signal, schedule, hasLeftPlainOrder }: TraceRecorder,
     disk: Disk,
     start: number,
     after: Crash | undefined,
     first: Linearizations,
+    { exitedCleanly, stuck }: Outcome,
   ): Promise<Trace> {
     const linearizations = [first];
     let owed = first;
@@ -191,26 +268,17 @@ export class Tracer {
       owed = await afterExchange(owed, mark, this.#judge.expectations);
       linearizations.push(owed);
     }
-    const isPlain = !after && !injected && !schedule.order && this.#concurrency === 1;
-    return {
-      isPlain,
-      number: first.boot,
-      after,
-      disk,
-      start,
-      marks,
-      linearizations,
-      injected,
-      schedule,
-      oracles: new Map(),
-    };
+    const isPlain = !after && !injected && !hasLeftPlainOrder && this.#terms.concurrency === 1;
+    const events = { disk, start, marks, injected, signal, stuck, exitedCleanly };
+    return { number: first.boot, after, ...events, linearizations, schedule, isPlain, oracles: new Map() };
   }
 }
 
-/** Opens, works and closes. Gives what went wrong, but once an I/O error has struck, any step may fail. */
-async function live(boot: RunningBoot, recorder: TraceRecorder, work: Work): Promise<Observation | undefined> {
-  const beforeClose = (await boot.open()) ?? (await work(boot));
-  const inClose = await boot.close();
-  const wrong = beforeClose ?? inClose;
-  return wrong && isStepFailure(wrong) && recorder.hasMetError ? undefined : wrong;
+/** Unless the power went, nothing has been flushed. The boot then goes on in the same log, and a power cut can take from it. */
+function diskAfterCrash(after: Crash, model: FaultModel, choose: Choose, decided: DecidedState | undefined): Disk {
+  const { trace, cut } = after;
+  const [time, number] = [restartAfter(after), trace.number + 1];
+  if (decided) return diskStartingAt(time, number, decided.view.fork(choose));
+  if (cut.crash === 'power') return diskStartingAt(time, number, model.viewAfter(after, choose));
+  return diskStartingAt(time, number, baseAfter(trace, choose), trace.disk.log.upTo(cut.effects));
 }

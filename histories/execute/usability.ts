@@ -15,8 +15,10 @@ import { KillView } from '../../faults/crash/kill-view.ts';
 import { isStepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
-import { noting } from './chooser.ts';
+import { NotedChoices } from './chooser.ts';
 import type { CrashState } from './crash-state.ts';
+import { isDurable } from './durability.ts';
+import type { Expiry } from './expiry.ts';
 import { followUpsOf, sequencesAfter, skipping, type FollowUp } from './follow-up.ts';
 import type { Harness } from './harness.ts';
 import type { Judge } from './judge.ts';
@@ -57,9 +59,11 @@ export class Usability {
   readonly #harness: Harness;
   readonly #workload: Workload;
   readonly #judge: Judge;
+  readonly #expiry: Expiry;
   readonly #learner: Learner;
 
-  constructor(harness: Harness, workload: Workload, judge: Judge) {
+  constructor(harness: Harness, workload: Workload, judge: Judge, expiry: Expiry) {
+    this.#expiry = expiry;
     this.#harness = harness;
     this.#workload = workload;
     this.#judge = judge;
@@ -88,10 +92,10 @@ export class Usability {
   async #failureOnAnyDisk(probe: Probe): Promise<Failure | undefined> {
     const { view } = probe.state;
     for (const settle of ALL_ALIKE) {
-      const settled: number[] = [];
-      const failure = await this.#failureOn(probe, settle, () => view.fork(noting(settle, settled)));
+      const settled = new NotedChoices(settle);
+      const failure = await this.#failureOn(probe, settle, () => view.fork(settled.choose));
       // If no leftover was looked at, the other disks are the same one.
-      if (failure || settled.length === 0) return failure;
+      if (failure || settled.isEmpty) return failure;
     }
     return this.#failureOnAnyMix(probe);
   }
@@ -128,7 +132,11 @@ export class Usability {
     disk: Pick<FollowUpRun, 'view' | 'settle' | 'evicted'>,
   ): Promise<Failure | undefined> {
     const { places } = followUp;
-    const observation = await state.followUp(recovered, { ...disk, workload: this.#workload, places });
+    const {
+      result: observation,
+      wasCutShort,
+      time,
+    } = await state.followUp(recovered, { ...disk, workload: this.#workload, places });
     const oracle =
       followUp === SECOND_RESTART
         ? before
@@ -136,6 +144,10 @@ export class Usability {
     oracles.set(followUp, oracle);
     // With no state to expect, the operation would be refused after no crash too.
     if (oracle.states.length === 0 || (await this.#judge.accepts(state.crash, oracle, observation))) return undefined;
+    const mayBeGone = wasCutShort && places.every((place) => !isDurable(this.#harness.scenario, this.#workload, place));
+    if (mayBeGone && (await this.#judge.accepts(state.crash, before, observation))) return undefined;
+    const after = { readAt: [recovered.time, time], followUp: places };
+    if (await this.#expiry.explains(observation, oracle, state.crash, after)) return undefined;
     return failureIn(state, this.#judge, oracle, observation, disk.view, places);
   }
 

@@ -38,7 +38,11 @@ export function injectedIn({ crash, within }: Failure): InjectedFault | undefine
 export function scheduleOf({ crash, within, lastBoot }: Failure): Schedule {
   const boots = crashesUpTo(crash).map(({ trace, cut }): BootSchedule => {
     const continues = trace !== crash.trace || within !== undefined;
-    return { ...trace.schedule, ending: { crash: cut.crash, operation: cut.operation, offset: cut.offset, continues } };
+    const { operation, offset, downtime } = cut;
+    return {
+      ...trace.schedule,
+      ending: { crash: cut.crash, operation, offset, continues, ...(downtime !== undefined && { downtime }) },
+    };
   });
   return [...boots, lastBoot];
 }

@@ -4,6 +4,7 @@ import type { Ending } from '../../faults/schedule.ts';
 import { zerosFrom, type Chooser } from '../execute/chooser.ts';
 
 const SURVIVORS: ReadonlySet<Topic> = new Set(['added', 'removed', 'size', 'data']);
+const OF_A_RUNNING_BOOT: ReadonlySet<Topic> = new Set(['fault', 'order', 'turn', 'signal']);
 
 export const ALL_KEPT: Choose = mildest;
 export const ALL_LOST: Choose = (options, topic) => (SURVIVORS.has(topic) ? options - 1 : 0);
@@ -19,6 +20,7 @@ export class ChoicePath implements Chooser {
   /** The arities that the path which gave the prefix met. */
   readonly #expected: readonly number[];
   #metOtherArity = false;
+  #hasNothingNew = false;
 
   constructor(policy: Choose, prefix: readonly number[] = [], expected: readonly number[] = []) {
     this.#policy = policy;
@@ -27,8 +29,9 @@ export class ChoicePath implements Chooser {
     this.#expected = expected;
   }
 
-  readonly choose: Choose = (options, topic) => {
-    if (options < 2) return 0;
+  readonly choose: Choose = (options, topic, distinct) => {
+    if (distinct) return distinct[this.choose(distinct.length, topic)] ?? 0;
+    if (options < 2 || (this.#hasNothingNew && OF_A_RUNNING_BOOT.has(topic))) return 0;
     const place = this.picks.length;
     const given = place < this.prefix.length ? this.prefix[place] : undefined;
     if (given !== undefined && this.#expected[place] !== options) this.#metOtherArity = true;
@@ -43,8 +46,12 @@ export class ChoicePath implements Chooser {
     return this.#policy === ALL_KEPT ? zerosFrom(this.prefix, this.picks.length) : 0;
   }
 
-  length(ids: readonly number[]): number {
-    return ids.length;
+  length(ids: readonly number[], mayQuit: boolean): number {
+    return ids.length - (mayQuit ? this.choose(ids.length + 1, 'cut') : 0);
+  }
+
+  nothingNew(): void {
+    this.#hasNothingNew = true;
   }
 
   fault(options: readonly IoFault[]): IoFault | undefined {
@@ -53,6 +60,7 @@ export class ChoicePath implements Chooser {
 
   /** The mildest ending is the latest. */
   ending<E extends Ending>(options: readonly E[]): E | undefined {
+    this.#hasNothingNew = false;
     return options[options.length - 1 - this.choose(options.length, 'cut')];
   }
 
@@ -81,13 +89,13 @@ export class ChoicePath implements Chooser {
     return true;
   }
 
-  /** How many leaves the tree would have if all of it looked like this path. A history has only one fault. */
+  /** How many leaves the tree would have if all of it looked like this path. A history has only one fault, and one signal. */
   get estimate(): number {
     let product = 1;
     let faults = 1;
     this.arities.forEach((options, place) => {
       const topic = this.topics[place];
-      if (topic === 'fault' || topic === 'corruption') faults += options - 1;
+      if (topic === 'fault' || topic === 'corruption' || topic === 'signal') faults += options - 1;
       else product *= options;
     });
     return product * faults;

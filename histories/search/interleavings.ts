@@ -171,5 +171,5 @@ export class Interleavings {
 }
 
 function choicesOf({ process, kills }: Move, picks: readonly number[]): string {
-  return `${kills ? 'kill' : 'run'} ${process} ${withoutTrailingZeros(picks)?.join() ?? ''}`;
+  return `${kills ? 'kill' : 'run'} ${process} ${withoutTrailingZeros(picks).join()}`;
 }

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Effect, Slot } from '../../faults/disk/effects.ts';
+import { restartAfter } from '../execute/restart.ts';
 import { eventsOf, isEffect, type Cut, type Trace, type TraceEvent } from '../execute/trace.ts';
 
 const MOST_REMEMBERED = 400_000;
@@ -23,9 +24,8 @@ export class SeenPrefixes {
       for (; length < cut.effects + cut.marks; length++)
         prefix = this.#numberOf(`${prefix} ${describe(events.next().value as TraceEvent)}`);
       const known = this.#count;
-      return (
-        this.#numberOf(`${prefix} ${cut.crash} ${cut.crash === 'none' && trace.interleaving?.stuck?.text}`) > known
-      );
+      const exit = cut.crash === 'none' && `${trace.stuck?.text} ${trace.exitedCleanly}`;
+      return this.#numberOf(`${prefix} ${cut.crash} ${exit} ${restartAfter({ trace, cut })}`) > known;
     });
   }
 

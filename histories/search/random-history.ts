@@ -36,7 +36,7 @@ class RandomHistory implements Chooser {
   readonly choose: Choose;
   readonly guess: Choose = ALL_KEPT;
   readonly #random: () => number;
-  readonly #mix: ReadonlySet<FaultClass | 'none'>;
+  readonly #mix: ReadonlySet<FaultClass>;
   #crashesLeft: number;
   /** The I/O fault comes in the boot with this many crashes left, at about this rate. */
   readonly #faultyBoot: number;
@@ -48,7 +48,8 @@ class RandomHistory implements Chooser {
     const mayCrash = model.hasAny(CRASHES);
     this.number = number;
     this.#random = random;
-    this.choose = sampling(random);
+    const sample = sampling(random);
+    this.choose = (options, topic) => (topic === 'signal' && !this.#mix.has('term') ? 0 : sample(options, topic));
     const some = faults.filter(() => random() < 0.6);
     this.#mix = new Set((mayCrash ? some : [drawn(faults, random)]).map(({ fault }) => fault));
     this.#crashesLeft = depth;
@@ -72,7 +73,12 @@ class RandomHistory implements Chooser {
 
   ending<E extends Ending>(options: readonly E[]): E | undefined {
     const isLast = --this.#crashesLeft === 0;
-    let likely = preferring(options, ({ crash }) => isCrash(crash) || (isLast && crash === 'corrupt'));
+    const quits = isLast && this.#random() < 0.1;
+    const clean = quits ? options.filter(({ crash }) => crash === 'none') : [];
+    let likely = preferring(
+      clean.length > 0 ? clean : options,
+      ({ crash }) => isCrash(crash) || crash === 'term' || (isLast && crash === 'corrupt'),
+    );
     likely = preferring(likely, ({ crash }) => this.#mix.has(crash));
     if (this.#random() < 0.8) likely = preferring(likely, ({ operation }) => operation === this.#lastOperation);
     this.#lastOperation = -1;

@@ -1,4 +1,5 @@
 /** Searches a scenario: for each of its workloads, validate and then search, with an even share of the budget. */
+import { CRASHES } from '../../faults/fault-classes.ts';
 import type { Contract } from '../../model/contract.ts';
 import type { Executor } from '../execute/executor.ts';
 import type { FaultModel } from '../execute/fault-model.ts';
@@ -77,8 +78,9 @@ export async function search(harness: Harness, plan: SearchPlan): Promise<Search
     const isTrusted = limits.isRandom === true && scenario.model !== undefined && done >= RANDOM_WORKLOADS_VALIDATED;
     const needsStates = plan.contract.judges || plan.model.depth > 1;
     const terms = { model: plan.model, contract: plan.contract, meter: coverage };
-    const executor = await (needsStates && !isTrusted ? validate : assumeValid)(harness, workload, terms);
-    if (!isTrusted) await checkPlainRun(executor.with({ processes: 1 }), coverage);
+    let executor = await (needsStates && !isTrusted ? validate : assumeValid)(harness, workload, terms);
+    const reopens = isTrusted || (await checkPlainRun(executor.with({ processes: 1 }), coverage));
+    if (!reopens && !plan.model.hasAnyUnaimed(CRASHES)) executor = executor.with({ model: plan.model.withCleanEnds() });
     if (!isTrusted && plan.contract.judges) coverage.showsChange ||= !(await isStateConstant(executor));
 
     const onFailure = collectingInto(counterexamples, executor, plan);
@@ -99,14 +101,18 @@ async function hasRoomForWorkload(budget: Budget): Promise<boolean> {
   return false;
 }
 
-async function checkPlainRun(executor: Executor, coverage: Coverage): Promise<void> {
+/** Gives whether a restart after it shows a right state. */
+async function checkPlainRun(executor: Executor, coverage: Coverage): Promise<boolean> {
   const { scenario, machine } = executor.harness;
   const trace = await executor.firstBoot();
   coverage.wrote ||= hasWritten(machine, trace);
-  // One of many generated workloads may well be empty.
-  if (!coverage.wrote && !isGenerated(scenario)) throw wroteNothing(machine.traits);
+  // One of many generated workloads may well be empty, and a timer may write only in some other history.
+  if (!coverage.wrote && !isGenerated(scenario) && !machine.traits.inProcess) throw wroteNothing(machine.traits);
+  // This refuses a subject that is stuck one operation at a time too.
+  if (trace.stuck) await executor.with({ concurrency: 1 }).firstBoot();
   await checkFaultFree(executor, trace);
   if (failsToOverlap(scenario, trace)) coverage.caveats.add('never-overlapped', NEVER_OVERLAPPED);
+  return !executor.conditions.contract.judges || (await executor.restartAfter(trace)).type !== 'failed';
 }
 
 function collectingInto(counterexamples: Counterexamples, { harness, workload }: Executor, goal: Goal): OnFailure {

@@ -8,7 +8,7 @@ import { CorruptView } from '../../faults/crash/corrupt-view.ts';
 import { nameOf } from '../../faults/disk/effects.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import type { Harness } from '../execute/harness.ts';
-import { lossesOf, type Loss } from '../execute/losses.ts';
+import { lossesOf, reusesPid, type Loss } from '../execute/losses.ts';
 import { crashesUpTo, killsBefore } from '../execute/trace.ts';
 import { injectedIn, type Failure } from '../execute/verdict.ts';
 
@@ -29,6 +29,7 @@ export function signatureOf(harness: Harness, failure: Failure): Signature {
   const stoppedAt =
     stop && causes.length === 0 ? shapes.of(crash.trace.disk.log.effects[stop.effects - 1]?.path ?? '') : undefined;
   const injected = injectedIn(failure);
+  if (reusesPid(failure)) causes.push('reused pid');
   if (injected) causes.push(`${injected.fault} on ${injected.call} of ${shapes.of(injected.path)}`);
   return { causes: [...new Set(causes)].sort(), stoppedAt };
 }

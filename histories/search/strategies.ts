@@ -3,7 +3,7 @@
  * and a strategy derives the next path from the ones that have run.
  */
 import { drawn, shuffled } from '../../base/random.ts';
-import type { Choose } from '../../faults/choose.ts';
+import type { Choose, Topic } from '../../faults/choose.ts';
 import type { Chooser } from '../execute/chooser.ts';
 import { ALL_KEPT, ChoicePath } from './choice-path.ts';
 import type { Partition } from './partition.ts';
@@ -15,6 +15,8 @@ export interface Strategy<Next extends Chooser = ChoicePath> {
 
 const MOST_REMEMBERED = 20_000;
 const MOST_PARENTS = 48;
+/** These are asked at nearly every call. */
+const RARE: ReadonlySet<Topic> = new Set(['fault', 'switch', 'turn', 'signal']);
 
 /** Visits every leaf in order, like an odometer, in constant memory. It passes over leaves that it is told were visited. */
 export class DepthFirst implements Strategy {
@@ -128,7 +130,7 @@ export function sampling(random: () => number): Choose {
   const strikes = drawn([0, 0.01, 0.05, 0.2], random);
   return (options, topic) => {
     if (topic === 'cut' || topic === 'next' || topic === 'order' || topic === 'space') return below(options);
-    const deviates = topic === 'fault' || topic === 'switch' ? strikes : topic === 'corruption' ? 0.25 : 1 - keeps;
+    const deviates = RARE.has(topic) ? strikes : topic === 'corruption' ? 0.25 : 1 - keeps;
     return random() < deviates ? 1 + below(options - 1) : 0;
   };
 }

@@ -6,7 +6,9 @@
 import { invariant } from '../../base/invariant.ts';
 import { andThen } from '../../faults/machine.ts';
 import type { Executor } from '../execute/executor.ts';
+import type { Trace } from '../execute/trace.ts';
 import type { Failure } from '../execute/verdict.ts';
+import { hasWritten } from '../validate/fault-free.ts';
 import type { Budget } from './budget.ts';
 import { checkSameQuestions, CutSearch, type Visit } from './cut-search.ts';
 import { firstBootsOf, type FirstBoots } from './first-boots.ts';
@@ -80,6 +82,10 @@ export class WorkloadSearch {
     this.#noteStop(-1);
   }
 
+  #noteWrites(trace: Trace): void {
+    this.#budget.coverage.wrote ||= hasWritten(this.#executor.harness.machine, trace);
+  }
+
   #noteStop(deviations: number | undefined): void {
     const { coverage, reason } = this.#budget;
     coverage.stopped = reason;
@@ -134,6 +140,7 @@ export class WorkloadSearch {
     const { path } = this.#firstBoots;
     const trace = await executor.firstBoot(path);
     checkSameQuestions(executor, path);
+    this.#noteWrites(trace);
     const cuts = this.#prefixes.unseen(
       trace,
       this.#firstBoots.finish(trace, () => executor.cutsOf(trace)),
@@ -159,6 +166,7 @@ export class WorkloadSearch {
     for (let left = histories; left > 0; left--) {
       const history = this.#samples.next();
       const verdict = await this.#executor.run(history);
+      if (verdict.type !== 'void') this.#noteWrites(verdict.crash.trace);
       if (verdict.type === 'void' && countsVoidDraws) this.#budget.noteVoidDraw();
       const rank = (): number[] => [Number.MAX_SAFE_INTEGER, history.number];
       if (!(await this.#record({ verdict, isNew: true, rank }))) return false;

@@ -4,7 +4,7 @@
  */
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { compareLists, isSubset } from '../../base/lists.ts';
-import { CHOICE_LISTS, type BootSchedule } from '../../faults/schedule.ts';
+import { CHOICE_LISTS, isExit, type BootSchedule } from '../../faults/schedule.ts';
 import type { Executor } from '../execute/executor.ts';
 import type { FaultModel } from '../execute/fault-model.ts';
 import { crashesUpTo, faultsOf, killsBefore } from '../execute/trace.ts';
@@ -33,6 +33,7 @@ export function neededModel({ executor: { model }, failure }: FailingHistory): F
   const crashes = crashesUpTo(failure.crash);
   const boots = crashes.length + killsIn(failure) + (failure.within ? 1 : 0);
   const faults = model.faults.filter(({ fault }) => used.includes(fault));
+  if (used.includes('none') && faults.length === 0) faults.push({ fault: 'none' });
   return model.with({ faults, depth: Math.min(boots, model.depth) });
 }
 
@@ -146,13 +147,13 @@ function sizeOf({ executor, failure }: FailingHistory): number[] {
   const schedule = scheduleOf(failure);
   const count = (test: (boot: BootSchedule) => unknown): number => schedule.filter(test).length;
   const deviations = schedule.flatMap((boot) => CHOICE_LISTS.flatMap((list) => boot[list] ?? [])).filter(Boolean);
-  const crashes = count(({ ending }) => ending && ending.crash !== 'none');
+  const crashes = count(({ ending }) => ending && !isExit(ending.crash)) + count(({ signal }) => signal);
   return [
     executor.workload.ids.length,
     crashes + killsIn(failure) + count(({ fault }) => fault),
     failure.within ? 1 : 0,
     deviations.length,
-    count(({ ending }) => ending?.crash === 'power'),
+    count(({ ending }) => ending?.crash === 'power') + count(({ ending }) => ending?.downtime !== undefined),
     count(({ fault }) => fault?.written) + count(({ fault }) => fault?.lasts && fault.lasts !== 'call'),
   ];
 }

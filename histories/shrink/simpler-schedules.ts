@@ -10,7 +10,11 @@ export function* simplerSchedules(schedule: Schedule, mayKill: boolean): Generat
     if (fault?.written) yield changed({ fault: { ...fault, written: undefined } });
     if (fault?.lasts && fault.lasts !== 'call') yield changed({ fault: { ...fault, lasts: 'call' }, space: undefined });
     if (ending?.continues && place === schedule.length - 2) yield changed({ ending: { ...ending, continues: false } });
-    if (ending && (fault || boot.switch) && !ending.continues) yield changed({ ending: { ...ending, crash: 'none' } });
+    if (ending && (!ending.continues || schedule[place + 1]?.fault))
+      yield changed({ ending: { ...ending, crash: 'none' } });
+    if (ending && boot.signal) yield changed({ signal: undefined, ending: { ...ending, crash: 'none' } });
+    if (ending && boot.signal) yield changed({ ending: { ...ending, crash: 'term' } });
+    if (ending?.downtime !== undefined) yield changed({ ending: { ...ending, downtime: undefined } });
     if (ending?.crash === 'power' && mayKill) yield changed({ ending: { ...ending, crash: 'kill' } });
     for (const list of CHOICE_LISTS) {
       for (const choices of milderChoices(boot[list] ?? [])) yield changed({ [list]: choices });

@@ -1,8 +1,6 @@
-/** The checks on a whole run with no fault: it writes, it does the same twice, and it can be reopened. */
-import { CannotCheck } from '../../base/cannot-check.ts';
+/** The checks on a whole run with no fault: it writes, and it does the same twice. */
 import { present } from '../../base/invariant.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
-import { CRASHES } from '../../faults/fault-classes.ts';
 import type { Machine } from '../../faults/machine.ts';
 import { collecting } from '../../model/contract.ts';
 import { areAlike, isStepFailure, type Observation } from '../../model/observation.ts';
@@ -16,7 +14,7 @@ import { callsOf, type Trace } from '../execute/trace.ts';
 export function hasWritten({ traits, caveats }: Machine, { disk, marks }: Trace): boolean {
   const effectsOfOpen = marks[0]?.at ?? 0;
   const reachedElsewhere = traits.inProcess && caveats.hasAny(['real-write', 'real-process']);
-  return disk.log.effects.length > (reachedElsewhere ? effectsOfOpen : 0);
+  return disk.log.effects.some(({ type }, at) => type !== 'refusal' && (!reachedElsewhere || at >= effectsOfOpen));
 }
 
 /** Whether operations were meant to overlap in this first boot, and did not. */
@@ -28,15 +26,6 @@ export function failsToOverlap({ concurrency = 1, processes = 1 }: Behaviour, { 
 /** Refuses a subject on which a verdict would mean nothing. `trace` is a first boot with no fault. */
 export async function checkFaultFree(executor: Executor, trace: Trace): Promise<void> {
   if (executor.harness.machine.traits.deterministic) await checkDeterminism(executor, trace);
-  if (!executor.conditions.contract.judges) return;
-  const verdict = await executor.restartAfter(trace);
-  if (verdict.type !== 'failed') return;
-  // A wrong state after a clean end also shows after a crash there, and is reported as that.
-  if (!isStepFailure(verdict.observation) && executor.model.hasAnyUnaimed(CRASHES)) return;
-  throw new CannotCheck(
-    `With no fault, on reopening after the last operation, ${tell(verdict.observation)}`,
-    'Make the scenario pass with no fault first. If the subject needs a clean shutdown, give the scenario a `close`.',
-  );
 }
 
 /** Whether `read` gives the same before and after every operation, so that a lost one could not show. */

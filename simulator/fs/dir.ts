@@ -10,7 +10,7 @@ import { callSync, callWithPromise, type FsCall } from './forms.ts';
 import { refuseLaterMembers } from './later-node.ts';
 import { pathOf } from './locate.ts';
 import { DIR_IS_DISPOSABLE, OPENDIR_SYNC_NAMES_PATH } from './quirks.ts';
-import { request, type Job, type Steps } from './steps.ts';
+import { nextTurn, request, type Job, type Steps } from './steps.ts';
 
 type DirCallback = (error: unknown, entry?: unknown) => void;
 
@@ -111,7 +111,7 @@ class Dir {
   *#readSteps(job: Job): Steps<fs.Dirent | null> {
     if (this.#isClosed) throw closedError();
     while (this.#entries.length === 0) {
-      yield 'request';
+      yield* nextTurn();
       const next = this.#unread.shift();
       if (!next) return null;
       this.#entries = direntsOf(job.kernel, next.inode, next.path, this.#options.encoding).reverse();
@@ -126,7 +126,7 @@ class Dir {
   *#closeSteps(): Steps<void> {
     if (this.#isClosed) throw closedError();
     this.#isClosed = true;
-    yield 'request';
+    yield* nextTurn();
   }
 
   #now(call: FsCall): unknown {

@@ -1,3 +1,4 @@
+import { SystemRequest } from './request.ts';
 import type { Job, Steps, Wait } from './steps.ts';
 
 export function driveSync<T>(job: Job, steps: Steps<T>): T {
@@ -6,6 +7,10 @@ export function driveSync<T>(job: Job, steps: Steps<T>): T {
     disk.site = job.site;
     const step = steps.next();
     if (step.done) return step.value;
+    if (!(step.value instanceof SystemRequest)) continue;
+    step.value.requester = job;
+    job.boot.beforeSynchronous(step.value);
+    step.value.run();
   }
 }
 
@@ -14,8 +19,22 @@ export type Settle = (failed: boolean, outcome: unknown) => void;
 
 /** Runs a call's first part at once, and the rest as the boot's loop gives it turns. Once the boot is dead, nothing runs. */
 export function driveAsync(job: Job, steps: Steps<unknown>, settle: Settle): void {
+  driveBranch(job, steps, (failed, outcome) => {
+    job.boot.subjectResumes();
+    settle(failed, outcome);
+  });
+}
+
+function driveBranch(job: Job, steps: Steps<unknown>, settle: Settle): void {
   const { boot } = job;
-  const proceed = (): void => resume(false, undefined);
+
+  function submit(request: SystemRequest): void {
+    request.requester = job;
+    boot.submit(() => {
+      request.run();
+      resume(false, undefined);
+    }, request);
+  }
 
   function resume(failed: boolean, outcome: unknown): void {
     if (!boot.alive) return;
@@ -28,7 +47,7 @@ export function driveAsync(job: Job, steps: Steps<unknown>, settle: Settle): voi
     }
     if (step.done) return settle(false, step.value);
     const wait = step.value;
-    if (typeof wait === 'string') boot.submit(proceed, wait === 'flush');
+    if (wait instanceof SystemRequest) submit(wait);
     else if (Array.isArray(wait)) driveAll(job, wait, resume);
     else
       wait.then(
@@ -37,14 +56,14 @@ export function driveAsync(job: Job, steps: Steps<unknown>, settle: Settle): voi
       );
   }
 
-  proceed();
+  resume(false, undefined);
 }
 
 /** The first failure settles the whole, and the other branches carry on. */
 function driveAll(job: Job, branches: Steps<void>[], settle: Settle): void {
   let running = branches.length;
   for (const branch of branches) {
-    driveAsync(job, branch, (failed, outcome) => {
+    driveBranch(job, branch, (failed, outcome) => {
       running = failed && running > 0 ? 0 : running - 1;
       if (running === 0) settle(failed, outcome);
     });

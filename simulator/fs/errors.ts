@@ -9,12 +9,12 @@ const SYSTEM_ERRORS = new Map([...getSystemErrorMap()].map(([errno, [code, text]
 
 /** A failed request. It becomes an `Error` only if it reaches the subject. */
 export class RequestFailure {
-  readonly code: ErrnoCode;
+  readonly code: string;
   readonly syscall: string;
   readonly path: string | undefined;
   readonly dest: string | undefined;
 
-  constructor(code: ErrnoCode, syscall: string, path?: string, dest?: string) {
+  constructor(code: string, syscall: string, path?: string, dest?: string) {
     this.code = code;
     this.syscall = syscall;
     this.path = path;

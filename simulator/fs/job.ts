@@ -4,8 +4,9 @@ import { DIR, type BootContext } from '../process/context.ts';
 import { codedError } from './errors.ts';
 import { currentBoot, isSimulatedDescriptor, locate } from './locate.ts';
 import { callSite } from './sites.ts';
-import { interception, type Form, type Job } from './steps.ts';
 import { NotSimulated } from '../kernel/not-simulated.ts';
+import { interception } from './request.ts';
+import type { Form, Job } from './steps.ts';
 
 interface BootState {
   readonly boot: BootContext;

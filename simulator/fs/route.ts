@@ -8,7 +8,8 @@ import { callSync, callWithCallback, callWithPromise, type FsCall } from './form
 import { bootFor, kernelOf, refuseCall, startJob } from './job.ts';
 import { forRealDisk, isSimulatedDescriptor, locate } from './locate.ts';
 import { callOutside, guardRealChanges } from './outside.ts';
-import { interception, onPath, type Form } from './steps.ts';
+import { interception } from './request.ts';
+import { onPath, type Form } from './steps.ts';
 
 const TAKES_HANDLE = new Set(['readFile', 'writeFile', 'appendFile']);
 const TAKES_DESCRIPTOR = /^(f|read(v|File)?$|writev?$|writeFile$|appendFile$|close$|truncate$)/;
@@ -56,7 +57,8 @@ export function routedExistsSync(original: AnyFunction): AnyFunction {
     if (!path) return original.call(this, forRealDisk(value, callingBoot()?.cwd));
     const boot = bootFor('existsSync');
     const kernel = kernelOf(boot);
-    if (!interception.perform) return typeof found(walk(kernel, path, 'follow', kernel.realUser)) !== 'string';
+    if (!interception.perform && !boot.disk.injector && !boot.hasPendingCalls)
+      return typeof found(walk(kernel, path, 'follow', kernel.realUser)) !== 'string';
     const check = onPath('access', path, () => existing(walk(kernel, path, 'follow', kernel.realUser)));
     try {
       driveSync(startJob(boot, 'sync', value), check);

@@ -18,6 +18,10 @@ export function callSite(): string | undefined {
   // The text, unlike the structured frames, has been through the source maps of whatever loaded the subject.
   const stack = String(new Error().stack);
   Error.stackTraceLimit = limit;
+  return siteIn(stack);
+}
+
+export function siteIn(stack: string): string | undefined {
   for (const frame of stack.split('\n')) {
     const [, location, line, column] = FRAME.exec(frame) ?? [];
     if (!location) continue;

@@ -1,6 +1,7 @@
 import type { Kernel } from '../kernel/kernel.ts';
 import type { BootContext } from '../process/context.ts';
-import { codeOf, RequestFailure, isSystemFailure } from './errors.ts';
+import { codeOf } from './errors.ts';
+import { SystemRequest } from './request.ts';
 
 export type Form = 'sync' | 'callback' | 'promise';
 
@@ -13,40 +14,46 @@ export interface Job {
 }
 
 /** What a call waits for: its next request's turn, the subject's own promise, or branches that run side by side. */
-export type Wait = 'request' | 'flush' | Promise<unknown> | Steps<void>[];
+export type Wait = SystemRequest | Promise<unknown> | Steps<void>[];
 
 /** A call, written once for all forms. It checks its arguments before its first wait. The sync form waits for nothing. */
 export type Steps<T> = Generator<Wait, T, unknown>;
 
-/** Set in the thread of a process that shares the disk with others, and so must wait for its turn before each request. */
-export const interception: {
-  perform?: <T>(syscall: string, path: string | undefined, perform: () => T) => T;
-  /** Hears of each call that the process makes after its end. */
-  whenDead?: () => void;
-} = {};
-
-/** One request to libuv. The first three arguments are what its error will name. */
-export function* request<T>(
+/** One request to libuv. Its error will name the call and the paths. */
+export function request<T>(
   syscall: string,
   path: string | undefined,
   dest: string | undefined,
   perform: () => T,
-  wait: Wait = 'request',
 ): Steps<T> {
-  yield wait;
-  try {
-    return interception.perform ? interception.perform(syscall, path, perform) : perform();
-  } catch (thrown) {
-    throw isSystemFailure(thrown) ? new RequestFailure(thrown.code, syscall, path, dest) : thrown;
-  }
+  return awaitRequest(new SystemRequest(syscall, path, dest, perform));
 }
 
-export function onPath<T>(syscall: string, path: { readonly given: string }, perform: () => T): Steps<T> {
-  return request(syscall, path.given, undefined, perform);
+export function onPath<T>(
+  syscall: string,
+  path: { readonly given: string },
+  perform: () => T,
+  onlyReads = false,
+): Steps<T> {
+  const made = new SystemRequest(syscall, path.given, undefined, perform);
+  made.onlyReads = onlyReads;
+  return awaitRequest(made);
 }
 
-export function onDescriptor<T>(syscall: string, perform: () => T, wait?: Wait): Steps<T> {
-  return request(syscall, undefined, undefined, perform, wait);
+export function onDescriptor<T>(syscall: string, fd: number, perform: () => T, isSlow = false): Steps<T> {
+  const made = new SystemRequest(syscall, fd, undefined, perform);
+  made.isSlow = isSlow;
+  return awaitRequest(made);
+}
+
+/** A request whose work its caller does afterwards. No fault strikes it, and it commutes with nothing. */
+export function nextTurn(): Steps<void> {
+  return request('nothing', undefined, undefined, () => {});
+}
+
+function* awaitRequest<T>(made: SystemRequest<T>): Steps<T> {
+  yield made;
+  return made.result();
 }
 
 /** Gives nothing in place of a failure with this code. */

@@ -1,3 +1,4 @@
+import { CannotCheck } from '../../base/cannot-check.ts';
 import type { ByteRange } from '../../faults/disk/effects.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import { PAGE } from '../../faults/disk/view.ts';
@@ -27,6 +28,8 @@ import { READ, WRITE } from './permissions.ts';
 import { existing, placeOf } from './resolve.ts';
 import { NotSimulated } from './not-simulated.ts';
 
+const MOST_FLUSHES_REFUSED = 5000;
+
 const ACCESS_MODE = 3;
 
 const LARGEST_FILE = 2 ** 44 - PAGE;
@@ -50,6 +53,10 @@ function directoriesAbove(kernel: Kernel, path: KernelPath): Inode[] {
   for (let { parent } = placeOf(kernel, path, 'follow'); parent?.inode; parent = parent.parent)
     above.push(parent.inode);
   return above;
+}
+
+export function mayChange(flags: number): boolean {
+  return (flags & (O_CREAT | O_TRUNC | O_TMPFILE)) !== 0;
 }
 
 function openNamed(kernel: Kernel, path: KernelPath, flags: number, mode: number): Inode {
@@ -136,9 +143,18 @@ export function ftruncate(kernel: Kernel, fd: number, size: number): void {
 
 export function flush(kernel: Kernel, fd: number, call: 'fsync' | 'fdatasync', began: number): void {
   const file = kernel.descriptors.get(fd);
-  if (kernel.rules['fsync-needs-write-access'] && !isOpenFor(file, O_WRONLY)) fail('EPERM');
+  if (kernel.rules['fsync-needs-write-access'] && !isOpenFor(file, O_WRONLY)) refuseFlush(kernel);
   kernel.disk.flush(file.inode, call, file.text, { began });
   if (kernel.inDriveCache) flushDrive(kernel, kernel.inDriveCache, file.inode, began);
+}
+
+/** A loop that retries the flush would never end. So at last one works, and the check of this boot is refused. */
+function refuseFlush(kernel: Kernel): void {
+  if (++kernel.flushesRefused < MOST_FLUSHES_REFUSED) fail('EPERM');
+  kernel.disk.refusal ??= new CannotCheck(
+    'The subject retries for ever a flush that Windows refuses.',
+    "Windows flushes only what is open for writing: open the file with 'r+'.",
+  );
 }
 
 /** An fsync empties the whole of the drive's cache, and so covers the earlier writes under O_SYNC to other files. */

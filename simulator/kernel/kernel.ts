@@ -35,6 +35,7 @@ export class Kernel {
   readonly rules: Rules;
   /** The writes under O_SYNC that have come only as far as the drive's cache. */
   inDriveCache: CachedWrite[] | undefined;
+  flushesRefused = 0;
 
   constructor(disk: Disk, refuse: (error: CannotCheck) => never, rules: Rules = LINUX) {
     this.rules = rules;

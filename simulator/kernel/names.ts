@@ -49,7 +49,7 @@ export function unlink(kernel: Kernel, path: KernelPath): void {
   const slot = slotOf(place);
   kernel.user.requireRemoval(slot.directory, inode);
   if (inode.kind === 'directory') fail('EISDIR');
-  if (kernel.rules['busy-files']) kernel.disk.attemptUnlink(path.text);
+  kernel.disk.attempt('unlink', path.text);
   kernel.disk.unlink(slot, path.text);
 }
 

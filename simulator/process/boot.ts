@@ -3,8 +3,11 @@ import { present } from '../../base/invariant.ts';
 import { andThen } from '../../faults/machine.ts';
 import type { Awaitable, Batch, Boot, BootSettings, Environment, StepResult, Subject } from '../../faults/machine.ts';
 import { DIR, liveBoot, setLiveBoot } from './context.ts';
-import { drive } from './drive.ts';
-import { conclude, runBatch, runStep } from './step.ts';
+import { BatchRun } from './batch.ts';
+import { runBackground } from './drive.ts';
+import { passTime } from './idle.ts';
+import { shutDown } from './shutdown.ts';
+import { conclude, runStep } from './step.ts';
 import { type SimulatorHost, VirtualProcess } from './virtual-process.ts';
 
 /** Where each boot gets its subject. */
@@ -15,7 +18,7 @@ export interface SubjectSource {
   load(process: VirtualProcess, settings: BootSettings): Awaitable<Subject>;
 }
 
-const NOTHING: StepResult = { status: 'returned', value: undefined };
+const NOTHING = { status: 'returned', value: undefined } as const;
 
 export class VirtualBoot implements Boot {
   private readonly process: VirtualProcess;
@@ -32,6 +35,7 @@ export class VirtualBoot implements Boot {
     // V8 puts a function that is written straight into a property in the old generation, where it would hold the whole boot.
     const now = (): number => clock.wall;
     settings.disk.clock = now;
+    settings.disk.startsAt = clock.origin;
     setLiveBoot(this.process);
   }
 
@@ -50,7 +54,8 @@ export class VirtualBoot implements Boot {
   }
 
   read(): Awaitable<StepResult> {
-    if (this.settings.readsAtRest && this.mayHaveWork()) return drive(this.process).then(() => this.readNow());
+    if (this.settings.readsAtRest && this.process.mayHaveWork)
+      return runBackground(this.process).then(() => this.readNow());
     return this.readNow();
   }
 
@@ -61,27 +66,40 @@ export class VirtualBoot implements Boot {
   apply(batch: Batch): Awaitable<void> {
     this.process.onNews?.(this.settings.last ? 'follow-up' : 'operations');
     const apply = (operation: unknown): unknown => this.loaded.apply(this.system, operation);
-    return runBatch(this.process, batch, apply, this.settings.numberFor);
+    return new BatchRun(this.process, batch, apply, this.settings.numberFor).run();
+  }
+
+  async waitUntil(time: number): Promise<StepResult> {
+    await passTime(this.process, time - this.process.clock.origin);
+    return conclude(this.process, NOTHING);
   }
 
   close(): Awaitable<StepResult> {
     const { alive, loop } = this.process;
     const idles = alive && this.opened && this.subject?.close && loop.timers.first && this.settings.idles?.();
-    return idles ? drive(this.process).then(() => this.closeNow()) : this.closeNow();
+    return idles ? runBackground(this.process).then(() => this.closeNow()) : this.closeNow();
   }
 
+  /** After a signal, the handler is the program's way to close. */
   private closeNow(): Awaitable<StepResult> {
     const { process, subject, opened } = this;
-    const closed = opened && subject?.close ? runStep(process, 'close', () => subject.close?.(opened.value)) : NOTHING;
-    return andThen(closed, (result) => {
-      if (!this.mayHaveWork()) return conclude(process, result);
-      return drive(process).then(() => conclude(process, result));
-    });
+    if (!process.alive) return conclude(process, NOTHING);
+    const closes = opened && subject?.close && !process.isSignalled;
+    const closed = closes ? runStep(process, 'close', () => subject.close?.(opened.value)) : NOTHING;
+    return andThen(closed, (result) =>
+      andThen(shutDown(process), (isCutShort): StepResult => {
+        const outcome = conclude(process, result);
+        // To quit is a way to close.
+        if (process.quitWith !== undefined) return { ...NOTHING, isCutShort: process.quitWith !== 0 };
+        return outcome.status === 'returned' && isCutShort ? { ...outcome, isCutShort } : outcome;
+      }),
+    );
   }
 
   hasWorkLeft(): boolean {
     const { loop } = this.process;
-    return loop.hasReadyWork || loop.jobs > 0 || loop.timers.first !== undefined;
+    const hasHooks = this.process.listensTo('exit') || this.process.listensTo('beforeExit');
+    return hasHooks || loop.hasReadyWork || loop.jobs > 0 || loop.timers.first !== undefined;
   }
 
   stop(): void {
@@ -95,11 +113,6 @@ export class VirtualBoot implements Boot {
 
   private get system(): unknown {
     return present(this.opened, 'a boot opens before it reads or applies').value;
-  }
-
-  private mayHaveWork(): boolean {
-    const { alive, loop, madeAsyncResources } = this.process;
-    return alive && (madeAsyncResources || loop.hasReadyWork || loop.jobs > 0 || loop.timers.first !== undefined);
   }
 
   private start(call: (subject: Subject, environment: Environment) => unknown): Awaitable<StepResult> {

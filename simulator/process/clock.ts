@@ -13,6 +13,7 @@ export class Clock {
   elapsed = 0;
   /** When the latest operation began. */
   operationBegan = 0;
+  wasRead = false;
   private readings = 0;
 
   constructor(origin: number) {
@@ -25,6 +26,7 @@ export class Clock {
 
   /** Time since boot. A reading takes a microsecond, and longer as they mount up, so that a busy-wait ends soon. */
   read(): number {
+    this.wasRead = true;
     this.elapsed += Math.min(1, (1 + (this.readings++ >> 10)) / 1024);
     return this.elapsed;
   }

@@ -11,6 +11,7 @@ import { DIR_NAME } from '../../faults/disk/view.ts';
 import { MOUNT } from '../kernel/host-paths.ts';
 import type { System } from '../../faults/profiles.ts';
 import type { Bind } from '../../faults/disk/binds.ts';
+import type { Request } from './sleep-set.ts';
 
 /** What a subject sees of the user's own folders. */
 export interface Layout {
@@ -31,8 +32,13 @@ export interface BootContext {
   readonly layout: Layout;
   /** Nothing for Linux. */
   readonly system: System | undefined;
-  /** Queues one async filesystem call, which the loop runs later inside this boot. A flush is `slow`. */
-  submit(complete: () => void, slow?: boolean): void;
+  readonly hasPendingCalls: boolean;
+  /** Queues one async filesystem call, which the loop completes later inside this boot. */
+  submit(complete: () => void, request?: Request): void;
+  /** Pending calls may do their work first. */
+  beforeSynchronous(request: Request): void;
+  /** An async call has ended, and its caller is about to hear of it. */
+  subjectResumes(): void;
   /** Real async work is under way: call the result when it ends. Virtual time stands still meanwhile. */
   external(): () => void;
   /** Throws, and makes the running step throw too, even if the subject swallows the error. */

@@ -13,12 +13,20 @@ const LONG_WAIT = 600_000;
 const QUICK_FIRINGS = 10_000;
 const BACKGROUND = { milliseconds: 60_000, firings: 32, turns: 20_000 };
 
+/** How far to run background work. */
+interface Background {
+  mayFire(timer: Timeout): boolean;
+  /** Asked between two pieces of ready work. */
+  stops?: (() => boolean) | undefined;
+}
+
 /** Runs a boot's pending work, one piece in each turn of the real event loop, so that microtasks drain in between. */
 class Driver {
   private readonly process: VirtualProcess;
   private readonly timeouts: Timeouts;
   /** Nothing for background work, which goes on until there is none. */
   private readonly isDone: (() => boolean) | undefined;
+  private readonly background: Background | undefined;
   private readonly began: number;
   private readonly horizon: number;
   private readonly resolve: () => void;
@@ -32,15 +40,16 @@ class Driver {
 
   constructor(
     process: VirtualProcess,
-    isDone: (() => boolean) | undefined,
+    goal: (() => boolean) | Background,
     resolve: () => void,
     reject: (error: unknown) => void,
   ) {
     this.process = process;
     this.timeouts = process.host.timeouts;
-    this.isDone = isDone;
+    this.isDone = typeof goal === 'function' ? goal : undefined;
+    this.background = typeof goal === 'function' ? undefined : goal;
     this.began = process.clock.elapsed;
-    this.horizon = isDone ? Infinity : this.began + BACKGROUND.milliseconds;
+    this.horizon = this.isDone ? Infinity : this.began + BACKGROUND.milliseconds;
     this.resolve = resolve;
     this.reject = reject;
   }
@@ -55,7 +64,7 @@ class Driver {
 
   /** Returns whether there will be another turn. */
   private proceed(): boolean {
-    const { loop } = this.process;
+    const { loop, scheduler } = this.process;
     if (!this.process.alive || this.process.refusal) return false;
     if (this.isDone?.()) {
       this.endWait();
@@ -70,12 +79,13 @@ class Driver {
       this.jobsAreSlow = true;
     }
     if (!this.isWithinBounds()) return false;
-    const ready = loop.takeReady();
+    if (this.turns > 0 && loop.hasReadyWork && this.background?.stops?.()) return false;
+    const ready = loop.takeReady(scheduler);
     if (ready) return this.run(ready);
 
     const { busy, idle } = this.timeouts;
     const first = loop.timers.first;
-    const timer = first && first.due <= this.horizon ? first : undefined;
+    const timer = first && first.due <= this.horizon && this.background?.mayFire(first) !== false ? first : undefined;
     const isBusy = loop.jobs > 0 || (this.isDone !== undefined && loop.hasOpenHandles);
     if (isBusy && !busy.isSpent(this.busyTime + this.waited(busy))) {
       // Beside real work that may never end, timers keep to real time.
@@ -86,7 +96,7 @@ class Driver {
       real.setImmediate(this.turn);
       return true;
     }
-    if (timer) return this.run(loop.takeTimer(timer));
+    if (timer) return this.run((loop.hasHadHandles ? undefined : scheduler?.takeSignal()) ?? loop.takeTimer(timer));
     if (!this.isDone) return false;
     return isBusy || idle.isSpent(this.waited(idle)) ? this.hang() : this.wait(idle.value - this.waited(idle));
   }
@@ -149,9 +159,23 @@ class Driver {
   }
 }
 
-/** Runs the boot until `isDone`, or until it ends. Without `isDone`, runs a bounded share of its background work. */
-export function drive(process: VirtualProcess, isDone?: () => boolean): Promise<void> {
+/** Runs the boot until `isDone`, or until it ends. */
+export function drive(process: VirtualProcess, isDone: () => boolean): Promise<void> {
+  return runUntil(process, isDone);
+}
+
+/** Runs a bounded share of the background work: about a minute's. */
+export function runBackground(process: VirtualProcess, mayFire: Background['mayFire'] = () => true): Promise<void> {
+  return runUntil(process, { mayFire });
+}
+
+/** Runs calls and immediates until none is left. No time passes. */
+export function runReady(process: VirtualProcess, stops?: Background['stops']): Promise<void> {
+  return runUntil(process, { mayFire: () => false, stops });
+}
+
+function runUntil(process: VirtualProcess, goal: (() => boolean) | Background): Promise<void> {
   return new Promise((resolve, reject) => {
-    real.setImmediate(new Driver(process, isDone, resolve, reject).turn);
+    real.setImmediate(new Driver(process, goal, resolve, reject).turn);
   });
 }

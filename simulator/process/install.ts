@@ -5,6 +5,7 @@ import { patchFolders } from './patches/folders.ts';
 import { patchPlatform } from './patches/platform.ts';
 import { patchProcess } from './patches/process.ts';
 import { patchRandomness } from './patches/randomness.ts';
+import { watchReplies } from './patches/sockets.ts';
 import { patchTime } from './patches/time.ts';
 import { patchTimers } from './patches/timers.ts';
 import './real.ts';
@@ -22,6 +23,7 @@ export function installRuntime(): void {
   patchFolders();
   patchPlatform();
   patchExternalWork();
+  watchReplies();
   patchRequire();
   syncBuiltinESMExports();
 }

@@ -7,7 +7,7 @@ type Deliver = () => void;
 
 function beginJob(boot: VirtualProcess): (deliver: Deliver) => void {
   const release = boot.external();
-  const place = new LoopTask(undefined);
+  const place = new LoopTask(undefined, boot.actor);
   boot.loop.defer(place);
   return (deliver) => {
     if (boot.loop.holds(place)) place.callback = deliver;

@@ -2,6 +2,8 @@
  * A boot's filesystem calls, immediates and timers never reach Node's event loop. They wait here, so that their order
  * is ours to choose and the same in every run, and so that a timer costs no real time.
  */
+import type { Actor } from '../../faults/disk/actors.ts';
+import type { Request } from './sleep-set.ts';
 import type { Clock } from './clock.ts';
 import { LoopTask, type Timeout, TimerQueue } from './timer.ts';
 
@@ -14,6 +16,16 @@ export interface RealTimer {
   hasRef(): boolean;
 }
 
+/** An asynchronous filesystem call, between two of its requests. */
+export class PendingCall extends LoopTask {
+  readonly request: Request | undefined;
+
+  constructor(complete: () => void, actor: Actor, request: Request | undefined) {
+    super(complete, actor);
+    this.request = request;
+  }
+}
+
 /** What one boot has pending, and which of it comes next. */
 export class Loop {
   readonly timers = new TimerQueue();
@@ -23,21 +35,35 @@ export class Loop {
   handles = 0;
   /** Set while a step is waiting for something to do. */
   wake: (() => void) | undefined;
-  private readonly calls: LoopTask[] = [];
-  private readonly flushes: LoopTask[] = [];
+  /** Once there has been such work, what is ready when depends on real time. */
+  hasHadHandles = false;
+  private readonly quickCalls: PendingCall[] = [];
+  private readonly flushes: PendingCall[] = [];
   private readonly immediates: LoopTask[] = [];
   private readonly clock: Clock;
-  private readonly order: ((pending: number) => number) | undefined;
+  private next: LoopTask | undefined;
   private realTimers: RealTimer[] | undefined;
   private turnsWithoutTimer = 0;
 
-  constructor(clock: Clock, order: ((pending: number) => number) | undefined) {
+  constructor(clock: Clock) {
     this.clock = clock;
-    this.order = order;
   }
 
   get hasReadyWork(): boolean {
-    return this.calls.length + this.flushes.length + this.immediates.length > 0;
+    return this.hasCalls || this.hasImmediates || this.next !== undefined;
+  }
+
+  get hasCalls(): boolean {
+    return this.quickCalls.length + this.flushes.length > 0;
+  }
+
+  get hasImmediates(): boolean {
+    return this.immediates.length > 0;
+  }
+
+  /** In the plain order: the oldest first, and flushes last. */
+  get calls(): PendingCall[] {
+    return [...this.quickCalls, ...this.flushes];
   }
 
   get hasOpenHandles(): boolean {
@@ -49,9 +75,14 @@ export class Loop {
     (this.realTimers ??= []).push(timer);
   }
 
-  submit(complete: () => void, slow: boolean): void {
-    (slow ? this.flushes : this.calls).push(new LoopTask(complete));
+  submit(call: PendingCall): void {
+    (call.request?.isSlow ? this.flushes : this.quickCalls).push(call);
     this.wake?.();
+  }
+
+  /** Puts a task ahead of all others. */
+  runNext(task: LoopTask): void {
+    this.next = task;
   }
 
   holds(task: LoopTask): boolean {
@@ -72,6 +103,7 @@ export class Loop {
   /** Counts real work until the result is called. */
   hold(kind: 'jobs' | 'handles'): () => void {
     let held = true;
+    this.hasHadHandles ||= kind === 'handles';
     this[kind]++;
     return () => {
       if (held) this[kind]--;
@@ -81,9 +113,24 @@ export class Loop {
   }
 
   /** The next call or immediate, or a timer that these have kept waiting. */
-  takeReady(): LoopTask | undefined {
+  takeReady(scheduler?: { takeReady(): LoopTask | undefined }): LoopTask | undefined {
     if (!this.hasReadyWork) return undefined;
-    return this.takeStarved(++this.turnsWithoutTimer) ?? this.takeCall() ?? this.immediates.shift();
+    const urgent = this.next ?? this.takeStarved(++this.turnsWithoutTimer);
+    this.next = undefined;
+    if (urgent) return urgent;
+    return scheduler
+      ? scheduler.takeReady()
+      : (this.quickCalls.shift() ?? this.flushes.shift() ?? this.takeImmediate());
+  }
+
+  takeCall(call: PendingCall): PendingCall {
+    const queue = call.request?.isSlow ? this.flushes : this.quickCalls;
+    queue.splice(queue.indexOf(call), 1);
+    return call;
+  }
+
+  takeImmediate(): LoopTask | undefined {
+    return this.immediates.shift();
   }
 
   /** Moves the clock to the timer's time. */
@@ -93,14 +140,6 @@ export class Loop {
     this.timers.remove(timer);
     if (timer.repeats) this.schedule(timer);
     return timer;
-  }
-
-  private takeCall(): LoopTask | undefined {
-    const { calls, flushes } = this;
-    const pending = calls.length + flushes.length;
-    const pick = pending > 1 && this.order ? this.order(pending) : 0;
-    if (pick === 0) return calls.shift() ?? flushes.shift();
-    return (pick < calls.length ? calls.splice(pick, 1) : flushes.splice(pick - calls.length, 1))[0];
   }
 
   private takeStarved(turn: number): LoopTask | undefined {

@@ -1,14 +1,15 @@
 import { isPromise } from 'node:util/types';
 import { CannotCheck } from '../../base/cannot-check.ts';
-import type { Awaitable, Batch, StepResult } from '../../faults/machine.ts';
-import { bootTime } from './clock.ts';
+import type { Awaitable, StepResult } from '../../faults/machine.ts';
 import { bootStorage } from './context.ts';
 import { drive } from './drive.ts';
 import { escapeIn } from './escapes.ts';
 import { resourcesMade } from './resources.ts';
-import { type Identity, operationStorage, type VirtualProcess } from './virtual-process.ts';
+import type { VirtualProcess } from './virtual-process.ts';
 
-const HUNG: StepResult = { status: 'hung' };
+export const HUNG: StepResult = { status: 'hung' };
+
+const STEPS = { open: { kind: 'open' }, read: { kind: 'read' }, close: { kind: 'close' } } as const;
 
 /** A promise of a test runner's sandbox is no instance of our `Promise`. */
 function isThenable(value: unknown): value is PromiseLike<unknown> {
@@ -16,7 +17,7 @@ function isThenable(value: unknown): value is PromiseLike<unknown> {
 }
 
 /** Calls subject code. A promise in the result is the subject's own, so that nobody hears of its end before we do. */
-function enter(process: VirtualProcess, body: () => unknown): StepResult | Promise<unknown> {
+export function enter(process: VirtualProcess, body: () => unknown): StepResult | Promise<unknown> {
   if (!process.alive) return HUNG;
   const resources = resourcesMade();
   try {
@@ -30,7 +31,11 @@ function enter(process: VirtualProcess, body: () => unknown): StepResult | Promi
   }
 }
 
-function whenSettled(process: VirtualProcess, promise: Promise<unknown>, report: (result: StepResult) => void): void {
+export function whenSettled(
+  process: VirtualProcess,
+  promise: Promise<unknown>,
+  report: (result: StepResult) => void,
+): void {
   const settle = (result: StepResult): void => {
     report(result);
     process.loop.wake?.();
@@ -51,66 +56,21 @@ export function conclude(process: VirtualProcess, result: StepResult): StepResul
   return outcome;
 }
 
-export function runStep(process: VirtualProcess, step: string, body: () => unknown): Awaitable<StepResult> {
-  process.identity = { number: process.number, step, stream: undefined };
-  const started = enter(process, body);
-  if (!isThenable(started)) return conclude(process, started);
-  let result = HUNG;
-  whenSettled(process, started, (settled) => (result = settled));
-  return drive(process, () => result !== HUNG).then(() => conclude(process, result));
-}
-
-export function runBatch(
+export function runStep(
   process: VirtualProcess,
-  batch: Batch,
-  apply: (operation: unknown) => unknown,
-  numberFor: ((index: number) => number) | undefined,
-): Awaitable<void> {
-  const running: number[] = [];
-  let over = false;
-  let failure: { error: unknown } | undefined;
-
-  function begin(index: number, operation: unknown): StepResult | Promise<unknown> {
-    const number = numberFor?.(index) ?? process.number;
-    const identity: Identity = { number, step: index, stream: undefined };
-    process.identity = identity;
-    process.clock.beginOperation(index, Math.max(process.clock.origin, bootTime(number, 0)));
-    const body = (): unknown => apply(operation);
-    return enter(process, batch.concurrency > 1 ? () => operationStorage.run(identity, body) : body);
+  step: 'open' | 'read' | 'close',
+  body: () => unknown,
+): Awaitable<StepResult> {
+  const actor = process.beginStep({ number: process.number, step, stream: undefined }, STEPS[step]);
+  const started = enter(process, body);
+  if (!(started instanceof Promise)) {
+    process.endStep(actor);
+    return conclude(process, started);
   }
-
-  function fill(): void {
-    while (!over && running.length < batch.concurrency) {
-      const next = batch.next();
-      if (!next) {
-        over = true;
-        return;
-      }
-      const started = begin(next.index, next.operation);
-      if (isThenable(started)) {
-        running.push(next.index);
-        whenSettled(process, started, (result) => settled(next.index, result));
-      } else batch.ended(next.index, conclude(process, started));
-      over ||= !process.alive;
-    }
-  }
-
-  function settled(index: number, result: StepResult): void {
-    if (!process.alive || failure) return;
-    try {
-      running.splice(running.indexOf(index), 1);
-      batch.ended(index, conclude(process, result));
-      fill();
-    } catch (error) {
-      failure = { error };
-    }
-  }
-
-  fill();
-  if (running.length === 0) return undefined;
-  return drive(process, () => running.length === 0 || failure !== undefined).then(() => {
-    if (failure) throw failure.error;
-    const ending = conclude(process, HUNG);
-    for (const index of running) batch.ended(index, ending);
+  let result = HUNG;
+  whenSettled(process, started, (settled) => {
+    process.endStep(actor);
+    result = settled;
   });
+  return drive(process, () => result !== HUNG).then(() => conclude(process, result));
 }

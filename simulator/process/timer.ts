@@ -1,13 +1,18 @@
 import { AsyncResource } from 'node:async_hooks';
+import type { Actor } from '../../faults/disk/actors.ts';
+import type { TimerOrigin } from './timer-origin.ts';
 import { present } from '../../base/invariant.ts';
 
 /** A callback for the loop. It keeps the async context in which it was made, as Node's own callbacks do. */
 export class LoopTask extends AsyncResource {
   callback: (() => void) | undefined;
+  /** Whose work it is. */
+  actor: Actor | undefined;
 
-  constructor(callback: (() => void) | undefined) {
+  constructor(callback: (() => void) | undefined, actor?: Actor) {
     super('powercut', { requireManualDestroy: true });
     this.callback = callback;
+    this.actor = actor;
   }
 }
 
@@ -51,12 +56,27 @@ export class Timeout extends Immediate {
   readonly delay: number;
   readonly repeats: boolean;
   due = 0;
+  readonly #origin: TimerOrigin | undefined;
 
-  constructor(loop: TimerOwner, callback: () => void, delay: number, repeats: boolean) {
+  constructor(loop: TimerOwner, callback: () => void, delay: number, repeats: boolean, origin?: TimerOrigin) {
     super(callback);
+    this.#origin = origin;
     this.#loop = loop;
     this.delay = delay;
     this.repeats = repeats;
+  }
+
+  /** The same for all timers that one piece of code sets. */
+  get place(): string {
+    return this.#origin?.place ?? String(this.delay);
+  }
+
+  get isNodes(): boolean {
+    return this.#origin?.isNodes ?? false;
+  }
+
+  get site(): string | undefined {
+    return this.#origin?.site;
   }
 
   refresh(): this {
@@ -80,6 +100,8 @@ const FIRST_ID = 2 ** 30;
 
 /** Timers by due time, and by age among equals. */
 export class TimerQueue {
+  wereUsed = false;
+  private hasDroppedInterval = false;
   private waiting: Timeout[] = [];
   private numbered: Timeout[] | undefined;
 
@@ -87,12 +109,29 @@ export class TimerQueue {
     return this.waiting[0];
   }
 
+  get all(): readonly Timeout[] {
+    return this.waiting;
+  }
+
   /** Whether Node would wait for one of them. */
   get keepsAlive(): boolean {
-    return this.waiting.some((timer) => timer.hasRef());
+    return this.hasDroppedInterval || this.waiting.some((timer) => timer.hasRef());
+  }
+
+  /** The subject's first timer, if it is due before this time. */
+  firstWithin(time: number): Timeout | undefined {
+    const found = this.waiting.find((timer) => timer.due >= time || !timer.isNodes);
+    return found && found.due < time ? found : undefined;
+  }
+
+  postpone(timer: Timeout, due: number): void {
+    this.remove(timer);
+    timer.due = due;
+    this.add(timer);
   }
 
   add(timer: Timeout): void {
+    this.wereUsed = true;
     this.waiting.splice(this.after(timer.due), 0, timer);
   }
 
@@ -109,6 +148,7 @@ export class TimerQueue {
   }
 
   dropIntervals(): void {
+    this.hasDroppedInterval ||= this.waiting.some((timer) => timer.repeats && timer.hasRef());
     this.waiting = this.waiting.filter((timer) => !timer.repeats);
   }
 

@@ -4,18 +4,24 @@
  */
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { EventEmitter } from 'node:events';
+import { constants } from 'node:os';
 import type { Caveats } from '../../base/caveats.ts';
 import { CannotCheck } from '../../base/cannot-check.ts';
+import type { Actor } from '../../faults/disk/actors.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { withWindowsFolders } from '../../faults/disk/home.ts';
 import type { BootSettings, StepResult } from '../../faults/machine.ts';
 import { randomStream } from '../../base/random.ts';
 import { bootTime, Clock } from './clock.ts';
 import { type BootContext, bootStorage, type Layout } from './context.ts';
-import { Loop } from './loop.ts';
+import { Loop, PendingCall } from './loop.ts';
 import { PID_STEP, type Siblings } from './siblings.ts';
 import type { Timeouts } from './timeouts.ts';
-import type { LoopTask } from './timer.ts';
+import { LoopTask, Timeout } from './timer.ts';
+import { TimerOrigin, type SiteIn } from './timer-origin.ts';
+import type { Replies } from './replies.ts';
+import { Scheduler, type Scheduled } from './scheduler.ts';
+import type { Request } from './sleep-set.ts';
 import { setEnvironment } from './layout.ts';
 import type { System } from '../../faults/profiles.ts';
 
@@ -26,6 +32,9 @@ export interface SimulatorHost {
   readonly timeouts: Timeouts;
   readonly caveats: Caveats;
   readonly layout: Layout;
+  readonly siteIn?: SiteIn;
+  /** Whether some boot has read the clock or set a timer. */
+  hasShownTime?: boolean;
 }
 
 /** Whose randomness is being drawn: a step's name or an operation's index, in some boot. */
@@ -38,11 +47,14 @@ export interface Identity {
 /** Above Linux's largest pid, so never a real one. */
 export const FIRST_PID = 5_000_000;
 
+const OPENING: Actor = { kind: 'open' };
+const EXIT_HOOK: Actor = { kind: 'hook', name: 'exit' };
+
 /** Tells overlapping operations apart. */
 export const operationStorage = new AsyncLocalStorage<Identity>();
 
 /** The process that the subject believes it runs in, for one boot. */
-export class VirtualProcess implements BootContext {
+export class VirtualProcess implements BootContext, Scheduled {
   readonly host: SimulatorHost;
   readonly number: number;
   readonly sites: boolean;
@@ -50,6 +62,8 @@ export class VirtualProcess implements BootContext {
   readonly caveats: Caveats;
   readonly clock: Clock;
   readonly loop: Loop;
+  /** Nothing in a boot that takes the plain order. */
+  readonly scheduler: Scheduler | undefined;
   alive = true;
   cwd: string | undefined;
   umask: number | undefined;
@@ -64,6 +78,19 @@ export class VirtualProcess implements BootContext {
   children: { readonly pid?: number | undefined }[] | undefined;
   /** Set if it shares the disk with other processes. */
   siblings: Siblings | undefined;
+  /** Set once it listens on a socket. */
+  replies: Replies | undefined;
+  /** Whether a signal has come from outside. */
+  isSignalled = false;
+  /** The status with which it ended itself. */
+  quitWith: number | undefined;
+  /** What the subject put in the place of `process.emit`, as signal-exit does. */
+  ownEmit: ((event: string, ...args: unknown[]) => unknown) | undefined;
+  tasksRun = 0;
+  private currentActor: Actor = OPENING;
+  private readonly runningSteps: Actor[] = [];
+  private readonly isLast: boolean;
+  private isExiting = false;
   private readonly ownDisk: Disk | undefined;
   private emitter: EventEmitter | undefined;
   private cleanups: (() => void)[] | undefined;
@@ -76,8 +103,10 @@ export class VirtualProcess implements BootContext {
     this.sites = settings?.sites ?? false;
     this.system = settings?.system;
     this.caveats = settings?.caveats ?? host.caveats;
-    this.clock = new Clock(bootTime(this.number, settings?.disk.startsAfter ?? 0));
-    this.loop = new Loop(this.clock, settings?.order);
+    this.clock = new Clock(settings?.disk.startsAt ?? bootTime(this.number, settings?.disk.startsAfter ?? 0));
+    this.loop = new Loop(this.clock);
+    this.scheduler = settings && (settings.order || settings.turn) && new Scheduler(this, settings);
+    this.isLast = settings?.last ?? false;
     this.identity = { number: this.number, step: 'open', stream: undefined };
     this.cwd = host.layout.cwd;
     if (host.layout.environment)
@@ -104,8 +133,48 @@ export class VirtualProcess implements BootContext {
     );
   }
 
+  /** After a restart it may be the pid that the last boot had. */
   get pid(): number {
-    return FIRST_PID + this.currentIdentity().number + (this.siblings?.index ?? 0) * PID_STEP;
+    const { ownDisk: disk, number } = this;
+    const isReused = number > 1 && disk?.isPidReused(`own ${number}`);
+    if (disk) disk.hasShownPid = true;
+    return FIRST_PID + (isReused ? number - 1 : this.currentIdentity().number) + (this.siblings?.index ?? 0) * PID_STEP;
+  }
+
+  /** Whether some process has taken the pid that one of an earlier boot had. */
+  isTakenOver(pid: number): boolean {
+    const boot = (pid - FIRST_PID) % PID_STEP;
+    return boot >= 1 && boot < this.number && this.disk.isPidReused(`${pid} ${this.number}`);
+  }
+
+  get actor(): Actor {
+    return this.currentActor;
+  }
+
+  set actor(actor: Actor) {
+    this.currentActor = actor;
+    if (this.ownDisk) this.ownDisk.actor = actor;
+  }
+
+  get hasPendingCalls(): boolean {
+    return this.loop.hasCalls;
+  }
+
+  get mayHaveWork(): boolean {
+    const { alive, loop, madeAsyncResources } = this;
+    return alive && (madeAsyncResources || loop.hasReadyWork || loop.jobs > 0 || loop.timers.first !== undefined);
+  }
+
+  beginStep(identity: Identity, actor: Actor): Actor {
+    this.identity = identity;
+    this.actor = actor;
+    this.runningSteps.push(actor);
+    this.scheduler?.stepBegins();
+    return actor;
+  }
+
+  endStep(actor: Actor): void {
+    this.runningSteps.splice(this.runningSteps.indexOf(actor), 1);
   }
 
   /** The listeners that the subject put on `process`. */
@@ -118,8 +187,66 @@ export class VirtualProcess implements BootContext {
     return (identity.stream ??= randomStream(this.host.seed, identity.number, this.streamName(identity)))();
   }
 
-  submit(complete: () => void, slow = false): void {
-    if (this.alive) this.loop.submit(complete, slow);
+  submit(complete: () => void, request?: Request): void {
+    if (!this.alive) return;
+    if (request?.isSlow) this.scheduler?.flushBegins(request);
+    this.loop.submit(new PendingCall(complete, this.actor, request));
+  }
+
+  beforeSynchronous(request: Request): void {
+    this.scheduler?.beforeSynchronous(request);
+  }
+
+  subjectResumes(): void {
+    this.scheduler?.subjectResumes();
+  }
+
+  /** A last recovery never waits for a timer by choice, and tells no line. */
+  timerOrigin(): TimerOrigin | undefined {
+    return this.isLast ? undefined : new TimerOrigin(this.host.siteIn);
+  }
+
+  listensTo(event: string): boolean {
+    return (this.emitter?.listenerCount(event) ?? 0) > 0 || (event === 'exit' && this.ownEmit !== undefined);
+  }
+
+  emit(event: string, ...args: unknown[]): void {
+    if (this.ownEmit) this.ownEmit.call(process, event, ...args);
+    else this.emitter?.emit(event, ...args);
+  }
+
+  /** SIGINT counts only if it has handlers of its own. */
+  handledSignals(): string[] {
+    if (!this.emitter || this.isSignalled) return [];
+    const [term, interrupt] = [this.emitter.listeners('SIGTERM'), this.emitter.listeners('SIGINT')];
+    const differ = interrupt.length !== term.length || interrupt.some((listener, at) => listener !== term[at]);
+    return [...(term.length > 0 ? ['SIGTERM'] : []), ...(interrupt.length > 0 && differ ? ['SIGINT'] : [])];
+  }
+
+  deliveryOf(signal: string): LoopTask {
+    this.isSignalled = true;
+    return this.handlerTaskOf(signal);
+  }
+
+  handlerTaskOf(signal: string): LoopTask {
+    const number = constants.signals[signal as NodeJS.Signals];
+    return new LoopTask(() => this.emit(signal, signal, number), { kind: 'signal', name: signal });
+  }
+
+  /** Nothing that they start is heard of again, and an error in one only ends the process sooner. */
+  runExitHooks(status: number): void {
+    if (this.isExiting || !this.alive) return;
+    this.isExiting = true;
+    try {
+      this.actor = EXIT_HOOK;
+      if (this.listensTo('exit')) bootStorage.run(this, () => this.emit('exit', status));
+    } catch (error) {
+      if (error instanceof CannotCheck) this.refusal ??= error;
+    }
+    // The thread pool may yet do what it was given: an async write in a hook empties its file, and writes nothing.
+    const unheard = this.alive ? this.loop.calls.filter(({ request }) => request?.hasEffect && !request.isDone) : [];
+    if (unheard.length > 0 && this.scheduler?.choose(2) === 1)
+      for (const call of unheard) this.scheduler.runUnheard(call);
   }
 
   external(): () => void {
@@ -134,6 +261,8 @@ export class VirtualProcess implements BootContext {
 
   run(task: LoopTask): void {
     const { callback } = task;
+    this.tasksRun++;
+    this.actor = this.actorOf(task);
     if (callback) task.runInAsyncScope(() => bootStorage.run(this, () => this.guard(callback)));
   }
 
@@ -152,7 +281,9 @@ export class VirtualProcess implements BootContext {
     if (error instanceof CannotCheck) this.refusal ??= error;
     try {
       if (origin === 'unhandledRejection' && this.emitter?.emit(origin, error, promise)) return;
-      if (!this.emitter?.emit('uncaughtException', error, origin)) this.end({ status: 'died', error });
+      if (this.emitter?.emit('uncaughtException', error, origin)) return;
+      this.runExitHooks(1);
+      this.end({ status: 'died', error });
     } catch (thrown) {
       this.end({ status: 'died', error: thrown });
     }
@@ -170,8 +301,16 @@ export class VirtualProcess implements BootContext {
 
   stop(): void {
     this.alive = false;
+    this.host.hasShownTime ||= this.clock.wasRead || this.loop.timers.wereUsed;
     this.loop.wake?.();
     while (this.cleanups?.length) this.cleanups.pop()?.();
+  }
+
+  /** A step that sleeps is still that step. Any other timer acts by itself. */
+  private actorOf(task: LoopTask): Actor {
+    const owner = task.actor ?? this.actor;
+    if (!(task instanceof Timeout) || (!task.repeats && this.runningSteps.includes(owner))) return owner;
+    return { kind: 'timer', site: this.sites ? task.site : undefined };
   }
 
   /** An operation draws the same numbers in whichever process it runs, but each process opens with its own. */

@@ -101,7 +101,7 @@ test('init writes a starter that passes, fails without a flush, and is never ove
   const { run, read, write, dir } = project();
   expect((await run('init')).status).toBe(0);
   expect((await run('init', 'old.crash.cjs')).status).toBe(0);
-  const edited = read('settings.crash.mjs').replace('fs.fsyncSync(folder);', '');
+  const edited = read('settings.crash.mjs').replace('fs.fsyncSync(renamed);', '');
   write('weak.crash.mjs', edited);
   expect(await run('init', 'weak')).toMatchObject({ status: 2, err: expect.stringContaining('exists already') });
   expect(read('weak.crash.mjs')).toBe(edited);

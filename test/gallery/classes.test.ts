@@ -26,9 +26,11 @@ test.for(rows)('the twin of %s passes every class', async ([name]) => {
   expect(reports[0].exhaustive).toBe(name !== 'corrupt');
 });
 
-test.for(FAULT_CLASSES)('the other classes miss the bug that %s finds', async (name) => {
+const STRIKING = FAULT_CLASSES.filter((fault) => fault !== 'term' && fault !== 'none');
+
+test.for(STRIKING)('the other classes miss the bug that %s finds', async (name) => {
   const finders = [];
-  for (const fault of FAULT_CLASSES) {
+  for (const fault of STRIKING) {
     if ((await verdictOf(scenarios[name], { faults: [fault], first: true })) === 'fail') finders.push(fault);
   }
   // A power cut that loses nothing leaves what a kill does.

@@ -77,7 +77,9 @@ test.for(Object.entries(CASES).flatMap(([pattern, rows]) => rows.map((row) => [p
     for (const [fault, symptom] of Object.entries(byFault)) {
       const findings = await findingsOf(name, { faults: [fault] });
       const told = findings.map((it) => [it.pattern, it.fix, it.symptoms.map((found) => found.symptom).join()]);
-      expect(told, fault).toEqual([[pattern, expect.stringContaining(call), symptom]]);
+      // One mistake may show as several kinds.
+      const distinct = [...new Map(told.map((it) => [it.join(), it])).values()];
+      expect(distinct, fault).toEqual([[pattern, expect.stringContaining(call), symptom]]);
     }
   },
 );

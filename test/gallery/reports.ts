@@ -10,14 +10,17 @@ const listed = (values: string[]) => [...new Set(values)].sort().join(', ');
 
 /** What the table says of a report and of its twin, and what checking the files in `folder` gives. */
 export async function claimedAndFound(name, folder) {
-  const run = (file) => check(new URL(`${file}.mjs`, folder), { out: false, budget: 600 });
+  // Its timers can come between its calls in more orders than a test has time for.
+  const hasTimers = name === 'node-persist';
+  const run = (file) =>
+    check(new URL(`${file}.mjs`, folder), { out: false, ...(hasTimers ? { states: 600 } : { budget: 600 }) });
   const [{ findings, injected, freshModules }, twin] = [await run(name), await run(`${name}.fixed`)];
   const { Faults, Findings, Patterns, Symptoms } = REPORTS.get(name);
   const claimed = {
     row: [Faults, Findings, Patterns, Symptoms],
     isReal: true,
     freshModules: true,
-    twin: { faults: Faults, verdict: 'pass', exhaustive: true, warnings: [] },
+    twin: { faults: Faults, verdict: 'pass', exhaustive: !hasTimers, warnings: [] },
   };
   const found = {
     row: [

@@ -53,7 +53,15 @@ export function batchOf(indexes: number[], concurrency = 1, onEnd?: (index: numb
 
 /** Stands for one async filesystem call. */
 export const call = (effect = () => {}, slow = false) =>
-  new Promise<void>((resolve) => callingBoot()!.submit(() => resolve(effect()), slow));
+  new Promise<void>((resolve) =>
+    callingBoot()!.submit(() => resolve(effect()), {
+      isSlow: slow,
+      isDone: false,
+      hasEffect: true,
+      touched() {},
+      run() {},
+    }),
+  );
 
 export const sleep = (delay: number) => new Promise((resolve) => setTimeout(resolve, delay));
 

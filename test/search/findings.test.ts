@@ -169,5 +169,6 @@ test('an aimed crash does not excuse a write that is lost with no fault', async 
     apply: (system, value) => (system.value = value) === 'third' || replace(system.dir, 'value', JSON.stringify(value)),
     read: ({ value }) => value,
   };
-  await expect(check(forgetful, { ...quiet, faults: ['kill:call=write'] })).rejects.toThrow(/With no fault/);
+  const { findings } = await check(forgetful, { ...quiet, faults: ['kill:call=write'] });
+  expect(findings).toMatchObject([{ kind: 'lost', fault: 'none' }]);
 });

@@ -56,7 +56,7 @@ function attempt(dir: string, call: Call) {
 }
 
 async function lazily(profile: ProfileName, depth: number, program: Call[], recovery: Call[], looks: Look[]) {
-  let firstPid: number | undefined;
+  let firstStart: number | undefined;
   const found = await outcomes(
     {
       setup({ dir }) {
@@ -66,7 +66,7 @@ async function lazily(profile: ProfileName, depth: number, program: Call[], reco
         }
       },
       open({ dir }) {
-        const isFirst = (firstPid ??= process.pid) === process.pid;
+        const isFirst = (firstStart ??= Date.now()) === Date.now();
         const seen = isFirst ? '' : looks.map((look) => lookAtDisk(dir, look)).join();
         if (!isFirst) for (const call of recovery) attempt(dir, call);
         return { dir, isFirst, seen };

@@ -21,7 +21,6 @@ test.for<[string, object, RegExp]>([
   ['throws in apply', { apply: boom }, /With no fault, apply threw/],
   ['throws in read', { read: boom }, /With no fault, read threw/],
   ['throws in close', { close: boom }, /With no fault, close threw/],
-  ['cannot reopen', { open: ({ dir }) => (fs.mkdirSync(`${dir}/lock`), dir) }, /on reopening.*EEXIST[^]*`close`/],
   ['swallows a refused call', { apply: (dir) => swallowing(() => fs.openAsBlob(dir)) }, /openAsBlob/],
   [
     'makes other calls each time',
@@ -75,8 +74,8 @@ test.for<[string, object, RegExp]>([
 test.for<[object, RegExp]>([
   [{ faults: ['flood'] }, /Valid: power, kill, enospc, eio, lost-flush, corrupt/],
   [{ faults: [] }, /Invalid faults/],
-  [{ faults: ['eio:call=open'] }, /Valid: create,/],
-  [{ fs: 'ntfs' }, /Valid: posix, ext4/],
+  [{ faults: ['eio:call=mmap'] }, /Valid: create,/],
+  [{ fs: 'fat' }, /Valid: posix, ext4/],
   [{ fs: { name: 'mine', guarantees: ['magic'] } }, /Valid: ordered-names/],
   [{ depth: 0 }, /whole number from 1/],
   [{ promise: 'sure' }, /Valid: durable, atomic/],

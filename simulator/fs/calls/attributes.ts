@@ -18,7 +18,8 @@ function onInode<T>(
   target: unknown,
   perform: (file: attributes.NamedInode) => T,
 ): Steps<T> {
-  if (reach === 'descriptor') return onDescriptor(syscall, () => perform(kernel.descriptors.get(target as number)));
+  if (reach === 'descriptor')
+    return onDescriptor(syscall, target as number, () => perform(kernel.descriptors.get(target as number)));
   const path = simulatedPath(target);
   return onPath(syscall, path, () => perform({ inode: inodeAt(kernel, path, reach), text: path.text }));
 }
@@ -57,8 +58,7 @@ export function stat(syscall: string, lastLink: LastLink): Variant {
     const path = simulatedPath(value);
     const options = settings as CallOptions | undefined;
     heedSignal(job, syscall, options);
-    yield 'request';
-    const inode = found(walk(job.kernel, path, lastLink));
+    const inode = yield* onPath(syscall, path, () => found(walk(job.kernel, path, lastLink)));
     if (typeof inode !== 'string') return statsOf(job, inode, options?.bigint === true);
     const mayBeMissing =
       options?.throwIfNoEntry === false && (job.form === 'sync' || (ASYNC_STAT_HAS_OPTIONS && syscall === 'stat'));

@@ -13,11 +13,11 @@ export function* open({ kernel }: Job, value: unknown, flags?: unknown, mode?: u
   const path = simulatedPath(value);
   const openFlags = flagsOf(flags);
   const openMode = modeOf(mode, 0o666);
-  return yield* onPath('open', path, () => files.open(kernel, path, openFlags, openMode));
+  return yield* onPath('open', path, () => files.open(kernel, path, openFlags, openMode), !files.mayChange(openFlags));
 }
 
 export function close({ kernel }: Job, fd: number): Steps<void> {
-  return onDescriptor('close', () => kernel.descriptors.close(fd));
+  return onDescriptor('close', fd, () => kernel.descriptors.close(fd));
 }
 
 export function fsync(job: Job, fd: number): Steps<void> {
@@ -31,12 +31,12 @@ export function fdatasync(job: Job, fd: number): Steps<void> {
 /** A flush may start at once and end much later: it covers only what came before, and counts only when it ends. */
 function flush({ kernel }: Job, fd: number, call: 'fsync' | 'fdatasync'): Steps<void> {
   const began = kernel.disk.log.effects.length;
-  return onDescriptor(call, () => files.flush(kernel, fd, call, began), 'flush');
+  return onDescriptor(call, fd, () => files.flush(kernel, fd, call, began), true);
 }
 
 export function* ftruncate({ kernel }: Job, fd: number, length: unknown = 0): Steps<void> {
   const size = Math.max(0, integer(length));
-  yield* onDescriptor('ftruncate', () => files.ftruncate(kernel, fd, size));
+  yield* onDescriptor('ftruncate', fd, () => files.ftruncate(kernel, fd, size));
 }
 
 export function* truncate(job: Job, target: unknown, length: unknown = 0): Steps<void> {
@@ -74,7 +74,7 @@ export function* read(job: Job, fd: number, first?: unknown, ...rest: unknown[])
   integer(count, 0, room);
   const from = readPosition(job, position);
   const into = bytesIn(buffer);
-  return yield* onDescriptor('read', (): Transfer => {
+  return yield* onDescriptor('read', fd, (): Transfer => {
     const bytes = files.read(job.kernel, fd, count, from);
     into.set(bytes, start);
     return [bytes.length, buffer];
@@ -100,7 +100,7 @@ function viewsOf(buffers: unknown): Uint8Array[] {
 export function* readv({ kernel }: Job, fd: number, buffers: unknown, position?: unknown): Steps<Transfer> {
   const views = viewsOf(buffers);
   const length = views.reduce((sum, view) => sum + view.length, 0);
-  const bytes = yield* onDescriptor('read', () =>
+  const bytes = yield* onDescriptor('read', fd, () =>
     views.length === 0 ? fail('EINVAL') : files.read(kernel, fd, length, positionOf(position)),
   );
   let start = 0;
@@ -152,5 +152,5 @@ export function writeBytes(
     }
     return total;
   };
-  return onDescriptor('write', perform, files.flushesWrites(kernel.descriptors.find(fd)) ? 'flush' : 'request');
+  return onDescriptor('write', fd, perform, files.flushesWrites(kernel.descriptors.find(fd)));
 }

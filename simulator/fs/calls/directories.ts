@@ -41,8 +41,7 @@ function* mkdirWithParents({ kernel, form }: Job, whole: SimulatedPath, mode: nu
         continue;
       }
       if (code !== 'EEXIST') throw thrown;
-      yield 'request';
-      const inode = found(walk(kernel, path, 'follow'));
+      const inode = yield* onPath('stat', path, () => found(walk(kernel, path, 'follow')));
       if (typeof inode !== 'string' && inode.kind === 'directory') continue;
       const isParent = wanted.length > 0;
       if (typeof inode === 'string' && (form === 'sync' || !isParent)) throw new RequestFailure(inode, 'mkdir', named);

@@ -4,7 +4,7 @@ import { inodeAt } from '../../kernel/resolve.ts';
 import type { AnyFunction } from '../../process/patches/patch.ts';
 import { forRealDisk, locate } from '../locate.ts';
 import { real } from '../real.ts';
-import { onPath, type Job, type Steps } from '../steps.ts';
+import { nextTurn, onPath, type Job, type Steps } from '../steps.ts';
 import { chmod, stat, utimes } from './attributes.ts';
 import { mkdir, readdir } from './directories.ts';
 import { readlink, symlink, unlink } from './names.ts';
@@ -24,7 +24,7 @@ const SIMULATED = {
 export function* onEitherDisk<T = void>(job: Job, name: keyof typeof SIMULATED, ...args: unknown[]): Steps<T> {
   const index = name === 'symlink' ? 1 : 0;
   if (locate(args[index])) return yield* (SIMULATED[name] as (job: Job, ...args: unknown[]) => Steps<T>)(job, ...args);
-  yield 'request';
+  yield* nextTurn();
   return (real[`${name}Sync`] as AnyFunction)(...args.with(index, forRealDisk(args[index], job.boot.cwd))) as T;
 }
 
@@ -44,7 +44,7 @@ export function* identify(job: Job, value: string, follows: boolean): Steps<File
     );
     return { id: String(inode.id), kind: inode.kind, mode: kernel.disk.attribute(inode, 'mode') };
   }
-  yield 'request';
+  yield* nextTurn();
   const stats: Stats = (follows ? real.statSync : real.lstatSync)(forRealDisk(value, job.boot.cwd) as string);
   const kind = stats.isFile()
     ? 'file'

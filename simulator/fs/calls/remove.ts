@@ -83,8 +83,7 @@ function* removeWithRetries(job: Job, path: SimulatedPath, removal: Removal): St
 
 function* removeTree(job: Job, path: SimulatedPath, removal: Removal): Steps<void> {
   const { kernel } = job;
-  yield 'request';
-  const inode = found(walk(kernel, path, 'keep'));
+  const inode = yield* onPath('lstat', path, () => found(walk(kernel, path, 'keep')));
   const isNative = job.form === 'sync' && RM_SYNC_IS_NATIVE;
   if (inode === 'ENOENT' || (inode === 'ENOTDIR' && isNative)) return;
   if (typeof inode === 'string' || inode.kind !== 'directory')

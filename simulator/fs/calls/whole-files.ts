@@ -32,7 +32,7 @@ export function* readFile(job: Job, target: unknown, settings?: unknown): Steps<
 }
 
 function* readToEnd({ kernel, form }: Job, fd: number, signal: AbortSignal | undefined): Steps<Buffer[]> {
-  const { inode } = yield* onDescriptor('fstat', () => kernel.descriptors.get(fd));
+  const { inode } = yield* onDescriptor('fstat', fd, () => kernel.descriptors.get(fd));
   const size = inode.kind === 'file' ? kernel.disk.size(inode) : 0;
   if (size > LARGEST_READ)
     throw codedError('ERR_FS_FILE_TOO_LARGE', `File size (${size}) is greater than 2 GiB`, RangeError);
@@ -41,7 +41,7 @@ function* readToEnd({ kernel, form }: Job, fd: number, signal: AbortSignal | und
   for (let left = size || Infinity; left > 0;) {
     throwIfAborted(signal);
     const length = form === 'sync' ? left : Math.min(left, CHUNK);
-    const chunk = yield* onDescriptor('read', () => files.read(kernel, fd, length, files.CURRENT));
+    const chunk = yield* onDescriptor('read', fd, () => files.read(kernel, fd, length, files.CURRENT));
     if (chunk.length === 0) break;
     chunks.push(chunk);
     left -= chunk.length;

@@ -37,8 +37,13 @@ export function patch(owner: object, name: string, virtual: Virtual): void {
   );
 }
 
-/** Gives a property another value inside a boot, where assignments to it are dropped. */
-export function patchValue(owner: object, name: string, virtual: (boot: VirtualProcess) => unknown): void {
+/** Gives a property another value inside a boot, where assignments go to `assign`, or are dropped. */
+export function patchValue(
+  owner: object,
+  name: string,
+  virtual: (boot: VirtualProcess) => unknown,
+  assign?: (boot: VirtualProcess, value: unknown) => void,
+): void {
   patchesOf(owner).set(name, 'value');
   // An inherited value may change later, as `emit` does when node:domain loads.
   const outside = Object.create(Object.getPrototypeOf(owner) as object | null) as object;
@@ -51,7 +56,9 @@ export function patchValue(owner: object, name: string, virtual: (boot: VirtualP
       return boot ? virtual(boot) : (Reflect.get(outside, name, owner) as unknown);
     },
     set(value: unknown) {
-      if (!callingProcess()) Reflect.set(outside, name, value);
+      const boot = callingProcess();
+      if (boot) assign?.(boot, value);
+      else Reflect.set(outside, name, value);
     },
   });
 }

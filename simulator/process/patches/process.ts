@@ -8,6 +8,8 @@ import workerThreads from 'node:worker_threads';
 import { onDisk } from '../../kernel/path.ts';
 import { bindPath } from '../layout.ts';
 import { PID_STEP } from '../siblings.ts';
+import { outsideBoot } from '../context.ts';
+import { quit, signalSelf } from '../shutdown.ts';
 import { callingProcess, FIRST_PID, type VirtualProcess } from '../virtual-process.ts';
 import { type AnyFunction, patch, patchValue, replace, type Virtual } from './patch.ts';
 
@@ -25,12 +27,11 @@ const LISTENER_METHODS = [
   'listenerCount',
 ] as const;
 
-/** The process is dead from here on, so no `finally` block that this throw passes can touch the disk. */
-function die(boot: VirtualProcess, how: string): never {
-  const error = new Error(`The subject ended its process with ${how}`);
-  boot.end({ status: 'died', error });
-  throw error;
-}
+const exit: Virtual = (boot, args) => {
+  const status = Number(args[0] ?? process.exitCode ?? 0);
+  boot.runExitHooks(status);
+  return quit(boot, `process.exit(${args.join()})`, status);
+};
 
 function systemError(code: 'ESRCH' | 'ENOTDIR', syscall: string): Error {
   return Object.assign(new Error(`${syscall} ${code}`), { errno: -constants.errno[code], code, syscall });
@@ -46,10 +47,10 @@ const kill: Virtual = (boot, [target, signal = 'SIGTERM'], original) => {
     if (siblings.signal(sibling, signal !== 0)) return true;
     throw systemError('ESRCH', 'kill');
   }
-  if (pid === 0 || Math.abs(pid) === boot.pid || pid === FIRST_PID + boot.number) {
-    return signal === 0 || die(boot, `process.kill(process.pid, ${JSON.stringify(signal)})`);
-  }
   if (pid === 1 || pid === process.ppid) return true;
+  if (pid === 0 || pid === FIRST_PID + boot.number || Math.abs(pid) === boot.pid)
+    return signal === 0 || signalSelf(boot, signal);
+  if (boot.isTakenOver(pid)) return true;
   throw systemError('ESRCH', 'kill');
 };
 
@@ -84,7 +85,7 @@ function emitInBoot(event: string, ...args: unknown[]): boolean {
   else if (event === 'warning' && !printedWarnings.has(String(args[0]))) {
     // Fresh modules would give the same warning at every boot.
     printedWarnings.add(String(args[0]));
-    EventEmitter.prototype.emit.call(process, event, ...args);
+    outsideBoot(() => EventEmitter.prototype.emit.call(process, event, ...args));
   } else return boot.events.emit(event, ...args) || event === 'rejectionHandled';
   return true;
 }
@@ -96,7 +97,15 @@ function patchEvents(): void {
       return result === events ? process : result;
     });
   }
-  patchValue(process, 'emit', () => emitInBoot);
+  patchValue(
+    process,
+    'emit',
+    (boot) => boot.ownEmit ?? emitInBoot,
+    (boot, emit) => {
+      // A module that was loaded before the check would pass each event on to the real process.
+      if (boot.host.freshModules) boot.ownEmit = emit === emitInBoot ? undefined : (emit as VirtualProcess['ownEmit']);
+    },
+  );
   // Node leaves a microtask's context before it reports what the microtask threw.
   patch(globalThis, 'queueMicrotask', (boot, [callback], original) =>
     original(typeof callback === 'function' ? () => boot.guard(callback as () => void) : callback),
@@ -150,9 +159,9 @@ export function patchProcess(): void {
   patchValue(process, 'pid', (boot) => boot.pid);
   patchValue(workerThreads, 'threadId', () => 0);
   patchValue(workerThreads, 'isMainThread', () => true);
-  for (const name of ['exit', 'reallyExit', 'abort']) {
-    patch(process, name, (boot, args) => die(boot, `process.${name}(${args.join()})`));
-  }
+  patch(process, 'exit', exit);
+  patch(process, 'reallyExit', (boot, args) => quit(boot, `process.reallyExit(${args.join()})`, Number(args[0] ?? 0)));
+  patch(process, 'abort', (boot) => quit(boot, 'process.abort()', 1));
   patch(process, 'kill', kill);
   patch(process, 'umask', umask);
   patch(process, 'loadEnvFile', loadEnvFile);

@@ -6,7 +6,7 @@ import { type AnyFunction, patch, patchesOf, replace, type Virtual } from './pat
 
 const LONGEST_DELAY = 2 ** 31 - 1;
 
-type TimerOptions = { signal?: AbortSignal } | undefined;
+type TimerOptions = { signal?: AbortSignal; ref?: boolean } | undefined;
 
 function startTimer(boot: VirtualProcess, callback: () => void, delay: unknown, repeats = false): Timeout {
   const wanted = Number(delay);
@@ -15,13 +15,15 @@ function startTimer(boot: VirtualProcess, callback: () => void, delay: unknown, 
     callback,
     wanted >= 1 && wanted <= LONGEST_DELAY ? Math.trunc(wanted) : 1,
     repeats,
+    boot.timerOrigin(),
   );
+  timer.actor = boot.actor;
   if (boot.alive) boot.loop.schedule(timer);
   return timer;
 }
 
 export function startImmediate(boot: VirtualProcess, callback: () => void): Immediate {
-  const immediate = new Immediate(callback);
+  const immediate = new Immediate(callback, boot.actor);
   if (boot.alive) boot.loop.defer(immediate);
   return immediate;
 }
@@ -67,6 +69,7 @@ function promised(start: (fire: () => void) => Immediate, value: unknown, option
       signal?.removeEventListener('abort', abort);
       resolve(value);
     });
+    if ((options as TimerOptions)?.ref === false) timer.unref();
     signal?.addEventListener('abort', abort, { once: true });
   });
 }
@@ -91,7 +94,7 @@ const timeoutSignal: Virtual = (boot, [delay], original) => {
   const controller = new AbortController();
   const expire = (): void =>
     controller.abort(new DOMException('The operation was aborted due to timeout', 'TimeoutError'));
-  startTimer(boot, expire, delay);
+  startTimer(boot, expire, delay).unref();
   return controller.signal;
 };
 

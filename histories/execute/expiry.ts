@@ -1,0 +1,88 @@
+/**
+ * Sessions, caches and tokens are meant to go. So before a state is called wrong, the same time passes on a live
+ * process, with no fault and no restart. If `read` comes to show that state there too, nothing was lost.
+ */
+import type { Expectations } from '../../model/expectations.ts';
+import { isStepFailure, type Observation } from '../../model/observation.ts';
+import type { Oracle } from '../../model/oracle.ts';
+import type { Sequence } from '../../model/sequence.ts';
+import type { Harness } from './harness.ts';
+import { Learner, type Timetable } from './learn.ts';
+import { timeOf } from './restart.ts';
+import { crashesUpTo, type Crash, type Mark } from './trace.ts';
+import type { Workload } from './workload.ts';
+
+const MOST_SEQUENCES = 16;
+const EXPIRED = 'Some of the state expires with time, also with no fault. Where it had, its loss could not show.';
+
+/** When things happened after the last crash. */
+export interface AfterCrash {
+  /** Of each `read`. The last one showed the state. */
+  readonly readAt: readonly number[];
+  /** The operations of a follow-up, which came right after the first `read`. */
+  readonly followUp?: readonly number[] | undefined;
+}
+
+/** By sequence and timetable, the keys of the states that time alone brings. */
+const aged = new WeakMap<Sequence, Map<string, ReadonlySet<string>>>();
+
+export class Expiry {
+  readonly #harness: Harness;
+  readonly #expectations: Expectations;
+  readonly #learner: Learner;
+
+  constructor(harness: Harness, workload: Workload, expectations: Expectations) {
+    this.#harness = harness;
+    this.#expectations = expectations;
+    this.#learner = new Learner(harness, workload);
+  }
+
+  /** It takes the machine. */
+  async explains(state: Observation, oracle: Oracle, crash: Crash, after: AfterCrash): Promise<boolean> {
+    const { machine } = this.#harness;
+    if (isStepFailure(state) || !machine.hasShownTime?.()) return false;
+    const timetable = timetableOf(crash, after);
+    for (const sequence of oracle.acceptedSequences(MOST_SEQUENCES)) {
+      if (!(await this.#keysAfter(sequence, timetable)).has(state.key)) continue;
+      machine.caveats.add('expiry', EXPIRED);
+      return true;
+    }
+    return false;
+  }
+
+  async #keysAfter(sequence: Sequence, timetable: Timetable): Promise<ReadonlySet<string>> {
+    const known = aged.get(sequence) ?? new Map<string, ReadonlySet<string>>();
+    aged.set(sequence, known);
+    const times = sequence.steps().map(({ operation }) => timetable.beganAt.get(operation));
+    const key = `${times.join()} ${timetable.readAt.join()}`;
+    const keys = known.get(key) ?? (await this.#age(sequence, timetable));
+    known.set(key, keys);
+    return keys;
+  }
+
+  async #age(sequence: Sequence, timetable: Timetable): Promise<ReadonlySet<string>> {
+    const keys = await this.#learner.keysOverTime(sequence, timetable);
+    const expired = new Set(keys);
+    const withNoWait = (await this.#learner.after(sequence))?.key;
+    // Where it ends as with no wait, an earlier state was only late to go, as before a debounced write.
+    const late = keys.at(-1) === withNoWait ? [this.#expectations.empty, ...sequence.steps()] : [];
+    for (const earlier of late) expired.delete((await this.#expectations.after(earlier))?.key ?? '');
+    expired.delete(withNoWait ?? '');
+    return expired;
+  }
+}
+
+function timetableOf(last: Crash, { readAt, followUp = [] }: AfterCrash): Timetable {
+  const beganAt = new Map<number, number>();
+  const note = (mark: Mark): unknown => mark.type === 'began' && beganAt.set(mark.operation, Math.floor(mark.time));
+  for (const { trace, cut } of crashesUpTo(last)) trace.marks.slice(0, cut.marks).forEach(note);
+  for (const place of followUp) beganAt.set(place, Math.floor(readAt[0] ?? 0));
+  // A sweep that the crash cut short leaves the state from before it, and one that only a timer makes stays undone.
+  const crashedAt = inSeconds(timeOf(last));
+  return { beganAt, readAt: [crashedAt - 1, crashedAt + 999, ...readAt.map(Math.floor)] };
+}
+
+/** Rounded, so that many histories share one run. */
+function inSeconds(time: number): number {
+  return Math.floor(time / 1000) * 1000;
+}

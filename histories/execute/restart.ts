@@ -1,0 +1,38 @@
+/** When the next boot starts. Times are rounded, so that the recoveries of different cuts see one clock and share a run. */
+import { Disk } from '../../faults/disk/disk.ts';
+import type { Log } from '../../faults/disk/log.ts';
+import type { View } from '../../faults/disk/view.ts';
+import type { Crash } from './trace.ts';
+
+const SECOND = 1000;
+const MINUTE = 60 * SECOND;
+
+/** The default downtime is about a minute: up to a whole one of the clock's. Any other is exact to the second. */
+function restartAt(endedAt: number, downtime: number | undefined): number {
+  if (downtime !== undefined) return Math.ceil(endedAt / SECOND) * SECOND + downtime * SECOND;
+  return Math.ceil((endedAt + MINUTE - SECOND) / MINUTE) * MINUTE;
+}
+
+export function restartAfter(crash: Crash): number {
+  return restartAt(timeOf(crash), crash.cut.downtime);
+}
+
+/** The time of the last event before a cut or, at the very end of a boot, of its exit. */
+export function timeOf({ trace: { disk, marks }, cut }: Crash): number {
+  const { effects } = disk.log;
+  const isAtEnd = cut.effects === effects.length && cut.marks === marks.length;
+  const times = [effects[cut.effects - 1]?.time, marks[cut.marks - 1]?.time, isAtEnd ? disk.clock() : disk.startsAt];
+  return Math.max(...times.map((time) => time ?? 0));
+}
+
+/** The disk of the boot after one that closed, and left `base`. */
+export function diskAfterExit(earlier: Disk, bootNumber: number, base: View): Disk {
+  return diskStartingAt(restartAt(earlier.clock(), undefined), bootNumber, base);
+}
+
+export function diskStartingAt(time: number, bootNumber: number, base: View, log?: Log): Disk {
+  const disk = new Disk(base, bootNumber, log);
+  disk.startsAfter = time - 1;
+  disk.startsAt = time;
+  return disk;
+}

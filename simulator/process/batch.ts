@@ -1,0 +1,120 @@
+/** Applies a batch of operations, at most `concurrency` at a time. Whenever none is running, the process may idle. */
+import type { Awaitable, Batch, StepResult } from '../../faults/machine.ts';
+import { bootTime } from './clock.ts';
+import { drive } from './drive.ts';
+import { chooseIdle, type Idle } from './idle.ts';
+import { resourcesMade } from './resources.ts';
+import { conclude, enter, HUNG, whenSettled } from './step.ts';
+import { operationStorage, type Identity, type VirtualProcess } from './virtual-process.ts';
+
+export class BatchRun {
+  readonly #process: VirtualProcess;
+  readonly #batch: Batch;
+  readonly #apply: (operation: unknown) => unknown;
+  readonly #numberFor: ((index: number) => number) | undefined;
+  readonly #running: number[] = [];
+  #isOver = false;
+  /** Set while the next operation waits for the running ones to end. */
+  #holdsBack = false;
+  /** Whether the chooser has been asked about idling since the last operation began. */
+  #hasIdled = false;
+  #idle: Idle | undefined;
+  #mayHaveMicrotasks = false;
+  #failure: { error: unknown } | undefined;
+
+  constructor(
+    process: VirtualProcess,
+    batch: Batch,
+    apply: (operation: unknown) => unknown,
+    numberFor: ((index: number) => number) | undefined,
+  ) {
+    this.#process = process;
+    this.#batch = batch;
+    this.#apply = apply;
+    this.#numberFor = numberFor;
+  }
+
+  /** Synchronous operations that follow each other at once cost no promise. */
+  run(): Awaitable<void> {
+    this.#fill();
+    return this.#running.length > 0 || this.#idle ? this.#runToEnd() : undefined;
+  }
+
+  async #runToEnd(): Promise<void> {
+    const process = this.#process;
+    for (;;) {
+      if (this.#running.length > 0) await drive(process, () => this.#running.length === 0 || !!this.#failure);
+      if (this.#failure) throw this.#failure.error;
+      const ending = conclude(process, HUNG);
+      for (const index of this.#running) this.#batch.ended(index, ending);
+      const idle = this.#idle;
+      if (!idle || !process.alive) return;
+      this.#idle = undefined;
+      await idle();
+      this.#fill();
+    }
+  }
+
+  #fill(): void {
+    const process = this.#process;
+    while (process.alive && this.#mayBegin()) {
+      const next = process.isSignalled ? undefined : this.#batch.next();
+      if (next) this.#begin(next.index, next.operation);
+      else this.#isOver = true;
+    }
+  }
+
+  #mayBegin(): boolean {
+    const process = this.#process;
+    if (this.#running.length === 0) {
+      this.#holdsBack = false;
+      if (!this.#hasIdled) this.#idle = chooseIdle(process, this.#mayHaveMicrotasks);
+      this.#hasIdled = true;
+      return !this.#idle && !this.#isOver;
+    }
+    if (this.#isOver || this.#holdsBack || this.#running.length >= this.#batch.concurrency) return false;
+    // If some operation were always running, no long timer would ever fire between two.
+    this.#holdsBack = process.loop.timers.firstWithin(Infinity) !== undefined && process.scheduler?.choose(2) === 1;
+    return !this.#holdsBack;
+  }
+
+  #begin(index: number, operation: unknown): void {
+    const process = this.#process;
+    const { clock } = process;
+    const number = this.#numberFor?.(index) ?? process.number;
+    const identity: Identity = { number, step: index, stream: undefined };
+    const actor = process.beginStep(identity, { kind: 'operation', operation: index });
+    clock.beginOperation(index, number === process.number ? clock.origin : Math.max(clock.origin, bootTime(number, 0)));
+    this.#hasIdled = false;
+    if (this.#running.length === 0) process.replies?.forget();
+
+    const body = (): unknown => this.#apply(operation);
+    const resources = resourcesMade();
+    const started = enter(process, this.#batch.concurrency > 1 ? () => operationStorage.run(identity, body) : body);
+    const isAsynchronous = started instanceof Promise;
+    this.#mayHaveMicrotasks = !isAsynchronous && resourcesMade() !== resources;
+    if (!isAsynchronous) {
+      process.endStep(actor);
+      return this.#batch.ended(index, conclude(process, started));
+    }
+    this.#running.push(index);
+    whenSettled(process, started, (result) => {
+      process.endStep(actor);
+      this.#settled(index, result);
+    });
+  }
+
+  #settled(index: number, result: StepResult): void {
+    const process = this.#process;
+    if (!process.alive || this.#failure) return;
+    const repliedAt = process.replies?.awaited;
+    const told = result.status === 'returned' && repliedAt !== undefined ? { ...result, repliedAt } : result;
+    try {
+      this.#running.splice(this.#running.indexOf(index), 1);
+      this.#batch.ended(index, conclude(process, told));
+      this.#fill();
+    } catch (error) {
+      this.#failure = { error };
+    }
+  }
+}

@@ -1,0 +1,84 @@
+/**
+ * A real program spends most of its life between two operations. Its pending calls may end there, its timers fire, or a
+ * signal arrive, and the next operation may begin in the middle of any of that. In the plain order it begins at once.
+ */
+import { runReady } from './drive.ts';
+import type { Scheduler } from './scheduler.ts';
+import type { Timeout } from './timer.ts';
+import type { VirtualProcess } from './virtual-process.ts';
+
+const DAY = 86_400_000;
+/** With more timers pending than this, only the last that each line set is waited for. The others fire on the way. */
+const FEW_TIMERS = 8;
+/** On the way to a later timer, a line's timers fire this often. Then they are late, as after a suspend. */
+const FIRINGS_ON_THE_WAY = 3;
+
+export type Idle = () => Promise<void>;
+
+/** Asks what happens before the next operation, or before `close`. Nothing if it comes at once. */
+export function chooseIdle(process: VirtualProcess, mayHaveMicrotasks: boolean): Idle | undefined {
+  const { scheduler, loop } = process;
+  if (!scheduler || !process.alive || process.isSignalled) return undefined;
+  scheduler.stepBegins();
+  const signal = scheduler.takeSignal();
+  if (signal) {
+    loop.runNext(signal);
+    return () => runReady(process);
+  }
+  const idles: Idle[] = timersToAwait(process).map((timer) => () => awaitTimers(process, scheduler, timer));
+  if ((mayHaveMicrotasks || loop.hasReadyWork) && scheduler.mayDeviate())
+    idles.unshift(() => runSome(process, scheduler));
+  return idles[scheduler.choose(idles.length + 1) - 1];
+}
+
+/** Lets time pass, with all that falls due meanwhile, until so many milliseconds since boot or until `last` is next. */
+export async function passTime(process: VirtualProcess, until: number, last?: Timeout): Promise<void> {
+  const { loop, clock } = process;
+  const fired = new Map<string, number>();
+  for (await runReady(process); process.alive; await runReady(process)) {
+    let timer = loop.timers.first;
+    while (timer && timer.due < until - 1 && (fired.get(timer.place) ?? 0) >= FIRINGS_ON_THE_WAY) {
+      loop.timers.postpone(timer, until - 1);
+      timer = loop.timers.first;
+    }
+    if (!timer || timer === last || timer.due > until) break;
+    fired.set(timer.place, (fired.get(timer.place) ?? 0) + 1);
+    loop.runNext(loop.takeTimer(timer));
+  }
+  clock.advanceTo(until);
+}
+
+/** Runs what is ready. The chooser may end that after any piece. */
+function runSome(process: VirtualProcess, scheduler: Scheduler): Promise<void> {
+  return runReady(process, () => !process.isSignalled && scheduler.mayDeviate() && scheduler.choose(2) === 1);
+}
+
+/** A timer may set another at a new line, which could otherwise never fire after the last operation. */
+async function awaitTimers(process: VirtualProcess, scheduler: Scheduler, first: Timeout): Promise<void> {
+  const { loop } = process;
+  const known = new Set(loop.timers.all.map(({ place }) => place));
+  let timer: Timeout | undefined = first;
+  while (timer) {
+    await passTime(process, timer.due, timer);
+    if (!process.alive) return;
+    scheduler.stepBegins();
+    if (loop.timers.first === timer) loop.runNext(loop.takeTimer(timer));
+    await runSome(process, scheduler);
+    const fresh: Timeout[] = loop.hasReadyWork ? [] : timersToAwait(process).filter(({ place }) => !known.has(place));
+    for (const { place } of fresh) known.add(place);
+    timer = fresh[scheduler.choose(fresh.length + 1) - 1];
+  }
+}
+
+function timersToAwait({ loop, clock, caveats }: VirtualProcess): Timeout[] {
+  if (!loop.timers.first) return [];
+  const timers = loop.timers.all.filter(({ isNodes }) => !isNodes);
+  const due = timers.filter((timer) => timer.due <= clock.elapsed + DAY);
+  for (const { site } of timers.slice(due.length))
+    caveats.add(
+      'timer-never-fired',
+      `A timer${site ? `, set at ${site},` : ''} is due after more than a day, and never fired.`,
+      site,
+    );
+  return due.length <= FEW_TIMERS ? due : [...new Map(due.map((timer) => [timer.place, timer])).values()];
+}
