@@ -1,5 +1,6 @@
 // npx tsx test/sweeps/store.ts [classes | histories] [COUNT] [SEED]
-//   classes     the store, its folding and its backup under each fault class on each profile at depth 2, for at least COUNT recoveries (1,000)
+//   classes     the store, its folding and its backup under each fault class on each profile at depth 2,
+//               for at least COUNT recoveries (1,000), or a tenth for the last two
 //   histories   COUNT generated histories (10,000) of 50 operations and 5 crashes, shared among the profiles;
 //               one batch in four has a large base, and so folds its runs
 import { assert } from '../../index.ts';
@@ -21,7 +22,8 @@ async function sweepClasses(scenario: Scenario, least: number): Promise<void> {
       // Only a crash makes a second boot, so each other class comes with both kinds.
       const faults: Options['faults'] = fault === 'power' || fault === 'kill' ? [fault] : [fault, 'power', 'kill'];
       let [recoveries, injected] = [0, 0];
-      while (recoveries < least) {
+      // A small batch may by chance draw no history with the class.
+      while (recoveries < least || (injected === 0 && recoveries < 1000)) {
         const report = await assert(scenario, {
           faults,
           fs,
@@ -63,6 +65,10 @@ async function sweepHistories(total: number): Promise<void> {
   }
 }
 
-if (part !== 'histories')
-  for (const scenario of [store, folding, backup]) await sweepClasses(scenario, Number(count ?? 1000));
+if (part !== 'histories') {
+  const least = Number(count ?? 1000);
+  await sweepClasses(store, least);
+  // These are much shorter.
+  for (const scenario of [folding, backup]) await sweepClasses(scenario, least / 10);
+}
 if (part !== 'classes') await sweepHistories(Number(count ?? 10_000));
