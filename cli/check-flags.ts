@@ -23,6 +23,7 @@ export const REPORT_FLAGS = {
   'no-out': { help: 'Write neither' },
   junit: { value: 'FILE', help: 'Write JUnit XML, for CI' },
   markdown: { value: 'FILE', help: 'Write Markdown, for a bug report' },
+  sarif: { value: 'FILE', help: 'Write SARIF, which shows findings on their lines in code review' },
   baseline: OPTIONS.baseline.flag,
   'update-baseline': { help: 'Accept what is found now, by rewriting that file' },
   ...PRINT_FLAGS,

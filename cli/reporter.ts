@@ -12,6 +12,7 @@ import type { CheckValues } from './check-flags.ts';
 import { errorText } from './errors.ts';
 import { CANNOT_CHECK } from './exit.ts';
 import { hasColour, print, printError } from './streams.ts';
+import { ownVersion } from '../formats/shard.ts';
 
 const HTML_PAGE = 'HTML page';
 
@@ -63,7 +64,7 @@ export class Reporter {
 
   /** Writes the files, and gives the exit status. */
   async finish(): Promise<number> {
-    const { json, junit, markdown, baseline, 'update-baseline': updates } = this.#values;
+    const { json, junit, markdown, sarif, baseline, 'update-baseline': updates } = this.#values;
     const results = this.#results;
     const reports = this.#reports;
     const statuses = results.map((result) => ('report' in result ? statusOf(result.report) : CANNOT_CHECK));
@@ -92,6 +93,10 @@ export class Reporter {
     if (markdown)
       await write('Markdown', markdown, async (path) =>
         writeWhole(path, (await import('../reports/markdown.ts')).markdown(results)),
+      );
+    if (sarif)
+      await write('SARIF', sarif, async (path) =>
+        writeWhole(path, (await import('../reports/sarif.ts')).sarif(results, ownVersion())),
       );
     const accepted = this.#accepted;
     if (updates && baseline && accepted && reports.length > 0)

@@ -8,7 +8,7 @@ import { CannotCheck } from '../base/cannot-check.ts';
 import { relativeUrl } from '../base/relative-url.ts';
 import type { Report } from '../formats/report.ts';
 import { REQUEST, type RunRequest } from '../run/request.ts';
-import { scenarioFor } from '../run/scenario.ts';
+import { nameOf } from '../run/scenario.ts';
 import { NotSimulated } from '../simulator/kernel/not-simulated.ts';
 import { withoutLinks } from '../simulator/process/layout.ts';
 import { optionsOf, type CheckValues } from './check-flags.ts';
@@ -29,7 +29,7 @@ export function checkRequest(given: Asked, values: CheckValues): Promise<number>
       wantedDepth ? { ...options, depth: 1 } : options,
     );
 
-  return checkAll([scenarioFor({ ...asked, ...place }).name ?? 'run'], values, async (_, options) => {
+  return checkAll([nameOf(asked)], values, async (_, options) => {
     const report = await checkAs(asked, options).catch((error: unknown) => {
       if (!(error instanceof NotSimulated)) throw error;
       return underStrace(error, (needsStrace) => checkAs({ ...asked, needsStrace }, options));

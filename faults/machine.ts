@@ -153,6 +153,8 @@ export interface Traits {
   readonly hasHome?: boolean;
   /** Whether `read` gives a judgement of the disk, for which it has tried all that a follow-up would. */
   readonly judgesItself?: boolean;
+  /** Whether each operation is a process that runs to its end. It then leaves no work behind, and rests on no other. */
+  readonly operationsStandAlone?: boolean;
 }
 
 /** Runs a subject: in this process on the simulated disk, or in a child process on a real folder. */

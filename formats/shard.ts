@@ -54,7 +54,7 @@ function parse(text: string, from: string): ShardReport {
   return report;
 }
 
-function ownVersion(): string {
+export function ownVersion(): string {
   return (createRequire(import.meta.url)('powercut/package.json') as { version: string }).version;
 }
 

@@ -8,9 +8,9 @@ const texts = new WeakMap<Judgement, string>();
  * text is for people, and no part of the state.
  */
 export class Judgement {
-  readonly name: 'before' | 'after' | FindingKind;
+  readonly name: string;
 
-  constructor(name: Judgement['name'], text: string) {
+  constructor(name: string, text: string) {
     this.name = name;
     texts.set(this, text);
   }

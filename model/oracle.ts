@@ -23,6 +23,8 @@ export interface Terms {
   readonly corrupt?: boolean;
   /** What was acknowledged in a run that was just like the learned one, and so drew the same random values. */
   readonly settled?: readonly Sequence[] | undefined;
+  /** Whether no earlier state is right, under any promise. */
+  readonly isFinal?: boolean;
   /** Whether operations may follow the recovery. */
   readonly goesOn?: boolean;
 }
@@ -51,7 +53,7 @@ export class Oracle {
   private constructor(expectations: Expectations, { predicate, acceptsEarlier }: Contract, terms: Terms) {
     this.#expectations = expectations;
     this.#predicate = predicate;
-    this.#acceptsEarlier = acceptsEarlier || terms.deviceLied;
+    this.#acceptsEarlier = (acceptsEarlier && !terms.isFinal) || terms.deviceLied;
     this.#showsEarlier = this.#acceptsEarlier || (predicate !== undefined && terms.goesOn === true);
     this.#merged = terms.merged ?? [];
     this.sequences = terms.sequences.toSorted((a, b) => b.length - a.length);

@@ -7,6 +7,7 @@ import { inodeAt, textOfName, walk } from '../faults/disk/tree.ts';
 import type { Inode, View } from '../faults/disk/view.ts';
 
 const IN_CACHE = /(^|\/)(\.?caches?|_cacache|__pycache__)(\/|$)/i;
+const LOG_NAME = /\.log$|(^|\/)_?logs?\//i;
 
 /** The files and directories whose content or name an effect changes. */
 export function changedBy(effect: Effect): Inode[] {
@@ -41,23 +42,24 @@ export function scratchMatcher(patterns: readonly string[]): (path: string) => b
   return (path) => IN_CACHE.test(posix.dirname(path)) || matches(textOfName(path));
 }
 
-/** Whether these runs only ever add to the end of a file, and one of them to a file that was there. */
+/**
+ * Whether these runs only ever add to the end of a file. Any new file is written so, and counts only if a later run adds
+ * to it, or its name says that it is a log.
+ */
 export function isOnlyAppendedTo(path: string, runs: readonly Disk[]): boolean {
   let grows = false;
   for (const run of runs) {
     const [old, file] = [inodeAt(run.base, path), inodeAt(run, path)];
+    if (!old && !file) continue;
     if (file?.kind !== 'file' || (old && old.id !== file.id)) return false;
-    for (const effect of run.log.effects) {
-      if (effect.type === 'refusal' || effect.inode?.id !== file.id) continue;
-      const appends = effect.type === 'write' && effect.offset === effect.sizeBefore;
-      const isRewrite = old && effect.call === 'truncate';
-      if (
-        isRewrite ||
-        (!appends && changedBy(effect).length > 0 && effect.call !== 'create' && effect.call !== 'truncate')
-      )
-        return false;
-      grows ||= appends && old !== undefined;
-    }
+    const changes = run.log.effects.filter((effect) => effect.type !== 'refusal' && effect.inode?.id === file.id);
+    if (changes.some(rewrites)) return false;
+    grows ||= (old !== undefined || LOG_NAME.test(path)) && changes.some(({ type }) => type === 'write');
   }
   return grows;
+}
+
+function rewrites(effect: Effect): boolean {
+  if (effect.type === 'write') return effect.offset !== effect.sizeBefore;
+  return effect.type === 'name' ? !effect.born : effect.call === 'truncate';
 }

@@ -105,6 +105,8 @@ function mayBeVersion(
   const isBlank = (bytes: Buffer): boolean => bytes.length === 0 || bytes.includes(ZEROS);
   if (isBlank(seen) && !isBlank(content.bytes) && !isBlank(twin.bytes)) return false;
   if (!isSeeded) return true;
+  // An id that lacks its last bytes looks like another id.
+  if (seen.length !== content.bytes.length && !isFresh?.(inode)) return false;
   const [ownTokens, twinTokens] = [tokens(content.bytes), tokens(twin.bytes)];
   // Random bytes fall into no pattern of words.
   if (ownTokens.length !== twinTokens.length) return isFresh?.(inode) === true && seen.length === content.bytes.length;

@@ -1,27 +1,25 @@
 /** What a command sees of the user's folders: the working one as it is, and an empty home but for the programs in it. */
 import { existsSync, statSync } from 'node:fs';
-import { homedir, tmpdir } from 'node:os';
+import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join } from 'node:path';
-import { CannotCheck } from '../base/cannot-check.ts';
 import { present } from '../base/invariant.ts';
 import { innermost, isWithin, type Bind } from '../faults/disk/binds.ts';
 import { Disk } from '../faults/disk/disk.ts';
 import { DIR_NAME, HOME_NAME, ROOT } from '../faults/disk/view.ts';
 import { realPath } from '../native/real-folder.ts';
 import { toHost } from '../simulator/kernel/host-paths.ts';
-import { bindPath, bindsAt, installationsOf, withoutLinks } from '../simulator/process/layout.ts';
+import { bindPath, bindsAt, commandLayout, installationsOf, withoutLinks } from '../simulator/process/layout.ts';
 import { searchPath, type Command } from './command.ts';
 import type { RunRequest } from './request.ts';
 import { WorkingFolder } from './working-folder.ts';
-
-const DEVICES = /^\/(dev|proc|sys)(\/|$)/;
+import type { Layout } from '../simulator/process/context.ts';
 
 export class Folders {
   readonly path: string;
   readonly working: WorkingFolder;
   readonly binds: readonly Bind[];
+  readonly layout: Layout;
   readonly #home = withoutLinks(homedir());
-  readonly #temporary = bindsAt(tmpdir(), undefined);
 
   /** `isCopied` if some command runs under strace. */
   constructor({ folder, out }: RunRequest, commands: readonly Command[], isCopied: boolean) {
@@ -31,6 +29,7 @@ export class Folders {
     const isCovered = (bind: Bind): boolean => innermost(bound, bind.path)?.folder === HOME_NAME;
     const installed = installationsIn(commands, isCopied).flatMap((it) => bindsAt(it, undefined));
     this.binds = [...bound, ...installed.filter(isCovered)];
+    this.layout = commandLayout({ binds: this.binds, cwd: path });
     const covered = this.#home === path ? [] : [this.#home];
     this.working = new WorkingFolder(path, { hidden: [withoutLinks(out)], covered, followsLinksOut: !isCopied });
     if (isCopied) this.working.refuseIfTooLargeToCopy();
@@ -51,20 +50,6 @@ export class Folders {
     }
     return disk;
   }
-
-  /** Why a write to this real path ends the check. Nothing for a device or the temporary folder. */
-  readonly refusalOf = (path: string): CannotCheck | undefined => {
-    const place = innermost([...this.binds, ...this.#temporary], bindPath(path));
-    const isTemporary = place !== undefined && this.#temporary.includes(place);
-    return isTemporary || (!place && DEVICES.test(path)) ? undefined : wroteElsewhere(path);
-  };
-}
-
-export function wroteElsewhere(path: string): CannotCheck {
-  return new CannotCheck(
-    `The command writes to ${path}, which is neither in the working folder nor in its own empty home.`,
-    'Run powercut in a folder that holds that path, or have the command write somewhere else.',
-  );
 }
 
 function installationsIn(commands: readonly Command[], isCopied: boolean): string[] {

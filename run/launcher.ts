@@ -7,18 +7,18 @@ import type { View } from '../faults/disk/view.ts';
 import type { BootSettings } from '../faults/machine.ts';
 import type { Exit, Programs } from '../native/runner/programs.ts';
 import type { Aliases } from '../simulator/loader/aliases.ts';
-import { simulatedEnvironment } from '../simulator/process/layout.ts';
+import { wroteElsewhere } from '../simulator/process/layout.ts';
 import { Scripts } from '../simulator/scripts.ts';
 import type { Script } from '../simulator/process/script-process.ts';
 import type { Command } from './command.ts';
-import { wroteElsewhere, type Folders } from './folders.ts';
+import type { Folders } from './folders.ts';
 import type { Transcripts } from './transcripts.ts';
 
 export type { Exit };
 
 export interface Launch {
-  /** Tells it from other commands of the same boot, so that each draws its own random numbers. */
-  readonly name: string;
+  /** The index of its operation, or the name of another step. Each draws its own random numbers. */
+  readonly name: string | number;
   readonly input?: Buffer | undefined;
   /** Whether the disk is to know what it prints. */
   readonly isTranscribed?: boolean | undefined;
@@ -60,15 +60,9 @@ export class Launcher {
     seed: number,
     aliases: Aliases,
   ) {
-    const { binds, path: cwd, refusalOf } = folders;
     this.#folders = folders;
     this.#transcripts = transcripts;
-    this.#scripts = new Scripts(
-      seed,
-      { binds, cwd, refusalOf, environment: simulatedEnvironment() },
-      this.caveats,
-      aliases,
-    );
+    this.#scripts = new Scripts(seed, folders.layout, this.caveats, aliases);
     this.#programs = programs;
   }
 
@@ -80,7 +74,7 @@ export class Launcher {
       ? this.#runScript(command.script, settings, launch)
       : this.#runProgram(command, settings, launch));
     if (disk.refusal) throw disk.refusal;
-    this.#refuseWritesThroughLinks(disk, from);
+    this.refuseWritesThroughLinks(disk, from);
     return exit;
   }
 
@@ -133,7 +127,7 @@ export class Launcher {
     );
   }
 
-  #refuseWritesThroughLinks({ log }: Disk, from: number): void {
+  refuseWritesThroughLinks({ log }: Disk, from = 0): void {
     const { working } = this.#folders;
     for (const effect of log.effects.slice(from)) {
       if (effect.type === 'refusal' || effect.type === 'flush') continue;

@@ -17,10 +17,10 @@ import type { Command } from './command.ts';
 import { endOfOutput, failsWithNoFault, troubleOf } from './exits.ts';
 import { Folders } from './folders.ts';
 import { Launcher, type Exit, type Launch } from './launcher.ts';
-import { References, type FinishedRun } from './references.ts';
+import { References, type FinishedRun, type Order } from './references.ts';
 import type { RunRequest } from './request.ts';
 import { ALL_KEPT, commandsOf, type Commands } from './scenario.ts';
-import { SelfCheck, type Rerun } from './self-check.ts';
+import { SelfCheck, type Rerun, type Trial } from './self-check.ts';
 import { Transcripts } from './transcripts.ts';
 
 const DONE: StepResult = { status: 'returned', value: undefined };
@@ -70,7 +70,7 @@ export async function createRunMachine(
   const session = { request, commands, folders, launcher, transcripts, caveats, restartsAfter: 0 };
   // The setup's runs are over before any history begins.
   const hasRealHistories = [commands.main, commands.read, commands.check].some((command) => command && !command.script);
-  return {
+  const machine: Machine = {
     traits: {
       deterministic: !hasRealHistories,
       inProcess: !hasRealHistories,
@@ -79,11 +79,34 @@ export async function createRunMachine(
       recordsSites: commands.main.script !== undefined || programs?.recordsSites === true,
       dir: folders.path,
       judgesItself,
+      operationsStandAlone: commands.operations.length > 1,
     },
     caveats,
     firstDisk: () => folders.firstDisk(),
     boot: (settings) => new CommandBoot(session, settings),
     dispose: () => launcher.dispose(),
+  };
+  return commands.operations.length > 1 ? inGroups(machine, session, { seed, aliases }, timeout) : machine;
+}
+
+/** With `--with`, the first boot of each history is a group of processes, one for each command. */
+async function inGroups(
+  alone: Machine,
+  session: Session,
+  loading: { seed: number; aliases: Aliases },
+  timeout: number | undefined,
+): Promise<Machine> {
+  const { commands, folders, launcher } = session;
+  const scripts = commands.operations.map(({ script }) => present(script, '--with takes only scripts'));
+  const subject = { ...loading, scripts, places: { binds: folders.binds, cwd: folders.path } };
+  const machine = (await import('../simulator/group/machine.ts')).withGroups(alone, subject, scripts.length, timeout);
+  return {
+    ...machine,
+    async runGroup(settings, group): Promise<void> {
+      await machine.runGroup?.(settings, group);
+      launcher.refuseWritesThroughLinks(settings.disk);
+      session.selfCheck?.references.notice(settings.disk);
+    },
   };
 }
 
@@ -92,6 +115,7 @@ class CommandBoot implements Boot {
   readonly #settings: BootSettings;
   /** Whether a command has made files in this boot. */
   #hasMadeFiles = false;
+  #firstExit: Exit | undefined;
 
   constructor(session: Session, settings: BootSettings) {
     this.#session = session;
@@ -130,12 +154,13 @@ class CommandBoot implements Boot {
     const { commands, selfCheck } = this.#session;
     const { disk, number, numberFor } = this.#settings;
     for (let next = batch.next(); next; next = batch.next()) {
-      const settings = commands.main.script
+      const command = present(commands.operations[next.index], 'each operation is a command');
+      const settings = command.script
         ? { ...this.#settings, number: numberFor?.(next.index) ?? number }
         : this.#settings;
-      const exit = await this.#run(commands.main, settings, this.#launch);
+      const exit = await this.#run(command, settings, this.#launchOf(next.index));
       selfCheck?.references.notice(disk);
-      batch.ended(next.index, exit.status === 0 ? DONE : failureOf(commands.main, exit));
+      batch.ended(next.index, exit.status === 0 ? DONE : failureOf(command, exit));
       if (exit.status === undefined) return;
     }
   }
@@ -148,8 +173,8 @@ class CommandBoot implements Boot {
     this.#session.launcher.stop();
   }
 
-  get #launch(): Launch {
-    return { name: 'command', isTranscribed: this.#session.commands.check !== undefined };
+  #launchOf(place: number): Launch {
+    return { name: place, isTranscribed: this.#session.commands.check !== undefined };
   }
 
   /** Each real program numbers its inodes from the boot's first, so only one of them can work on the boot's own disk. */
@@ -182,46 +207,59 @@ class CommandBoot implements Boot {
 
   #judge(): Promise<Judgement> {
     const { commands, launcher, selfCheck, restartsAfter } = this.#session;
-    const { disk: state } = this.#settings;
+    const { disk: state, last } = this.#settings;
     const runAgain = async (): Promise<Rerun> => {
-      const launch = { ...this.#launch, startsAfter: restartsAfter };
+      const launch = { ...this.#launchOf(0), startsAfter: restartsAfter };
       const { exit, disk } = await launcher.runAside(commands.main, { ...this.#settings, number: 2 }, launch);
       return { disk, trouble: troubleOf(exit) };
     };
-    return present(selfCheck, 'the setup has taken the references').rule.judge(state, runAgain);
+    // The runs from which the expected states are learned owe no account.
+    const addCaveat: Trial['addCaveat'] = (code, text) => last && this.#session.caveats.add(code, text);
+    return present(selfCheck, 'the setup has taken the references').rule.judge({ state, runAgain, addCaveat });
   }
 
   async #takeReferences(): Promise<void> {
     const session = this.#session;
     const { request, commands, folders, caveats } = session;
-    const prepared = this.#settings.disk;
     const isSeeded = commands.main.script !== undefined;
-    let firstExit: Exit | undefined;
-    const runAfter = async (earlier: Disk, number: number): Promise<FinishedRun> => {
-      const { exit, disk } = await this.#runAfter(earlier, number, commands.main, this.#launch);
-      if (earlier === prepared && exit.status !== 0) throw failsWithNoFault('the command', commands.main, exit);
-      if (!firstExit) session.restartsAfter = timeAfter(disk);
-      firstExit ??= exit;
-      return { disk, succeeded: exit.status === 0 };
-    };
     const references = await References.take({
-      prepared,
+      commands: commands.operations.length,
+      prepared: this.#settings.disk,
       folder: folders.working,
       scratch: request.scratch,
       caveats,
       isSeeded,
-      runAfter,
+      runAfter: (earlier, number, order) => this.#runInTurn(earlier, number, order),
     });
-    if (!references.changesFiles) throw wroteNothing(commands.main, present(firstExit, 'the command has run'));
-    session.selfCheck = { references, rule: new SelfCheck(references, caveats, isSeeded) };
+    if (!references.changesFiles) throw wroteNothing(commands.main, this.#firstExit);
+    const texts = commands.operations.map(({ text }) => text);
+    session.selfCheck = { references, rule: new SelfCheck(references, texts, isSeeded) };
+  }
+
+  /** Commands that fail in the order of the command line are refused. */
+  async #runInTurn(earlier: Disk, number: number, order: Order): Promise<FinishedRun> {
+    const session = this.#session;
+    const settings = this.#settingsAfter(earlier, number);
+    const { disk } = settings;
+    for (const [at, place] of order.entries()) {
+      const command = present(session.commands.operations[place], 'an order is one of commands');
+      const exit = await session.launcher.run(command, settings, this.#launchOf(place));
+      this.#firstExit ??= exit;
+      if (exit.status === 0) continue;
+      const isStraight = earlier === this.#settings.disk && order.slice(0, at + 1).every((it, index) => it === index);
+      if (isStraight) throw failsWithNoFault(place === 0 ? 'the command' : '--with', command, exit);
+      return { disk, succeeded: false };
+    }
+    session.restartsAfter ||= timeAfter(disk);
+    return { disk, succeeded: true };
   }
 
   /** The run with no fault that any check starts from. */
   async #firstRun(): Promise<Disk> {
-    const { main } = this.#session.commands;
-    const { exit, disk } = await this.#runAfter(this.#settings.disk, 1, main, this.#launch);
-    if (exit.status !== 0) throw failsWithNoFault('the command', main, exit);
-    if (disk.log.effects.flatMap(changedBy).every(({ isTemporary }) => isTemporary)) throw wroteNothing(main, exit);
+    const { main, operations } = this.#session.commands;
+    const { disk } = await this.#runInTurn(this.#settings.disk, 1, [...operations.keys()]);
+    if (disk.log.effects.flatMap(changedBy).every(({ isTemporary }) => isTemporary))
+      throw wroteNothing(main, this.#firstExit);
     return disk;
   }
 
@@ -231,7 +269,7 @@ class CommandBoot implements Boot {
       [' and after the command', await this.#firstRun()],
     ] as const;
     for (const [when, disk] of moments) {
-      const { exit } = await this.#runAfter(disk, 2, check, {
+      const exit = await this.#runAfter(disk, check, {
         name: 'check',
         input: this.#session.transcripts.printedOn(disk),
       });
@@ -241,7 +279,7 @@ class CommandBoot implements Boot {
 
   async #tryRead(read: Command): Promise<void> {
     const stateAfter = async (disk: Disk, when: string): Promise<string> => {
-      const { exit } = await this.#runAfter(disk, 2, read, { name: 'read' });
+      const exit = await this.#runAfter(disk, read, { name: 'read' });
       if (exit.status !== 0) throw failsWithNoFault('--read', read, exit, when);
       return this.#stateOf(exit).toString('latin1');
     };
@@ -257,16 +295,15 @@ class CommandBoot implements Boot {
     );
   }
 
-  async #runAfter(
-    earlier: Disk,
-    number: number,
-    command: Command,
-    launch: Launch,
-  ): Promise<{ exit: Exit; disk: Disk }> {
+  #runAfter(earlier: Disk, command: Command, launch: Launch): Promise<Exit> {
+    return this.#session.launcher.run(command, this.#settingsAfter(earlier, 2), launch);
+  }
+
+  /** For a run with no fault, at the time at which that boot of a history would start. */
+  #settingsAfter(earlier: Disk, number: number): BootSettings {
     const disk = diskAfter(earlier, number);
     if (number === 2) disk.startsAfter = Math.max(disk.startsAfter, this.#session.restartsAfter);
-    const { system } = this.#settings;
-    return { exit: await this.#session.launcher.run(command, { disk, number, system, last: true }, launch), disk };
+    return { disk, number, system: this.#settings.system, last: true };
   }
 
   #stateOf({ output }: Exit): string | Buffer {
@@ -279,9 +316,9 @@ function failureOf({ text }: Command, exit: Exit): StepResult {
   return { status: 'threw', error: new Error(`${text.slice(0, 100)} ${troubleOf(exit)}`) };
 }
 
-function wroteNothing({ text }: Command, exit: Exit): CannotCheck {
+function wroteNothing({ text }: Command, exit: Exit | undefined): CannotCheck {
   return new CannotCheck(
-    `The command \`${text}\` wrote nothing to the working folder or its home that changes a file, scratch and caches aside.${endOfOutput(exit)}`,
+    `The command \`${text}\` wrote nothing to the working folder or its home that changes a file, scratch and caches aside.${exit ? endOfOutput(exit) : ''}`,
     'Give it work to save. Files in the temporary folder do not count.',
   );
 }

@@ -19,7 +19,8 @@ export async function openPrograms(
   options: Pick<ProgramOptions, 'print' | 'scratch' | 'timeout'>,
 ): Promise<Programs> {
   requireStrace();
-  const { path, binds, refusalOf } = folders;
+  const { path, binds } = folders;
+  const { refusalOf } = folders.layout;
   const home = homedir();
   const namespace = await Namespace.ifAllowed();
   namespace?.close();

@@ -3,6 +3,7 @@ import { Judgement } from '../model/judgement.ts';
 import type { Behaviour } from '../model/scenario.ts';
 import { commandIn, commandOf, type Command } from './command.ts';
 import type { RunRequest } from './request.ts';
+import { CannotCheck } from '../base/cannot-check.ts';
 
 const LONGEST_NAME = 60;
 
@@ -12,6 +13,8 @@ export const ALL_KEPT = new Judgement('after', 'all that was printed is kept');
 
 export interface Commands {
   readonly main: Command;
+  /** That one, and those of `--with`. */
+  readonly operations: readonly Command[];
   readonly setup: readonly Command[];
   readonly read: Command | undefined;
   readonly check: Command | undefined;
@@ -28,28 +31,37 @@ export function commandsOf(request: RunRequest): Commands {
   const main = placed(given);
   const setup = request.setup.map(parsed);
   const [read, check] = [request.read, request.check].map((line) => (line === undefined ? undefined : parsed(line)));
-  return { main, setup, read, check, all: [main, ...setup, read ?? [], check ?? []].flat() };
+  const operations = [main, ...request.with.map(parsed)];
+  return { main, operations, setup, read, check, all: [...operations, ...setup, read ?? [], check ?? []].flat() };
 }
 
-/** The scenario's only operation is the command. Its steps are those of run/machine.ts, so its own are never called. */
+/** The scenario's operations are the commands. Its steps are those of run/machine.ts, so its own are never called. */
 export function scenarioFor(request: RunRequest): Behaviour & { readonly promise: 'atomic' } {
-  const { main } = commandsOf(request);
+  const { main, operations } = commandsOf(request);
+  const real = operations.length > 1 && operations.find(({ script }) => !script);
+  if (real) {
+    throw new CannotCheck(
+      `--with needs Node scripts, since only the simulator can pause a process at each call. \`${real.text}\` is none.`,
+      'Give each command as `node SCRIPT ARGUMENT...`, with no shell syntax.',
+    );
+  }
   const unused = (): void => {};
   const [initial, final] = request.check === undefined ? [AS_BEFORE, AS_AFTER] : [ALL_KEPT, ALL_KEPT];
   return {
     name: nameOf(request),
     promise: 'atomic',
     native: !main.script,
-    operations: [main.text],
+    operations: operations.map(({ text }) => text),
+    processes: operations.length,
     open: unused,
     apply: unused,
     read: unused,
-    ...(request.read === undefined && { model: { initial, step: () => final } }),
+    ...(request.read === undefined && operations.length === 1 && { model: { initial, step: () => final } }),
   };
 }
 
 /** A baseline goes by this name, so it leaves out where the files are. */
-function nameOf({ command }: RunRequest): string {
+export function nameOf({ command }: Pick<RunRequest, 'command'>): string {
   const name = command
     .map((word) => (isAbsolute(word) && !/\s/.test(word) ? basename(word) : word))
     .join(' ')

@@ -6,17 +6,19 @@
  * - If the command can be repeated, it must exit 0 on a whole state. So a stale lock shows.
  * - On one that is whole only as *before*, it must then also leave *after* or *twice*. So a torn new file shows, if it is
  *   taken for a finished one.
+ *
+ * With `--with`, each order of some of the commands is a whole state too, and the rule is the same.
  */
-import type { Caveats } from '../base/caveats.ts';
+import type { CaveatCode } from '../base/caveats.ts';
 import { present } from '../base/invariant.ts';
 import type { Disk } from '../faults/disk/disk.ts';
 import { inodeAt } from '../faults/disk/tree.ts';
 import { ROOT, type Inode, type View } from '../faults/disk/view.ts';
 import { Judgement } from '../model/judgement.ts';
-import { holdsAll, matchOf, type Match, type Tolerance } from './files.ts';
+import { matchOf, type Match } from './files.ts';
 import { harmIn, namesOf } from './harm.ts';
-import type { Compared, References } from './references.ts';
-import { AS_AFTER } from './scenario.ts';
+import type { References, Stage } from './references.ts';
+import { AS_AFTER, AS_BEFORE } from './scenario.ts';
 
 /** One more run of the command, on a copy of the state. */
 export interface Rerun {
@@ -25,96 +27,127 @@ export interface Rerun {
   readonly trouble: string | undefined;
 }
 
-/** Whether a run left *after*, and whether it left *twice*. */
-interface Left {
-  readonly once: Match;
-  readonly twice: Match;
+export interface Trial {
+  readonly state: View;
+  readonly runAgain: () => Promise<Rerun>;
+  readonly addCaveat: (code: CaveatCode, text: string) => void;
+}
+
+interface StageMatch extends Match {
+  readonly stage: Stage;
 }
 
 export class SelfCheck {
   readonly #references: References;
-  readonly #caveats: Caveats;
+  /** The commands, for people. */
+  readonly #texts: readonly string[];
   readonly #isSeeded: boolean;
 
-  constructor(references: References, caveats: Caveats, isSeeded: boolean) {
+  constructor(references: References, texts: readonly string[], isSeeded: boolean) {
     this.#references = references;
-    this.#caveats = caveats;
+    this.#texts = texts;
     this.#isSeeded = isSeeded;
   }
 
-  async judge(state: View, runAgain: () => Promise<Rerun>): Promise<Judgement> {
+  async judge(trial: Trial): Promise<Judgement> {
+    const { state } = trial;
     await this.#references.refresh();
     // Which files are compared can change, and a recovery that is remembered must not outlast that.
     state.attribute(ROOT, 'generation');
-    const { compared, isRepeatable } = this.#references;
-    const asAfter = matchOf(state, compared.after, this.#tolerance);
-    const isBefore = asAfter.answer !== 'yes' && holdsAll(state, compared.before);
-    if (asAfter.answer === 'no' && !isBefore) return this.#judgeBroken(state, await runAgain());
+    const held = this.#stagesHeldBy(state);
+    const [latest] = held;
+    if (!latest) return this.#judgeBroken(trial, await trial.runAgain());
 
-    if (asAfter.answer === 'unsure') this.#doubt(asAfter, !isBefore);
-    const isDone = asAfter.answer !== 'no' && !holdsRemoved(state, compared);
-    if (!isRepeatable) return isDone ? AS_AFTER : this.#notDone(state);
-    const rerun = await runAgain();
+    if (latest.answer === 'unsure') this.#doubt(trial, latest, !held.some(isSure));
+    const shown = held.find(({ stage }) => !this.#holdsRemoved(state, stage))?.stage;
+    if (!this.#references.isRepeatable) return this.#shownAs(shown, state);
+    const rerun = await trial.runAgain();
+    // A file that only seemed whole, since it varies, is then the likelier cause.
+    if (rerun.trouble && !this.#isSeeded && !held.some(isSure)) return this.#harmed(state, rerun);
     if (rerun.trouble) return new Judgement('unrecoverable', `the files are whole, but the next run ${rerun.trouble}`);
 
-    const { once, twice } = this.#leftBy(rerun);
-    if (asAfter.answer !== 'no') {
+    const left = this.#stagesRunOn(rerun);
+    if (latest.stage.order.includes(0)) {
       // A journal that the run rolls back takes the change with it.
-      const wasUndone = once.answer === 'yes' && twice.answer === 'no';
-      if (isDone && wasUndone) return new Judgement('before', 'the next run finds the change undone');
-      return isDone ? AS_AFTER : this.#notDone(state);
+      const wasUndone = shown && left.length === 1 && left[0]?.stage.order.length === 0 && isSure(left[0]);
+      return wasUndone
+        ? new Judgement(AS_BEFORE.name, 'the next run finds the change undone')
+        : this.#shownAs(shown, state);
     }
-    if (once.answer === 'no' && twice.answer === 'no') return this.#harmed(state, rerun, once);
-    if (once.answer !== 'yes' && twice.answer !== 'yes') this.#doubt(once.answer === 'unsure' ? once : twice, false);
-    return this.#notDone(state);
+    if (!left[0]) return this.#harmed(state, rerun);
+    if (!isSure(left[0])) this.#doubt(trial, left[0], false);
+    return this.#shownAs(shown, state);
   }
 
-  #judgeBroken(state: View, rerun: Rerun): Judgement {
-    const { once, twice } = this.#leftBy(rerun);
-    if (once.answer === 'yes') return this.#notDone(state);
-    if (twice.answer === 'yes') return AS_AFTER;
-    if (once.answer === 'no' && twice.answer === 'no') return this.#harmed(state, rerun, once);
-    this.#doubt(once.answer === 'unsure' ? once : twice, true);
+  #judgeBroken(trial: Trial, rerun: Rerun): Judgement {
+    const left = this.#stagesRunOn(rerun);
+    const [likeliest] = left;
+    if (!likeliest) return this.#harmed(trial.state, rerun);
+    if (isSure(likeliest)) return this.#shownAs(likeliest.stage, trial.state);
+    this.#doubt(trial, likeliest, true);
     // A doubt about a real program must not become a loss.
-    return this.#isSeeded && once.answer === 'unsure' ? this.#notDone(state) : AS_AFTER;
+    return this.#isSeeded ? this.#shownAs(likeliest.stage, trial.state) : AS_AFTER;
   }
 
-  get #tolerance(): Tolerance {
-    return { isSeeded: this.#isSeeded, before: this.#references.compared.before };
+  /** The longest order first. */
+  #stagesHeldBy(state: View): StageMatch[] {
+    const { before, stages } = this.#references.compared;
+    return stages
+      .map((stage) => ({ stage, ...matchOf(state, stage.files, { isSeeded: this.#isSeeded, before }) }))
+      .filter(({ answer }) => answer !== 'no')
+      .sort((a, b) => b.stage.order.length - a.stage.order.length || sureFirst(a, b));
   }
 
-  #leftBy({ disk, trouble }: Rerun): Left {
-    const { after, twice } = this.#references.compared;
+  /** The stages from which a run leaves what this one did: the sure ones first, and of those the shortest. */
+  #stagesRunOn(rerun: Rerun): StageMatch[] {
+    return this.#references.compared.stages
+      .map((stage) => ({ stage, ...this.#matchOfRerun(rerun, stage) }))
+      .filter(({ answer }) => answer !== 'no')
+      .sort((a, b) => sureFirst(a, b) || a.stage.order.length - b.stage.order.length);
+  }
+
+  #matchOfRerun({ disk, trouble }: Rerun, { next }: Stage): Match {
     const isFresh = (file: Inode | undefined): boolean => !trouble && (!file || disk.log.files.has(file.id));
-    const tolerance = { ...this.#tolerance, isFresh };
-    return { once: matchOf(disk, after, tolerance), twice: matchOf(disk, twice, tolerance) };
+    return matchOf(disk, next, { isSeeded: this.#isSeeded, before: this.#references.compared.before, isFresh });
   }
 
-  #notDone(state: View): Judgement {
-    return new Judgement('before', this.#harmIn(state));
+  #holdsRemoved(state: View, { files }: Stage): boolean {
+    const paths = [...this.#references.compared.before.keys()];
+    return paths.some((path) => !files.some((sample) => sample.has(path)) && inodeAt(state, path));
   }
 
-  #harmed(state: View, { trouble }: Rerun, { paths }: Match): Judgement {
-    return new Judgement(
-      'partial',
-      `${this.#harmIn(state)}; the next run ${trouble ?? `leaves ${namesOf(paths)} wrong`}`,
-    );
+  #shownAs(stage: Stage | undefined, state: View): Judgement {
+    if (!stage?.order.length)
+      return this.#texts.length > 1 ? AS_BEFORE : new Judgement(AS_BEFORE.name, this.#harmIn(state));
+    if (this.#texts.length === 1) return AS_AFTER;
+    const texts = stage.order.map((place) => `\`${this.#texts[place]}\``);
+    return new Judgement(`after ${stage.order.join()}`, `the files after ${texts.join(' and then ')}`);
+  }
+
+  #harmed(state: View, rerun: Rerun): Judgement {
+    const first = present(this.#references.compared.stages.at(-1), 'the empty order is a stage');
+    const outcome = rerun.trouble ?? `leaves ${namesOf(this.#matchOfRerun(rerun, first).paths)} wrong`;
+    return new Judgement('partial', `${this.#harmIn(state)}; the next run ${outcome}`);
   }
 
   #harmIn(state: View): string {
-    const { before, after } = this.#references.compared;
-    return harmIn(state, before, present(after[0], 'there is a sample'));
+    const { before, stages } = this.#references.compared;
+    return harmIn(state, before, present(stages[0]?.files[0], 'there is a sample'));
   }
 
   /** `decides` if the verdict on the state rests on these files alone. */
-  #doubt({ paths }: Match, decides: boolean): void {
+  #doubt({ addCaveat }: Trial, { paths }: Match, decides: boolean): void {
     const text = `Runs with no fault differ in ${namesOf(paths)}`;
     if (decides && !this.#isSeeded)
-      this.#caveats.add('files-undecided', `${text}, so a whole state cannot be told from a harmed one.`);
-    else this.#caveats.add('files-vary', `${text}, which could therefore be compared only loosely.`);
+      addCaveat('files-undecided', `${text}, so a whole state cannot be told from a harmed one.`);
+    else addCaveat('files-vary', `${text}, which could therefore be compared only loosely.`);
   }
 }
 
-function holdsRemoved(state: View, { before, after }: Compared): boolean {
-  return [...before.keys()].some((path) => !after.some((files) => files.has(path)) && inodeAt(state, path));
+function isSure({ answer }: Match): boolean {
+  return answer === 'yes';
+}
+
+function sureFirst(a: Match, b: Match): number {
+  return Number(isSure(b)) - Number(isSure(a));
 }

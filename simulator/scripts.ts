@@ -21,6 +21,9 @@ import type { SimulatorHost } from './process/virtual-process.ts';
 const UNSETTLED = 13;
 const ABORTED = 134;
 
+/** Picks a script's random numbers: the index of its operation, or the name of another step. */
+type Step = string | number;
+
 let isInstalled = false;
 
 export class Scripts {
@@ -38,31 +41,52 @@ export class Scripts {
     this.#unwatch = watchResources();
   }
 
-  /** Gives the exit status, or nothing if the script never ends. `name` picks its random numbers. */
-  async run(
-    script: Script,
-    name: string,
-    settings: BootSettings,
-    streams: StandardStreams,
-  ): Promise<number | undefined> {
-    const source =
-      this.#sources.get(script.file) ??
-      new ModuleSource(withAliases(pathToFileURL(script.file), 'alias', this.#aliases), []);
-    this.#sources.set(script.file, source);
-    await fsInstalling();
-    await source.prepare();
-    const running = new ScriptProcess(this.#host, settings, script, streams);
-    running.identity = { ...running.identity, step: name };
-    settings.disk.clock = (): number => running.clock.wall;
-    this.#running = running;
-    setLiveBoot(running);
+  /** Gives the exit status, or nothing if the script never ends. */
+  async run(script: Script, step: Step, settings: BootSettings, streams: StandardStreams): Promise<number | undefined> {
+    await this.#sourceOf(script);
+    const running = this.start(settings);
     try {
-      await live(running, () => source.load(running, settings));
-      if (running.refusal) throw running.refusal;
-      return running.ending?.status === 'hung' ? undefined : (running.status ?? ABORTED);
+      return await this.runIn(running, script, step, settings, streams);
     } finally {
       if (this.#running === running) this.stop();
     }
+  }
+
+  /** Makes a process that has yet to be given its script. */
+  start(settings: BootSettings): ScriptProcess {
+    const running = new ScriptProcess(this.#host, settings);
+    const { clock } = running;
+    // An earlier script of the same boot may have taken some time.
+    clock.advanceTo((settings.disk.log.effects.at(-1)?.time ?? 0) - clock.origin);
+    settings.disk.clock = (): number => clock.wall;
+    this.#running = running;
+    setLiveBoot(running);
+    return running;
+  }
+
+  async runIn(
+    running: ScriptProcess,
+    script: Script,
+    step: Step,
+    settings: BootSettings,
+    streams: StandardStreams,
+  ): Promise<number | undefined> {
+    const source = await this.#sourceOf(script);
+    running.begin(script, streams);
+    running.identity = { number: running.number, step, stream: undefined };
+    if (typeof step === 'number') running.clock.beginOperation(step, running.clock.origin);
+    await live(running, () => source.load(running, settings));
+    if (running.refusal) throw running.refusal;
+    return running.ending?.status === 'hung' ? undefined : (running.status ?? ABORTED);
+  }
+
+  async #sourceOf({ file }: Script): Promise<ModuleSource> {
+    const source =
+      this.#sources.get(file) ?? new ModuleSource(withAliases(pathToFileURL(file), 'alias', this.#aliases), []);
+    this.#sources.set(file, source);
+    await fsInstalling();
+    await source.prepare();
+    return source;
   }
 
   /** Ends the script that runs, if a spin has kept `run` from doing that. */

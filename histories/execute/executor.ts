@@ -60,6 +60,7 @@ export class Executor {
       retries: harness.scenario.idempotent === true,
       goesOn: model.depth > 1,
       followsUp: !harness.machine.traits.judgesItself,
+      standAlone: harness.machine.traits.operationsStandAlone === true,
     };
     this.#judge = new Judge(contract, expectations, caller);
     this.#expiry = new Expiry(harness, workload, expectations);

@@ -10,7 +10,7 @@ import { isStepFailure, type Observation } from '../../model/observation.ts';
 import { Oracle, type Terms } from '../../model/oracle.ts';
 import type { FindingKind } from '../../model/scenario.ts';
 import type { Sequence } from '../../model/sequence.ts';
-import { hasDeviceLied, owedAt, type Crash } from './trace.ts';
+import { faultsOf, hasDeviceLied, owedAt, type Crash } from './trace.ts';
 import { Judgement } from '../../model/judgement.ts';
 
 /** What the caller does after a recovery. */
@@ -21,6 +21,8 @@ export interface CallerHabits {
   readonly goesOn: boolean;
   /** Whether it applies one more operation, to see that the system still works. */
   readonly followsUp: boolean;
+  /** Whether its operations are processes of their own. Only a fault may then take one back, but it may take any. */
+  readonly standAlone: boolean;
 }
 
 export class Judge {
@@ -48,7 +50,7 @@ export class Judge {
   oracleAt(crash: Crash): Awaitable<Oracle> {
     const { trace, cut } = crash;
     const harm = Number(hasDeviceLied(crash)) + Number(cut.crash === 'corrupt');
-    const key = (cut.marks * 3 + harm) * 2 + Number(mayRevoke(crash));
+    const key = this.#isFinal(crash) ? -1 : (cut.marks * 3 + harm) * 2 + Number(mayRevoke(crash));
     return trace.oracles.get(key) ?? this.#newOracle(crash, key);
   }
 
@@ -89,6 +91,18 @@ export class Judge {
     return this.#caller.retries && oracle.sequences.includes(shown) && !revocable.includes(shown) ? indeterminate : [];
   }
 
+  #isFinal(crash: Crash): boolean {
+    return this.#caller.standAlone && faultsOf(crash).includes('none');
+  }
+
+  /** Each of these with any of its operations left out. */
+  #subsetsOf(sequences: readonly Sequence[]): Sequence[] {
+    const { expectations } = this;
+    const longer = (subsets: Sequence[], { operation, boot }: Sequence): Sequence[] =>
+      subsets.flatMap((subset) => [subset, expectations.extend(subset, operation, boot)]);
+    return [...new Set(sequences.flatMap((sequence) => sequence.steps().reduce(longer, [expectations.empty])))];
+  }
+
   async #newOracle(crash: Crash, key: number): Promise<Oracle> {
     const owed = owedAt(crash);
     const terms = termsAfter(crash);
@@ -98,6 +112,7 @@ export class Judge {
       ...terms,
       merged: terms.deviceLied ? [...owed.merged, ...owed.ruledOut] : owed.merged,
       goesOn: this.#caller.goesOn || this.#caller.retries,
+      ...(this.#caller.standAlone && { isFinal: this.#isFinal(crash), merged: this.#subsetsOf(owed.possible) }),
     });
     crash.trace.oracles.set(key, oracle);
     return oracle;

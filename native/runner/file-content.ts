@@ -11,7 +11,7 @@ import { CHUNK } from '../real-folder.ts';
 const ZEROS = Buffer.alloc(CHUNK);
 
 /** What `setup` wrote, as of how many of the file's changes. */
-const prepared = new WeakMap<FileRecord, { readonly changes: number; readonly chunks: readonly Buffer[] }>();
+const prepared = new WeakMap<FileRecord | Inode, { readonly changes: number; readonly chunks: readonly Buffer[] }>();
 
 export function isZeros(chunk: Buffer): boolean {
   return chunk === ZEROS || chunk.equals(ZEROS.subarray(0, chunk.length));
@@ -48,20 +48,21 @@ function layersOf(view: View, file: Inode): { first: readonly Buffer[]; later: F
   for (let layer = view; layer instanceof LogView; layer = layer.base) {
     const record = layer.log.files.get(file.id);
     const isFirst = layer.log.firstId === ROOT.id + 1 && !('fork' in layer);
-    if (isFirst) return { first: record ? preparedChunks(layer, record) : [], later };
+    if (isFirst) return { first: record || file.id < ROOT.id ? preparedChunks(layer, file, record) : [], later };
     if (record) later.push(record);
   }
   return undefined;
 }
 
-function preparedChunks(view: LogView, record: FileRecord): readonly Buffer[] {
-  const changes = indexBefore(record.changes, view.cut);
-  const known = prepared.get(record);
+/** A real file that is read through has bytes, although `setup` never wrote it. */
+function preparedChunks(view: LogView, file: Inode, record: FileRecord | undefined): readonly Buffer[] {
+  const changes = record ? indexBefore(record.changes, view.cut) : 0;
+  const known = prepared.get(record ?? file);
   if (known?.changes === changes) return known.chunks;
-  const chunks = chunked(view.size(record.inode), (offset, length) => {
-    const chunk = view.read(record.inode, offset, length);
+  const chunks = chunked(view.size(file), (offset, length) => {
+    const chunk = view.read(file, offset, length);
     return chunk.equals(ZEROS) ? ZEROS : chunk;
   });
-  prepared.set(record, { changes, chunks });
+  prepared.set(record ?? file, { changes, chunks });
   return chunks;
 }

@@ -8,14 +8,18 @@ import { createMachine, type MachineOptions } from '../machine.ts';
 import { Arrivals } from './arrivals.ts';
 import { Scheduler } from './scheduler.ts';
 import { Thread } from './thread.ts';
+import type { GroupSubject } from './protocol.ts';
 
 /** Seconds for which a process may keep its event loop waiting: at first, and once one has been seen to spin. */
 const SPIN_LIMIT = { first: 10, lowered: 1 };
 
 export function createGroupMachine(url: URL, options: MachineOptions, processes: number, timeout?: number): Machine {
-  const alone = createMachine(url, options);
+  return withGroups(createMachine(url, options), { url: url.href, options }, processes, timeout);
+}
+
+export function withGroups(alone: Machine, subject: GroupSubject, processes: number, timeout?: number): Machine {
   // The threads load while the scenario is being validated.
-  let threads = Array.from({ length: processes }, () => new Thread(url, options));
+  let threads = Array.from({ length: processes }, () => new Thread(subject));
   const host = {
     caveats: alone.caveats,
     arrivals: new Arrivals(),
@@ -28,7 +32,7 @@ export function createGroupMachine(url: URL, options: MachineOptions, processes:
   return {
     ...alone,
     async runGroup(settings: BootSettings, group: Group): Promise<void> {
-      threads = threads.map((thread) => (thread.isUsable ? thread : new Thread(url, options)));
+      threads = threads.map((thread) => (thread.isUsable ? thread : new Thread(subject)));
       for (const thread of threads) await thread.ready();
       new Scheduler(host, threads, settings, group).run();
     },

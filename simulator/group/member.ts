@@ -66,7 +66,7 @@ export class Member implements Siblings {
   #hasCalled = false;
   #call: QuietCall | undefined;
 
-  constructor(machine: Machine, link: Link, base: RemoteBase, start: Start) {
+  constructor(machine: Pick<Machine, 'boot'>, link: Link, base: RemoteBase, start: Start) {
     this.index = start.process;
     this.count = start.processes;
     this.#start = start;

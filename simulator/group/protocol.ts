@@ -11,12 +11,16 @@ import type { LockRequest } from '../kernel/locks.ts';
 import type { MachineOptions } from '../machine.ts';
 import { ReachedHome } from '../process/layout.ts';
 import type { ChannelEnd } from './channel.ts';
+import { NotSimulated } from '../kernel/not-simulated.ts';
+import type { ScriptGroup } from './script-machine.ts';
 
 export interface ThreadData {
   readonly end: ChannelEnd;
-  readonly url: string;
-  readonly options: MachineOptions;
+  readonly subject: GroupSubject;
 }
+
+/** What each process runs: a scenario's module, or one of some scripts. */
+export type GroupSubject = { readonly url: string; readonly options: MachineOptions } | ScriptGroup;
 
 /** An operation, serialized. Without bytes it could not be, and the process takes it from its own scenario. */
 export interface Parcel {
@@ -106,6 +110,7 @@ export interface PlainError {
   readonly message: string;
   readonly stack: string | undefined;
   readonly isRefusal: boolean;
+  readonly isNotSimulated: boolean;
   /** The path at which the subject was about to write in the real home folder. */
   readonly reachedHome: string | undefined;
 }
@@ -113,12 +118,22 @@ export interface PlainError {
 export function plainError(thrown: unknown): PlainError {
   const { name = 'Error', message = String(thrown), stack } = Object(thrown) as Partial<Error>;
   const reachedHome = thrown instanceof ReachedHome ? thrown.path : undefined;
-  return { name: String(name), message: String(message), stack, isRefusal: thrown instanceof CannotCheck, reachedHome };
+  return {
+    name: String(name),
+    message: String(message),
+    stack,
+    isRefusal: thrown instanceof CannotCheck,
+    isNotSimulated: thrown instanceof NotSimulated,
+    reachedHome,
+  };
 }
 
-export function revived({ message, stack, isRefusal, reachedHome }: PlainError): Error {
+export function revived({ message, stack, isRefusal, isNotSimulated, reachedHome }: PlainError): Error {
   if (reachedHome !== undefined) return new ReachedHome(reachedHome);
-  return Object.assign(isRefusal ? new CannotCheck('', '') : new Error(), { message, stack });
+  return Object.assign(isRefusal ? new (isNotSimulated ? NotSimulated : CannotCheck)('', '') : new Error(), {
+    message,
+    stack,
+  });
 }
 
 /** Only how a step ended leaves its thread. */

@@ -19,12 +19,13 @@ import {
   type ThreadData,
 } from './protocol.ts';
 import { RemoteBase } from './replica.ts';
+import { scriptBoots } from './script-machine.ts';
 
 const PULSE_MS = 50;
 /** A killed process unwinds by an error at each call. One that catches this many will never stop. */
 const MOST_CALLS_WHEN_DEAD = 50;
 
-const { end, url, options } = workerData as ThreadData;
+const { end, subject } = workerData as ThreadData;
 const channel = new Channel<Message, unknown>(end);
 const notes: Note[] = [];
 const link: Link = {
@@ -42,7 +43,8 @@ async function serve(): Promise<never> {
   setInterval(() => channel.pulse(), PULSE_MS);
   installFs();
   forwardOutput();
-  const machine = createMachine(new URL(url), options);
+  const machine =
+    'url' in subject ? createMachine(new URL(subject.url), subject.options) : { boot: scriptBoots(subject) };
   parentPort?.postMessage('started');
   let request: Request = { type: 'ready' };
   let base: RemoteBase | undefined;

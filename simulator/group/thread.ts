@@ -3,10 +3,9 @@ import { extname } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { View } from '../../faults/disk/view.ts';
-import type { MachineOptions } from '../machine.ts';
 import { beat } from '../watchdog/guard.ts';
 import { Channel, channelEnds } from './channel.ts';
-import type { Message, ThreadData } from './protocol.ts';
+import type { GroupSubject, Message, ThreadData } from './protocol.ts';
 
 const EXTENSION = extname(new URL(import.meta.url).pathname);
 const MAIN = new URL(`thread-main${EXTENSION}`, import.meta.url);
@@ -22,9 +21,9 @@ export class Thread {
   readonly #started: Promise<unknown>;
   #isReady = false;
 
-  constructor(url: URL, options: MachineOptions) {
+  constructor(subject: GroupSubject) {
     const [own, end] = channelEnds();
-    const workerData: ThreadData = { end, url: url.href, options };
+    const workerData: ThreadData = { end, subject };
     this.#channel = new Channel(own);
     this.#worker = startWorker(workerData).on('error', () => {});
     this.#started = once(this.#worker, 'message');

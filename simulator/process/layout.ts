@@ -24,9 +24,10 @@ export class ReachedHome extends CannotCheck {
   }
 }
 
+const DEVICES = /^\/(dev|proc|sys)(\/|$)/;
 const OWN_FILE = fileURLToPath(import.meta.url);
 
-export function simulatedEnvironment(): Record<string, string> {
+function simulatedEnvironment(): Record<string, string> {
   return environmentFor(join(MOUNT, HOME_NAME), join(MOUNT, TEMPORARY_NAME));
 }
 
@@ -54,6 +55,29 @@ export function scenarioLayout(hasHome: boolean, file: string | undefined): Layo
           )
         : undefined,
   };
+}
+
+/** Where the command of `powercut run` finds its folders. */
+export interface CommandPlaces {
+  readonly binds: readonly Bind[];
+  readonly cwd: string;
+}
+
+/** A command may write only to its binds, to devices and to the real temporary folder. */
+export function commandLayout({ binds, cwd }: CommandPlaces): Layout {
+  const temporary = bindsAt(os.tmpdir(), undefined);
+  const refusalOf = (path: string): CannotCheck | undefined => {
+    const place = innermost([...binds, ...temporary], bindPath(path));
+    return (place ? temporary.includes(place) : DEVICES.test(path)) ? undefined : wroteElsewhere(path);
+  };
+  return { binds, cwd, environment: simulatedEnvironment(), refusalOf };
+}
+
+export function wroteElsewhere(path: string): CannotCheck {
+  return new CannotCheck(
+    `The command writes to ${path}, which is neither in the working folder nor in its own empty home.`,
+    'Run powercut in a folder that holds that path, or have the command write somewhere else.',
+  );
 }
 
 /** The real home, and those of its folders that the environment has moved out of it. */

@@ -21,20 +21,18 @@ const UNCAUGHT = 1;
 const HANDLER_FAILED = 7;
 
 export class ScriptProcess extends VirtualProcess {
-  readonly argv: string[];
+  argv: string[] = [];
   readonly stdout: Writable = this.#writable(1);
   readonly stderr: Writable = this.#writable(2);
   /** Set once it has exited. */
   status: number | undefined;
-  readonly #streams: StandardStreams;
+  #streams: StandardStreams = { input: Buffer.alloc(0), write: () => {} };
   #stdin: Readable | undefined;
   #bytesRead = 0;
   #isExiting = false;
 
-  constructor(host: SimulatorHost, settings: BootSettings, { file, args }: Script, streams: StandardStreams) {
+  constructor(host: SimulatorHost, settings: BootSettings) {
     super(host, settings);
-    this.argv = [process.execPath, file, ...args];
-    this.#streams = streams;
     // Node lets neither of these be replaced for one caller, so the script borrows them.
     const { exitCode } = process;
     const printsTo = { _stdout: Reflect.get(console, '_stdout'), _stderr: Reflect.get(console, '_stderr') };
@@ -44,6 +42,11 @@ export class ScriptProcess extends VirtualProcess {
       process.exitCode = exitCode;
       Object.assign(console, printsTo);
     });
+  }
+
+  begin({ file, args }: Script, streams: StandardStreams): void {
+    this.argv = [process.execPath, file, ...args];
+    this.#streams = streams;
   }
 
   get stdin(): Readable {
