@@ -1,6 +1,6 @@
 // What a recovery of a small C program costs, alone and with a 7 MB file beside its log, against the floor: starting the
 // checker under the same strace. Given the folder of another build, it measures that too, in turns.
-// Run: npm run build && npx tsx bench/native.ts [SECONDS] [OTHER-BUILD]
+// Run: npm run build && npx tsx bench/native.ts [STATES] [OTHER-BUILD]
 import { execFileSync, spawnSync } from 'node:child_process';
 import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
@@ -8,7 +8,7 @@ import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { requireStrace, straceCommand } from '../native/runner/launch.ts';
 
-const [seconds = '10', other] = process.argv.slice(2);
+const [states = '5000', other] = process.argv.slice(2);
 const builds = [fileURLToPath(new URL('..', import.meta.url)), ...(other ? [resolve(other)] : [])];
 const folder = mkdtempSync(`${tmpdir()}/bench-native-`);
 const program = `${folder}/ledger`;
@@ -49,7 +49,7 @@ function recoveryOf(build: string, setup: string): { cpuMs: number; perSecond: n
     if (verdict !== 'pass') throw new Error('The ledger should pass.');
     return { ...run, recoveries };
   };
-  const [start, whole] = [check('--states', '1'), check('--budget', seconds)];
+  const [start, whole] = [check('--states', '1'), check('--states', states)];
   const recoveries = whole.recoveries - start.recoveries;
   return {
     cpuMs: (whole.cpuMs - start.cpuMs) / recoveries,

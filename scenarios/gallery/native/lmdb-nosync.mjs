@@ -3,7 +3,7 @@ import { driven } from './drivers/driver.mjs';
 
 export const expected = [
   { faults: ['kill'], budget: 30, verdict: 'pass' },
-  { faults: ['power'], budget: 30, verdict: 'fail', some: ['lost'] },
+  { faults: ['power'], states: 20, verdict: 'fail', some: ['lost', 'unrecoverable'] },
 ];
 
 export default driven('lmdb', ['a 100', 'b 100'], 'writemap,nosync');
