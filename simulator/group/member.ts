@@ -56,7 +56,7 @@ export class Member implements Siblings {
   readonly #boot: Boot;
   readonly #process: VirtualProcess;
   /** By inode, the path that last reached it. A call on a descriptor is told by that. */
-  readonly #paths = new Map<number | undefined, string>();
+  readonly #paths = new Map<number, string>();
   /** How often it has paused with each label, since it last changed the disk. */
   readonly #repeats = new Map<string, number>();
   #lease = 0;
@@ -265,9 +265,10 @@ export class Member implements Siblings {
 
   #noteCall(call: string, given: string | undefined, error: string | undefined): void {
     const { latest, site } = this.#disk;
-    const path = given === undefined ? this.#paths.get(latest?.id) : (locate(given)?.text ?? given);
-    if (path === undefined) return;
-    if (!error) this.#paths.set(latest?.id, path);
+    const path = given === undefined ? latest && this.#paths.get(latest.id) : (locate(given)?.text ?? given);
+    // Resolving a path looks at the folder above `dir`, which no process can change.
+    if (path === undefined || path === '..') return;
+    if (!error && latest) this.#paths.set(latest.id, path);
     this.#call = { call, path, error, site };
   }
 }

@@ -93,16 +93,33 @@ const cached = (refresh) => ({
     return store;
   },
   async apply(store, item) {
-    while (!tryLock(store.dir)) await sleep(2000);
+    while (!tryLock(store.dir)) await sleep(4000);
     // Time for the watcher to hear of the last holder's change.
-    await sleep(100);
+    await sleep(1500);
     save(store.dir, (store.items = model.step(store.items, item)));
     unlock(store.dir);
   },
   read: ({ items }) => items,
 });
 
+/** The second operation waits for the file that the first makes. */
+const waiting = (order) => ({
+  ...base,
+  async apply(dir, item) {
+    if (item === 'a') return fs.mkdirSync(`${dir}/ready`);
+    if (order === 'look first' && fs.existsSync(`${dir}/ready`)) return;
+    await new Promise((resolve) => {
+      fs.watch(dir, resolve);
+      if (order === 'watch first' && fs.existsSync(`${dir}/ready`)) resolve();
+    });
+  },
+  read: (dir) => fs.existsSync(`${dir}/ready`),
+  model: { initial: false, step: (isReady, item) => isReady || item === 'a' },
+});
+
 export default {
+  watchFirst: waiting('watch first'),
+  lookFirst: waiting('look first'),
   unlocked: { ...base, apply: add },
   learned: { ...base, apply: add, model: undefined },
   sameTemporary: {
@@ -155,7 +172,7 @@ export default {
       for (const name of names) unlock(dir, name);
     },
   },
-  /** Both waiters find the lock of a dead process, and the slower one removes the faster one's. */
+  /** A waiter reads the pid of a holder that then exits, and removes the lock of the next one. */
   pidLock: {
     ...under(
       (dir) => {

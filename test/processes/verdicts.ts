@@ -3,14 +3,15 @@ import { check, type Options } from '../../index.ts';
 
 export const subject = (name: string) => new URL(`subjects.mjs#${name}`, import.meta.url);
 
-/** A subject, its faults, and the patterns of its findings. With none it must pass, and exhaustively. */
+/** A subject, its faults, and the patterns of its findings. With none it must pass: exhaustively, unless `states` is set. */
 export type Row = [name: string, faults: string, patterns: string[], options?: Options];
 
 export const QUICK: Row[] = [
   ['sameTemporary', 'none', ['shared temporary file']],
   ['mkdirLock', 'none', []],
   ['twoLocks', 'none', ['endless wait']],
-  ['watchedCache', 'none', []],
+  ['watchFirst', 'none', []],
+  ['lookFirst', 'none', ['endless wait']],
   ['stubborn', 'kill', []],
   ['apart', 'none', []],
 ];
@@ -23,15 +24,18 @@ export const SLOW: Row[] = [
   ['checkedLock', 'none', ['lost update']],
   ['impatientLock', 'none', ['lost update']],
   ['asyncLock', 'none', []],
+  ['watchedCache', 'none', []],
   ['staleCache', 'none', ['lost update']],
   ['singleInstance', 'none', []],
   ['singleInstance', 'kill', ['leftover file']],
-  ['pidLock', 'kill', ['lock broken'], { first: true }],
+  ['pidLock', 'none', ['lock broken'], { first: true }],
   ['clearedAtOpen', 'kill', ['endless wait'], { first: true }],
   ['seriesOfLocks', 'kill', []],
   ['swapByRename', 'none', ['lost update']],
   ['swapByLink', 'none', []],
-  ['mkdirLock', 'enospc', ['leftover file'], { first: true }],
+  ['swapByLink', 'enospc', [], { states: 500 }],
+  ['swapByLink', 'eio', [], { states: 500 }],
+  ['swapByLink', 'power,kill', [], { states: 2000, depth: 2 }],
 ];
 
 export async function hold([name, faults, patterns, options]: Row): Promise<void> {
@@ -42,5 +46,5 @@ export async function hold([name, faults, patterns, options]: Row): Promise<void
     ...options,
   } as Options);
   assert.deepEqual([...new Set(report.findings.map(({ pattern }) => pattern))], patterns, `${name} under ${faults}`);
-  assert(patterns.length > 0 || report.exhaustive, `${name} under ${faults} is not exhaustive`);
+  assert(patterns.length > 0 || report.exhaustive || options?.states, `${name} under ${faults} is not exhaustive`);
 }
