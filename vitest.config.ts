@@ -1,9 +1,11 @@
 import { dirname, join, relative, resolve } from 'node:path';
-import { defineConfig, type Plugin } from 'vitest/config';
+import { defineConfig, type Plugin, type TestProjectConfiguration } from 'vitest/config';
 
 const ROOT = import.meta.dirname;
 const SOURCE =
-  /^(index|register|(?:api|base|cli|diagnosis|faults|formats|histories|model|native|reports|scenarios|simulator|storage)\/.+)\.ts$/;
+  /^(index|register|(?:api|base|cli|diagnosis|faults|formats|histories|model|native|reports|run|scenarios|simulator|storage)\/.+)\.ts$/;
+/** `npm test` leaves these to `npm run test:slow`, so that it stays under 3 minutes. */
+const SLOW = 'test/**/*.slow.test.ts';
 
 /** A test that imports a source file gets its build, as users do. Node runs that faster than vitest runs the source. */
 const built: Plugin = {
@@ -15,18 +17,25 @@ const built: Plugin = {
   },
 };
 
-export default defineConfig({
+const project = (name: string, include: string, ...exclude: string[]): TestProjectConfiguration => ({
   plugins: [built],
   test: {
-    include: ['test/**/*.test.ts'],
-    exclude: ['**/node_modules/**', '**/fixtures/**'],
-    globalSetup: 'test/build.ts',
+    name,
+    include: [include],
+    exclude: ['**/node_modules/**', '**/fixtures/**', ...exclude],
     // A native finding's source lines take seconds. The one test of them turns them on.
     env: { POWERCUT_NATIVE_SITES: '0' },
     server: { deps: { external: [/\/dist\/.+\.js$/] } },
-    // One more than the two cores that the time limit is set for, since many tests wait for other processes.
-    maxWorkers: 3,
     testTimeout: 120_000,
     hookTimeout: 120_000,
+  },
+});
+
+export default defineConfig({
+  test: {
+    projects: [project('quick', 'test/**/*.test.ts', SLOW), project('slow', SLOW)],
+    globalSetup: 'test/build.ts',
+    // One more than the two cores that the time limit is set for, since many tests wait for other processes.
+    maxWorkers: 3,
   },
 });

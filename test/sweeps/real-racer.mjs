@@ -3,7 +3,7 @@ const { default: scenario } = await import(process.argv[2]);
 
 // proper-lockfile throws from a timer when it finds its lock gone.
 process.on('uncaughtException', () => {});
-process.on('message', async ({ dir, index, at }) => {
+async function race({ dir, index, at }) {
   while (Date.now() < at);
   try {
     await scenario.apply(await scenario.open({ dir }), scenario.operations[index]);
@@ -11,4 +11,5 @@ process.on('message', async ({ dir, index, at }) => {
   } catch {
     process.send(false);
   }
-});
+}
+process.on('message', (message) => void race(message));
