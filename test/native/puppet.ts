@@ -1,8 +1,11 @@
 import { afterAll } from 'vitest';
+import { mildest, type Choose } from '../../faults/choose.ts';
+import { PowerView } from '../../faults/crash/power-view.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import { walk } from '../../faults/disk/tree.ts';
 import type { View } from '../../faults/disk/view.ts';
 import type { BootSettings, Machine, StepResult } from '../../faults/machine.ts';
+import { PROFILES, rulesOf } from '../../faults/profiles.ts';
 import type * as native from '../../native/runner/machine.ts';
 
 // The built child starts several times faster than one that loads TypeScript.
@@ -36,6 +39,16 @@ export function puppet() {
   const run: typeof once = (...given) =>
     once(...given).catch((error) => (error.constructor.name === 'StartOver' ? run(...given) : Promise.reject(error)));
   return Object.assign(run, { caveats: () => Array.from(machine?.caveats ?? [], ({ code }) => code) });
+}
+
+/** Three unflushed files, each of two sectors. Counts the choices that a recovery causes, all of them "lost". */
+export async function recoverOn(run: ReturnType<typeof puppet>, code: string, lost = true) {
+  const { disk: before } = await run(`for (const name of 'abc') fs.writeFileSync(dir + '/' + name, 'x'.repeat(1024))`);
+  const topics: string[] = [];
+  const choose: Choose = (options, topic) => (topics.push(topic), lost ? options - 1 : 0);
+  const view = new PowerView(before.base, before.log, before.log.effects.length, rulesOf(PROFILES.posix), choose);
+  const settings = { disk: new Disk(view, 2), number: 2, last: true, peek: () => view.fork(mildest) };
+  return { ...(await run(code, settings)), topics };
 }
 
 export function filesOf(view: View) {

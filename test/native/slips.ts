@@ -1,4 +1,4 @@
-// Small programs with known verdicts, run through the command line. slips.test.ts runs a few, and a sweep runs all.
+// Small programs with known verdicts, run through the command line. slips.slow.test.ts runs a few, and a sweep runs all.
 import assert from 'node:assert/strict';
 import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';

@@ -4,6 +4,7 @@ import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import type { TestContext } from 'vitest';
 
 const MAIN = fileURLToPath(new URL('../../dist/cli/main.js', import.meta.url));
 
@@ -59,4 +60,11 @@ export class ScratchFolders {
 
 export function kindsOf(report: { findings: { kind: string }[] }) {
   return [...new Set(report.findings.map(({ kind }) => kind))].sort();
+}
+
+/** Folders that last as long as the test. */
+export function scratch(context: TestContext, files?: Record<string, string>, prepare?: string) {
+  const folders = new ScratchFolders(files, prepare);
+  context.onTestFinished(() => folders.remove());
+  return folders;
 }
