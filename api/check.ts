@@ -32,7 +32,7 @@ export async function check(given: unknown, options: Options = {}): Promise<Repo
     if (!fails && !settings.shard) refuseIfNoFaultApplied(headingOf(source, harness, settings), coverage);
 
     // All that follows only explains it.
-    const effort = effortFor(harness, settings);
+    const effort = effortFor(harness, settings, coverage);
     const { shrunk, leftOut } = await shrinkAll(harness, plan, counterexamples, effort.shrinking);
     const diagnosed = await diagnoseAll(shrunk, plan, effort.diagnosis);
     invariant(fails === diagnosed.length > 0, 'diagnosis keeps the verdict');

@@ -56,6 +56,8 @@ export interface Progress {
   readonly states: number;
   readonly recoveries: number;
   readonly failing: number;
+  /** Set once the search is over, while its failures are being explained. */
+  readonly stage?: 'shrinking' | 'proving' | 'filesystems' | undefined;
 }
 
 export interface Options<State = unknown> extends SearchOptions<State> {

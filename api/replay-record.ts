@@ -24,7 +24,7 @@ const EXTENSION = import.meta.url.slice(import.meta.url.lastIndexOf('.'));
 
 export function replayOf(source: Source, diagnosed: Diagnosed): Replay {
   const { executor, failure, finding } = diagnosed;
-  const { number, ids, operations } = executor.workload;
+  const { number, ids, operations, path } = executor.workload;
   const { faults, depth, profile, seed } = neededModel(diagnosed);
   const downtimes = new Set(crashesUpTo(failure.crash).map(({ cut }) => cut.downtime ?? DEFAULT_DOWNTIME));
   const isDefault = downtimes.size === 1 && downtimes.has(DEFAULT_DOWNTIME);
@@ -44,7 +44,7 @@ export function replayOf(source: Source, diagnosed: Diagnosed): Replay {
       ...(!isDefault && { downtime: [...downtimes] }),
     },
     ...(executor.harness.machine.traits.hasHome && { home: true }),
-    workload: { number, ids, digest: digestOfOperations(operations), values },
+    workload: { number, ids, digest: digestOfOperations(operations), path, values },
     calls: digestOfCalls(failure),
     boots: scheduleOf(failure),
   };

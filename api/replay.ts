@@ -17,7 +17,7 @@ import { find, type Found } from '../histories/search/find.ts';
 import { shrink } from '../histories/shrink/shrink.ts';
 import { checkFaultFree, hasWritten } from '../histories/validate/fault-free.ts';
 import { assumeValid, validate } from '../histories/validate/validate.ts';
-import { timeBudget } from './effort.ts';
+import { effortFor, timeBudget } from './effort.ts';
 import { liveFinding } from './findings.ts';
 import { withHarness } from './open-machine.ts';
 import type { ReplayOptions } from './option-types.ts';
@@ -47,7 +47,9 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
     const budget = timeBudget(harness, settings, settings.budget ?? DEFAULT_SECONDS);
     const coverage = new Coverage();
     const again = await executor.with({ meter: coverage }).failureOf(recorded.boots);
-    const hasKind = (failure: Failure): boolean => failure.kind === recorded.finding.kind;
+    // Diagnosis may have shown that what looks like a duplicate is partial.
+    const hasKind = ({ kind }: Failure): boolean =>
+      kind === recorded.finding.kind || (kind === 'duplicated' && recorded.finding.kind === 'partial');
     const fits = again !== undefined && hasKind(again) && (!deterministic || digestOfCalls(again) === recorded.calls);
     if (again) coverage.count(again, true);
 
@@ -64,7 +66,7 @@ export async function replay(file: string | URL, given?: unknown, options: Repla
 
     total.stopped = 'findings';
     const shortest = fits ? { executor, failure } : await shrink({ executor, failure }, () => true, budget);
-    const diagnosed = await diagnoseOne(shortest, goalOf(settings), budget.fromNow(DEFAULT_SECONDS / 2));
+    const diagnosed = await diagnoseOne(shortest, goalOf(settings), effortFor(harness, settings).diagnosis);
     if (options.export !== undefined)
       (await import('../native/runner/write-view.ts')).writeView(crashedDisk(diagnosed.failure), options.export);
     const isSame = fits || (!deterministic && hasKind(failure));
@@ -99,8 +101,12 @@ export async function withReplay<Result>(
 async function recordedWorkload({ scenario }: Source, { workload, options }: Replay, path: string): Promise<Workload> {
   const { number, ids, values, digest } = workload;
   // Drawn again if they can be, since a formatter may have sorted the keys of the recorded ones.
-  const found = withOnly(await workloadOf(scenario, options.seed, number), ids);
-  if (digestOfOperations(found.operations) === digest) return found;
+  const drawn = await workloadOf(scenario, options.seed, number, workload.path).catch((error: unknown) => {
+    // With another generator, the path may lead nowhere.
+    if (workload.path === undefined && !values) throw error;
+  });
+  const found = drawn && withOnly(drawn, ids);
+  if (found && digestOfOperations(found.operations) === digest) return found;
   if (values) return { number, ids, operations: values };
   throw new CannotCheck(
     `${path} no longer fits the scenario: the operations that it recorded have changed.`,

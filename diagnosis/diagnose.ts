@@ -1,82 +1,89 @@
 /**
- * From shrunk failing histories to findings. Each runs once more with source lines, flushes are inserted until it passes,
- * and a short search on each real profile says which of them reach it. The verdict is already decided.
+ * From shrunk failing histories to findings. Each runs once more with source lines, and experiments find its cause. Then
+ * a short search on each real profile says which of them reach it. The verdict is already decided.
  */
-import type { Finding } from '../formats/report.ts';
+import type { Finding, Identity } from '../formats/report.ts';
 import type { Executor } from '../histories/execute/executor.ts';
-import { lossesOf } from '../histories/execute/losses.ts';
 import { scheduleOf, type Failure } from '../histories/execute/verdict.ts';
 import type { Budget } from '../histories/search/budget.ts';
 import type { Goal } from '../histories/search/search.ts';
-import { signatureOf, type Signature } from '../histories/search/signature.ts';
+import { signatureOf } from '../histories/search/signature.ts';
 import type { Shrunk } from '../histories/shrink/shrink-all.ts';
 import type { FailingHistory } from '../histories/shrink/shrink.ts';
-import { causeOf, faultlessCause, type Cause } from './cause.ts';
-import { failsAnyRestart, isRace } from './faultless.ts';
-import { findingOf } from './finding.ts';
-import { repairByFlushes } from './flush-repair.ts';
-import { CauseFilter, fewestCausesFirst, realFirst } from './one-per-cause.ts';
-import { causeAmongProcesses } from './processes/blame.ts';
+import { causeOf, type Cause, type CauseBudgets } from './cause.ts';
+import { findingOf, kindOf } from './finding.ts';
+import { HarmedPaths } from './identity/harmed-paths.ts';
+import { idOf } from './identity/id.ts';
+import { fewestCausesFirst, onePerCauseAndKind, realFirst, type Showing } from './one-per-cause.ts';
 import { profilesReaching } from './real-profiles.ts';
 
 export interface Diagnosed extends FailingHistory {
   readonly finding: Omit<Finding, 'replay'>;
-  /** The lines to change. Shards need it to agree on one finding for each cause. */
-  readonly place: string | undefined;
 }
+
+/** Shards need `showing` to agree on one finding for each cause. */
+export type Grouped = Shrunk & Diagnosed & { readonly showing: Showing };
 
 /** Each gives the budget for one step. */
-export interface DiagnosisBudgets {
-  cause(): Budget;
+export interface DiagnosisBudgets extends CauseBudgets {
   profiles(): Budget;
+  /** Only where a baseline may judge the findings. */
+  readonly identity?: (() => Budget) | undefined;
 }
 
-/** One finding for each cause. */
+/** One finding for each cause and kind. */
 export async function diagnoseAll(
   histories: readonly Shrunk[],
   goal: Goal,
   budgets: DiagnosisBudgets,
-): Promise<(Shrunk & Diagnosed)[]> {
+): Promise<Grouped[]> {
   const signatures = histories.map(({ signature }) => signature);
-  const filter = new CauseFilter();
-  const diagnosed: (Shrunk & Diagnosed)[] = [];
+  const harmed = new Map<Executor, HarmedPaths>();
+  const explained = [];
   for (const shrunk of histories.toSorted(fewestCausesFirst)) {
-    const budget = budgets.cause();
+    const { whole } = shrunk;
     // Many quick steps must still let a signal through.
-    await budget.allowsMore();
-    const history = await withSites(shrunk, budget);
-    const cause = await causeFor(history, shrunk.whole, goal, signatures, budget);
-    if (!filter.isNew(cause.key, cause.place, history.failure.kind)) continue;
-    const profiles = await profilesReaching(history, goal, budgets.profiles());
-    diagnosed.push({ ...shrunk, ...history, place: cause.place, finding: findingOf(history, cause, profiles) });
+    await budgets.cause().allowsMore();
+    const history = await withSites(shrunk, budgets.wholeProof());
+    const asDrawn =
+      shrunk.asDrawn.failure === shrunk.failure ? history : await withSites(shrunk.asDrawn, budgets.wholeProof());
+    const cause = await causeOf(history, { whole, asDrawn, signatures }, goal, budgets);
+    if (budgets.identity && !harmed.has(whole)) harmed.set(whole, await HarmedPaths.in(whole));
+    const paths = harmed.get(whole);
+    const identity = paths && budgets.identity && (await identityOf(history, cause, paths, budgets.identity()));
+    const { id, line, marks, pattern, flushes } = cause;
+    const isTentative = pattern === 'unknown' || (pattern === 'missing flush' && flushes.length === 0);
+    const showing = { id, line, marks, kind: kindOf(history, cause), isTentative, identity };
+    explained.push({ history: { ...shrunk, ...history }, cause, showing });
+  }
+
+  const diagnosed: Grouped[] = [];
+  for (const [{ history, cause, showing }, names] of onePerCauseAndKind(explained)) {
+    const marks = await profilesReaching(history, goal, budgets.profiles());
+    const finding = findingOf(history, cause, names, marks);
+    diagnosed.push({ ...history, finding, showing: { ...showing, identity: names.identity } });
   }
   return diagnosed.sort(realFirst);
 }
 
-export async function diagnoseOne(found: FailingHistory, goal: Goal, budget: Budget): Promise<Diagnosed> {
-  const history = await withSites(found, budget);
-  const cause = await causeFor(history, history.executor, goal, [], budget);
-  const profiles = await profilesReaching(history, goal, budget);
-  return { ...history, place: cause.place, finding: findingOf(history, cause, profiles) };
+export async function diagnoseOne(found: FailingHistory, goal: Goal, budgets: DiagnosisBudgets): Promise<Diagnosed> {
+  const history = await withSites(found, budgets.wholeProof());
+  const cause = await causeOf(history, { whole: history.executor, asDrawn: history, signatures: [] }, goal, budgets);
+  const marks = await profilesReaching(history, goal, budgets.profiles());
+  return { ...history, finding: findingOf(history, cause, { id: cause.id, cause: cause.id }, marks) };
 }
 
-/** A fix is proven on `whole`, the workload that the history was shrunk from. */
-async function causeFor(
+async function identityOf(
   history: FailingHistory,
-  whole: Executor,
-  goal: Goal,
-  signatures: readonly Signature[],
+  cause: Cause,
+  harmed: HarmedPaths,
   budget: Budget,
-): Promise<Cause> {
-  const amongProcesses = await causeAmongProcesses(history, budget);
-  if (amongProcesses) return amongProcesses;
-  if (await isRace(history.executor)) return faultlessCause(history, 'race');
-  const mayTry = lossesOf(history.failure).length > 0 && !budget.isSpent;
-  const repair = mayTry ? await repairByFlushes(history, whole, goal, signatures, budget) : undefined;
-  const cause = await causeOf(history, repair, mayTry && !budget.isSpent);
-  const isSettled = cause.flushes.length > 0 || cause.pattern === 'acknowledged early';
-  if (!isSettled && (await failsAnyRestart(history.executor))) return faultlessCause(history, 'not restored');
-  return history.executor.harness.shapes.sitesTellCalls ? cause : { ...cause, place: undefined };
+): Promise<Identity> {
+  const { executor, failure } = history;
+  const own = harmed.of(failure, executor.workload);
+  const targets = cause.flushes.map(({ target }) => target).sort();
+  const lastingId = own.length > 0 ? idOf([failure.kind, cause.pattern, ...targets, ...own].join()) : cause.id;
+  return { ids: [cause.id], lastingId, paths: await harmed.ofAllLike(history, budget) };
 }
 
 /** Stacks are slow to gather, so only a failure that will be told gets them. */

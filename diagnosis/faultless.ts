@@ -5,6 +5,7 @@ import type { Executor } from '../histories/execute/executor.ts';
 import { Exploration } from '../histories/search/exploration.ts';
 
 const MOST_ORDERS_TRIED = 100;
+const MOST_RESTARTS_TRIED = 20;
 
 /** Whether the operations go wrong with no fault when they overlap, and right when they take turns. */
 export async function isRace(executor: Executor): Promise<boolean> {
@@ -22,6 +23,14 @@ export async function isRace(executor: Executor): Promise<boolean> {
 /** Whether a clean close and a reopen are enough, after operations that take turns. */
 export function failsAnyRestart(executor: Executor): Promise<boolean> {
   return endsWrong(executor.with({ concurrency: 1, processes: 1 }), NO_FAULT);
+}
+
+/** Whether they are enough if the next operation follows. */
+export async function failsRestartBetween(executor: Executor): Promise<boolean> {
+  for (let done = 1; done < Math.min(executor.workload.ids.length, MOST_RESTARTS_TRIED); done++)
+    if (await endsWrong(executor.with({ concurrency: 1, processes: 1 }), { ...NO_FAULT, length: () => done }))
+      return true;
+  return false;
 }
 
 async function endsWrong(executor: Executor, chooser: Chooser): Promise<boolean> {

@@ -1,20 +1,18 @@
-import { digestOf } from '../base/digest.ts';
 import { isCrash, type FaultClass } from '../faults/fault-classes.ts';
-import type { Finding, Pattern } from '../formats/report.ts';
-import { faultsOf, injectedBefore } from '../histories/execute/trace.ts';
+import type { Finding } from '../formats/report.ts';
+import { faultsOf } from '../histories/execute/trace.ts';
 import type { FailingHistory } from '../histories/shrink/shrink.ts';
 import { isStepFailure } from '../model/observation.ts';
 import type { FindingKind } from '../model/scenario.ts';
-import { NO_FAULT_NEEDED, type Cause } from './cause.ts';
+import type { Cause } from './cause.ts';
+import { isMixOf } from './mixed-states.ts';
+import type { Names } from './one-per-cause.ts';
 import type { Marks } from './real-profiles.ts';
 import { differenceOf, show } from './show.ts';
 import { crashedDisk, symptomsOf } from './symptoms.ts';
 import { entriesOf, timelineOf } from './timeline.ts';
 
 export const MOST_EXPECTED = 6;
-
-const ONLY_AT_PAGES =
-  'The real filesystems stop a write only at a 4 KiB boundary: check with larger data to see it there.';
 
 const WHAT: Readonly<Record<FindingKind, string>> = {
   lost: 'an acknowledged write is lost',
@@ -34,23 +32,29 @@ const AFTER: Readonly<Record<FaultClass, string>> = {
   none: 'a restart, with no fault',
 };
 
-export function findingOf(history: FailingHistory, cause: Cause, marks: Marks): Omit<Finding, 'replay'> {
+/** Half of an operation can leave the very state that repeating an earlier one would. */
+export function kindOf({ failure: { kind, observation, oracle } }: FailingHistory, { pattern }: Cause): FindingKind {
+  if (kind !== 'duplicated' || pattern === 'applied twice' || isStepFailure(observation)) return kind;
+  const right = oracle.states.map(({ value }) => value);
+  return isMixOf(observation.value, right) ? 'partial' : kind;
+}
+
+export function findingOf(history: FailingHistory, cause: Cause, names: Names, marks: Marks): Omit<Finding, 'replay'> {
   const { failure } = history;
-  const { kind, observation, oracle } = failure;
+  const { observation, oracle } = failure;
+  const kind = kindOf(history, cause);
   const faults = faultsOf(failure.crash, failure.within);
   const fault = faults.find((it) => !isCrash(it)) ?? (faults.includes('power') ? 'power' : 'kill');
   const expected = oracle.states.slice(-MOST_EXPECTED);
   const latest = expected.at(-1);
   const threw = isStepFailure(observation);
-  const isSmallShortWrite =
-    injectedBefore(failure.crash)?.written !== undefined && !Object.values(marks.profiles).includes(true);
   let what = WHAT[kind];
   if (threw && (observation.step === 'apply' || observation.step === 'close')) what = 'the next write fails';
   else if (threw && observation.hung) what = 'recovery hangs';
   const afterFaults = `after ${faults.map((it) => AFTER[it]).join(' and ')}`;
-  const when = cause.when ?? (NO_FAULT_NEEDED as Partial<Record<Pattern, string>>)[cause.pattern] ?? afterFaults;
+  const when = cause.when ?? afterFaults;
   return {
-    id: digestOf(cause.key).slice(0, 10),
+    ...names,
     kind,
     fault,
     faults,
@@ -64,7 +68,9 @@ export function findingOf(history: FailingHistory, cause: Cause, marks: Marks): 
     disk: entriesOf(crashedDisk(failure)),
     ...marks,
     pattern: cause.pattern,
-    fix: cause.fix + (isSmallShortWrite ? ` ${ONLY_AT_PAGES}` : ''),
+    explanation: cause.explanation,
+    stack: cause.stack,
+    fix: cause.fix,
     flushes: cause.flushes,
   };
 }

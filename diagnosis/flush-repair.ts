@@ -17,6 +17,7 @@ import { find, type Found } from '../histories/search/find.ts';
 import type { Goal } from '../histories/search/search.ts';
 import { causeOfLoss, type Signature } from '../histories/search/signature.ts';
 import { neededModel, shrink, type FailingHistory } from '../histories/shrink/shrink.ts';
+import { callerOf, stackOf } from './calls.ts';
 import { stepOf } from './timeline.ts';
 
 const MOST_INSERTIONS = 6;
@@ -24,8 +25,16 @@ const STATES_IN_PROOF = 3000;
 
 export interface Repair extends Pick<Found, 'isComplete' | 'sawOthers'> {
   readonly flushes: readonly Flush[];
+  /** Of the call that each follows. */
+  readonly stacks: readonly (readonly string[])[];
   /** Of the search that proved it. */
   readonly recoveries: number;
+}
+
+/** For the proof on the shrunk workload, and for the one on the whole. */
+export interface ProofLimits {
+  readonly small: Budget;
+  readonly whole: Budget;
 }
 
 interface FlushCandidate extends Insertion {
@@ -34,6 +43,7 @@ interface FlushCandidate extends Insertion {
 
 interface Proof extends Found {
   readonly holds: boolean;
+  readonly insertions: readonly FlushCandidate[];
 }
 
 /** The fewest flushes with which the whole workload no longer shows a failure's cause, if any do that. */
@@ -42,11 +52,11 @@ export async function repairByFlushes(
   whole: Executor,
   goal: Goal,
   otherFindings: readonly Signature[],
-  budget: Budget,
+  limits: ProofLimits,
 ): Promise<Repair | undefined> {
   // A history has one I/O fault, so a second flush beside the one that failed would seem to help.
   if (injectedBefore(history.failure.crash)?.call === 'fsync') return undefined;
-  const prover = new Prover(history, whole, goal, otherFindings, budget);
+  const prover = new Prover(history, whole, goal, otherFindings, limits);
   const wasKilled = crashesUpTo(history.failure.crash).some(({ cut }) => cut.crash === 'kill');
   const candidatesOf = (loss: Loss): FlushCandidate[] => {
     const { shapes } = whole.harness;
@@ -76,12 +86,9 @@ export async function repairByFlushes(
     proof = without;
   }
   const { isComplete, sawOthers, coverage } = proof;
-  return {
-    flushes: chosen.map((it) => flushOf(sited(it, history))),
-    isComplete,
-    sawOthers,
-    recoveries: coverage.recoveries,
-  };
+  const insertions = proof.insertions.map((it) => sited(it, history));
+  const stacks = insertions.map(({ effect }) => stackOf(effect));
+  return { flushes: insertions.map(flushOf), stacks, isComplete, sawOthers, recoveries: coverage.recoveries };
 }
 
 /** Searches for one failure's cause with flushes inserted, and tells it from the causes of other findings. */
@@ -89,17 +96,17 @@ class Prover {
   readonly #history: FailingHistory;
   readonly #whole: Executor;
   readonly #goal: Goal;
-  readonly #budget: Budget;
+  readonly #limits: ProofLimits;
   /** What the failure lost. */
   readonly #causes: readonly string[];
   /** What each other finding needs. */
   readonly #rivals: (readonly string[])[];
 
-  constructor(history: FailingHistory, whole: Executor, goal: Goal, others: readonly Signature[], budget: Budget) {
+  constructor(history: FailingHistory, whole: Executor, goal: Goal, others: readonly Signature[], limits: ProofLimits) {
     this.#history = history;
     this.#whole = whole;
     this.#goal = goal;
-    this.#budget = budget;
+    this.#limits = limits;
     this.#causes = this.#lostIn(history.failure);
     this.#rivals = others.filter(({ stoppedAt }) => stoppedAt === undefined).map(({ causes }) => causes);
   }
@@ -109,16 +116,27 @@ class Prover {
     return lossesOf(failure).filter((loss) => this.#causes.includes(causeOfLoss(this.#whole.harness, loss)));
   }
 
-  /** Time may run out on the whole workload, but the shrunk one must be seen through. */
-  async prove(insertions: readonly Insertion[]): Promise<Proof> {
-    const { executor } = this.#history;
-    const small = await this.#proveOn(executor, insertions);
-    if (!small.holds || executor.workload.ids.length === this.#whole.workload.ids.length) return small;
-    const large = await this.#proveOn(this.#whole, insertions);
-    return { ...large, holds: !large.failure };
+  /** A call in a helper gets its flush only for the caller at fault, if that is enough. */
+  async prove(insertions: readonly FlushCandidate[]): Promise<Proof> {
+    const { effects } = this.#history.failure.crash.trace.disk.log;
+    const narrow = insertions.map((it) => ({ ...it, caller: callerOf(it.effect, effects) }));
+    const proof = narrow.some(({ caller }) => caller) ? await this.#proveOnBoth(narrow) : undefined;
+    return proof?.holds ? proof : this.#proveOnBoth(insertions);
   }
 
-  async #proveOn(unpatched: Executor, insertions: readonly Insertion[]): Promise<Proof> {
+  /** Time may run out on the whole workload, but the shrunk one must be seen through. */
+  async #proveOnBoth(insertions: readonly FlushCandidate[]): Promise<Proof> {
+    const { executor } = this.#history;
+    const small = await this.#proveOn(executor, insertions, this.#limits.small);
+    if (!small.holds || isSameWork(executor, this.#whole)) return small;
+    const large = await this.#proveOn(this.#whole, insertions, this.#limits.whole);
+    if (large.failure) return large;
+    return large.holds || large.coverage.recoveries > small.coverage.recoveries
+      ? { ...large, holds: true }
+      : { ...small, isComplete: false };
+  }
+
+  async #proveOn(unpatched: Executor, insertions: readonly FlushCandidate[], budget: Budget): Promise<Proof> {
     const patch = { insertions, skipped: [] };
     const executor = unpatched.with({
       model: neededModel(this.#history),
@@ -126,12 +144,12 @@ class Prover {
       cache: new RecoveryCache(),
       patch,
     });
-    const found = await find(executor, this.#needsCulprit(), STATES_IN_PROOF, this.#budget);
+    const found = await find(executor, this.#needsCulprit(), STATES_IN_PROOF, budget);
     const { failure, isComplete, coverage } = found;
     const rival = failure && (await this.#rivalIn({ executor, failure }));
-    if (!rival) return { ...found, holds: !failure && (isComplete || coverage.states >= STATES_IN_PROOF) };
+    if (!rival) return { ...found, insertions, holds: !failure && (isComplete || coverage.states >= STATES_IN_PROOF) };
     this.#rivals.push(rival);
-    return this.#proveOn(unpatched, insertions);
+    return this.#proveOn(unpatched, insertions, budget);
   }
 
   #needsCulprit(): (failure: Failure) => boolean {
@@ -149,7 +167,7 @@ class Prover {
   /** A shard, or a search that was cut short, does not know every other cause. Shrinking brings it out. */
   async #rivalIn(found: FailingHistory): Promise<string[] | undefined> {
     if (isSubset(this.#lostIn(found.failure), this.#causes)) return undefined;
-    const needed = this.#lostIn((await shrink(found, this.#goal.isWanted, this.#budget)).failure);
+    const needed = this.#lostIn((await shrink(found, this.#goal.isWanted, this.#limits.small)).failure);
     return needed.length > 0 && !needed.some((cause) => this.#causes.includes(cause)) ? needed : undefined;
   }
 
@@ -165,11 +183,16 @@ function sited(candidate: FlushCandidate, { executor, failure }: FailingHistory)
   return twin?.site ? { ...candidate, effect: twin } : candidate;
 }
 
-function flushOf({ effect, target, atOpen }: FlushCandidate): Flush {
+function isSameWork({ workload: a }: Executor, { workload: b }: Executor): boolean {
+  return a.ids.length === b.ids.length && a.operations.every((operation, place) => operation === b.operations[place]);
+}
+
+function flushOf({ effect, target, caller, atOpen }: FlushCandidate): Flush {
   return {
     target: target === 'file' ? 'file' : 'directory',
     path: flushedPath(effect, target),
     after: stepOf(effect),
+    ...(caller && { caller }),
     ...(atOpen && { atOpen }),
   };
 }

@@ -15,19 +15,37 @@ import { validate } from '../histories/validate/validate.ts';
 
 const STATES_PER_PROFILE = 1000;
 
-export type Marks = Pick<Finding, 'profiles' | 'documentedProfiles'>;
+export type Marks = Pick<Finding, 'profiles' | 'documentedProfiles' | 'withLargerData'>;
 
 /** Which filesystems can do this, by a short search of the shrunk workload on each. */
 export async function profilesReaching(history: FailingHistory, goal: Goal, budget: Budget): Promise<Marks> {
+  const withLargerData: string[] = [];
   const marksOf = async (names: readonly (keyof typeof PROFILES)[]): Promise<Finding['profiles']> => {
     const marks: Record<string, boolean | null> = {};
-    for (const name of names) marks[name] = await reaches(PROFILES[name], history, goal, budget);
+    for (const name of names) {
+      const isReached = await reaches(PROFILES[name], history, goal, budget);
+      // Small data is no guarantee: the same code would tear there too, once a write spans two pages.
+      const ifLarger = isReached === false && (await reachesIfLarger(PROFILES[name], history, goal, budget));
+      if (ifLarger) withLargerData.push(name);
+      marks[name] = ifLarger === false ? isReached : null;
+    }
     return marks;
   };
   const profiles = await marksOf(REAL_PROFILES);
   // A real program would make other calls on another system.
-  if (!history.executor.harness.machine.traits.inProcess) return { profiles };
-  return { profiles, documentedProfiles: await marksOf(DOCUMENTED_PROFILES) };
+  const { inProcess } = history.executor.harness.machine.traits;
+  const documented = inProcess && { documentedProfiles: await marksOf(DOCUMENTED_PROFILES) };
+  return { profiles, ...documented, ...(withLargerData.length > 0 && { withLargerData }) };
+}
+
+async function reachesIfLarger(
+  profile: Profile,
+  history: FailingHistory,
+  goal: Goal,
+  budget: Budget,
+): Promise<boolean | null> {
+  const guarantees = profile.guarantees.filter((guarantee) => guarantee !== 'whole-pages');
+  return guarantees.length < profile.guarantees.length && reaches({ ...profile, guarantees }, history, goal, budget);
 }
 
 async function reaches(profile: Profile, history: FailingHistory, goal: Goal, budget: Budget): Promise<boolean | null> {

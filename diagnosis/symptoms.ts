@@ -7,7 +7,7 @@ import type { Inode, View } from '../faults/disk/view.ts';
 import type { Symptom } from '../formats/report.ts';
 import { isAtRest } from '../histories/execute/trace.ts';
 import type { Failure } from '../histories/execute/verdict.ts';
-import { inodeOf } from './read-set.ts';
+import { inodeOf } from './calls.ts';
 import { stepAround } from './step-spans.ts';
 
 const MOST_BYTES_SCANNED = 2 ** 22;

@@ -40,6 +40,8 @@ export interface Replay {
     readonly number: number;
     readonly ids: readonly number[];
     readonly digest: string;
+    /** fast-check's path to the values, if they were shrunk. */
+    readonly path?: string | undefined;
     readonly values?: unknown[] | undefined;
   };
   readonly calls: string;

@@ -63,6 +63,8 @@ export interface Flush {
   readonly target: 'file' | 'directory';
   readonly path: string;
   readonly after: CallStep;
+  /** If that call is in a helper, the `file:line` of the one caller that needs the flush. */
+  readonly caller?: string;
   /** Set when the flush belongs in the next `open`, since a kill can come right after the call. */
   readonly atOpen?: boolean;
 }
@@ -89,11 +91,29 @@ export type Pattern =
   | 'endless wait'
   | 'survivor'
   | 'not restored'
-  | 'several steps';
+  | 'several steps'
+  | 'wrong order'
+  | 'incomplete recovery'
+  | 'name reused'
+  | 'used after failure'
+  | 'unsafe cleanup'
+  | 'unknown';
+
+/** What a baseline knows a finding by. It may change between releases. */
+export interface Identity {
+  /** Its own id, and those of the failures that it stands for. */
+  readonly ids: readonly string[];
+  /** An id that holds no temporary name. */
+  readonly lastingId: string;
+  /** The files that it harms. */
+  readonly paths: readonly string[];
+}
 
 export interface Finding {
-  /** Names the cause. It stays the same when lines move, so a baseline can hold it. */
+  /** Names the finding. It stays the same when lines move, so a baseline can hold it. */
   readonly id: string;
+  /** Findings with one cause share this. It is the `id` of one of them. */
+  readonly cause: string;
   readonly kind: FindingKind;
   /** The I/O fault if the history needs one, or else its last crash, or `none`. */
   readonly fault: FaultClass;
@@ -117,7 +137,13 @@ export interface Finding {
   readonly profiles: Readonly<Record<string, boolean | null>>;
   /** The same for `ntfs` and `apfs`, which come from documentation. Also null where the subject cannot run there. Not for `native`. */
   readonly documentedProfiles?: Readonly<Record<string, boolean | null>>;
+  /** The profiles that are null because they reach it only if a write crosses a 4 KiB boundary, as none here does. */
+  readonly withLargerData?: readonly string[];
   readonly pattern: Pattern;
+  /** The smallest change with which the history passes. Null where the history says all, or where none was found. */
+  readonly explanation: string | null;
+  /** The subject's frames at the call at fault, as `file:line`, the innermost first. */
+  readonly stack: readonly string[];
   readonly fix: string;
   /** The fewest flushes that remove the finding, proven by checking again. Empty where none helps. */
   readonly flushes: readonly Flush[];
@@ -125,6 +151,10 @@ export interface Finding {
   readonly replay: string | null;
   /** With a baseline: whether it accepts this finding, which then fails nothing. */
   readonly accepted?: boolean;
+  /** With a baseline that accepts it only for other files: those that are new. */
+  readonly newPaths?: readonly string[];
+  /** With a baseline, and in a shard. */
+  readonly identity?: Identity;
 }
 
 /** A finding, in the process that found it. */

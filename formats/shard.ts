@@ -60,7 +60,7 @@ export function ownVersion(): string {
 
 /** Leaves out what a baseline changes. */
 function checksumOf(report: ShardReport): string {
-  const findings = report.findings.map((finding) => ({ ...finding, accepted: undefined }));
+  const findings = report.findings.map((finding) => ({ ...finding, accepted: undefined, newPaths: undefined }));
   const shard = { ...report.shard, checksum: undefined };
   return digestOf(canonicalJson({ ...report, verdict: undefined, staleBaseline: undefined, findings, shard }));
 }

@@ -3,7 +3,7 @@ import type { Finding } from '../formats/report.ts';
 import { isMishap, objectOf, rowsOf, type Room, type Row } from './rows.ts';
 
 /** Which process came when is the whole story, so little is folded. */
-export const LANES: Room = { most: 80, first: 30, last: 30, around: 1 };
+export const LANES: Room = { whole: 80, most: 80, first: 30, last: 30, around: 1 };
 
 const WIDEST_COLUMN = 48;
 const GAP = 3;

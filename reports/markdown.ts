@@ -1,7 +1,16 @@
 import type { Finding, Report } from '../formats/report.ts';
 import { counted, plain, plainLines } from './plain.ts';
 import { storyLines } from './text.ts';
-import { coverageOf, notesOf, replayCommand, titleOf, verdictOf, type Labelled, type Result } from './wording.ts';
+import {
+  coverageOf,
+  notesOf,
+  replayCommand,
+  titleOf,
+  toldFindings,
+  verdictOf,
+  type Labelled,
+  type Result,
+} from './wording.ts';
 
 const MOST_ENTRIES = 20;
 
@@ -14,7 +23,7 @@ export function markdown(results: readonly Result[]): string {
     return [
       `## ${escaped(verdictOf(report).text)}`,
       list(coverageOf(report)),
-      ...report.findings.flatMap((finding) => findingBlocks(report, finding)),
+      ...toldFindings(report).flatMap((finding) => findingBlocks(report, finding)),
     ];
   });
   return `${[...blocks, 'Checked by powercut, on a simulated disk.'].filter(Boolean).join('\n\n')}\n`;

@@ -14,13 +14,16 @@ export type Row =
 
 /** When to fold, and how many steps stay: at the start, at the end, and on each side of a key call. */
 export interface Room {
+  /** Past this many steps, the operations that play no part are folded. */
+  readonly whole: number;
+  /** Past this many, all is folded but what lies around a key call. */
   readonly most: number;
   readonly first: number;
   readonly last: number;
   readonly around: 0 | 1;
 }
 
-export const LIST: Room = { most: 30, first: 3, last: 8, around: 1 };
+export const LIST: Room = { whole: 12, most: 30, first: 3, last: 8, around: 1 };
 
 const LONGEST_OPERATION = 100;
 const SHORTEST_FOLD = 3;
@@ -37,8 +40,10 @@ export function rowsOf(finding: Finding, room: Room): Row[] {
   const steps =
     history[0]?.type === 'open' && !history[0].process && history[1]?.type !== 'call' ? history.slice(1) : history;
   const rows = withActors(worded(finding, steps));
-  if (rows.length <= room.most) return rows;
-  const shown = placesToShow(rows, room);
+  if (rows.length <= room.whole) return rows;
+  const idle = idlePlaces(rows);
+  const near = rows.length - idle.size > room.most ? placesToShow(rows, room) : rows.keys();
+  const shown = new Set([...near].filter((at) => !idle.has(at)));
   const folded: Row[] = [];
   for (let at = 0; at < rows.length;) {
     let end = at;
@@ -50,11 +55,12 @@ export function rowsOf(finding: Finding, room: Room): Row[] {
   return folded;
 }
 
-function worded({ fix, flushes }: Finding, steps: readonly Step[]): Row[] {
+function worded({ fix, explanation, flushes }: Finding, steps: readonly Step[]): Row[] {
   let [inFlight, hasCrashed, overlaps] = [0, false, false];
+  const told = `${fix} ${explanation?.replaceAll(/ at \d+(?= \()/g, '')}`;
   const isNamed = ({ call, path, to, site }: CallStep): boolean =>
     flushes.some(({ after }) => after.call === call && after.path === path && after.site === site) ||
-    fix.includes(`${call} ${to ? `to ${to}` : `of ${path}`} (${site})`);
+    [')', ','].some((end) => told.includes(`${call} ${to ? `to ${to}` : `of ${path}`} (${site}${end}`));
   return steps.map((step, at): Row => {
     if (step.type === 'call') {
       const { path, to, detail, site } = step;
@@ -100,6 +106,23 @@ function withActors(rows: readonly Row[]): Row[] {
     const text = row.by.length > LONGEST_OPERATION * 2 ? `${row.by.slice(0, LONGEST_OPERATION)}…` : row.by;
     return [{ type: 'actor', text: plain(row.by.startsWith('apply(') ? `${text} goes on` : text) }, row];
   });
+}
+
+/** The steps of operations that ran alone, were acknowledged, and lost nothing. The last before a crash always shows. */
+function idlePlaces(rows: readonly Row[]): Set<number> {
+  const idle = new Set<number>();
+  const last = rows.findLastIndex(({ type }) => type === 'apply');
+  let [start, inFlight] = [0, 0];
+  for (const [at, row] of rows.slice(0, Math.max(0, last)).entries()) {
+    if (row.type === 'crash') inFlight = 0;
+    if (row.type === 'apply' && inFlight++ === 0) start = at;
+    if ((row.type !== 'acknowledged' && row.type !== 'failed') || --inFlight > 0) continue;
+    const calls = rows.slice(start + 1, at);
+    const isIdle = calls.every((it) => it.type === 'call' && !isMishap(it.fate));
+    if (isIdle && row.type === 'acknowledged' && rows[at + 1]?.type !== 'crash')
+      for (let place = start; place <= at; place++) idle.add(place);
+  }
+  return idle;
 }
 
 function placesToShow(rows: readonly Row[], { first, last, around }: Room): Set<number> {

@@ -2,7 +2,7 @@ import type { Finding, Report } from '../formats/report.ts';
 import { laneLines, processesIn } from './lanes.ts';
 import { plain } from './plain.ts';
 import { isMishap, LIST, objectOf, rowsOf, type Row } from './rows.ts';
-import { coverageOf, expectedOf, markOf, notesOf, replayCommand, titleOf, verdictOf } from './wording.ts';
+import { coverageOf, expectedOf, markOf, notesOf, replayCommand, titleOf, toldFindings, verdictOf } from './wording.ts';
 
 const WIDEST_OBJECT = 64;
 const WIDEST_STATES = 100;
@@ -17,9 +17,10 @@ const painted: Paint = (style, text) => `\x1b[${CODES[style]}m${text}\x1b[0m`;
 
 export function reportText(report: Report, { colour = false }: { colour?: boolean } = {}): string {
   const paint = colour ? painted : unpainted;
-  return [...report.findings.map((finding) => findingText(report, finding, paint)), closingText(report, paint)].join(
-    '\n\n',
-  );
+  return [
+    ...toldFindings(report).map((finding) => findingText(report, finding, paint)),
+    closingText(report, paint),
+  ].join('\n\n');
 }
 
 export function findingText(report: Report, finding: Finding, paint = unpainted): string {

@@ -1,4 +1,5 @@
 // The sentences that every form of a report shares. They come out plain, and each form escapes them in its own way.
+import { groupBy } from '../base/lists.ts';
 import type { Finding, ReplayReport, Report } from '../formats/report.ts';
 import { counted, plain, shellWord } from './plain.ts';
 import { objectOf } from './rows.ts';
@@ -23,10 +24,11 @@ export function replayCommand({ replay }: Finding): string | undefined {
 
 const SYMPTOMS = { empty: 'is empty', zeros: 'holds zeros', truncated: 'is cut short', missing: 'is missing' } as const;
 const MOST_SYMPTOMS = 6;
+const MOST_FRAMES = 8;
 
 /** What there is to say between the state that was read and the fix. */
 export function notesOf({ fs, findings }: Report, finding: Finding): Labelled[] {
-  const { difference, symptoms, profiles } = finding;
+  const { difference, symptoms, profiles, withLargerData, newPaths, stack, explanation } = finding;
   const notes: Labelled[] = [];
   if (difference) notes.push(['Difference', plain(difference)]);
   if (symptoms.length > 0) {
@@ -36,10 +38,16 @@ export function notesOf({ fs, findings }: Report, finding: Finding): Labelled[] 
   }
   const reached = Object.values(profiles);
   const documented = Object.entries(finding.documentedProfiles ?? {});
-  if (!reached.includes(true) && reached.includes(false) && !documented.some(([name]) => name === fs)) {
+  if (withLargerData) {
+    const names = withLargerData.map(plain).join(', ');
+    notes.push([
+      'Filesystems',
+      `${names} can do this too once a write crosses a 4 KiB boundary. Check with larger data.`,
+    ]);
+  } else if (!reached.includes(true) && reached.includes(false) && !documented.some(([name]) => name === fs)) {
     const others = reached.includes(null)
       ? 'a short search found it on no real filesystem'
-      : 'no real filesystem does with these operations and this data';
+      : 'no real filesystem does with these operations';
     notes.push([
       'Filesystems',
       `only the ${plain(fs)} profile ${reached.includes(null) ? 'is known to reach' : 'reaches'} this; ${others}.`,
@@ -51,15 +59,29 @@ export function notesOf({ fs, findings }: Report, finding: Finding): Labelled[] 
       finding.documentedProfiles?.ntfs && finding.flushes.some(({ target }) => target === 'directory');
     notes.push(['By documentation', marks + (throwsThere ? '  (for a fix that works on Windows, use --fs ntfs)' : '')]);
   }
-  const twin = findings.find((other) => other !== finding && flushesOf(other) === flushesOf(finding));
-  if (twin && finding.flushes.length > 0) notes.push(['Same cause', `the fix also removes "${plain(twin.summary)}".`]);
+  if (newPaths)
+    notes.push(['Baseline', `it accepts this for other files, but not for ${newPaths.map(plain).join(', ')}.`]);
+  for (const other of findings.filter((it) => it !== finding && it.cause === finding.cause)) {
+    const replay = replayCommand(other);
+    notes.push(['Same cause', `${plain(other.summary)}${replay ? ` (${replay})` : ''}`]);
+  }
+  if (stack.length > 1) notes.push(['Stack', stackOf(stack)]);
+  if (explanation) notes.push(['Cause', plain(explanation)]);
   return notes;
 }
 
-function flushesOf({ flushes }: Finding): string {
-  return JSON.stringify(
-    flushes.map(({ target, after, atOpen }) => [target, after.call, after.site ?? after.path, atOpen]),
-  );
+function stackOf(frames: readonly string[]): string {
+  const shown = frames.length > MOST_FRAMES ? [...frames.slice(0, MOST_FRAMES - 2), '…', ...frames.slice(-1)] : frames;
+  return shown.map(plain).join(' ← ');
+}
+
+/** One finding for each cause: the one that it is named after, unless a baseline accepts that and not another. */
+export function toldFindings({ findings }: Report): Finding[] {
+  const causes = [...groupBy(findings, ({ cause }) => cause).values()];
+  return causes.map((same) => {
+    const named = same.find(({ id, cause }) => id === cause) ?? same[0];
+    return [named, ...same].find(({ accepted }) => !accepted) ?? named;
+  });
 }
 
 export function isInterrupted({ bound }: Report): boolean {
@@ -77,7 +99,8 @@ export function whyNoVerdict(report: Report): string | undefined {
 }
 
 export function verdictOf(report: Report | ReplayReport): { mark: '✓' | '✗' | '!'; text: string } {
-  const { findings, exhaustive } = report;
+  const { exhaustive } = report;
+  const findings = toldFindings(report);
   const name = plain(report.scenario) + (report.shard ? ` (shard ${report.shard.index}/${report.shard.count})` : '');
   if ('replayed' in report) {
     const text = {

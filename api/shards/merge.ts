@@ -3,7 +3,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { present } from '../../base/invariant.ts';
 import { groupBy } from '../../base/lists.ts';
-import { CauseFilter, fewestCausesFirst, realFirst } from '../../diagnosis/one-per-cause.ts';
+import { fewestCausesFirst, onePerCauseAndKind, realFirst } from '../../diagnosis/one-per-cause.ts';
 import { writeReplays } from '../../formats/replay.ts';
 import type { Finding, Report } from '../../formats/report.ts';
 import type { ShardReport, StoredShard } from '../../formats/shard.ts';
@@ -45,7 +45,7 @@ export function merge(shards: Shards, out: string | false, hasBaseline = false, 
   if (warning) coverage.caveats.add('replay-unwritten', warning);
   const findings = found.map(({ finding }, at) => {
     // A shard's baseline has no say in the whole.
-    const { accepted: _, ...own } = finding;
+    const { accepted: _, newPaths: __, ...own } = finding;
     return { ...own, replay: paths[at] ?? null };
   });
   const { spareFlushes } = first;
@@ -77,10 +77,8 @@ function onePerCause(reports: readonly ShardReport[]): ShardFinding[] {
       kind === one.kind && (isWithin(signature, one.original.signature) || isWithin(signature, one.signature));
     if (!kept.some(covers)) kept.push(one);
   }
-  const filter = new CauseFilter();
-  return inTurns(kept)
-    .sort(fewestCausesFirst)
-    .filter(({ finding, place, kind }) => filter.isNew(finding.id, place, kind))
+  return onePerCauseAndKind(inTurns(kept).sort(fewestCausesFirst))
+    .map(([one, names]) => ({ ...one, finding: { ...one.finding, ...names } }))
     .sort(realFirst);
 }
 

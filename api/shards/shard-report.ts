@@ -1,5 +1,6 @@
 import { present } from '../../base/invariant.ts';
-import type { Diagnosed } from '../../diagnosis/diagnose.ts';
+import type { Grouped } from '../../diagnosis/diagnose.ts';
+import type { Showing } from '../../diagnosis/one-per-cause.ts';
 import type { Replay } from '../../formats/replay.ts';
 import type { Finding, Report } from '../../formats/report.ts';
 import { sealed } from '../../formats/shard.ts';
@@ -7,7 +8,6 @@ import type { Harness } from '../../histories/execute/harness.ts';
 import type { Counterexample } from '../../histories/search/counterexamples.ts';
 import type { Coverage, CoverageData } from '../../histories/search/coverage.ts';
 import type { Signature } from '../../histories/search/signature.ts';
-import type { Shrunk } from '../../histories/shrink/shrink-all.ts';
 import { OPTION_ROWS, type Settings } from '../options.ts';
 import { portable, replayOf } from '../replay-record.ts';
 import { headingOf, type Heading } from '../build-report.ts';
@@ -18,7 +18,7 @@ export interface Origin {
   readonly original: Pick<Counterexample, 'signature' | 'rank'>;
   /** Of the shrunk history. */
   readonly signature: Signature;
-  readonly place: string | undefined;
+  readonly showing: Showing;
   readonly replay: Replay;
 }
 
@@ -43,7 +43,7 @@ interface ShardCheck {
   readonly settings: Settings;
   readonly coverage: Coverage;
   readonly calls: string | undefined;
-  readonly diagnosed: readonly (Shrunk & Diagnosed)[];
+  readonly diagnosed: readonly Grouped[];
   readonly leftOut: number;
 }
 
@@ -68,7 +68,7 @@ export function asShard<F extends Finding>(report: Report<F>, check: ShardCheck)
     origins: diagnosed.map((one) => ({
       original: { signature: one.original.signature, rank: one.original.rank },
       signature: one.signature,
-      place: one.place,
+      showing: one.showing,
       replay: replayOf(source, one),
     })),
   };

@@ -66,7 +66,8 @@ export class Coordinator {
     if (progress.failing > 0) this.#noteFailure();
     if (performance.now() < this.#nextTold) return;
     this.#nextTold = performance.now() + PROGRESS_EVERY;
-    const sum = (key: keyof Progress): number => [...this.#progress.values()].reduce((all, one) => all + one[key], 0);
+    const sum = (key: 'states' | 'recoveries' | 'failing'): number =>
+      [...this.#progress.values()].reduce((all, one) => all + one[key], 0);
     this.#onProgress?.({ states: sum('states'), recoveries: sum('recoveries'), failing: sum('failing') });
   }
 

@@ -16,7 +16,7 @@ const SECONDS_TO_TRY_ALONE = 5;
 const TAKE_TURNS =
   'Have the processes take turns, through a lock that they hold from their first read to their last write.';
 
-export interface ProcessCause extends Pick<Finding, 'pattern' | 'fix' | 'flushes'> {
+export interface ProcessCause extends Pick<Finding, 'pattern' | 'fix' | 'flushes' | 'stack'> {
   readonly key: string;
   readonly place: string | undefined;
   /** Ends the finding's summary. */
@@ -38,13 +38,14 @@ export async function causeAmongProcesses(history: FailingHistory, budget: Budge
   const when = kill >= 0 ? 'after one process is killed' : 'when processes share the files';
   if (!race) {
     const fix = `no flush helps: it takes ${executor.processes} processes, and one alone does not fail so. ${TAKE_TURNS}`;
-    return { pattern: 'race', fix, flushes: [], key: `${failure.kind} race`, place: undefined, when };
+    return { pattern: 'race', fix, flushes: [], stack: [], key: `${failure.kind} race`, place: undefined, when };
   }
   const { pattern, story, path, site } = race;
   return {
     pattern,
     fix: `${pattern}: ${story}. ${RACE_REMEDIES[pattern]}`,
     flushes: [],
+    stack: site ? [site] : [],
     key: `${failure.kind} ${pattern} ${executor.harness.shapes.of(path)}`,
     place: site && `${pattern} ${site}`,
     when,

@@ -67,6 +67,7 @@ export class Disk extends LogView {
   clock: () => number = () => this.startsAfter;
   /** The subject's `file:line` for the effects that follow. */
   site: string | undefined;
+  stack: readonly string[] | undefined;
   injector: FaultInjector | undefined;
   afterEffect: ((effect: Effect) => void) | undefined;
   /** The subject's file watchers. */
@@ -245,7 +246,8 @@ export class Disk extends LogView {
     throw new DiskError(failure.code);
   }
 
-  #add(effect: Effect): void {
+  #add(made: Effect): void {
+    const effect = this.stack && this.stack[0] === made.site ? { ...made, stack: this.stack } : made;
     if (this.log.effects.length >= MOST_EFFECTS) this.#refuse('made more than 1,000,000 changes');
     if (this.actor) (this.actors ??= new Actors()).note(this.log.effects.length, this.actor);
     this.log.add(effect);

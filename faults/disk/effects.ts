@@ -14,6 +14,8 @@ interface Made {
   readonly time: number;
   /** The subject's `file:line`, when sites are being recorded. */
   readonly site: string | undefined;
+  /** That line, and then those of its callers. */
+  readonly stack?: readonly string[] | undefined;
 }
 
 export type Attributes = Readonly<Partial<Record<Attribute, number>>>;

@@ -8,6 +8,8 @@ export interface Insertion {
   readonly key: string;
   /** The file that was written, or the directory that gained or lost the name. */
   readonly target: 'file' | 'added' | 'removed';
+  /** If set, only where this frame is on the stack. */
+  readonly caller?: string | undefined;
   /** Whether to flush when the next boot starts after a kill, instead. */
   readonly atOpen?: boolean;
 }
@@ -32,8 +34,9 @@ export function flushedPath(effect: Effect, target: Insertion['target']): string
 
 export function applyPatch(disk: Disk, { insertions, skipped }: Patch, shapes: Shapes): void {
   const flushFor = (effect: Effect, isOpening: boolean): void => {
-    for (const { key, target, atOpen = false } of insertions) {
+    for (const { key, target, caller, atOpen = false } of insertions) {
       if (effect.type === 'refusal' || atOpen !== isOpening || key !== keyOfCall(shapes, effect)) continue;
+      if (caller && !effect.stack?.includes(caller)) continue;
       const inode = target === 'file' ? effect.inode : effect.type === 'name' ? effect[target]?.directory : undefined;
       if (inode) disk.flush(inode, 'inserted fsync', flushedPath(effect, target));
     }

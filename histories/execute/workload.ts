@@ -15,18 +15,24 @@ export interface Workload {
   readonly operations: readonly unknown[];
   /** Each operation's place in the list as first given. Shrinking keeps these, and so each one's random numbers. */
   readonly ids: readonly number[];
+  /** If generated values were shrunk: fast-check's path from the list that it drew to these. */
+  readonly path?: string | undefined;
 }
 
 export function isGenerated({ operations }: Behaviour): boolean {
   return !Array.isArray(operations);
 }
 
-export async function workloadOf(scenario: Behaviour, seed: number, number: number): Promise<Workload> {
+/** What has fast-check draw one list. */
+export function drawing(seed: number, number: number): { seed: number; numRuns: 1; unbiased: true } {
+  return { seed: Math.floor(randomStream(seed, 'workload', number)() * 2 ** 31), numRuns: 1, unbiased: true };
+}
+
+export async function workloadOf(scenario: Behaviour, seed: number, number: number, path?: string): Promise<Workload> {
   let operations: unknown = scenario.operations;
   if (isGenerated(scenario)) {
     const { sample } = await import('fast-check');
-    const listSeed = Math.floor(randomStream(seed, 'workload', number)() * 2 ** 31);
-    [operations] = sample(operations as Arbitrary<unknown>, { seed: listSeed, numRuns: 1, unbiased: true });
+    [operations] = sample(operations as Arbitrary<unknown>, { ...drawing(seed, number), ...(path && { path }) });
   }
   if (!Array.isArray(operations)) throw invalid('generated operations', operations, 'a list, as from fc.array(...)');
   if (operations.length > MOST_OPERATIONS) {
@@ -35,12 +41,12 @@ export async function workloadOf(scenario: Behaviour, seed: number, number: numb
       'Use fewer: crash bugs show in short histories.',
     );
   }
-  return { number, operations, ids: [...operations.keys()] };
+  return { number, operations, ids: [...operations.keys()], path };
 }
 
-export function withOnly({ number, operations, ids }: Workload, kept: readonly number[]): Workload {
+export function withOnly({ number, operations, ids, path }: Workload, kept: readonly number[]): Workload {
   const byId = new Map(ids.map((id, place) => [id, operations[place]]));
-  return { number, operations: kept.map((id) => byId.get(id)), ids: kept };
+  return { number, operations: kept.map((id) => byId.get(id)), ids: kept, path };
 }
 
 export function placesOf({ ids }: Workload): number[] {

@@ -34,7 +34,7 @@ export function signatureOf(harness: Harness, failure: Failure): Signature {
   return { causes: [...new Set(causes)].sort(), stoppedAt };
 }
 
-export function causeOfLoss({ shapes }: Harness, { effect }: Loss): string {
+export function causeOfLoss({ shapes }: Harness, { effect }: Pick<Loss, 'effect'>): string {
   if (effect.type === 'name') return `names in ${shapes.of(posix.dirname(nameOf(effect)))}`;
   return `data of ${shapes.of(effect.path)}`;
 }

@@ -11,12 +11,15 @@ import { find } from '../search/find.ts';
 import type { Goal } from '../search/search.ts';
 import { isWithin, signatureOf, type Signature } from '../search/signature.ts';
 import { validate } from '../validate/validate.ts';
+import { shrinkValues } from './shrink-values.ts';
 import { shrink, type FailingHistory } from './shrink.ts';
 
 const SECONDS_TO_FIND_AGAIN = 30;
 
 export interface Shrunk extends FailingHistory {
   readonly signature: Signature;
+  /** The same history before its generated values were shrunk. */
+  readonly asDrawn: FailingHistory;
   /** What it was shrunk from. */
   readonly original: Counterexample;
   /** The executor of that one's workload. */
@@ -24,7 +27,9 @@ export interface Shrunk extends FailingHistory {
 }
 
 export interface ShrinkLimits {
-  /** Gives the budget for each step. */
+  /** Gives the budget for each step on the first counterexample of a kind, which is always told. */
+  readonly first: () => Budget;
+  /** The same for the others. */
   readonly budget: () => Budget;
   readonly mostOfAKind: number;
 }
@@ -34,7 +39,7 @@ export async function shrinkAll(
   harness: Harness,
   { model, contract, isWanted }: Goal,
   counterexamples: readonly Counterexample[],
-  { budget, mostOfAKind }: ShrinkLimits,
+  { first, budget, mostOfAKind }: ShrinkLimits,
 ): Promise<{ shrunk: Shrunk[]; leftOut: number }> {
   const wholes = new Map<number, Executor>();
   const shrunk: Shrunk[] = [];
@@ -51,9 +56,11 @@ export async function shrinkAll(
       wholes.get(original.workload) ??
       (await validate(harness, await workloadOf(harness.scenario, model.seed, original.workload), { model, contract }));
     wholes.set(original.workload, whole);
-    const smallest = await shrink(await reproduce(whole, original, budget()), isWanted, budget());
+    const own = ofKind.length === 0 ? first : budget;
+    const smallest = await shrink(await reproduce(whole, original, own()), isWanted, own());
     const signature = signatureOf(harness, smallest.failure);
-    if (!isCovered(signature)) shrunk.push({ ...smallest, signature, original, whole });
+    if (isCovered(signature)) continue;
+    shrunk.push({ ...(await shrinkValues(smallest, isWanted, own())), asDrawn: smallest, signature, original, whole });
   }
   return { shrunk, leftOut };
 }

@@ -3,8 +3,8 @@ import { isMishap, LIST, objectOf, rowsOf, type Room, type Row } from '../rows.t
 import { h, type Html } from './html.ts';
 
 /** A page is about a dozen columns wide, and what went wrong must show without scrolling. */
-const COLUMNS: Room = { most: 12, first: 0, last: 2, around: 0 };
-const WHOLE_LIST: Room = { ...LIST, most: 2000 };
+const COLUMNS: Room = { most: 12, whole: 12, first: 0, last: 2, around: 0 };
+const WHOLE_LIST: Room = { ...LIST, most: 2000, whole: 2000 };
 
 /** These begin a stretch of calls. Every other event is a line across the lanes. */
 function isOpening(row: Row | undefined): boolean {

@@ -1,7 +1,16 @@
 import type { DiskEntry, Finding, Report } from '../../formats/report.ts';
 import { processesIn } from '../lanes.ts';
 import { counted } from '../plain.ts';
-import { coverageOf, expectedOf, markOf, notesOf, replayCommand, verdictOf, type Labelled } from '../wording.ts';
+import {
+  coverageOf,
+  expectedOf,
+  markOf,
+  notesOf,
+  replayCommand,
+  toldFindings,
+  verdictOf,
+  type Labelled,
+} from '../wording.ts';
 import { h, Html } from './html.ts';
 import { processLanes } from './lanes.ts';
 import { STYLE } from './style.ts';
@@ -12,13 +21,15 @@ const MEANINGS = { '✗': 'can do this', '✓': 'cannot do this', '?': 'was not 
 /** One page for a run. It has no script, and loads nothing. */
 export function htmlPage(reports: readonly Report[]): string {
   const failing = reports.filter(({ findings }) => findings.length > 0);
-  const all = failing.flatMap(({ scenario, findings }) => findings.map((finding) => ({ scenario, finding })));
+  const all = failing.flatMap((report) =>
+    toldFindings(report).map((finding) => ({ scenario: report.scenario, finding })),
+  );
   const anchors = new Map(all.map(({ finding }, at) => [finding, `finding-${at + 1}`]));
   const links = all.map(
     ({ scenario, finding }) => h`<li><a href="#${anchors.get(finding)}">${scenario}: ${finding.summary}</a></li>`,
   );
   const sections = [...failing, ...reports.filter((report) => !failing.includes(report))].map(
-    (report) => h`${report.findings.map((finding) => article(report, finding, anchors.get(finding) ?? ''))}
+    (report) => h`${toldFindings(report).map((finding) => article(report, finding, anchors.get(finding) ?? ''))}
 <section class="coverage"><h2>${verdictOf(report).mark} ${verdictOf(report).text}</h2>${terms(coverageOf(report))}</section>`,
   );
   return h`<!doctype html>
@@ -43,7 +54,7 @@ function article(report: Report, finding: Finding, anchor: string): Html {
   const { kind, id, accepted, summary, threw, actual, fix } = finding;
   const profiles = Object.entries(finding.profiles).map(([name, isReached]) => {
     const mark = markOf(isReached);
-    return h`<li class="${isReached === true && 'reached'}" title="${name} ${MEANINGS[mark]}">${name} ${mark}</li>`;
+    return h`<li class="${isReached === true && 'reached'}" title="${name} ${finding.withLargerData?.includes(name) ? 'can do this with larger data' : MEANINGS[mark]}">${name} ${mark}</li>`;
   });
   const replay = replayCommand(finding);
   return h`

@@ -5,6 +5,7 @@ export function driveSync<T>(job: Job, steps: Steps<T>): T {
   const { disk } = job.kernel;
   for (;;) {
     disk.site = job.site;
+    disk.stack = job.stack;
     const step = steps.next();
     if (step.done) return step.value;
     if (!(step.value instanceof SystemRequest)) continue;
@@ -39,6 +40,7 @@ function driveBranch(job: Job, steps: Steps<unknown>, settle: Settle): void {
   function resume(failed: boolean, outcome: unknown): void {
     if (!boot.alive) return;
     boot.disk.site = job.site;
+    boot.disk.stack = job.stack;
     let step: IteratorResult<Wait, unknown>;
     try {
       step = failed ? steps.throw(outcome) : steps.next(outcome);

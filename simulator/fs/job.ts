@@ -3,7 +3,7 @@ import { Kernel } from '../kernel/kernel.ts';
 import { DIR, type BootContext } from '../process/context.ts';
 import { codedError } from './errors.ts';
 import { currentBoot, isSimulatedDescriptor, locate } from './locate.ts';
-import { callSite } from './sites.ts';
+import { callSite, callStack } from './sites.ts';
 import { NotSimulated } from '../kernel/not-simulated.ts';
 import { interception } from './request.ts';
 import type { Form, Job } from './steps.ts';
@@ -44,7 +44,8 @@ export function bootFor(name: string): BootContext {
 /** `target` is the call's path or descriptor. */
 export function startJob(boot: BootContext, form: Form, target: unknown): Job {
   const kernel = kernelOf(boot);
-  return { boot, kernel, form, site: boot.sites ? (callSite() ?? earlierSite(stateOf(boot), target)) : undefined };
+  const stack = boot.sites ? callStack() : undefined;
+  return { boot, kernel, form, site: stack && (stack[0] ?? earlierSite(stateOf(boot), target)), stack };
 }
 
 function earlierSite({ kernel, streamSites }: BootState, target: unknown): string | undefined {

@@ -13,25 +13,38 @@ const FRAME = /(?:\(|at (?:async )?)((?:file:\/\/)?(?:\/|[A-Za-z]:[\\/]|\\\\).*?
 
 /** The `file:line` of the nearest frame of the subject's, relative to where the process started if it lies below. */
 export function callSite(): string | undefined {
+  return siteIn(stackNow());
+}
+
+/** That frame, and then those of its callers. */
+export function callStack(): string[] {
+  return [...subjectFrames(stackNow())];
+}
+
+function stackNow(): string {
   const limit = Error.stackTraceLimit;
   Error.stackTraceLimit = MOST_FRAMES;
   // The text, unlike the structured frames, has been through the source maps of whatever loaded the subject.
   const stack = String(new Error().stack);
   Error.stackTraceLimit = limit;
-  return siteIn(stack);
+  return stack;
 }
 
 export function siteIn(stack: string): string | undefined {
+  const [nearest] = subjectFrames(stack);
+  return nearest;
+}
+
+function* subjectFrames(stack: string): Generator<string> {
   for (const frame of stack.split('\n')) {
     const [, location, line, column] = FRAME.exec(frame) ?? [];
     if (!location) continue;
     const file = location.startsWith('file:') ? fileURLToPath(location) : location;
     // The runtime calls the subject, so whatever lies beyond it is the checker.
-    if (file.startsWith(RUNTIME)) return undefined;
+    if (file.startsWith(RUNTIME)) return;
     if (file.startsWith(SIMULATOR) || WRAPPER.test(file.replaceAll(sep, '/'))) continue;
     const original = originalFrame({ file, line: Number(line), column: Number(column) });
     const shown = original.file.startsWith(START + sep) ? relative(START, original.file) : original.file;
-    return `${shown.replaceAll(sep, '/')}:${original.line}`;
+    yield `${shown.replaceAll(sep, '/')}:${original.line}`;
   }
-  return undefined;
 }

@@ -11,6 +11,7 @@ export interface Job {
   readonly kernel: Kernel;
   readonly form: Form;
   readonly site: string | undefined;
+  readonly stack?: readonly string[] | undefined;
 }
 
 /** What a call waits for: its next request's turn, the subject's own promise, or branches that run side by side. */

@@ -83,7 +83,13 @@ test('an update keeps other scenarios and notes, and after a narrowed search dro
     { scenario: 's', id: '2', summary: '', why: 'upstream' },
     { scenario: 's', id: '3', summary: '' },
   ];
-  const report = { scenario: 's', findings: [{ id: '2' }, { id: '4', summary: 'new', flushes: [] }] } as never;
+  const report = {
+    scenario: 's',
+    findings: [
+      { id: '2', flushes: [] },
+      { id: '4', summary: 'new', flushes: [] },
+    ],
+  } as never;
   const added = { scenario: 's', id: '4', summary: 'new' };
   expect(accepting(entries, report, true)).toEqual([entries[0], entries[1], added]);
   expect(accepting(entries, report, false)).toEqual([...entries, added]);

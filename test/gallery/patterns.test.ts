@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { REMEDIES } from '../../diagnosis/patterns.ts';
+import { REMEDIES } from '../../diagnosis/causes/remedies.ts';
 import { check, replay } from '../../index.ts';
 import { scratch } from '../scale/command.ts';
 import { mistakes } from './fixtures/mistakes.ts';
@@ -56,10 +56,8 @@ const CASES = {
     ['lock folder', 'mkdir of lock', { kill: '', eio: '' }],
   ],
   'half-made start': [['first start', 'mkdir of db', { kill: '', power: '', enospc: '', eio: '' }]],
-  'several steps': [
-    ['two files, each replaced', 'rename to a', { kill: '', power: '', enospc: '' }],
-    ['pointer before its target', 'rename to data', { kill: '', eio: '' }],
-  ],
+  'several steps': [['two files, each replaced', 'rename to a', { kill: '', power: '', enospc: '' }]],
+  'wrong order': [['pointer before its target', 'rename to data', { kill: '', eio: '' }]],
   'acknowledged early': [
     ['write on a timer', 'write of tmp', { kill: '', power: '' }],
     ['write not awaited', 'write of tmp', { kill: '' }],

@@ -5,6 +5,7 @@ export const HOSTILE = '<img src=x onerror=alert(1)>"\'&\x1b[2J\r\n\u202e```$(id
 export function finding(changes: Partial<Finding> = {}): Finding {
   return {
     id: 'abc123',
+    cause: changes.id ?? 'abc123',
     kind: 'lost',
     fault: 'power',
     faults: ['power'],
@@ -25,6 +26,8 @@ export function finding(changes: Partial<Finding> = {}): Finding {
     disk: [{ path: 's', kind: 'file', size: 5, preview: '"light"' }],
     profiles: { ext4: true, xfs: false },
     pattern: 'missing flush',
+    explanation: null,
+    stack: [],
     fix: 'fsync the directory.',
     flushes: [],
     replay: '.powercut/s-lost.json',
@@ -96,6 +99,8 @@ export const hostileReport = report(
       symptoms: [{ symptom: 'empty', path: HOSTILE }],
       disk: [{ path: HOSTILE, kind: 'symlink', size: 0, preview: HOSTILE }],
       fix: HOSTILE,
+      explanation: HOSTILE,
+      stack: [HOSTILE, HOSTILE],
       replay: HOSTILE,
     }),
   ],

@@ -1,5 +1,6 @@
 import { execFileSync } from 'node:child_process';
 import { expect, test } from 'vitest';
+import { htmlPage } from '../../reports/html/page.ts';
 import { junitXml } from '../../reports/junit.ts';
 import { markdown } from '../../reports/markdown.ts';
 import { outcomesJson } from '../../reports/outcomes.ts';
@@ -15,18 +16,11 @@ test('a long history is folded around what went wrong', () => {
     "
     ✗ s: an acknowledged write is lost after a power cut        ext4 ✗  xfs ✓
 
-      apply(0)
-        write  log (8 bytes at 0)       kept
-      acknowledged
-      … 499 operations, 499 calls
+      … 500 operations, 500 calls
       apply(500)
         write  log (8 bytes at 4000)    TORN    log.js:9
       acknowledged
-      … 497 operations, 497 calls
-      acknowledged
-      apply(998)
-        write  log (8 bytes at 7984)    kept
-      acknowledged
+      … 498 operations, 498 calls
       apply(999)
         write  log (8 bytes at 7992)    kept
       acknowledged
@@ -85,7 +79,7 @@ test('overlapping operations, a second crash, an error, and only posix', () => {
       expected [1] or [1, 2], but open threw Error: bad record
 
       Symptoms: log holds zeros
-      Filesystems: only the posix profile reaches this; no real filesystem does with these operations and this data.
+      Filesystems: only the posix profile reaches this; no real filesystem does with these operations.
       Fix: fsync the directory.
       Replay: powercut replay 'my out/it'\\''s.json'"
   `);
@@ -148,19 +142,31 @@ test('states that JSON would merge stay apart', () => {
   expect(new Set(listed.map((outcome) => JSON.stringify(outcome))).size).toBe(states.length);
 });
 
-test('findings that the same flush removes name each other', () => {
-  const after = { type: 'call', call: 'rename', path: 't', to: 's', detail: null, fate: null, site: 's.js:9' } as const;
-  const flushes = [{ target: 'directory', path: '.', after }] as const;
-  const elsewhere = [{ ...flushes[0], after: { ...after, site: 's.js:20' } }];
+test('each cause is told once, in every form', () => {
   const findings = [
-    finding({ flushes, summary: 'one' }),
-    finding({ flushes: elsewhere, summary: 'two' }),
-    finding({ flushes, summary: 'three' }),
-    finding({ flushes: [], summary: 'four' }),
-    finding({ flushes: [], summary: 'five' }),
+    finding({ id: 'a', cause: 'c', summary: 'one' }),
+    finding({ id: 'b', summary: 'two' }),
+    finding({ id: 'c', summary: 'three', stack: ['io.js:1', 'save.js:2'] }),
   ];
-  expect(reportText(report(findings)).match(/Same cause.*/g)).toEqual([
-    'Same cause: the fix also removes "three".',
-    'Same cause: the fix also removes "one".',
+  const text = reportText(report(findings));
+  expect(text.match(/^✗ s: \w+|Same cause: \w+|Stack.*/gm)).toEqual([
+    '✗ s: three',
+    'Same cause: one',
+    'Stack: io.js:1 ← save.js:2',
+    '✗ s: two',
+    '✗ s: 2',
   ]);
+  expect(markdown([{ report: report(findings), seconds: 1 }]).match(/^### .*/gm)).toEqual([
+    '### s: three',
+    '### s: two',
+  ]);
+  expect(htmlPage([report(findings)]).match(/<article/g)).toHaveLength(2);
+});
+
+test('a cause is new if any of its findings is', () => {
+  const findings = [
+    finding({ accepted: true }),
+    finding({ id: 'b', cause: 'abc123', summary: 'new', accepted: false }),
+  ];
+  expect(reportText(report(findings))).toMatch(/^✗ s: new[^]*✗ s: 1 finding\n/);
 });

@@ -1,12 +1,13 @@
-import { mildest } from '../faults/choose.ts';
-import { forked } from '../faults/crash/crash-view.ts';
-import { nameOf, type Effect } from '../faults/disk/effects.ts';
-import { ask } from '../faults/disk/questions.ts';
-import { textOfName, walk } from '../faults/disk/tree.ts';
-import type { View } from '../faults/disk/view.ts';
-import { rootFor } from '../histories/execute/crash-state.ts';
-import { keyOf, type CacheNode } from '../histories/execute/recovery-cache.ts';
-import type { FailingHistory } from '../histories/shrink/shrink.ts';
+import { mildest } from '../../faults/choose.ts';
+import { forked } from '../../faults/crash/crash-view.ts';
+import { nameOf, type Effect } from '../../faults/disk/effects.ts';
+import { ask } from '../../faults/disk/questions.ts';
+import { textOfName, walk } from '../../faults/disk/tree.ts';
+import type { View } from '../../faults/disk/view.ts';
+import { rootFor } from '../../histories/execute/crash-state.ts';
+import { keyOf, type CacheNode } from '../../histories/execute/recovery-cache.ts';
+import type { FailingHistory } from '../../histories/shrink/shrink.ts';
+import { inodeOf } from '../calls.ts';
 
 /** What the failing recovery looked at. Whatever it never looked at cannot be the cause. */
 export class ReadSet {
@@ -56,8 +57,4 @@ export class ReadSet {
     const parent = this.#paths.get(directory);
     this.#names.add((parent === undefined ? '' : `${parent}/`) + textOfName(name));
   }
-}
-
-export function inodeOf(effect: Effect): number | undefined {
-  return 'inode' in effect ? effect.inode?.id : undefined;
 }

@@ -1,67 +1,22 @@
-/** Known ways to go wrong, for a failure that no flush removes. Each is a rule over the evidence, and so a guess. */
-import { nameOf, type Effect } from '../faults/disk/effects.ts';
-import type { Rules } from '../faults/profiles.ts';
-import type { Pattern } from '../formats/report.ts';
-import { hasDeviceLied } from '../histories/execute/trace.ts';
-import type { FailingHistory } from '../histories/shrink/shrink.ts';
-import { isStepFailure } from '../model/observation.ts';
+/**
+ * Sorts a failure by the look of its history. These are guesses, and no report tells them. They are here because ids hash
+ * them and users' baselines hold ids, so what they answer may never change.
+ */
+import { nameOf, type Effect } from '../../faults/disk/effects.ts';
+import type { Pattern } from '../../formats/report.ts';
+import { hasDeviceLied } from '../../histories/execute/trace.ts';
+import type { FailingHistory } from '../../histories/shrink/shrink.ts';
+import { isStepFailure } from '../../model/observation.ts';
+import { inodeOf, isAppend, isData } from '../calls.ts';
 import { evidenceOf, type Evidence, type FaultedStep } from './evidence.ts';
-import { RACE_REMEDIES } from './processes/races.ts';
-import { inodeOf } from './read-set.ts';
-import { show } from './show.ts';
+import { show } from '../show.ts';
 
-/** A known way to go wrong, and the call that shows it. */
-export interface PatternMatch {
+export interface Guess {
   readonly pattern: Pattern;
   readonly effect: Effect | undefined;
 }
 
-export const REMEDIES: Readonly<Record<Pattern, string>> = {
-  'missing flush': 'Flush a file before the rename that publishes it, and its directory before acknowledging.',
-  'unflushed state trusted':
-    'What a killed process wrote may be only in the page cache. When opening, fsync the files and the directory that you rely on.',
-  'overwrite in place': 'Write a temporary file, fsync it, rename it over the old one, and fsync the directory.',
-  'unlink before rename':
-    'Leave the old name in place and rename over it: that is one step. To swap folders, rename a symbolic link or a pointer file.',
-  'short write ignored': 'A write can take fewer bytes than it was given. Loop until all are written, or fail.',
-  'fsync retried':
-    'A failed fsync marks the pages clean, so a later one succeeds and writes nothing. Write the data again, or stop and recover.',
-  'error ignored': 'Let the operation fail when this call does, and acknowledge nothing that depends on it.',
-  'torn tail kept':
-    'Cut the file back to its last whole record before the next append: when opening, and after a failed write.',
-  'torn append': 'Give each record a length and a checksum, and have recovery drop a damaged tail.',
-  'leftover file': 'Have recovery ignore or remove what an interrupted operation leaves behind.',
-  'half-made start':
-    'Build the first state under another name and rename it when whole, or mark it complete last and start again without the mark.',
-  'no checksum':
-    'Store a checksum with the data, one that also covers which version it is, and refuse to open when it does not match.',
-  'acknowledged early': 'Await the write before returning, or check with `promise: "atomic"`.',
-  'applied twice': "Record the operation's identity in the same atomic step as its effect, and skip what is recorded.",
-  ...RACE_REMEDIES,
-  race: 'Have operations that touch the same data take turns, through a queue or a lock.',
-  'not restored':
-    'Have `open` load all that was acknowledged. If the system needs a clean shutdown, give the scenario a `close`.',
-  'several steps':
-    'Make one atomic step, such as a rename, the commit point, and have recovery ignore all that came before it.',
-};
-
-/** Windows throws on the usual fsync of a directory, and on making a symbolic link without a privilege. */
-const REMEDIES_ON_WINDOWS: Readonly<Partial<Record<Pattern, string>>> = {
-  'missing flush':
-    "Flush a file before the rename that publishes it, and again after it. Do not rely on a removal, or on a folder's new name: record the change in a file that you flush.",
-  'unflushed state trusted':
-    "What a killed process wrote may be only in the page cache. When opening, fsync the files that you rely on, opened with 'r+'.",
-  'overwrite in place':
-    "Write a temporary file, fsync it, and rename it over the old one. Then open it with 'r+' and fsync it again.",
-  'unlink before rename':
-    'Leave the old name in place and rename over it: that is one step. On EPERM or EBUSY, wait and try the rename again. To swap folders, rename a pointer file.',
-};
-
-export function remedyOn(rules: Rules, pattern: Pattern): string {
-  return (rules['fsync-needs-write-access'] ? REMEDIES_ON_WINDOWS[pattern] : undefined) ?? REMEDIES[pattern];
-}
-
-type Rule = (step: FaultedStep, evidence: Evidence) => PatternMatch | undefined;
+type Rule = (step: FaultedStep, evidence: Evidence) => Guess | undefined;
 
 /** The most particular first. */
 const RULES: readonly Rule[] = [
@@ -75,8 +30,7 @@ const RULES: readonly Rule[] = [
   publishedUnflushed,
 ];
 
-/** Names the pattern of a failure for which no flush was proven. */
-export async function matchPattern(history: FailingHistory): Promise<PatternMatch> {
+export async function guessPattern(history: FailingHistory): Promise<Guess> {
   const { kind, crash } = history.failure;
   if (kind === 'duplicated') return { pattern: 'applied twice', effect: undefined };
   if (hasDeviceLied(crash)) return { pattern: 'no checksum', effect: undefined };
@@ -94,10 +48,7 @@ export async function matchPattern(history: FailingHistory): Promise<PatternMatc
 }
 
 /** The last acknowledged operation had made no call yet, and its write is what is missing. */
-function acknowledgedEarly(
-  { crash: { trace, cut } }: FaultedStep,
-  { failure, normal }: Evidence,
-): PatternMatch | undefined {
+function acknowledgedEarly({ crash: { trace, cut } }: FaultedStep, { failure, normal }: Evidence): Guess | undefined {
   if (failure.kind !== 'lost' || failure.followUp || trace.after) return undefined;
   const marks = trace.marks.slice(0, cut.marks);
   const end = marks.findLast(({ type }) => type === 'acknowledged');
@@ -109,7 +60,7 @@ function acknowledgedEarly(
 }
 
 /** A power cut took back what a killed boot had left in the page cache, and the next boot had built on. */
-function trustedAfterKill({ crash: { trace } }: FaultedStep, { failure, lost }: Evidence): PatternMatch | undefined {
+function trustedAfterKill({ crash: { trace } }: FaultedStep, { failure, lost }: Evidence): Guess | undefined {
   if (trace.after?.cut.crash !== 'kill' || trace.after.trace.injected) return undefined;
   const inherited = trace.disk.log.effects.slice(0, trace.start);
   const effect = lost.find((it) => inherited.includes(it));
@@ -118,7 +69,7 @@ function trustedAfterKill({ crash: { trace } }: FaultedStep, { failure, lost }: 
 }
 
 /** The step went on after an I/O fault as if there had been none. */
-function mishandledError({ struck: effect, done, returned }: FaultedStep): PatternMatch | undefined {
+function mishandledError({ struck: effect, done, returned }: FaultedStep): Guess | undefined {
   if (!effect) return undefined;
   const next = done.slice(done.indexOf(effect) + 1).filter(({ path }) => path === effect.path);
   if (!returned && !next.some((it) => it.type === 'name' && it.to !== undefined)) return undefined;
@@ -133,7 +84,7 @@ function mishandledError({ struck: effect, done, returned }: FaultedStep): Patte
 }
 
 /** A name that recovery needs was taken away, to be given back a moment later. */
-function nameRemovedFirst({ done }: FaultedStep, evidence: Evidence): PatternMatch | undefined {
+function nameRemovedFirst({ done }: FaultedStep, evidence: Evidence): Guess | undefined {
   const { present, readSet } = evidence;
   for (const effect of done) {
     if (effect.type !== 'name' || !effect.removed || present.has(effect.path)) continue;
@@ -146,7 +97,7 @@ function nameRemovedFirst({ done }: FaultedStep, evidence: Evidence): PatternMat
 }
 
 /** The first `open` makes several things, and a later one takes some of them for all. */
-function halfMadeStart({ isOpening, done, struck, toCome }: FaultedStep, evidence: Evidence): PatternMatch | undefined {
+function halfMadeStart({ isOpening, done, struck, toCome }: FaultedStep, evidence: Evidence): Guess | undefined {
   const isLasting = (it: Effect): boolean => it.type === 'name' && !!it.added && !!evidence.settling(nameOf(it));
   const effect = done.find((it) => isLasting(it) && it.type === 'name' && !it.replaced);
   const isUnfinished = struck ?? toCome[0] ?? evidence.lost.find((it) => done.includes(it));
@@ -156,7 +107,7 @@ function halfMadeStart({ isOpening, done, struck, toCome }: FaultedStep, evidenc
 }
 
 /** A file was being written under the name that recovery reads. */
-function unfinishedFile(step: FaultedStep, evidence: Evidence): PatternMatch | undefined {
+function unfinishedFile(step: FaultedStep, evidence: Evidence): Guess | undefined {
   const { done, toCome, struck, later } = step;
   const { lost, readSet, logs, failure } = evidence;
   const isUnfinished = (effect: Effect): boolean =>
@@ -176,7 +127,7 @@ function unfinishedFile(step: FaultedStep, evidence: Evidence): PatternMatch | u
 }
 
 /** A temporary file or a lock outlived its step, and recovery or the next operation stumbled over it. */
-function leftover({ crash: { trace, cut }, later }: FaultedStep, evidence: Evidence): PatternMatch | undefined {
+function leftover({ crash: { trace, cut }, later }: FaultedStep, evidence: Evidence): Guess | undefined {
   const { present, readSet, failure } = evidence;
   const { observation } = failure;
   const temporaries = trace.disk.log.effects
@@ -194,17 +145,9 @@ function leftover({ crash: { trace, cut }, later }: FaultedStep, evidence: Evide
 }
 
 /** Something that a finished step had written, and never flushed, is gone. */
-function publishedUnflushed({ done, toCome }: FaultedStep, { lost, readSet }: Evidence): PatternMatch | undefined {
+function publishedUnflushed({ done, toCome }: FaultedStep, { lost, readSet }: Evidence): Guess | undefined {
   const isPublished = (effect: Effect): boolean =>
     isData(effect) && done.some((it) => it.type === 'name' && it.to !== undefined && inodeOf(it) === inodeOf(effect));
   const effect = lost.find((it) => readSet.saw(it) && (isPublished(it) || ![...done, ...toCome].includes(it)));
   return effect && { pattern: 'missing flush', effect };
-}
-
-function isData({ type }: Effect): boolean {
-  return type === 'write' || type === 'resize';
-}
-
-function isAppend(effect: Effect): effect is Effect & { type: 'write' } {
-  return effect.type === 'write' && effect.offset >= effect.sizeBefore;
 }

@@ -1,16 +1,15 @@
-/** What the patterns look at: the steps that the faults hit, what was lost, and what the subject does when nothing stops it. */
-import { nameOf, type Effect, type NameEffect } from '../faults/disk/effects.ts';
-import { textOfName, walk } from '../faults/disk/tree.ts';
-import type { Executor } from '../histories/execute/executor.ts';
-import { lossesOf } from '../histories/execute/losses.ts';
-import { crashesUpTo, type Crash, type Trace } from '../histories/execute/trace.ts';
-import type { Failure } from '../histories/execute/verdict.ts';
-import { workloadOf } from '../histories/execute/workload.ts';
-import type { FailingHistory } from '../histories/shrink/shrink.ts';
-import { assumeValid } from '../histories/validate/validate.ts';
+/** What the guesses look at: the steps that the faults hit, what was lost, and what the subject does when nothing stops it. */
+import { nameOf, type Effect, type NameEffect } from '../../faults/disk/effects.ts';
+import { textOfName, walk } from '../../faults/disk/tree.ts';
+import type { Executor } from '../../histories/execute/executor.ts';
+import { lossesOf } from '../../histories/execute/losses.ts';
+import { crashesUpTo, type Crash, type Trace } from '../../histories/execute/trace.ts';
+import type { Failure } from '../../histories/execute/verdict.ts';
+import type { FailingHistory } from '../../histories/shrink/shrink.ts';
+import { wholeRun } from '../experiments/plain-runs.ts';
 import { ReadSet } from './read-set.ts';
-import { stepAround } from './step-spans.ts';
-import { crashedDisk } from './symptoms.ts';
+import { stepAround } from '../step-spans.ts';
+import { crashedDisk } from '../symptoms.ts';
 
 /** The step that a fault hit. */
 export interface FaultedStep {
@@ -98,9 +97,8 @@ function troublesIn({ trace, cut }: Crash): number[] {
 }
 
 /** Shrinking may have left only the operation that makes a log, so this runs the whole workload. */
-async function logsOf({ harness, model, workload, conditions: { contract } }: Executor): Promise<Set<string>> {
-  const whole = await workloadOf(harness.scenario, model.seed, workload.number);
-  const trace = await assumeValid(harness, whole, { model, contract }).firstBoot();
+async function logsOf(executor: Executor): Promise<Set<string>> {
+  const trace = await wholeRun(executor);
   const logs = new Set<string>();
   const written = new Set<string>();
   let end = 0;

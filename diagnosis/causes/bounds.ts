@@ -1,0 +1,28 @@
+import type { Effect, WriteEffect } from '../../faults/disk/effects.ts';
+import type { Failure } from '../../histories/execute/verdict.ts';
+import type { Lab, Point } from '../experiments/lab.ts';
+import type { Watched } from '../experiments/watch.ts';
+
+/** Where a window lies: a stretch of calls in which a crash leaves what recovery cannot put right. */
+export interface Bounds {
+  /** The first point that fails, and the call that leads to it. */
+  readonly point: Point;
+  readonly opener: Effect;
+  /** What is left of the opener, if it does harm only when torn. */
+  readonly torn?: WriteEffect | undefined;
+  /** The effects on the disk at that point. */
+  readonly left: readonly Effect[];
+  /** The first point that passes again. */
+  readonly end?: Point | undefined;
+}
+
+export interface Window extends Bounds {
+  readonly lab: Lab;
+  readonly closer: Effect | undefined;
+  /** The changes after the opener, up to and with the closer. */
+  readonly inside: readonly Effect[];
+  readonly failure: Failure;
+  readonly recovery: Watched;
+  /** Says where the window lies. */
+  readonly told: string;
+}

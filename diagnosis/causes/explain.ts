@@ -1,0 +1,62 @@
+/** Finds why a shrunk history fails, by the smallest change with which it passes. It may find nothing, and then says so. */
+import { CannotCheck } from '../../base/cannot-check.ts';
+import { CorruptView } from '../../faults/crash/corrupt-view.ts';
+import { crashesUpTo, hasDeviceLied } from '../../histories/execute/trace.ts';
+import type { Budget } from '../../histories/search/budget.ts';
+import { lastNameOf } from '../../histories/search/signature.ts';
+import type { FailingHistory } from '../../histories/shrink/shrink.ts';
+import { isStepFailure } from '../../model/observation.ts';
+import { Lab, OutOfTime } from '../experiments/lab.ts';
+import { watch } from '../experiments/watch.ts';
+import { crashedDisk } from '../symptoms.ts';
+import { explainTurn, turnBefore } from './crash.ts';
+import { capitalised, the, type Explanation } from './explanation.ts';
+import { explainFailedCall } from './failed-call.ts';
+import { nameReused, recoveryDestroys, retryCounted } from './next-operation.ts';
+
+const UNKNOWN: Explanation = { pattern: 'unknown', effect: undefined, text: undefined };
+
+export async function explain(history: FailingHistory, budget: Budget): Promise<Explanation> {
+  try {
+    return (await experiment(new Lab(history, budget))) ?? UNKNOWN;
+  } catch (error) {
+    if (error instanceof OutOfTime) return { ...UNKNOWN, text: 'The experiments were cut short.' };
+    // A disk that no crash leaves may lead the subject to something that cannot be checked.
+    if (error instanceof CannotCheck) return UNKNOWN;
+    throw error;
+  }
+}
+
+async function experiment(lab: Lab): Promise<Explanation | undefined> {
+  const { crash, within } = lab.history.failure;
+  if (hasDeviceLied(crash)) return deviceBelieved(lab);
+  const struck = [...crashesUpTo(crash).map(({ trace }) => trace), within].find((trace) => trace?.injected);
+  const explanation =
+    (await retryCounted(lab)) ??
+    (await nameReused(lab)) ??
+    (await recoveryDestroys(lab)) ??
+    (struck && (await explainFailedCall(lab, struck)));
+  if (explanation) return explanation;
+  const turn = await turnBefore(lab, lab.pointAt(crash.cut));
+  return turn && explainTurn(lab, turn);
+}
+
+/** A refusal to open would have been right, so the failure itself shows that recovery noticed nothing. */
+async function deviceBelieved(lab: Lab): Promise<Explanation> {
+  const { executor, failure } = lab.history;
+  const { view, observation } = failure;
+  const reaction = isStepFailure(observation) ? 'does not end' : 'gives no error';
+  const changed = view instanceof CorruptView ? view.corruption : undefined;
+  if (changed) {
+    const site = (await watch(lab, crashedDisk(failure))).reads.get(changed.file.id);
+    const byte = `Byte ${changed.offset} of ${lastNameOf(executor.harness, failure, changed.file)}`;
+    const text = `${byte} has changed. Recovery reads the file${site ? ` (${site})` : ''}, and ${reaction}.`;
+    return { pattern: 'no checksum', effect: undefined, text, mark: site };
+  }
+  const effects = crashesUpTo(failure.crash).flatMap(({ trace }) => trace.disk.log.effects);
+  const effect = effects.find((it) => it.type === 'flush' && it.outcome === 'dropped');
+  const text =
+    effect &&
+    `${capitalised(the(lab, effect))} is dropped by the device. Recovery meets what that leaves, and ${reaction}.`;
+  return { pattern: 'no checksum', effect, text, mark: 'dropped flush' };
+}

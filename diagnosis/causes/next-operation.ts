@@ -1,0 +1,83 @@
+// The mistakes of an operation that follows a right recovery.
+import { nameOf, type Effect } from '../../faults/disk/effects.ts';
+import type { Trace } from '../../histories/execute/trace.ts';
+import { areAlike, isStepFailure } from '../../model/observation.ts';
+import { inodeOf, removalOf } from '../calls.ts';
+import { damaged, damageOf } from '../experiments/damage.ts';
+import type { Lab } from '../experiments/lab.ts';
+import { wholeRun } from '../experiments/plain-runs.ts';
+import { watch } from '../experiments/watch.ts';
+import { stepAround } from '../step-spans.ts';
+import { crashedDisk } from '../symptoms.ts';
+import { the, type Explanation } from './explanation.ts';
+
+const MOST_CHANGES_TRIED = 20;
+
+/** The caller retried what was in flight, as `idempotent` lets it, and that had taken effect. */
+export async function retryCounted(lab: Lab): Promise<Explanation | undefined> {
+  const { executor, failure } = lab.history;
+  if (!executor.harness.scenario.idempotent || failure.kind !== 'duplicated' || !failure.followUp?.length)
+    return undefined;
+  const { later } = await watch(lab, crashedDisk(failure), failure.followUp);
+  const effect = later.findLast((it) => it.type === 'write' || (it.type === 'name' && it.added));
+  const again = effect ? `, with ${the(lab, effect)}` : '';
+  const text = `Recovery is right, and shows the interrupted operation. Its retry then takes effect again${again}.`;
+  return { pattern: 'applied twice', effect, text, mark: 'retry' };
+}
+
+/** It puts its file in the place of one that recovery needs, by a call that otherwise always takes a new name. */
+export async function nameReused(lab: Lab): Promise<Explanation | undefined> {
+  const { executor, failure } = lab.history;
+  if (!failure.followUp?.length || isStepFailure(failure.observation)) return undefined;
+  const { later, observation } = await watch(lab, crashedDisk(failure), failure.followUp);
+  const suspects = later.filter(replaces);
+  if (suspects.length === 0) return undefined;
+  const plain = await wholeRun(executor);
+  const usual = plain.disk.log.effects;
+  const stop = lab.pointAt(failure.crash.cut);
+  const left = damaged(lab.upTo(stop), damageOf(lab, stop));
+  for (const effect of suspects) {
+    const alike = usual.filter((it) => effect.site && it.site === effect.site);
+    const path = nameOf(effect);
+    const victim = effect.type === 'name' ? effect.replaced?.id : inodeOf(effect);
+    const owner = left.findLast(
+      (it) => it.type === 'name' && it.added && nameOf(it) === path && it.inode.id === victim,
+    );
+    if (owner?.type !== 'name' || alike.length === 0 || alike.some(replaces)) continue;
+    if (isTemporaryIn(plain, path)) continue;
+    const without = await watch(lab, lab.diskOf([...left, removalOf(owner)]));
+    if (areAlike(without.observation, observation)) continue;
+    const text = `Recovery is right. But then ${the(lab, effect)} replaces ${path}, which holds an earlier operation. With no restart, that call always has a new name.`;
+    return { pattern: 'name reused', effect, text };
+  }
+  return undefined;
+}
+
+/** Recovery is right, but it changes the disk so that the next one is not. */
+export async function recoveryDestroys(lab: Lab): Promise<Explanation | undefined> {
+  const { failure } = lab.history;
+  if (failure.followUp?.length !== 0) return undefined;
+  const stop = lab.pointAt(failure.crash.cut);
+  const left = damaged(lab.upTo(stop), damageOf(lab, stop));
+  const { repairs, later, observation } = await watch(lab, lab.diskOf(left));
+  const changes = [...repairs, ...later];
+  // Going back from the end, since a change may be made good by a later one.
+  for (const [made, effect] of [...changes.entries()].reverse().slice(0, MOST_CHANGES_TRIED)) {
+    const before = await watch(lab, lab.diskOf([...left, ...changes.slice(0, made)]));
+    if (!areAlike(before.observation, observation)) continue;
+    const text = `The first recovery is right. A second is right before ${the(lab, effect)}, which the first makes, but not after it.`;
+    return { pattern: 'unsafe cleanup', effect, text, remedy: 'leave what was read' };
+  }
+  return undefined;
+}
+
+function isTemporaryIn(trace: Trace, path: string): boolean {
+  const { effects } = trace.disk.log;
+  const at = effects.findIndex((it) => it.type === 'name' && it.added && nameOf(it) === path);
+  const rest = at < 0 ? [] : effects.slice(at, stepAround(trace, at + 1).end);
+  return rest.some((it) => it.type === 'name' && it.removed && it.path === path);
+}
+
+function replaces(effect: Effect): boolean {
+  return effect.type === 'name' ? effect.replaced !== undefined : effect.type === 'resize' && effect.size === 0;
+}

@@ -1,0 +1,131 @@
+/**
+ * Experiments on one boot of a failing history. A disk is only a list of effects, so any can be built: the history with
+ * a call left out, two calls swapped, or a torn write made whole. The real recovery then runs on it, and is judged as
+ * after a kill at some point of the boot. The subject's code is never changed.
+ */
+import { present } from '../../base/invariant.ts';
+import { mildest, type Choose } from '../../faults/choose.ts';
+import { forked, type CrashView } from '../../faults/crash/crash-view.ts';
+import { KillView } from '../../faults/crash/kill-view.ts';
+import type { Effect } from '../../faults/disk/effects.ts';
+import { LogView } from '../../faults/disk/log-view.ts';
+import { Log } from '../../faults/disk/log.ts';
+import type { View } from '../../faults/disk/view.ts';
+import { NO_FAULT } from '../../histories/execute/chooser.ts';
+import { FaultModel } from '../../histories/execute/fault-model.ts';
+import { eventsOf, isEffect, type Crash, type Cut, type Prefix } from '../../histories/execute/trace.ts';
+import type { Trace, TraceEvent } from '../../histories/execute/trace.ts';
+import type { Failure } from '../../histories/execute/verdict.ts';
+import type { Budget } from '../../histories/search/budget.ts';
+import type { FailingHistory } from '../../histories/shrink/shrink.ts';
+
+/** A moment of the boot, and the event that led to it. The first has none. */
+export interface Point extends Prefix {
+  readonly place: number;
+  readonly event: TraceEvent | undefined;
+}
+
+/** Ends a diagnosis that was interrupted, or is past its time. */
+export class OutOfTime extends Error {}
+
+export class Lab {
+  readonly history: FailingHistory;
+  readonly trace: Trace;
+  readonly budget: Budget;
+  /** One after each event that can change a verdict. */
+  readonly points: readonly Point[];
+  readonly #base: View;
+
+  /** `trace` is the history's last boot, or the same boot without its I/O fault. */
+  constructor(history: FailingHistory, budget: Budget, trace: Trace = history.failure.crash.trace) {
+    const { view, within, crash } = history.failure;
+    this.history = history;
+    this.trace = trace;
+    this.budget = budget;
+    this.points = pointsOf(trace);
+    // The last recovery may have decided more of an earlier power cut.
+    this.#base = forked(!within && view instanceof LogView ? view.base : crash.trace.disk.base, mildest);
+  }
+
+  get effects(): readonly Effect[] {
+    return this.trace.disk.log.effects;
+  }
+
+  point(place: number): Point {
+    return present(this.points[place], 'a place lies within the boot');
+  }
+
+  /** The last point that lies within a prefix. */
+  pointAt({ effects, marks }: Prefix): Point {
+    return this.points.findLast((it) => it.effects <= effects && it.marks <= marks) ?? this.point(0);
+  }
+
+  /** The changes made before a point. */
+  upTo({ effects }: Pick<Prefix, 'effects'>): Effect[] {
+    return this.effects.slice(0, effects).filter(isChange);
+  }
+
+  /** The changes made after one point, up to another. */
+  between(from: Point, to: Point): Effect[] {
+    return this.effects.slice(from.effects, to.effects).filter(isChange);
+  }
+
+  /** The boot's first disk with these effects, in this order. */
+  diskOf(effects: readonly Effect[]): View {
+    const log = new Log(this.trace.disk.log.firstId);
+    const disk = new LogView(this.#base, log, Infinity);
+    for (const effect of effects)
+      log.add('sizeBefore' in effect ? { ...effect, sizeBefore: disk.size(effect.inode) } : effect);
+    return disk;
+  }
+
+  /** What is wrong, if anything, when the process stops at the point and leaves these effects. */
+  async failureAt(point: Point, effects: readonly Effect[] = this.upTo(point)): Promise<Failure | undefined> {
+    if (!(await this.budget.allowsMore())) throw new OutOfTime();
+    const { executor } = this.history;
+    const onDisk = executor.with({ model: new GivenDisk(executor.model, this.diskOf(effects)) });
+    const verdict = await onDisk.recover({ trace: this.trace, cut: this.#cutAt(point) }, NO_FAULT);
+    return verdict.type === 'failed' ? verdict : undefined;
+  }
+
+  async passesAt(point: Point, effects?: readonly Effect[]): Promise<boolean> {
+    return !(await this.failureAt(point, effects));
+  }
+
+  #cutAt(point: Point): Cut {
+    const { trace, cut } = this.history.failure.crash;
+    if (trace === this.trace && point === this.pointAt(cut)) return cut;
+    return { crash: 'kill', operation: -1, offset: 0, effects: point.effects, marks: point.marks };
+  }
+}
+
+/** A fault model whose every crash leaves one disk. */
+class GivenDisk extends FaultModel {
+  readonly #disk: View;
+
+  constructor(model: FaultModel, disk: View) {
+    super(model);
+    this.#disk = disk;
+  }
+
+  override viewAfter(_: Crash, choose: Choose): CrashView {
+    return new KillView(this.#disk, new Log(Infinity), 0, choose);
+  }
+}
+
+/** Whether an effect is the subject's own change to the disk. */
+export function isChange({ type, call }: Effect): boolean {
+  return (type === 'name' || type === 'write' || type === 'resize' || type === 'attributes') && call !== 'revert';
+}
+
+function pointsOf(trace: Trace): Point[] {
+  const points: Point[] = [{ place: 0, effects: trace.start, marks: 0, event: undefined }];
+  let effects = trace.start;
+  let marks = 0;
+  for (const event of eventsOf(trace)) {
+    if (isEffect(event)) effects++;
+    else marks++;
+    if (!isEffect(event) || isChange(event)) points.push({ place: points.length, effects, marks, event });
+  }
+  return points;
+}
