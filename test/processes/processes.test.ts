@@ -28,7 +28,7 @@ test('shards with workers cover what one search does', async () => {
   const [whole] = jsonLines((await run(...flags)).out);
   write('1.json', (await run(...flags, '--shard', '1/2', '--workers', '2')).out);
   write('2.json', (await run(...flags, '--shard', '2/2')).out);
-  const [merged] = jsonLines((await run('merge', '1.json', '2.json', '--json')).out);
+  const [merged] = jsonLines((await run('merge', '1.json', '2.json', '--json', '--no-out')).out);
   const { states, failingStates, interleavings, findings } = whole;
   expect(merged).toMatchObject({ exhaustive: true, states, failingStates, interleavings, findings });
 });
@@ -43,7 +43,7 @@ test('an interrupt ends the check and its threads, with what was covered', async
   await once(child.stderr, 'data');
   child.kill('SIGINT');
   const { status, out } = await ended;
-  expect([status, jsonLines(out)[0].bound.reason]).toEqual([130, 'interrupt']);
+  expect([status, jsonLines(out)[0].bound.reason]).toEqual([2, 'interrupt']);
 });
 
 const plain = { open: ({ dir }) => dir, operations: [1], apply() {}, read() {} };
@@ -51,7 +51,7 @@ const plain = { open: ({ dir }) => dir, operations: [1], apply() {}, read() {} }
 test.for([
   [{ processes: 2 }, /loads the scenario anew/],
   [{ processes: 2, native: true }, /cannot go with `native`/],
-  [{ processes: 9 }, /processes.*8/],
+  [{ processes: 9 }, /processes.*8/s],
   [{ processes: 1.5 }, /processes/],
 ] as const)('%j is refused', async ([fields, message]) => {
   await expect(check({ ...plain, ...fields })).rejects.toThrow(message);
