@@ -1,7 +1,8 @@
 /** What a command sees of the user's folders: the working one as it is, and an empty home but for the programs in it. */
-import { existsSync, statSync } from 'node:fs';
+import { existsSync, lstatSync, statSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { basename, dirname, isAbsolute, join } from 'node:path';
+import type { CannotCheck } from '../base/cannot-check.ts';
 import { present } from '../base/invariant.ts';
 import { innermost, isWithin, type Bind } from '../faults/disk/binds.ts';
 import { Disk } from '../faults/disk/disk.ts';
@@ -19,20 +20,30 @@ export class Folders {
   readonly working: WorkingFolder;
   readonly binds: readonly Bind[];
   readonly layout: Layout;
+  /** Set if `node_modules` is shown as it is, read-only, since with it the folder is too large to copy. */
+  readonly refusalToCopyAll: CannotCheck | undefined;
   readonly #home = withoutLinks(homedir());
 
   /** `isCopied` if some command runs under strace. */
   constructor({ folder, out }: RunRequest, commands: readonly Command[], isCopied: boolean) {
     const path = withoutLinks(folder);
     this.path = path;
+    const workingWithout = (shown: readonly string[]): WorkingFolder => {
+      const covered = [...shown, ...(this.#home === path ? [] : [this.#home])];
+      return new WorkingFolder(path, { hidden: [withoutLinks(out)], covered, followsLinksOut: !isCopied });
+    };
+    const whole = workingWithout([]);
+    this.refusalToCopyAll = isCopied ? whole.refusalToCopy() : undefined;
+    const shown = this.refusalToCopyAll ? [join(path, 'node_modules')].filter(isPlainFolder) : [];
+    this.working = shown.length > 0 ? workingWithout(shown) : whole;
+    const refusal = this.refusalToCopyAll && this.working.refusalToCopy();
+    if (refusal) throw refusal;
+
     const bound = [...bindsAt(path, DIR_NAME), ...bindsAt(homedir(), HOME_NAME)];
     const isCovered = (bind: Bind): boolean => innermost(bound, bind.path)?.folder === HOME_NAME;
     const installed = installationsIn(commands, isCopied).flatMap((it) => bindsAt(it, undefined));
-    this.binds = [...bound, ...installed.filter(isCovered)];
+    this.binds = [...bound, ...installed.filter(isCovered), ...shown.flatMap((it) => bindsAt(it, undefined))];
     this.layout = commandLayout({ binds: this.binds, cwd: path });
-    const covered = this.#home === path ? [] : [this.#home];
-    this.working = new WorkingFolder(path, { hidden: [withoutLinks(out)], covered, followsLinksOut: !isCopied });
-    if (isCopied) this.working.refuseIfTooLargeToCopy();
   }
 
   /** The disk before the setup. Home holds only the places at which something else is bound. */
@@ -50,6 +61,10 @@ export class Folders {
     }
     return disk;
   }
+}
+
+function isPlainFolder(path: string): boolean {
+  return lstatSync(path, { throwIfNoEntry: false })?.isDirectory() === true;
 }
 
 function installationsIn(commands: readonly Command[], isCopied: boolean): string[] {

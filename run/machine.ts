@@ -14,7 +14,7 @@ import { Judgement } from '../model/judgement.ts';
 import type { Aliases } from '../simulator/loader/aliases.ts';
 import { changedBy } from './changes.ts';
 import type { Command } from './command.ts';
-import { endOfOutput, failsWithNoFault, troubleOf } from './exits.ts';
+import { endOfOutput, failsWithNoFault, refuseIfMissing, troubleOf } from './exits.ts';
 import { Folders } from './folders.ts';
 import { Launcher, type Exit, type Launch } from './launcher.ts';
 import { References, type FinishedRun, type Order } from './references.ts';
@@ -47,6 +47,7 @@ export async function createRunMachine(
   aliases: Aliases,
 ): Promise<Machine> {
   const commands = commandsOf(request);
+  if (commands.setup.length === 0) refuseIfMissing(commands.main);
   const isSimulated = commands.all.every(({ script }) => script);
   if (aliases.size > 0 && !commands.main.script)
     throw new CannotCheck(
@@ -211,6 +212,8 @@ class CommandBoot implements Boot {
     const runAgain = async (): Promise<Rerun> => {
       const launch = { ...this.#launchOf(0), startsAfter: restartsAfter };
       const { exit, disk } = await launcher.runAside(commands.main, { ...this.#settings, number: 2 }, launch);
+      // Seeing the leftovers of a crash, a run may harm a file that no other run touches.
+      selfCheck?.references.notice(disk);
       return { disk, trouble: troubleOf(exit) };
     };
     // The runs from which the expected states are learned owe no account.

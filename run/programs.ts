@@ -5,7 +5,7 @@ import { HOME_NAME } from '../faults/disk/view.ts';
 import { Namespace } from '../native/namespace.ts';
 import { requireStrace } from '../native/runner/launch.ts';
 import { Programs, type ProgramOptions } from '../native/runner/programs.ts';
-import { withoutLinks } from '../simulator/process/layout.ts';
+import { isDevice, withoutLinks } from '../simulator/process/layout.ts';
 import { existsSync } from 'node:fs';
 import type { Command } from './command.ts';
 import type { Folders } from './folders.ts';
@@ -13,32 +13,44 @@ import type { Folders } from './folders.ts';
 const WEAK_GUARD =
   'This system allows no user namespace, so the guard is weaker: a program that finds the real working folder or home by itself can change it once, before the check stops.';
 
+type Places = Pick<ProgramOptions, 'binds' | 'cwd' | 'home'>;
+
 export async function openPrograms(
   folders: Folders,
   commands: readonly Command[],
   options: Pick<ProgramOptions, 'print' | 'scratch' | 'timeout'>,
 ): Promise<Programs> {
   requireStrace();
-  const { path, binds } = folders;
-  const { refusalOf } = folders.layout;
-  const home = homedir();
   const namespace = await Namespace.ifAllowed();
   namespace?.close();
-  if (namespace) {
-    const isHomeBound =
-      binds.some(({ folder }) => folder === HOME_NAME) && existsSync(home) && withoutLinks(home) !== path;
-    return new Programs({ ...options, binds, cwd: path, home: isHomeBound ? home : undefined, refusalOf });
-  }
-  const named = [
-    path,
-    process.env.PWD && withoutLinks(process.env.PWD) === path ? process.env.PWD : path,
-    home,
-    withoutLinks(home),
-  ];
-  for (const command of commands) if (!command.script) refuseIfNaming(command, named);
-  const programs = new Programs({ ...options, binds: [], cwd: undefined, home: undefined, refusalOf });
-  programs.caveats.add('weak-guard', WEAK_GUARD);
+  const places = namespace ? boundPlaces(folders) : unboundPlaces(folders, commands);
+  const changedOutside = (path: string): void => {
+    // The first will do, since the names there are mostly random.
+    if (!isDevice(path) && !programs.caveats.hasAny(['real-write']))
+      programs.caveats.add(
+        'real-write',
+        `The command wrote to ${path}, which is on the real disk, where no fault reaches.`,
+      );
+  };
+  const programs = new Programs({ ...options, ...places, refusalOf: folders.layout.refusalOf, changedOutside });
+  if (!namespace) programs.caveats.add('weak-guard', WEAK_GUARD);
   return programs;
+}
+
+function boundPlaces({ path, binds }: Folders): Places {
+  const home = homedir();
+  const isHomeBound =
+    binds.some(({ folder }) => folder === HOME_NAME) && existsSync(home) && withoutLinks(home) !== path;
+  return { binds, cwd: path, home: isHomeBound ? home : undefined };
+}
+
+/** The commands then work in the copies, by the copies' own paths. */
+function unboundPlaces({ path, refusalToCopyAll }: Folders, commands: readonly Command[]): Places {
+  if (refusalToCopyAll) throw refusalToCopyAll;
+  const { PWD = path } = process.env;
+  const named = [path, withoutLinks(PWD) === path ? PWD : path, homedir(), withoutLinks(homedir())];
+  for (const command of commands) if (!command.script) refuseIfNaming(command, named);
+  return { binds: [], cwd: undefined, home: undefined };
 }
 
 /** The program itself may lie there. */

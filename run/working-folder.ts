@@ -105,20 +105,21 @@ export class WorkingFolder implements View {
     return path === undefined || isWithin(path, this.#path) ? undefined : textOfName(path);
   }
 
-  /** A program under strace needs a copy of the whole folder. */
-  refuseIfTooLargeToCopy(): void {
+  /** A program under strace needs a copy of the whole folder. Gives the refusal if that is too much. */
+  refusalToCopy(): CannotCheck | undefined {
     const directories = [this.#top];
     let [entries, bytes] = [0, 0];
     for (const directory of directories) {
       const names = this.list(directory);
       entries += names.length;
-      if (entries > MOST_ENTRIES_COPIED) throw this.#tooLarge(`${MOST_ENTRIES_COPIED.toLocaleString('en')} files`);
+      if (entries > MOST_ENTRIES_COPIED) return this.#tooLarge(`${MOST_ENTRIES_COPIED.toLocaleString('en')} files`);
       for (const inode of names.map((name) => this.lookup(directory, name))) {
         if (inode?.kind === 'directory') directories.push(inode);
         else if (inode?.kind === 'file') bytes += this.size(inode);
       }
-      if (bytes > MOST_MEGABYTES_COPIED * 1e6) throw this.#tooLarge(`${MOST_MEGABYTES_COPIED} MB`);
+      if (bytes > MOST_MEGABYTES_COPIED * 1e6) return this.#tooLarge(`${MOST_MEGABYTES_COPIED} MB`);
     }
+    return undefined;
   }
 
   #tooLarge(limit: string): CannotCheck {

@@ -2,9 +2,11 @@
 import { syncBuiltinESMExports } from 'node:module';
 import { pathToFileURL } from 'node:url';
 import type { Caveats } from '../base/caveats.ts';
+import type { Actor } from '../faults/disk/actors.ts';
 import type { BootSettings } from '../faults/machine.ts';
 import { fsInstalling } from './fs/install.ts';
 import { patchScriptStreams } from './fs/script-streams.ts';
+import { siteIn } from './fs/sites.ts';
 import { noteUser } from './kernel/user.ts';
 import { withAliases, type Aliases } from './loader/aliases.ts';
 import { ModuleSource } from './loader/module-source.ts';
@@ -37,7 +39,7 @@ export class Scripts {
     this.#aliases = aliases;
     install();
     noteUser();
-    this.#host = { seed, freshModules: true, timeouts: new Timeouts(), caveats, layout };
+    this.#host = { seed, freshModules: true, timeouts: new Timeouts(), caveats, layout, siteIn };
     this.#unwatch = watchResources();
   }
 
@@ -73,7 +75,8 @@ export class Scripts {
   ): Promise<number | undefined> {
     const source = await this.#sourceOf(script);
     running.begin(script, streams);
-    running.identity = { number: running.number, step, stream: undefined };
+    const actor: Actor = typeof step === 'number' ? { kind: 'operation', operation: step } : { kind: 'read' };
+    running.beginStep({ number: running.number, step, stream: undefined }, actor);
     if (typeof step === 'number') running.clock.beginOperation(step, running.clock.origin);
     await live(running, () => source.load(running, settings));
     if (running.refusal) throw running.refusal;

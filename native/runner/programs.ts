@@ -31,6 +31,8 @@ export interface ProgramOptions {
   readonly cwd: string | undefined;
   readonly home: string | undefined;
   readonly refusalOf: (path: string) => CannotCheck | undefined;
+  /** Told of each change to a real path that is not refused. */
+  readonly changedOutside: (path: string) => void;
   readonly print: (disk: Disk, bytes: Buffer) => void;
   readonly scratch: readonly string[];
   readonly timeout: number | undefined;
@@ -92,7 +94,8 @@ function printedBy(job: Job, workspace: Workspace): Omit<Exit, 'status'> {
   return { output: readFileSync(outputOf(job, workspace)), errors };
 }
 
-function jobRunner({ binds, cwd, home, refusalOf, print, scratch }: ProgramOptions, workspace: Workspace): Runner {
+function jobRunner(options: ProgramOptions, workspace: Workspace): Runner {
+  const { binds, cwd, home, print, scratch } = options;
   const [input, errors] = [workspace.file('input'), workspace.file('errors')];
   const transcript = byteString(outputOf({ isTranscribed: true }, workspace));
   const folder = cwd ?? workspace.dir;
@@ -113,12 +116,19 @@ function jobRunner({ binds, cwd, home, refusalOf, print, scratch }: ProgramOptio
     return { status: 'returned', value: { status, ...printedBy(step.operation as Job, workspace) } };
   }
 
+  function refusalOf(path: string): CannotCheck | undefined {
+    if (isWithin(path, workspace.root)) return undefined;
+    const refusal = options.refusalOf(path);
+    if (!refusal) options.changedOutside(path);
+    return refusal;
+  }
+
   const environment = { ...workspace.environment(home), PATH: `${process.env.PATH}:${folder}/node_modules/.bin` };
   return {
     ...inShell({ environment, skips: ({ name }) => !['load', 'ping', 'apply'].includes(name), lineOf, resultOf }),
     enclosure: {
       binds,
-      refusalOf: (path) => (isWithin(path, workspace.root) ? undefined : refusalOf(path)),
+      refusalOf,
       wrote: (path, bytes, disk) => path === transcript && print(disk, bytes),
     },
   };

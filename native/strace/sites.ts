@@ -18,6 +18,8 @@ export class Sites {
   of(stack: readonly StackFrame[]): string | undefined {
     const first = stack.find(({ module }) => !C_LIBRARY.test(basename(module)));
     if (!first) return undefined;
+    // Node's debug information takes seconds to read, and gives a line of libuv for every call of every script.
+    if (first.module === process.execPath) return textOf(first);
     // A static program holds its C library, whose frames have no lines.
     const frames = stack.filter(({ module }) => module === first.module).slice(0, MOST_FRAMES);
     const unknown = frames.filter((frame) => !this.#lines.has(textOf(frame)));

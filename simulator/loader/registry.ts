@@ -42,6 +42,10 @@ function graphOf(instance: Instance): EsInstance[] {
 
 const { extensions } = createRequire(import.meta.url);
 
+function searchPathsOf(file: string): string[] {
+  return createRequire(file).resolve.paths('package') ?? [];
+}
+
 /** The modules of one boot. */
 export class Registry {
   private readonly catalog: Catalog;
@@ -181,7 +185,7 @@ export class Registry {
       require: undefined as unknown,
     };
     if (unit === this.main) {
-      this.mainModule = Object.assign(module, { id: '.', parent: null });
+      this.mainModule = Object.assign(module, { id: '.', parent: null, paths: searchPathsOf(file) });
       Object.assign(process, { mainModule: module });
     }
     module.require = this.requireFor(unit, module);

@@ -68,9 +68,21 @@ export function commandLayout({ binds, cwd }: CommandPlaces): Layout {
   const temporary = bindsAt(os.tmpdir(), undefined);
   const refusalOf = (path: string): CannotCheck | undefined => {
     const place = innermost([...binds, ...temporary], bindPath(path));
-    return (place ? temporary.includes(place) : DEVICES.test(path)) ? undefined : wroteElsewhere(path);
+    if (place ? temporary.includes(place) : isDevice(path)) return undefined;
+    return place && !place.folder ? wroteToInstallation(path) : wroteElsewhere(path);
   };
   return { binds, cwd, environment: simulatedEnvironment(), refusalOf };
+}
+
+export function isDevice(path: string): boolean {
+  return DEVICES.test(path);
+}
+
+function wroteToInstallation(path: string): CannotCheck {
+  return new CannotCheck(
+    `The command writes to ${path}, among installed programs, which it may only read.`,
+    'Run powercut in a small folder that holds that path, or have the command write somewhere else.',
+  );
 }
 
 export function wroteElsewhere(path: string): CannotCheck {

@@ -4,6 +4,7 @@ import { inspect } from 'node:util';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { BootSettings, StepResult } from '../../faults/machine.ts';
 import { callingBoot } from './context.ts';
+import { TimerOrigin } from './timer-origin.ts';
 import { VirtualProcess, type SimulatorHost } from './virtual-process.ts';
 import { NotSimulated } from '../kernel/not-simulated.ts';
 
@@ -75,9 +76,9 @@ export class ScriptProcess extends VirtualProcess {
 
   /** It is about to do what the simulator cannot follow, such as `starts a child process`. */
   leave(what: string): never {
-    return this.refuse(
-      new NotSimulated(`The script ${what}, which the simulator cannot follow.`, 'Run it under strace.'),
-    );
+    const { site } = new TimerOrigin(this.host.siteIn);
+    const cause = `The script ${what}${site ? ` at ${site}` : ''}, which the simulator cannot follow.`;
+    return this.refuse(new NotSimulated(cause, 'Run it under strace.'));
   }
 
   halt(status: number): void {

@@ -77,7 +77,9 @@ export const SCRIPTS: KnownCommand[] = [
     ['partial'],
   ),
   script('unflushed rename', `fs.writeFileSync('t', added()); fs.renameSync('t', 'list.json');`, ['partial']),
-  script('ES module', `await fs.promises.writeFile('list.json', added());`, ['partial'], KILL),
+  script('ES module', `await fs.promises.writeFile('list.json', added());`, ['partial'], KILL, {
+    mentions: /^(?!.*"by":)/,
+  }),
   script('TypeScript', `import 'node:os';\nconst text: string = added(); replace('list.json', text);`, 'pass'),
   script('after a timer', `setTimeout(() => { ${OVERWRITES} }, 3_600_000);`, ['partial'], KILL),
   script('a timer that holds nothing', `${SAVES} setTimeout(() => { ${OVERWRITES} }, 1000).unref();`, 'pass', KILL),
@@ -168,6 +170,25 @@ export const SCRIPTS: KnownCommand[] = [
   script('update under a lock', LOCKED, 'pass', [...NO_FAULT, ...READ, ...WITH]),
   script('update under a lock, with no --read', LOCKED, 'pass', [...NO_FAULT, ...WITH]),
   script('a file for each', `replace(process.argv[2], 'x');`, 'pass', WITH),
+  script(
+    'a clean-up after a crash',
+    `if (fs.existsSync('busy')) fs.rmSync('keep', { recursive: true }); fs.writeFileSync('busy', ''); ${SAVES} fs.rmSync('busy');`,
+    ['partial'],
+    KILL,
+    { files: { 'keep/notes': 'dear' }, mentions: /keep\/notes/ },
+  ),
+  script(
+    'a signal handler',
+    `process.on('SIGTERM', () => { ${OVERWRITES} fs.truncateSync('list.json', 3); }); setTimeout(() => { ${SAVES} }, 500);`,
+    ['partial'],
+    ['--faults', 'term'],
+  ),
+  script(
+    'a read that fails',
+    `let text = '[]'; try { text = added(); } catch {} replace('list.json', text);`,
+    ['partial'],
+    ['--faults', 'eio'],
+  ),
   script('spins', `${SAVES} for (;;);`, /spins/, ['--timeout', '1']),
   script('serves', `${SAVES} require('net').createServer().listen('\\0powercut-' + Math.random());`, /never ends/, [
     '--timeout',
@@ -176,8 +197,18 @@ export const SCRIPTS: KnownCommand[] = [
   script('throws', `${SAVES} await Promise.reject(new Error('no way'));`, /exits with 1.*\n.*no way/),
   script('starts a child', `require('child_process').execSync('x=$(cat f); echo $x b > f');`, ['partial'], KILL, {
     files: { f: 'a' },
-    mentions: /ran under strace/,
+    mentions: /child process at cli\.cjs:11.*ran under strace/,
   }),
+  script(
+    'starts a child beside a large node_modules',
+    `require('child_process').execSync(require('p'));`,
+    ['partial'],
+    KILL,
+    {
+      files: { f: 'a', 'node_modules/p/index.js': `module.exports = 'x=$(cat f); echo $x b > f'` },
+      prepare: 'truncate -s 201M node_modules/big',
+    },
+  ),
 ];
 
 const NUMBERS = 'seq 1 3000 > f';
@@ -192,9 +223,10 @@ function program(
   verdict: KnownCommand['verdict'],
   command: string | string[],
   flags: string[] = [],
+  mentions = /^/,
 ) {
   const words = typeof command === 'string' ? ['sh', '-c', command] : command;
-  return { name, prepare, verdict, words: ['--faults', 'power,kill', ...flags, '--', ...words] };
+  return { name, prepare, verdict, mentions, words: ['--faults', 'power,kill', ...flags, '--', ...words] };
 }
 
 export const PROGRAMS: KnownCommand[] = [
@@ -224,7 +256,23 @@ export const PROGRAMS: KnownCommand[] = [
   program('a stamp beside it', NUMBERS, 'pass', 'date +%s%N > stamp'),
   program('saves only what varies', 'echo > f', /differ in f.*\n.*--read/, 'date +%s > t; sync t; mv t f'),
   program('writes elsewhere', '', /writes to \S+\/elsewhere/, 'echo > f; echo > ../elsewhere'),
-  program('missing', '', /exits with 127.*\n.*no-such-program/, ['no-such-program']),
+  program('missing', '', /`no-such-program` was not found/, ['no-such-program']),
+  program('missing, in a shell', '', /exits with 127.*\n.*no-such-program/, 'no-such-program'),
+  program('quoted as a whole', '', /not found.*\n.*sh -c/, ['gzip f']),
+  program(
+    'in the real temporary folder',
+    '',
+    'pass',
+    'mkdir ../temporary/lock && echo > f && rmdir ../temporary/lock',
+    [],
+    /real-write/,
+  ),
+  program(
+    'writes among packages',
+    'mkdir node_modules; truncate -s 201M node_modules/big',
+    /node_modules\/new, among installed/,
+    'echo > node_modules/new',
+  ),
   program('never ends', '', /never ends.*\n +waiting/, 'echo waiting; sleep 100', ['--timeout', '1']),
   program('too large a folder', 'truncate -s 201M big', /200 MB.*\n.*smaller folder/, ['true']),
   program('SQLite', TABLES, 'pass', ['sqlite3', 'db', BOTH]),
