@@ -69,15 +69,19 @@ export function reportFrom<F extends Finding>(
 
   const sampled = classes.includes('corrupt') ? 'corrupt' : undefined;
   const reason = coverage.stopped ?? sampled ?? (unexplored.length > 0 ? 'unexplored' : undefined);
-  const { deviations = -1 } = coverage;
+  const { deviations = -1, cuts, secondCrashes } = coverage;
+  // They count among the others only where the verdict rests on them.
+  const decisive = secondCrashes?.failing ? secondCrashes : { states: 0, recoveries: 0, failing: 0 };
   return {
     scenario,
     verdict: findings.length > 0 ? 'fail' : 'pass',
     exhaustive: reason === undefined,
     bound: reason ? { reason, departures: deviations < 0 ? null : deviations } : null,
-    states: coverage.states,
-    recoveries: coverage.recoveries,
-    failingStates: coverage.failing,
+    states: coverage.states + decisive.states,
+    recoveries: coverage.recoveries + decisive.recoveries,
+    failingStates: coverage.failing + decisive.failing,
+    ...(coverage.stopped && cuts.total > 0 && { cuts }),
+    ...(secondCrashes && { secondCrashes: { states: secondCrashes.states, isComplete: secondCrashes.isComplete } }),
     ...(coverage.interleavings && { interleavings: coverage.interleavings }),
     workloads: coverage.workloads,
     operations: coverage.operations,

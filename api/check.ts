@@ -10,7 +10,7 @@ import { savedFindings } from './findings.ts';
 import { withHarness } from './open-machine.ts';
 import type { Options } from './option-types.ts';
 import { settingsOf } from './options.ts';
-import { planOf } from './plan.ts';
+import { goalOf, planOf } from './plan.ts';
 import { headingOf, refuseIfNoFaultApplied, reportOf } from './build-report.ts';
 import { asShard } from './shards/shard-report.ts';
 import { loadSource } from './source.ts';
@@ -32,9 +32,10 @@ export async function check(given: unknown, options: Options = {}): Promise<Repo
     if (!fails && !settings.shard) refuseIfNoFaultApplied(headingOf(source, harness, settings), coverage);
 
     // All that follows only explains it.
+    const goal = goalOf({ ...settings, depth: counterexamples[0]?.depth });
     const effort = effortFor(harness, settings, coverage);
-    const { shrunk, leftOut } = await shrinkAll(harness, plan, counterexamples, effort.shrinking);
-    const diagnosed = await diagnoseAll(shrunk, plan, effort.diagnosis);
+    const { shrunk, leftOut } = await shrinkAll(harness, goal, counterexamples, effort.shrinking);
+    const diagnosed = await diagnoseAll(shrunk, goal, effort.diagnosis);
     invariant(fails === diagnosed.length > 0, 'diagnosis keeps the verdict');
     invariant(fails || coverage.failing === 0, 'failing states imply a finding');
     if (leftOut > 0) coverage.caveats.add('unexplained-failures', LEFT_OUT);

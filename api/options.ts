@@ -57,9 +57,8 @@ export const OPTIONS = {
   },
   depth: {
     scope: 'search',
-    default: 1,
-    check: (given): number => wholeNumber('depth', given, 1, 100),
-    flag: { value: 'N', reads: 'number', help: 'Crashes in one history (default 1)' },
+    check: optional((given) => wholeNumber('depth', given, 1, 100)),
+    flag: { value: 'N', reads: 'number', help: 'Crashes in one history (default 1, and then some with 2)' },
   },
   downtime: {
     scope: 'search',

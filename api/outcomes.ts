@@ -2,8 +2,10 @@
 import { CannotCheck } from '../base/cannot-check.ts';
 import { flag } from '../base/input.ts';
 import type { Outcome } from '../formats/report.ts';
+import type { FaultModel } from '../histories/execute/fault-model.ts';
 import { wroteNothing } from '../histories/execute/refusals.ts';
 import { DEFAULT_SECONDS } from '../histories/search/budget.ts';
+import type { Coverage } from '../histories/search/coverage.ts';
 import { search } from '../histories/search/search.ts';
 import { collecting, type Collect } from '../model/contract.ts';
 import { isStepFailure } from '../model/observation.ts';
@@ -13,6 +15,8 @@ import { settingsOf, type Settings } from './options.ts';
 import { planOf } from './plan.ts';
 import { reportOf } from './build-report.ts';
 import { loadSource } from './source.ts';
+
+const SOME_ORDERS = 'Not every order of timers, signals and pending calls was tried, so those may give more outcomes.';
 
 export async function outcomes(
   given: unknown,
@@ -35,7 +39,15 @@ export async function outcomes(
   const { bound, states, warnings } = await withHarness(source, settings, async (harness) => {
     // The search may be starting over.
     seen.clear();
-    const { coverage } = await search(harness, { ...plan, contract: collecting(plan.contract, collect) });
+    const contract = collecting(plan.contract, collect);
+    const coverageOf = async (model: FaultModel): Promise<Coverage> =>
+      (await search(harness, { ...plan, model, contract, triesSecondCrashes: false })).coverage;
+    let coverage = await coverageOf(plan.model);
+    if (coverage.stopped && !mayBePartial) {
+      // The orders of one process can be endless, and the list has never had to be complete in those.
+      coverage = await coverageOf(plan.model.with({ focus: { isPlainOrder: true } }));
+      coverage.caveats.add('some-orders', SOME_ORDERS);
+    }
     if (!coverage.wrote) throw wroteNothing(harness.machine.traits);
     return reportOf(source, harness, settings, coverage, []);
   });

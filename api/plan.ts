@@ -6,7 +6,7 @@ import type { Goal, SearchPlan } from '../histories/search/search.ts';
 import { contractOf } from '../model/contract.ts';
 import type { Settings } from './options.ts';
 
-export function goalOf({ faults, fs, depth, seed, downtime, promise, symptom }: Settings): Goal {
+export function goalOf({ faults, fs, depth = 1, seed, downtime, promise, symptom }: Settings): Goal {
   return {
     model: new FaultModel({ faults, profile: fs, depth, seed, downtimes: downtime }),
     contract: contractOf(promise),
@@ -20,6 +20,7 @@ export function planOf(settings: Settings): SearchPlan {
   return {
     ...goalOf(settings),
     runs,
+    triesSecondCrashes: !isRandom && [settings.depth, states, recoveries].every((it) => it === undefined),
     limits: { seconds: budget, states, recoveries, first, seeksEveryCause: baseline !== undefined, isRandom, signal },
     partition: shard ? new Partition(shard.index, shard.count) : Partition.WHOLE,
     onProgress:

@@ -7,3 +7,6 @@ export class CannotCheck extends Error {
     super(`${cause}\n${remedy}`, options);
   }
 }
+
+/** Thrown through the whole search to whoever began it, who begins again on other terms. */
+export class StartsOver extends CannotCheck {}

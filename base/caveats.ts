@@ -17,7 +17,9 @@ export const CAVEATS = {
   'too-many-orders': 'unexplored',
   'real-timing': 'unexplored',
   'leftover-mixes': 'unexplored',
+  'late-skips': 'unexplored',
   'merged-orders': 'warning',
+  'some-orders': 'warning',
   'constant-state': 'both',
   'volatile-values': 'both',
   'unexplained-failures': 'both',
@@ -74,6 +76,14 @@ export class Caveats implements Iterable<Caveat> {
 
   add(code: CaveatCode, text: string, site?: string): void {
     if (!this.#byText.has(text)) this.#byText.set(text, { code, text, site });
+  }
+
+  /** Runs work that has no part in the verdict, and forgets what it adds. */
+  async ignoring<Result>(work: () => Promise<Result>): Promise<Result> {
+    const before = new Set(this.#byText.keys());
+    const result = await work();
+    for (const text of this.#byText.keys()) if (!before.has(text)) this.#byText.delete(text);
+    return result;
   }
 
   get warnings(): string[] {

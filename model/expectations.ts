@@ -55,6 +55,11 @@ export class Expectations {
     return this.#states.has(sequence);
   }
 
+  /** Notes a state that was found on the way to another. */
+  learn(sequence: Sequence, state: State): void {
+    this.#states.set(sequence, state);
+  }
+
   async after(sequence: Sequence): Promise<State | undefined> {
     if (!this.#states.has(sequence)) this.#states.set(sequence, await this.#derive(sequence, this));
     return this.#states.get(sequence);

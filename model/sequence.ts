@@ -9,7 +9,8 @@ export class Sequence {
   readonly isStraight: boolean;
   /** Its longest straight beginning. */
   readonly straightPart: Sequence;
-  readonly #highest: number;
+  /** The latest of its operations in the workload, or -1. */
+  readonly highest: number;
   /** The operations below the highest that it lacks, ascending. */
   readonly #skipped: readonly number[];
   #next: Map<number, Sequence> | undefined;
@@ -21,10 +22,10 @@ export class Sequence {
     this.length = parent ? parent.length + 1 : 0;
     this.isStraight = !parent || (parent.isStraight && operation === parent.length && boot === 1);
     this.straightPart = parent && !this.isStraight ? parent.straightPart : this;
-    const highest = parent ? parent.#highest : -1;
+    const highest = parent ? parent.highest : -1;
     const skipped = parent ? parent.#skipped.filter((other) => other !== operation) : [];
     for (let other = highest + 1; other < operation; other++) skipped.push(other);
-    this.#highest = Math.max(highest, operation);
+    this.highest = Math.max(highest, operation);
     this.#skipped = skipped;
   }
 
@@ -39,16 +40,16 @@ export class Sequence {
   }
 
   has(operation: number): boolean {
-    return operation <= this.#highest && !this.#skipped.includes(operation);
+    return operation <= this.highest && !this.#skipped.includes(operation);
   }
 
   get firstLacking(): number {
-    return this.#skipped[0] ?? this.#highest + 1;
+    return this.#skipped[0] ?? this.highest + 1;
   }
 
   /** Equal for sequences of the same operations in any order. */
   get members(): string {
-    return `${this.#highest}-${this.#skipped.join()}`;
+    return `${this.highest}-${this.#skipped.join()}`;
   }
 
   /** Each non-empty beginning, the shortest first. */

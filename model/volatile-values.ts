@@ -40,8 +40,9 @@ export class VolatileValues {
    * was acknowledged just as it was learned, so another in its place is a regenerated one.
    */
   async recogniser(sequences: readonly Sequence[], settled: readonly Sequence[]): Promise<Recogniser> {
+    // The sequences themselves come first: a beginning of one may have the same operations as another.
     const samples: Sample[] = [];
-    for (const sequence of new Set(sequences.flatMap(withRecent))) {
+    for (const sequence of new Set([...sequences, ...sequences.flatMap(withRecent)])) {
       const states: (State | undefined)[] = [];
       for (const step of withRecent(sequence)) states.push(await this.#learned.after(step));
       const [state, ...earlier] = states;

@@ -139,7 +139,7 @@ const BOUNDS: Readonly<Record<NonNullable<Report['bound']>['reason'], readonly [
   corrupt: ['changed bytes are always sampled', 'To go further, try another --seed.'],
 };
 
-function searchOf({ bound, symptom }: Report): string {
+function searchOf({ bound, symptom, cuts }: Report): string {
   const only = symptom ? ` Only failures with the symptom "${symptom}" count.` : '';
   if (!bound) return `exhaustive: recovery was given every answer that the fault model allows.${only}`;
   const [why, further] = BOUNDS[bound.reason];
@@ -147,7 +147,13 @@ function searchOf({ bound, symptom }: Report): string {
     bound.departures === null
       ? ''
       : ` Each cut with no I/O fault was covered to ${counted(bound.departures, 'departure')} from all kept and all lost.`;
-  return `not exhaustive: ${why}.${reach}${only} ${further}`;
+  const tried = cuts ? ` It tried ${counted(cuts.visited)} of ${counted(cuts.total, 'cut')}.` : '';
+  return `not exhaustive: ${why}.${tried}${reach}${only} ${further}`;
+}
+
+function secondCrashesOf({ states, isComplete }: NonNullable<Report['secondCrashes']>): string {
+  const counts = `${counted(states, 'state')} after a second crash`;
+  return isComplete ? `all ${counts}` : `${counts}. For all of them, use --depth 2.`;
 }
 
 function ordersOf({ count, switches, isComplete }: NonNullable<Report['interleavings']>): string {
@@ -175,6 +181,7 @@ export function coverageOf(report: Report | ReplayReport): Labelled[] {
       `profile ${report.fs}, depth ${report.depth}, promise ${report.promise}, seed ${report.seed}, ${modules}`,
     ],
     ['Search', searchOf(report)],
+    ...(report.secondCrashes ? [['Deeper', secondCrashesOf(report.secondCrashes)] as const] : []),
     ...(spare?.length === 0 ? ['no flush was found that can go'] : (spare ?? [])).map(
       (text) => ['Spare', text] as const,
     ),

@@ -38,10 +38,11 @@ export function merge(shards: Shards, out: string | false, hasBaseline = false, 
   const reports = shards.map(({ report }) => report).sort((a, b) => a.shard.index - b.shard.index);
   const first = present(reports[0], 'there is a shard');
 
-  const found = onePerCause(reports);
+  const coverage = joinedCoverage(reports.map(detailOf));
+  // A shard goes on to second crashes only because it cannot know that another has a finding.
+  const found = onePerCause(reports.filter((it) => coverage.failing === 0 || detailOf(it).coverage.failing > 0));
   const replays = found.map(({ replay }) => replay);
   const { paths, warning } = writeReplays(replays, out);
-  const coverage = joinedCoverage(reports.map(detailOf));
   if (warning) coverage.caveats.add('replay-unwritten', warning);
   const findings = found.map(({ finding }, at) => {
     // A shard's baseline has no say in the whole.

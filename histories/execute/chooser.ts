@@ -14,7 +14,8 @@ export interface Chooser {
   readonly guess: Choose;
   /** How many of these operations a boot applies. With `mayQuit`, a clean end after fewer is a history of its own. */
   length(ids: readonly number[], mayQuit: boolean): number;
-  fault(options: readonly IoFault[], at: Position): IoFault | undefined;
+  /** `look` describes the call, with its stack if stacks are being recorded. */
+  fault(options: readonly IoFault[], at: Position, look: () => string): IoFault | undefined;
   ending<E extends Ending>(options: readonly E[]): E | undefined;
   /** Whether the next boot runs operations and crashes again, or is the last recovery. */
   continues(): boolean;

@@ -8,14 +8,12 @@ import type { CrashView } from '../../faults/crash/crash-view.ts';
 import { digestOfPages } from '../../faults/crash/eviction.ts';
 import type { Answer } from '../../faults/disk/questions.ts';
 import { andThen, type Awaitable, type Machine } from '../../faults/machine.ts';
-import { CachingView } from './caching-view.ts';
 import { NotedChoices, type Chooser } from './chooser.ts';
 import type { FaultModel } from './fault-model.ts';
 import { recall, type CacheLeaf, type CacheNode, type RecoveryCache } from './recovery-cache.ts';
-import { Recovery, type FollowUpRun } from './recovery.ts';
-import { restartAfter } from './restart.ts';
+import { Recovery, startAfter, type FollowUpRun, type Start } from './recovery.ts';
 import type { Crash } from './trace.ts';
-import { idAt } from './workload.ts';
+import { idAt, type Workload } from './workload.ts';
 
 /** Counts how often `open` and `read` really ran after a crash. */
 export interface Meter {
@@ -31,7 +29,12 @@ export interface Recoveries {
 }
 
 export function rootFor(cache: RecoveryCache, crash: Crash): CacheNode {
-  return cache.root(crash.trace.number + 1, restartAfter(crash));
+  return startAfter(crash, cache).root;
+}
+
+/** What the cache knows these operations by, when they follow a recovery. */
+export function keyOfFollowUp(workload: Workload, places: readonly number[]): string {
+  return `${workload.number}:${places.map((place) => idAt(workload, place)).join()}`;
 }
 
 export class CrashState {
@@ -43,7 +46,7 @@ export class CrashState {
   wasOverwritten = false;
   readonly #recoveries: Recoveries;
   readonly #guess: Choose;
-  readonly #root: CacheNode;
+  readonly #start: Start;
   /** A recovery that has opened and read, and is still running. */
   #running: Recovery | undefined;
 
@@ -51,7 +54,7 @@ export class CrashState {
     this.crash = crash;
     this.#recoveries = recoveries;
     this.#guess = chooser.guess;
-    this.#root = rootFor(recoveries.cache, crash);
+    this.#start = startAfter(crash, recoveries.cache);
     this.noted = new NotedChoices(chooser.choose);
     this.view = recoveries.model.viewAfter(crash, this.noted.choose);
   }
@@ -80,8 +83,7 @@ export class CrashState {
   /** Applies operations after the recovery, and reopens. */
   async followUp(recovered: CacheLeaf, run: FollowUpRun): Promise<CacheLeaf> {
     const { workload, places, view, settle, evicted } = run;
-    const ids = places.map((place) => idAt(workload, place));
-    const from = recovered.followedBy(`${workload.number}:${ids.join()}${evicted ? ` ${digestOfPages(evicted)}` : ''}`);
+    const from = recovered.followedBy(keyOfFollowUp(workload, places) + (evicted ? ` ${digestOfPages(evicted)}` : ''));
     let leaf = recall(from, view);
     if (!leaf) {
       if (!this.#running) await this.#run(view, settle);
@@ -106,7 +108,7 @@ export class CrashState {
 
   #recallOrRun(): Awaitable<CacheLeaf> {
     const answers: Answer[] = [];
-    const known = recall(this.#root, this.view, answers);
+    const known = recall(this.#start.root, this.view, answers);
     if (known) return known;
     this.#recoveries.meter.recoveries++;
     return this.#run(this.view, this.#guess, answers);
@@ -114,8 +116,7 @@ export class CrashState {
 
   #run(view: CrashView, guess: Choose, recalled?: readonly Answer[]): Awaitable<CacheLeaf> {
     const { machine, cache } = this.#recoveries;
-    const caching = new CachingView(view, cache, this.#root, machine.traits.deterministic, recalled);
-    this.#running = new Recovery(machine, this.crash, caching, guess);
+    this.#running = new Recovery(machine, cache, this.#start, { view, guess, recalled });
     return this.#running.observe();
   }
 }

@@ -1,9 +1,10 @@
 /** Lists the ways in which a traced boot can end: a kind of crash, at a point between two events. */
 import { nameOf, type Effect } from '../../faults/disk/effects.ts';
 import { CRASHES, FAULT_CLASSES, isAimed, sights, type FaultClass } from '../../faults/fault-classes.ts';
-import { DEFAULT_DOWNTIME, type Position } from '../../faults/schedule.ts';
+import { DEFAULT_DOWNTIME, isExit, type Position } from '../../faults/schedule.ts';
 import type { FaultModel } from './fault-model.ts';
 import type { Judge } from './judge.ts';
+import { restartAfter } from './restart.ts';
 import { cleanEnd, eventsOf, injectedBefore, isAtRest, isEffect, killsBefore, owedAfter } from './trace.ts';
 import type { Cut, Prefix, Trace, TraceEvent } from './trace.ts';
 import { idAt, type Workload } from './workload.ts';
@@ -32,6 +33,7 @@ export function cutsOf(trace: Trace, workload: Workload, model: FaultModel, judg
   const cuts: Cut[] = [];
   const add = (crash: Cut['crash'], { operation, offset, effects, marks }: Point): void => {
     if (effects <= sameUpTo && crash !== 'term') return;
+    if (crash !== (model.focus.crashes?.[trace.number - 1] ?? crash)) return;
     for (const seconds of model.downtimes)
       cuts.push({
         crash,
@@ -54,6 +56,23 @@ export function cutsOf(trace: Trace, workload: Workload, model: FaultModel, judg
     if (!next && exits) add(exit, point);
   }
   return cuts;
+}
+
+/**
+ * A subject that has met an error often refuses each further operation, and writes nothing. A crash among those refusals
+ * leaves the disk that one before them does, and more states are right after it.
+ */
+export function withoutIdleFailures(trace: Trace, cuts: Cut[], judge: Judge): Cut[] {
+  const failedAt = trace.marks.findIndex(({ type }) => type === 'failed');
+  if (failedAt < 0 || trace.interleaving || (judge.contract.judges && judge.seesOperationsInFlight)) return cuts;
+  const seen = new Set<string>();
+  return cuts.filter((cut) => {
+    if (cut.marks <= failedAt || isExit(cut.crash) || trace.marks[cut.marks - 1]?.type === 'acknowledged') return true;
+    const key = `${cut.crash} ${cut.effects} ${owedAfter(trace, cut.marks).acknowledged} ${restartAfter({ trace, cut })}`;
+    const isNew = !seen.has(key);
+    seen.add(key);
+    return isNew;
+  });
 }
 
 /** Says of each point in turn whether a class strikes there: where it is aimed or, with no aim, wherever it suits. */

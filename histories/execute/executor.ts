@@ -13,7 +13,7 @@ import { isStepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import { NO_FAULT, ScheduleChooser, type Chooser } from './chooser.ts';
 import { CrashState, type Meter, type Recoveries } from './crash-state.ts';
-import { cutsOf } from './cuts.ts';
+import { cutsOf, withoutIdleFailures } from './cuts.ts';
 import { Expiry } from './expiry.ts';
 import type { FaultModel } from './fault-model.ts';
 import type { Harness } from './harness.ts';
@@ -99,6 +99,11 @@ export class Executor {
     return cutsOf(trace, this.workload, this.model, this.#judge);
   }
 
+  /** Those of them that a search must try. The others show nothing more. */
+  cutsToSearch(trace: Trace): Cut[] {
+    return withoutIdleFailures(trace, this.cutsOf(trace), this.#judge);
+  }
+
   /** Picks how a boot ends, and runs the rest of the history. */
   runFrom(trace: Trace, cuts: readonly Cut[], chooser: Chooser, onTrace?: OnTrace): Awaitable<Verdict> {
     const cut = cuts.length > 0 ? chooser.ending(cuts) : undefined;
@@ -113,7 +118,7 @@ export class Executor {
     const { trace, cut } = crash;
     if (this.#mayCrashAgain(crash)) return true;
     if (trace.number > this.model.depth || trace.stuck || injectedBefore(crash)) return false;
-    if (!this.harness.machine.traits.injectsInEveryBoot) return false;
+    if (!this.harness.machine.traits.injectsInEveryBoot || this.model.focus.crashes) return false;
     return isCrash(cut.crash) ? this.model.hasAny(IO_ERRORS) : this.#readsMayFailAfter(crash);
   }
 

@@ -10,6 +10,16 @@ import { rulesOf, type Profile, type Rules } from '../../faults/profiles.ts';
 import { DEFAULT_DOWNTIME } from '../../faults/schedule.ts';
 import type { Crash, Trace } from './trace.ts';
 
+/** Narrows a search to some of a model's histories. Each of them replays under the whole model. */
+export interface Focus {
+  /** If given, only histories that go on after their first crash, and in which the nth boot ends by the nth of these. */
+  readonly crashes?: readonly FaultClass[];
+  /** The most operations that a boot applies after a recovery. */
+  readonly laterOperations?: number;
+  /** Whether no signal comes, and only the calls of overlapping operations change their order. */
+  readonly isPlainOrder?: boolean;
+}
+
 export interface FaultSettings {
   readonly faults: readonly AimedFault[];
   readonly profile: Profile;
@@ -18,6 +28,7 @@ export interface FaultSettings {
   readonly seed: number;
   /** Seconds from the end of a boot to the next start. Each is tried. */
   readonly downtimes?: readonly number[] | undefined;
+  readonly focus?: Focus;
 }
 
 /** What may go wrong in the histories of one search. */
@@ -27,11 +38,13 @@ export class FaultModel implements FaultSettings {
   readonly depth: number;
   readonly seed: number;
   readonly downtimes: readonly number[];
+  readonly focus: Focus;
   readonly rules: Rules;
   /** Each requested class once. */
   readonly classes: readonly FaultClass[];
 
-  constructor({ faults, profile, depth, seed, downtimes = [DEFAULT_DOWNTIME] }: FaultSettings) {
+  constructor({ faults, profile, depth, seed, downtimes = [DEFAULT_DOWNTIME], focus = {} }: FaultSettings) {
+    this.focus = focus;
     this.downtimes = downtimes;
     this.faults = faults;
     this.profile = profile;
@@ -42,8 +55,8 @@ export class FaultModel implements FaultSettings {
   }
 
   with(changes: Partial<FaultSettings>): FaultModel {
-    const { faults, profile, depth, seed, downtimes } = this;
-    return new FaultModel({ faults, profile, depth, seed, downtimes, ...changes });
+    const { faults, profile, depth, seed, downtimes, focus } = this;
+    return new FaultModel({ faults, profile, depth, seed, downtimes, focus, ...changes });
   }
 
   hasAny(classes: readonly FaultClass[]): boolean {

@@ -48,22 +48,31 @@ export class Learner {
   }
 
   /** Adds to `states` what `read` gives before each operation and after the last. */
-  async along(sequence: Sequence, states: State[] = []): Promise<State[]> {
-    const last = await this.#run(sequence, this.#newDisk(), states);
+  async along(sequence: Sequence, states: State[] = [], readsAtRest = false): Promise<State[]> {
+    const last = await this.#run(sequence, this.#newDisk(), states, readsAtRest);
     if (last) states.push(last);
     return states;
   }
 
   /** The keys of the states along a sequence, as far as the subject gets. */
   async keysAlong(sequence: Sequence): Promise<string[]> {
+    return (await this.#asFarAlong(sequence, false)).map(({ key }) => key);
+  }
+
+  /** Those states themselves, each read as `after` would read it. */
+  atRestAlong(sequence: Sequence): Promise<State[]> {
+    return this.#asFarAlong(sequence, true);
+  }
+
+  async #asFarAlong(sequence: Sequence, readsAtRest: boolean): Promise<State[]> {
     const states: State[] = [];
     try {
-      await this.along(sequence, states);
+      await this.along(sequence, states, readsAtRest);
     } catch (error) {
       // Runs that matter to the verdict meet the same trouble, and report it.
       if (!(error instanceof CannotCheck)) throw error;
     }
-    return states.map(({ key }) => key);
+    return states;
   }
 
   /** The states that the next few operations would give, which show what `read` hides of this one. */
@@ -106,9 +115,9 @@ export class Learner {
     return diskAfter(this.#harness.prepared, this.#firstBoot);
   }
 
-  #run(sequence: Sequence, disk: Disk, onTheWay: State[] | undefined): Promise<State | undefined> {
+  #run(sequence: Sequence, disk: Disk, onTheWay: State[] | undefined, readsAtRest = true): Promise<State | undefined> {
     // A write that lags behind its acknowledgement is still part of what the operation means.
-    const settings = { ...this.#settingsFor(sequence, disk), readsAtRest: !onTheWay };
+    const settings = { ...this.#settingsFor(sequence, disk), readsAtRest };
     const when = sequence.length === 0 ? ' and before any operation' : '';
     return withBoot(this.#harness.machine, settings, async (boot) => {
       const unopened = await boot.open();

@@ -2,15 +2,15 @@ import { present } from '../../base/invariant.ts';
 import { mildest, type Choose } from '../../faults/choose.ts';
 import type { CrashView } from '../../faults/crash/crash-view.ts';
 import { EvictedView, type AbandonedPage } from '../../faults/crash/eviction.ts';
-import type { Disk } from '../../faults/disk/disk.ts';
 import { LogView } from '../../faults/disk/log-view.ts';
+import type { Answer } from '../../faults/disk/questions.ts';
 import type { View } from '../../faults/disk/view.ts';
 import { andThen, type Awaitable, type Machine } from '../../faults/machine.ts';
 import type { Observation } from '../../model/observation.ts';
-import { diskAfterExit, diskStartingAt, restartAfter } from './restart.ts';
+import { diskStartingAt, restartAfter, restartAfterExit } from './restart.ts';
 import { RunningBoot } from './running-boot.ts';
-import type { CachingView } from './caching-view.ts';
-import type { CacheLeaf, CacheNode } from './recovery-cache.ts';
+import { CachingView } from './caching-view.ts';
+import { CacheNode, recall, type CacheLeaf, type RecoveryCache } from './recovery-cache.ts';
 import type { Crash } from './trace.ts';
 import type { Workload } from './workload.ts';
 
@@ -25,25 +25,56 @@ export interface FollowUpRun {
   readonly evicted?: readonly AbandonedPage[] | undefined;
 }
 
+/** When a recovery starts, which is all that it knows without asking the disk. */
+export interface Start {
+  readonly number: number;
+  readonly time: number;
+  readonly isAfterFault: boolean;
+  /** Where the cache has all that start so. */
+  readonly root: CacheNode;
+}
+
+export function startAfter(crash: Crash, cache: RecoveryCache): Start {
+  const { trace, cut } = crash;
+  const isAfterFault = cut.crash !== 'none' || trace.injected !== undefined || trace.after !== undefined;
+  const [number, time] = [trace.number + 1, restartAfter(crash)];
+  return { number, time, isAfterFault, root: cache.root(number, time) };
+}
+
+/** The disk that a recovery runs on. */
+export interface Ground {
+  readonly view: CrashView;
+  /** Settles open choices for a machine that must see the whole disk before the subject starts. */
+  readonly guess: Choose;
+  /** The view's answers to the cache's questions, as far as the cache knew them. */
+  readonly recalled?: readonly Answer[] | undefined;
+}
+
 /** The last boot of a history, really running. Each question that it puts to the crash view goes into the cache. */
 export class Recovery {
   readonly #machine: Machine;
+  readonly #cache: RecoveryCache;
+  readonly #start: Start;
   readonly #view: CachingView;
-  readonly #isAfterFault: boolean;
+  readonly #boot: RunningBoot;
   #guess: Choose;
-  #number: number;
-  #boot: RunningBoot;
   #latest: Observation | undefined;
+  #isStopped = false;
 
-  /** `guess` settles open choices for a machine that must see the whole disk before the subject starts. */
-  constructor(machine: Machine, crash: Crash, view: CachingView, guess: Choose) {
-    const { trace, cut } = crash;
+  constructor(machine: Machine, cache: RecoveryCache, start: Start, { view, guess, recalled }: Ground) {
+    const { number, time, isAfterFault } = start;
     this.#machine = machine;
-    this.#view = view;
-    this.#isAfterFault = cut.crash !== 'none' || trace.injected !== undefined || trace.after !== undefined;
+    this.#cache = cache;
+    this.#start = start;
+    this.#view = new CachingView(view, cache, start.root, machine.traits.deterministic, recalled);
     this.#guess = guess;
-    this.#number = trace.number + 1;
-    this.#boot = this.#start(diskStartingAt(restartAfter(crash), this.#number, view), () => this.#peek());
+    this.#boot = new RunningBoot(machine, {
+      disk: diskStartingAt(time, number, this.#view),
+      number,
+      last: true,
+      isAfterFault: () => isAfterFault,
+      peek: () => this.#view.view.fork(this.#guess),
+    });
   }
 
   observe(): Awaitable<CacheLeaf> {
@@ -57,17 +88,24 @@ export class Recovery {
     this.#guess = settle;
     const failure = (await this.#boot.apply(workload, places)) ?? (await this.#boot.close());
     if (failure) return this.#conclude(failure);
-    this.#boot.stop();
+    this.stop();
 
     const { disk: written, hasExitedCleanly } = this.#boot;
-    const { effects } = written.log;
+    const { log } = written;
     // A restart on the same disk would only show the same again.
-    if (places.length === 0 && effects.length === 0) return this.#conclude(recovered);
-    const onceEvicted = (left: View): View => (evicted ? new EvictedView(left, written.log, evicted) : left);
-    const peek = (): View => onceEvicted(new LogView(this.#peek(), written.log, Infinity));
-    this.#boot = this.#start(diskAfterExit(written, ++this.#number, onceEvicted(written)), peek);
-    const leaf = await this.observe();
-    if (effects.some((it) => it.type === 'write' && it.offset < it.sizeBefore)) leaf.changes = 'overwrite';
+    if (places.length === 0 && log.effects.length === 0) return this.#conclude(recovered);
+    const onceEvicted = (left: View): View => (evicted ? new EvictedView(left, log, evicted) : left);
+    const leftOn = (base: CrashView): CrashView =>
+      Object.assign(onceEvicted(new LogView(base, log, Infinity)), { fork: (by: Choose) => leftOn(base.fork(by)) });
+    const [number, time] = [this.#start.number + 1, restartAfterExit(written)];
+    const root = this.#cache.root(number, time);
+    const reopened = await this.#reopen({ ...this.#start, number, time, root }, leftOn(view));
+
+    // The follow-up rests on all that the reopen asked, so put those questions through to this one's view.
+    if (recall(root, onceEvicted(written)) !== reopened) this.#view.resume(view, new CacheNode());
+    const leaf = this.#view.conclude(reopened.result);
+    leaf.time = reopened.time;
+    if (log.effects.some((it) => it.type === 'write' && it.offset < it.sizeBefore)) leaf.changes = 'overwrite';
     leaf.wasCutShort = !hasExitedCleanly;
     return leaf;
   }
@@ -81,16 +119,23 @@ export class Recovery {
   }
 
   stop(): void {
-    this.#boot.stop();
+    if (!this.#isStopped) this.#boot.stop();
+    this.#isStopped = true;
   }
 
-  #start(disk: Disk, peek: () => View): RunningBoot {
-    const isAfterFault = (): boolean => this.#isAfterFault;
-    return new RunningBoot(this.#machine, { disk, number: this.#number, last: true, isAfterFault, peek });
-  }
-
-  #peek(): View {
-    return this.#view.view.fork(this.#guess);
+  /** Many crash states come to one disk once they are repaired, so the reopen after a follow-up is mostly known. */
+  async #reopen(start: Start, view: CrashView): Promise<CacheLeaf> {
+    const recalled: Answer[] = [];
+    const known = recall(start.root, view, recalled);
+    if (known) return known;
+    const recovery = new Recovery(this.#machine, this.#cache, start, { view, guess: this.#guess, recalled });
+    try {
+      const leaf = await recovery.observe();
+      await recovery.end();
+      return leaf;
+    } finally {
+      recovery.stop();
+    }
   }
 
   #conclude(observation: Observation): CacheLeaf {

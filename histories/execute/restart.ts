@@ -25,9 +25,9 @@ export function timeOf({ trace: { disk, marks }, cut }: Crash): number {
   return Math.max(...times.map((time) => time ?? 0));
 }
 
-/** The disk of the boot after one that closed, and left `base`. */
-export function diskAfterExit(earlier: Disk, bootNumber: number, base: View): Disk {
-  return diskStartingAt(restartAt(earlier.clock(), undefined), bootNumber, base);
+/** When the boot starts that follows one which closed. */
+export function restartAfterExit(earlier: Disk): number {
+  return restartAt(earlier.clock(), undefined);
 }
 
 export function diskStartingAt(time: number, bootNumber: number, base: View, log?: Log): Disk {

@@ -63,9 +63,13 @@ export class TraceRecorder {
       if (name) this.signal = { name, effects: disk.log.effects.length, marks: this.marks.length };
       return name;
     };
+    const { idles } = this.choicesInGroup;
+    const order: Choices['order'] =
+      this.#terms.concurrency > 1 ? (pending, distinct) => choose(pending, 'order', distinct) : undefined;
+    if (this.#terms.model.focus.isPlainOrder) return { idles, order };
     return {
-      idles: this.choicesInGroup.idles,
-      order: this.#terms.concurrency > 1 ? (pending, distinct) => choose(pending, 'order', distinct) : undefined,
+      idles,
+      order,
       turn: (options, distinct) => choose(options, 'turn', distinct),
       signal: !hasHadFault && this.#terms.model.hasAny(['term']) ? signal : undefined,
       nothingNew: () => this.#chooser.nothingNew?.(),
@@ -96,7 +100,7 @@ export class TraceRecorder {
     if (!model.hasAny(IO_FAULTS)) return;
     const pick = (options: readonly IoFault[], attempt: FallibleCall): IoFault | undefined => {
       const position = { operation: this.#position.operation, offset: this.#position[counterOf(attempt)] };
-      const fault = this.#chooser.fault(options, position);
+      const fault = this.#chooser.fault(options, position, () => `${attempt.call} ${disk.stack?.join() ?? ''}`);
       if (!fault) return undefined;
       this.injected = { ...fault, at: disk.log.effects.length, call: attempt.call, path: attempt.path };
       this.#fault = { ...fault, ...position };
@@ -112,9 +116,9 @@ export class TraceRecorder {
   }
 
   /** Those of these operations that the chooser lets this boot apply. */
-  admitted(places: readonly number[], mayQuit = false): readonly number[] {
+  admitted(places: readonly number[], mayQuit = false, most = Infinity): readonly number[] {
     const ids = places.map((place) => idAt(this.#terms.workload, place));
-    const length = this.#chooser.length(ids, mayQuit);
+    const length = Math.min(most, this.#chooser.length(ids, mayQuit));
     if (length < ids.length) this.#until = ids[length - 1] ?? -1;
     return places.slice(0, length);
   }

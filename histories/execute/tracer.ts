@@ -227,7 +227,9 @@ export class Tracer {
     const left = this.#operationsAfter(after, oracle, present(shown[0], 'some sequence is allowed'));
     // When the state does not tell whether an operation took effect, the next one may rightly be refused.
     const client = recorder.client(boot.disk, shown.length > 1 || this.#throwsWhenOverlapping(after));
-    return boot.apply(this.#terms.workload, recorder.admitted(decided ? left.slice(0, 1) : left), client);
+    const { workload, model } = this.#terms;
+    const places = recorder.admitted(decided ? left.slice(0, 1) : left, false, model.focus.laterOperations);
+    return boot.apply(workload, places, client);
   }
 
   #throwsWhenOverlapping(after: Crash): boolean {

@@ -8,45 +8,53 @@
  * - If the recovery may write, closing at once and reopening must show a right state again.
  * - The follow-ups must hold if pages whose flush failed are evicted after them.
  */
-import { mildest, type Choose } from '../../faults/choose.ts';
 import type { CrashView } from '../../faults/crash/crash-view.ts';
 import { abandonedPagesOf, type AbandonedPage } from '../../faults/crash/eviction.ts';
 import { KillView } from '../../faults/crash/kill-view.ts';
 import { isStepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
-import { NotedChoices } from './chooser.ts';
-import type { CrashState } from './crash-state.ts';
+import type { State } from '../../model/state.ts';
+import { keyOfFollowUp, type CrashState } from './crash-state.ts';
 import { isDurable } from './durability.ts';
 import type { Expiry } from './expiry.ts';
 import { followUpsOf, sequencesAfter, skipping, type FollowUp } from './follow-up.ts';
 import type { Harness } from './harness.ts';
 import type { Judge } from './judge.ts';
 import { Learner } from './learn.ts';
-import { ALL_ALIKE, Mixes } from './leftovers.ts';
-import type { CacheLeaf } from './recovery-cache.ts';
+import { everyWayToSettle, type Leftovers } from './leftovers.ts';
+import { recall, type CacheLeaf } from './recovery-cache.ts';
 import type { FollowUpRun } from './recovery.ts';
 import { failureIn } from './state-failure.ts';
 import { injectedBefore } from './trace.ts';
 import type { Failure } from './verdict.ts';
 import type { Workload } from './workload.ts';
 
-const MOST_MIXES = 32;
 const TOO_MANY_MIXES =
   'The operation after a recovery reads many leftovers of the crash. Not every mix of kept, torn and lost ones was tried.';
 
+const LATE_OPERATION = 200;
+const MOST_LATE_SKIPS = 8;
+const LATE_SKIPS = `With no \`model\`, going on without an interrupted operation was tried for only a few of those after the first ${LATE_OPERATION}.`;
+
 const SECOND_RESTART: FollowUp = { retries: [], places: [], shown: [] };
 
-/** All that is tried after one good recovery. */
-interface Probe {
-  readonly state: CrashState;
-  readonly recovered: CacheLeaf;
+/** What is tried after any recovery that shows one state to one oracle. */
+interface Plan {
   readonly before: Oracle;
   readonly followUps: readonly FollowUp[];
   readonly skip: FollowUp | undefined;
-  readonly restarts: boolean;
   /** What may show after each follow-up, once that has been worked out. */
   readonly oracles: Map<FollowUp, Oracle>;
+  /** By each that is run: its key in the cache, and the keys of the states that each has rightly shown. */
+  readonly proven: Map<FollowUp, { readonly key: string; readonly states: Set<string> }>;
+}
+
+/** All that is tried after one good recovery. */
+interface Probe extends Plan {
+  readonly state: CrashState;
+  readonly recovered: CacheLeaf;
+  readonly restarts: boolean;
 }
 
 type Attempt = (followUp: FollowUp) => Promise<Failure | undefined>;
@@ -61,6 +69,8 @@ export class Usability {
   readonly #judge: Judge;
   readonly #expiry: Expiry;
   readonly #learner: Learner;
+  readonly #plans = new WeakMap<Oracle, Map<string, Plan>>();
+  readonly #lateSkips = new Set<number>();
 
   constructor(harness: Harness, workload: Workload, judge: Judge, expiry: Expiry) {
     this.#expiry = expiry;
@@ -74,46 +84,71 @@ export class Usability {
   failureAfter(state: CrashState, recovered: CacheLeaf, before: Oracle): Promise<Failure | undefined> | undefined {
     const { result, changes, hasWorkLeft } = recovered;
     if (isStepFailure(result)) return undefined;
-    const followUps = followUpsOf(this.#judge, state.crash, before, result, this.#workload.ids.length);
-    const mayWrite = changes !== 'none' || hasWorkLeft || this.#harness.scenario.close !== undefined;
-    if (followUps.length === 0 && !mayWrite) return undefined;
-    const skip = followUps[0] && skipping(followUps[0], before, this.#workload.ids.length);
-    return this.#failureOnAnyDisk({
-      state,
-      recovered,
-      before,
-      followUps,
-      skip,
-      restarts: mayWrite,
-      oracles: new Map(),
-    });
+    const plan = this.#planFor(state, before, result);
+    const restarts = changes !== 'none' || hasWorkLeft || this.#harness.scenario.close !== undefined;
+    if (plan.followUps.length === 0 && !restarts) return undefined;
+    const probe = { ...plan, state, recovered, restarts };
+    return this.#isKnownToWork(probe) ? undefined : this.#failureOnAnyDisk(probe);
   }
 
-  async #failureOnAnyDisk(probe: Probe): Promise<Failure | undefined> {
-    const { view } = probe.state;
-    for (const settle of ALL_ALIKE) {
-      const settled = new NotedChoices(settle);
-      const failure = await this.#failureOn(probe, settle, () => view.fork(settled.choose));
-      // If no leftover was looked at, the other disks are the same one.
-      if (failure || settled.isEmpty) return failure;
+  #planFor({ crash }: CrashState, before: Oracle, shown: State): Plan {
+    const plans = this.#plans.get(before) ?? new Map<string, Plan>();
+    const known = plans.get(shown.key);
+    if (known) return known;
+    const operations = this.#workload.ids.length;
+    const followUps = followUpsOf(this.#judge, crash, before, shown, operations);
+    const skip = followUps[0] && this.#ifAffordable(skipping(followUps[0], before, operations));
+    const plan: Plan = { before, followUps, skip, oracles: new Map(), proven: new Map() };
+    const applying = [...followUps, ...(skip ? [skip] : [])].filter(({ places }) => places.length > 0);
+    for (const followUp of [...applying, SECOND_RESTART]) {
+      plan.proven.set(followUp, { key: keyOfFollowUp(this.#workload, followUp.places), states: new Set() });
     }
-    return this.#failureOnAnyMix(probe);
+    this.#plans.set(before, plans.set(shown.key, plan));
+    return plan;
   }
 
-  async #failureOnAnyMix(probe: Probe): Promise<Failure | undefined> {
-    const mixes = new Mixes();
-    for (let tried = 1; ; tried++) {
-      const mix = probe.state.view.fork(mixes.choose);
-      const failure = await this.#failureOn(probe, mildest, () => mix);
-      if (failure) return failure;
-      if (Math.max(tried, mixes.estimate) > MOST_MIXES) break;
-      if (!mixes.advance()) return undefined;
+  /** The rule from the cache alone, which settles nearly every state: each follow-up shows what it has rightly shown before. */
+  #isKnownToWork({ state, recovered, restarts, proven }: Probe): boolean {
+    if (injectedBefore(state.crash)?.call === 'fsync' && abandonedIn(state.view)) return false;
+    const ways = everyWayToSettle(state.view);
+    let way = ways.next();
+    for (; !way.done; way = ways.next()) {
+      for (const [followUp, { key, states }] of proven) {
+        if (followUp === SECOND_RESTART && !restarts) continue;
+        const result = recall(recovered.followedBy(key), way.value.view())?.result;
+        if (!result || isStepFailure(result) || !states.has(result.key)) return false;
+      }
     }
-    if (mixes.wasRead) this.#harness.machine.caveats.add('leftover-mixes', TOO_MANY_MIXES);
+    this.#noteMixes(way.value);
+    return true;
+  }
+
+  #noteMixes(wereAllTried: boolean): void {
+    if (!wereAllTried) this.#harness.machine.caveats.add('leftover-mixes', TOO_MANY_MIXES);
+  }
+
+  /** With no model, each operation that is skipped costs a run of all before it, which would be quadratic. */
+  #ifAffordable(skip: FollowUp | undefined): FollowUp | undefined {
+    const place = skip?.skipped ?? 0;
+    if (place < LATE_OPERATION || this.#harness.scenario.model) return skip;
+    if (this.#lateSkips.size < MOST_LATE_SKIPS) this.#lateSkips.add(place);
+    if (this.#lateSkips.has(place)) return skip;
+    this.#harness.machine.caveats.add('late-skips', LATE_SKIPS);
     return undefined;
   }
 
-  async #failureOn(probe: Probe, settle: Choose, disk: () => CrashView): Promise<Failure | undefined> {
+  async #failureOnAnyDisk(probe: Probe): Promise<Failure | undefined> {
+    const ways = everyWayToSettle(probe.state.view);
+    let way = ways.next();
+    for (; !way.done; way = ways.next()) {
+      const failure = await this.#failureOn(probe, way.value);
+      if (failure) return failure;
+    }
+    this.#noteMixes(way.value);
+    return undefined;
+  }
+
+  async #failureOn(probe: Probe, { settle, view: disk }: Leftovers): Promise<Failure | undefined> {
     const { state, followUps, skip, restarts } = probe;
     const attempt: Attempt = (followUp) => this.#attempt(probe, followUp, { settle, view: disk() });
     const evicted = injectedBefore(state.crash)?.call === 'fsync' ? abandonedIn(disk()) : undefined;
@@ -127,7 +162,7 @@ export class Usability {
   }
 
   async #attempt(
-    { state, recovered, before, oracles }: Probe,
+    { state, recovered, before, oracles, proven }: Probe,
     followUp: FollowUp,
     disk: Pick<FollowUpRun, 'view' | 'settle' | 'evicted'>,
   ): Promise<Failure | undefined> {
@@ -143,7 +178,10 @@ export class Usability {
         : (oracles.get(followUp) ?? (await this.#oracleAfter(state, before, followUp)));
     oracles.set(followUp, oracle);
     // With no state to expect, the operation would be refused after no crash too.
-    if (oracle.states.length === 0 || (await this.#judge.accepts(state.crash, oracle, observation))) return undefined;
+    if (oracle.states.length === 0 || (await this.#judge.accepts(state.crash, oracle, observation))) {
+      if (!isStepFailure(observation)) proven.get(followUp)?.states.add(observation.key);
+      return undefined;
+    }
     const mayBeGone = wasCutShort && places.every((place) => !isDurable(this.#harness.scenario, this.#workload, place));
     if (mayBeGone && (await this.#judge.accepts(state.crash, before, observation))) return undefined;
     const after = { readAt: [recovered.time, time], followUp: places };

@@ -30,6 +30,8 @@ export interface SearchLimits {
   readonly seeksEveryCause?: boolean | undefined;
   /** Whether histories are drawn at random. They may never need another recovery. */
   readonly isRandom?: boolean | undefined;
+  /** Whether nobody asked for this search, so that any finding makes it end early. */
+  readonly isOptional?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
   /** Whether another worker has a failure. */
   readonly isFailingElsewhere?: (() => boolean) | undefined;
@@ -91,6 +93,24 @@ export class Budget {
     return new Budget({ ...this.#limits, states, first: true }, this.#stopwatch);
   }
 
+  /** As much time again as this one allowed, counted from now. `isSparing` takes no more than it used. */
+  onceMore(isSparing: boolean): Budget {
+    const { seconds: allowed = DEFAULT_SECONDS, signal, first, seeksEveryCause, isFailingElsewhere } = this.#limits;
+    const seconds = isSparing || this.coverage.stopped ? Math.min(allowed, this.#stopwatch.seconds) : allowed;
+    const limits = { seconds, signal, first, seeksEveryCause, isFailingElsewhere, isOptional: true };
+    return new Budget(limits, this.#stopwatch.restarted());
+  }
+
+  /** For a search that ends after so many states, or when this part of the time is over. */
+  forPart(part: number, states: number): Budget {
+    return new Budget({ ...this.#limits, seconds: this.#mostSeconds * part, states }, this.#stopwatch);
+  }
+
+  /** This share's part of a count. */
+  shareOf(total: number): number {
+    return this.#partition.shareOf(total);
+  }
+
   /** Runs work that another process does, and that this budget does not pay for. */
   excluding<Result>(work: () => Promise<Result>): Promise<Result> {
     return this.#stopwatch.excluding(work);
@@ -131,7 +151,7 @@ export class Budget {
     const hasSeenEnough = round >= LEAST_ROUNDS && this.coverage.states >= LEAST_STATES && !this.#hasNews;
     this.#isHopeless = isHopeless;
     this.#hasNews = false;
-    if (!hasSeenEnough || !this.#mayEndEarly || this.#isBounded) return true;
+    if (!hasSeenEnough || !this.#mayEndEarly || (this.#isBounded && !this.#limits.isOptional)) return true;
     this.reason = 'findings';
     return false;
   }
@@ -148,6 +168,7 @@ export class Budget {
     if (signal?.aborted) return 'interrupt';
     if (until) return injected[until] ? 'states' : undefined;
     if (this.#hasFailure && first) return 'findings';
+    if (this.#limits.isOptional && this.#limits.isFailingElsewhere?.()) return 'findings';
     if (states + this.#voidDraws / VOID_DRAWS_PER_STATE >= this.#lastState) return isRandom ? 'random' : 'states';
     if (recoveries >= this.#lastRecovery) return 'recoveries';
     if (seconds >= this.#began + (this.#mostSeconds - this.#began) / this.#workloadsLeft) return 'budget';

@@ -1,6 +1,6 @@
 import { mildest, type Choose, type Topic } from '../../faults/choose.ts';
 import type { IoFault } from '../../faults/io/io-faults.ts';
-import type { Ending } from '../../faults/schedule.ts';
+import type { Ending, Position } from '../../faults/schedule.ts';
 import { zerosFrom, type Chooser } from '../execute/chooser.ts';
 
 const SURVIVORS: ReadonlySet<Topic> = new Set(['added', 'removed', 'size', 'data']);
@@ -54,7 +54,7 @@ export class ChoicePath implements Chooser {
     this.#hasNothingNew = true;
   }
 
-  fault(options: readonly IoFault[]): IoFault | undefined {
+  fault(options: readonly IoFault[], _at: Position, _look: () => string): IoFault | undefined {
     return options[this.choose(options.length + 1, 'fault') - 1];
   }
 

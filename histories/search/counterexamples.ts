@@ -8,6 +8,8 @@ export interface Counterexample {
   readonly kind: FindingKind;
   readonly signature: Signature;
   readonly workload: number;
+  /** Of the search that found it. */
+  readonly depth: number;
   /** Orders the histories of a search, the simplest first. */
   readonly rank: readonly number[];
   readonly schedule: Schedule;
@@ -34,7 +36,9 @@ export class Counterexamples {
 
   static joining(shares: readonly (readonly Counterexample[])[]): Counterexample[] {
     const all = new Counterexamples();
-    for (const found of shares.flat()) all.consider(found, () => found.schedule);
+    // A search goes deeper only if it has no finding, and one share could not know that another had.
+    const depth = Math.min(...shares.flat().map((found) => found.depth));
+    for (const found of shares.flat()) if (found.depth === depth) all.consider(found, () => found.schedule);
     return all.list();
   }
 

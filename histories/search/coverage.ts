@@ -17,6 +17,21 @@ export interface InterleavingsCovered {
   readonly isComplete: boolean;
 }
 
+/** The cuts of the boots with no I/O fault, in the plain order. */
+export interface CutsCovered {
+  /** Those at which some state was visited. */
+  readonly visited: number;
+  readonly total: number;
+}
+
+/** The histories with two crashes that were tried although nobody asked. No other counter includes them. */
+export interface SecondCrashes {
+  readonly states: number;
+  readonly recoveries: number;
+  readonly failing: number;
+  readonly isComplete: boolean;
+}
+
 /** A coverage as plain data, which can go to another process or into a shard's report. */
 export interface CoverageData {
   readonly workloads: number;
@@ -31,6 +46,8 @@ export interface CoverageData {
   /** Every unfinished cut with no I/O fault was covered within this many deviations, or -1. Nothing if there is none. */
   readonly deviations?: number | undefined;
   readonly interleavings?: InterleavingsCovered | undefined;
+  readonly cuts: CutsCovered;
+  readonly secondCrashes?: SecondCrashes | undefined;
   /** Whether some workload wrote to the disk. */
   readonly wrote: boolean;
   /** Whether some operation changed what `read` gives. */
@@ -48,6 +65,8 @@ export class Coverage implements CoverageData {
   stopped: StopReason | undefined;
   deviations: number | undefined;
   interleavings: InterleavingsCovered | undefined;
+  cuts: CutsCovered = { visited: 0, total: 0 };
+  secondCrashes: SecondCrashes | undefined;
   wrote = false;
   showsChange = false;
   /** Although the search was cut short, these classes are known to have nowhere to strike. */
@@ -64,10 +83,12 @@ export class Coverage implements CoverageData {
       whole.noteDeviations(share.deviations);
       // Each share runs the same first boots, and cuts only its own.
       if (share.interleavings) whole.noteInterleavings(share.interleavings, Math.max);
+      whole.noteCuts(share.cuts);
       whole.wrote ||= share.wrote;
       whole.showsChange ||= share.showsChange;
       whole.caveats.addAll(share.caveats);
     }
+    if (whole.failing === 0) whole.secondCrashes = joinedSecondCrashes(shares.flatMap((it) => it.secondCrashes ?? []));
     whole.stopped = STOP_REASONS.find((reason) => shares.some(({ stopped }) => stopped === reason));
     return whole;
   }
@@ -83,6 +104,10 @@ export class Coverage implements CoverageData {
 
   noteDeviations(deviations: number | undefined): void {
     if (deviations !== undefined) this.deviations = Math.min(this.deviations ?? Infinity, deviations);
+  }
+
+  noteCuts({ visited, total }: CutsCovered): void {
+    this.cuts = { visited: this.cuts.visited + visited, total: this.cuts.total + total };
   }
 
   noteInterleavings(more: InterleavingsCovered, join = (a: number, b: number): number => a + b): void {
@@ -104,6 +129,8 @@ export class Coverage implements CoverageData {
       stopped,
       deviations,
       interleavings: this.interleavings,
+      cuts: this.cuts,
+      secondCrashes: this.secondCrashes,
       wrote,
       showsChange,
       caveats: [...this.caveats],
@@ -113,4 +140,11 @@ export class Coverage implements CoverageData {
   #inject(fault: FaultClass, states: number): void {
     this.injected[fault] = (this.injected[fault] ?? 0) + states;
   }
+}
+
+function joinedSecondCrashes(shares: readonly SecondCrashes[]): SecondCrashes | undefined {
+  if (shares.length === 0) return undefined;
+  const sum = (key: 'states' | 'recoveries' | 'failing'): number => shares.reduce((all, one) => all + one[key], 0);
+  const isComplete = shares.every((share) => share.isComplete);
+  return { states: sum('states'), recoveries: sum('recoveries'), failing: sum('failing'), isComplete };
 }

@@ -3,7 +3,7 @@
  * and what came next. The cuts take turns, so that none waits for another to finish.
  */
 import { present } from '../../base/invariant.ts';
-import { randomStream, shuffled } from '../../base/random.ts';
+import { randomStream } from '../../base/random.ts';
 import { andThen, type Awaitable } from '../../faults/machine.ts';
 import type { BootSchedule } from '../../faults/schedule.ts';
 import { ScheduleChooser } from '../execute/chooser.ts';
@@ -12,10 +12,15 @@ import { nondeterministic } from '../execute/refusals.ts';
 import { isAtRest, type Cut, type Trace } from '../execute/trace.ts';
 import type { Verdict } from '../execute/verdict.ts';
 import type { ChoicePath } from './choice-path.ts';
+import type { CutsCovered } from './coverage.ts';
 import { Exploration } from './exploration.ts';
+import type { FirstBoot } from './first-boots.ts';
+import { looksOfCuts, unlikeFirst } from './novelty.ts';
 import { Partition, staggered } from './partition.ts';
 
 const FIRST_TURN = 2;
+/** So few cuts are all visited soon, in any order. */
+const FEW_CUTS = 64;
 const LONGEST_TURN = 2048;
 /** A cut with this many unflushed effects may hold most of the work, so the shares split it instead of one taking it. */
 const UNFLUSHED_TO_SPLIT = 6;
@@ -50,7 +55,9 @@ interface Checkpoint {
 
 export class CutSearch {
   readonly #executor: Executor;
-  readonly #ordinal: number;
+  readonly #rank: readonly number[];
+  /** Its cuts that this share counts. */
+  readonly #counted: readonly Subtree[];
   readonly #schedule: BootSchedule;
   #trace: Trace | undefined;
   #subtrees: Subtree[];
@@ -59,16 +66,22 @@ export class CutSearch {
   #usedOfTurn = 0;
   #checkpoints: Checkpoint[] = [];
 
-  /** `ordinal` counts the first boots of a workload. */
-  constructor(executor: Executor, trace: Trace, cuts: readonly Cut[], ordinal: number, partition: Partition) {
+  constructor(executor: Executor, trace: Trace, { cuts, rank, withStacks = trace }: FirstBoot, partition: Partition) {
     this.#executor = executor;
-    this.#ordinal = ordinal;
+    this.#rank = rank;
     this.#schedule = trace.schedule;
     this.#trace = trace;
     const own = ownSubtrees(executor, trace, cuts, partition);
-    // If time runs out, what was visited should be spread over the whole boot.
-    const spread = own.length > 64 ? shuffled(own, this.#random('cuts')) : own;
-    this.#subtrees = spread.sort((a, b) => urgencyOf(a, trace) - urgencyOf(b, trace));
+    this.#counted = own.filter((it) => !it.continues && partition.owns(it.number));
+    this.#subtrees =
+      own.length > FEW_CUTS
+        ? this.#spread(own, withStacks)
+        : own.sort((a, b) => urgencyOf(a, trace) - urgencyOf(b, trace));
+  }
+
+  /** How many of its cuts have had a state visited. */
+  get cuts(): CutsCovered {
+    return { visited: this.#counted.filter(({ exploration }) => exploration).length, total: this.#counted.length };
   }
 
   get unfinished(): number {
@@ -110,11 +123,15 @@ export class CutSearch {
     subtree.exploration ??= new Exploration(() => this.#random(ordinal, partition.index), partition, number);
     const { exploration } = subtree;
     const { path } = exploration;
+    const { meter } = this.#executor.conditions;
+    const { recoveries } = meter;
     return andThen(this.#run(trace, subtree, path), (verdict) => {
       checkSameQuestions(this.#executor, path);
       const isNew = exploration.finish();
-      if (exploration.isDone || ++this.#usedOfTurn === this.#turnLength) this.#nextTurn();
-      const rank = (): number[] => [this.#ordinal, ordinal, path.picks.filter(Boolean).length, ...path.picks];
+      // Where a boot is dear, every cut has one before any has two.
+      const hasHadItsBoot = this.#turnLength === FIRST_TURN && meter.recoveries > recoveries && this.#isBootDear;
+      if (exploration.isDone || ++this.#usedOfTurn === this.#turnLength || hasHadItsBoot) this.#nextTurn();
+      const rank = (): number[] => [...this.#rank, ordinal, path.picks.filter(Boolean).length, ...path.picks];
       return { verdict, isNew, rank };
     });
   }
@@ -133,6 +150,21 @@ export class CutSearch {
       : executor.continueAfter({ trace, cut }, path, save);
   }
 
+  get #isBootDear(): boolean {
+    return !this.#executor.harness.machine.traits.inProcess;
+  }
+
+  /** If time runs out, what was visited should be as varied as the boot. */
+  #spread(subtrees: readonly Subtree[], trace: Trace): Subtree[] {
+    const lookOf = looksOfCuts(trace, this.#executor.harness.shapes);
+    return unlikeFirst(
+      subtrees,
+      ({ cut, continues }) => `${continues} ${lookOf(cut)}`,
+      this.#random('cuts'),
+      (subtree) => urgencyOf(subtree, trace),
+    );
+  }
+
   #nextTurn(): void {
     this.#usedOfTurn = 0;
     this.#checkpoints = [];
@@ -144,7 +176,7 @@ export class CutSearch {
 
   #random(...key: (string | number)[]): () => number {
     const { model, workload } = this.#executor;
-    return randomStream(model.seed, workload.number, this.#ordinal, ...key);
+    return randomStream(model.seed, workload.number, ...this.#rank, ...key);
   }
 }
 
@@ -155,7 +187,7 @@ export function checkSameQuestions({ harness }: Executor, path: ChoicePath): voi
 
 function ownSubtrees(executor: Executor, trace: Trace, cuts: readonly Cut[], partition: Partition): Subtree[] {
   const all = [
-    ...cuts.map((cut) => ({ cut, continues: false })),
+    ...(executor.model.focus.crashes ? [] : cuts).map((cut) => ({ cut, continues: false })),
     ...cuts.filter((cut) => executor.mayContinue({ trace, cut })).map((cut) => ({ cut, continues: true })),
   ];
   return all.flatMap(({ cut, continues }, ordinal): Subtree[] => {

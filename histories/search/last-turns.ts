@@ -19,7 +19,14 @@ export async function giveEachFaultATurn(harness: Harness, plan: SearchPlan, sea
   for (const fault of plan.model.classes.filter((it) => !injected[it])) {
     const model = plan.model.with({ faults: plan.model.faults.filter((aim) => aim.fault === fault) });
     const limits = { until: fault, signal: plan.limits.signal };
-    const turn = await search(harness, { ...plan, model, limits, partition: Partition.WHOLE, onProgress: undefined });
+    const turn = await search(harness, {
+      ...plan,
+      model,
+      limits,
+      partition: Partition.WHOLE,
+      onProgress: undefined,
+      triesSecondCrashes: false,
+    });
     if (!turn.coverage.stopped) inapplicable.push(fault);
     turns.push(turn);
   }
@@ -29,6 +36,7 @@ export async function giveEachFaultATurn(harness: Harness, plan: SearchPlan, sea
   coverage.workloads = searched.coverage.workloads;
   coverage.operations = searched.coverage.operations;
   coverage.deviations = searched.coverage.deviations;
+  coverage.cuts = searched.coverage.cuts;
   if (coverage.stopped !== 'interrupt') coverage.stopped = stopped;
   coverage.inapplicable = inapplicable;
   return { coverage, counterexamples: Counterexamples.joining(all.map((it) => it.counterexamples)) };

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import type { Effect, Slot } from '../../faults/disk/effects.ts';
+import type { Effect, Slot, WriteEffect } from '../../faults/disk/effects.ts';
 import { restartAfter } from '../execute/restart.ts';
 import { eventsOf, isEffect, type Cut, type Trace, type TraceEvent } from '../execute/trace.ts';
 
@@ -7,26 +7,50 @@ const MOST_REMEMBERED = 400_000;
 
 /**
  * First boots that differ in a late choice begin alike, and so do those that differ only in the order of calls with no
- * effect. A crash depends on nothing but what came before it, so each prefix is cut once.
+ * effect. A crash depends on nothing but what came before it, so each prefix is cut once. Once writes are
+ * flushed it no longer matters in what pieces they came, so a short write that is completed rejoins the plain boot.
  */
 export class SeenPrefixes {
   /** By a prefix's number and the event that follows it, the number of the longer one. */
   readonly #numbers = new Map<string, number>();
   #count = 0;
+  /** By the number of a cut: nothing if it is every scope's, or else the scopes that have had it. */
+  readonly #scopes = new Map<number, number[]>();
 
-  /** Those of a first boot's cuts, given in the order of time, that no earlier one had. */
-  unseen(trace: Trace, cuts: readonly Cut[]): Cut[] {
-    if (this.#numbers.size > MOST_REMEMBERED) this.#numbers.clear();
-    const events = eventsOf(trace);
-    let prefix = 0;
-    let length = 0;
+  /** Those of a first boot's cuts, given in the order of time, that no earlier one had, of no scope or of its own. */
+  unseen(trace: Trace, cuts: readonly Cut[], scope?: number): Cut[] {
+    if (this.#numbers.size > MOST_REMEMBERED) {
+      this.#numbers.clear();
+      this.#scopes.clear();
+    }
+    if (cuts.length === 0) return [];
+    const prefixes = this.#prefixesOf(trace);
     return cuts.filter((cut) => {
-      for (; length < cut.effects + cut.marks; length++)
-        prefix = this.#numberOf(`${prefix} ${describe(events.next().value as TraceEvent)}`);
+      const prefix = prefixes[cut.effects + cut.marks];
       const known = this.#count;
       const exit = cut.crash === 'none' && `${trace.stuck?.text} ${trace.exitedCleanly}`;
-      return this.#numberOf(`${prefix} ${cut.crash} ${exit} ${restartAfter({ trace, cut })}`) > known;
+      const number = this.#numberOf(`${prefix} ${cut.crash} ${exit} ${restartAfter({ trace, cut })}`);
+      if (scope === undefined) return number > known;
+      if (number > known) this.#scopes.set(number, []);
+      const scopes = this.#scopes.get(number);
+      if (!scopes || scopes.includes(scope)) return false;
+      scopes.push(scope);
+      return true;
     });
+  }
+
+  /** The number of each, by its length. */
+  #prefixesOf(trace: Trace): number[] {
+    const events = [...eventsOf(trace)];
+    const prefixes = [0];
+    const longer = (prefix: number, event: TraceEvent): number => this.#numberOf(`${prefix} ${describe(event)}`);
+    for (const [at, event] of events.entries()) {
+      const from = startOfFlushed(events, at);
+      const flushed = from < at - 1 ? joinedWrites(events.slice(from, at)) : events.slice(from, at);
+      const before = flushed.length < at - from ? flushed.reduce(longer, prefixes[from] ?? 0) : prefixes[at];
+      prefixes.push(longer(before ?? 0, event));
+    }
+    return prefixes;
   }
 
   #numberOf(key: string): number {
@@ -34,6 +58,32 @@ export class SeenPrefixes {
     this.#numbers.set(key, number);
     return number;
   }
+}
+
+/** If this event flushes a file whole: where the writes to it begin that come just before, with any refusals between. */
+function startOfFlushed(events: readonly TraceEvent[], at: number): number {
+  const flush = events[at];
+  if (flush?.type !== 'flush' || flush.outcome !== 'done' || flush.range || flush.overlapped > 0) return at;
+  const isCovered = (event: TraceEvent | undefined): boolean =>
+    event?.type === 'refusal' || (event?.type === 'write' && event.inode.id === flush.inode?.id);
+  let from = at;
+  while (isCovered(events[from - 1])) from--;
+  return from;
+}
+
+/** The writes among these, each joined to the one that it continues. */
+function joinedWrites(events: readonly TraceEvent[]): WriteEffect[] {
+  const runs: [WriteEffect, ...WriteEffect[]][] = [];
+  let end = -1;
+  for (const write of events.filter((event) => event.type === 'write')) {
+    if (write.offset === end) runs.at(-1)?.push(write);
+    else runs.push([write]);
+    end = write.offset + write.bytes.length;
+  }
+  return runs.map((run) => {
+    const bytes = Buffer.concat(run.map((write) => write.bytes));
+    return { ...run[0], bytes, requested: bytes.length, time: run.at(-1)?.time ?? 0 };
+  });
 }
 
 function describe(event: TraceEvent): string {

@@ -13,6 +13,7 @@ import { Budget, stopwatchFor, type SearchLimits } from './budget.ts';
 import { Counterexamples, type Counterexample } from './counterexamples.ts';
 import { Coverage } from './coverage.ts';
 import { Partition } from './partition.ts';
+import { searchSecondCrashes, type SearchedWorkload } from './second-crashes.ts';
 import { signatureOf } from './signature.ts';
 import { WorkloadSearch, type OnFailure } from './workload-search.ts';
 
@@ -20,6 +21,7 @@ import { WorkloadSearch, type OnFailure } from './workload-search.ts';
 const RANDOM_WORKLOADS_VALIDATED = 3;
 /** With this many workloads for each share, a share takes whole ones. */
 const WORKLOADS_TO_SPLIT = 8;
+const WORKLOADS_WITH_SECOND_CRASHES = 20;
 
 const MERGED_ORDERS =
   'Orders of overlapping operations that `read` shows alike were taken as one. If they differ later, a finding may be false: give a `model`.';
@@ -41,6 +43,8 @@ export interface SearchPlan extends Goal {
   readonly runs: number;
   readonly limits: SearchLimits;
   readonly partition: Partition;
+  /** Whether to go on to histories with two crashes, if those with one show nothing. */
+  readonly triesSecondCrashes?: boolean | undefined;
   /** Called about ten times a second. */
   readonly onProgress?: ((coverage: Coverage) => void) | undefined;
 }
@@ -67,6 +71,7 @@ export async function search(harness: Harness, plan: SearchPlan): Promise<Search
   const ofEachWorkload = takesWholeWorkloads ? Partition.WHOLE : partition;
   const own = ofWorkloads.shareOf(total);
 
+  const searched: SearchedWorkload[] = [];
   for (let done = 0; done < own; done++) {
     if (done > 0 && !(await hasRoomForWorkload(budget))) break;
     const workload = await workloadOf(scenario, plan.model.seed, ofWorkloads.nth(done));
@@ -83,15 +88,28 @@ export async function search(harness: Harness, plan: SearchPlan): Promise<Search
     if (!reopens && !plan.model.hasAnyUnaimed(CRASHES)) executor = executor.with({ model: plan.model.withCleanEnds() });
     if (!isTrusted && plan.contract.judges) coverage.showsChange ||= !(await isStateConstant(executor));
 
-    const onFailure = collectingInto(counterexamples, executor, plan);
-    const workloadSearch = new WorkloadSearch(executor, budget, onFailure, ofEachWorkload);
+    const onFailure = (of: Executor): OnFailure => collectingInto(counterexamples, of, plan);
+    const workloadSearch = new WorkloadSearch(executor, budget, onFailure(executor), ofEachWorkload);
+    if (plan.triesSecondCrashes && done < WORKLOADS_WITH_SECOND_CRASHES)
+      searched.push({ executor, partition: ofEachWorkload, onFailure });
     await (limits.isRandom ? workloadSearch.random() : workloadSearch.systematic());
     const { volatile, hasMergedOnTrust } = executor.expectations;
     if (volatile?.haveShifted) coverage.caveats.add('volatile-values', VOLATILE_VALUES);
     if (hasMergedOnTrust && coverage.failing > 0) coverage.caveats.add('merged-orders', MERGED_ORDERS);
   }
   coverage.caveats.addAll(machine.caveats);
+  if (plan.triesSecondCrashes && mayCrashTwice(harness, plan, coverage)) {
+    const isBootDear = !machine.traits.inProcess || (scenario.processes ?? 1) > 1;
+    coverage.secondCrashes = await machine.caveats.ignoring(() =>
+      searchSecondCrashes(searched, searched.length === own, budget, isBootDear),
+    );
+  }
   return { coverage, counterexamples: counterexamples.list() };
+}
+
+function mayCrashTwice({ machine }: Harness, { model, limits }: SearchPlan, { failing, wrote }: Coverage): boolean {
+  if (failing > 0 || !wrote || limits.signal?.aborted) return false;
+  return model.hasAny(['power', 'kill']) && !machine.traits.judgesItself;
 }
 
 async function hasRoomForWorkload(budget: Budget): Promise<boolean> {
@@ -115,13 +133,18 @@ async function checkPlainRun(executor: Executor, coverage: Coverage): Promise<bo
   return !executor.conditions.contract.judges || (await executor.restartAfter(trace)).type !== 'failed';
 }
 
-function collectingInto(counterexamples: Counterexamples, { harness, workload }: Executor, goal: Goal): OnFailure {
+function collectingInto(
+  counterexamples: Counterexamples,
+  { harness, workload, model }: Executor,
+  goal: Goal,
+): OnFailure {
   return (failure, rank) => {
     if (!goal.isWanted(failure)) return 'unwanted';
     const found = {
       kind: failure.kind,
       signature: signatureOf(harness, failure),
       workload: workload.number,
+      depth: model.depth,
       rank: [workload.number, ...rank()],
     };
     return counterexamples.consider(found, () => scheduleOf(failure)) ? 'news' : 'known';

@@ -4,6 +4,7 @@
  * before. So a search that is cut short has still looked everywhere.
  */
 import { invariant } from '../../base/invariant.ts';
+import { randomStream } from '../../base/random.ts';
 import { andThen } from '../../faults/machine.ts';
 import type { Executor } from '../execute/executor.ts';
 import type { Trace } from '../execute/trace.ts';
@@ -11,19 +12,20 @@ import type { Failure } from '../execute/verdict.ts';
 import { hasWritten } from '../validate/fault-free.ts';
 import type { Budget } from './budget.ts';
 import { checkSameQuestions, CutSearch, type Visit } from './cut-search.ts';
-import { firstBootsOf, type FirstBoots } from './first-boots.ts';
-import { Partition, staggered } from './partition.ts';
-import { SeenPrefixes } from './prefixes.ts';
+import { Departures } from './departures.ts';
+import type { FirstBoots } from './first-boots.ts';
+import { GroupBoots } from './group-boots.ts';
+import { Partition } from './partition.ts';
 import { RandomHistories } from './random-history.ts';
 
 const GROWTH = 4;
 const VISITS_PER_CUT = 2;
+/** The faults of a long workload do not wait for more cuts than this. Where a boot is dear, they wait for all. */
+const CUTS_IN_FIRST_ROUND = 256;
 const FIRST_BOOTS = 32;
 const VISITS_PER_BOOT = 8;
 const RANDOM_HISTORIES = 4;
 const MOST_TRACES_KEPT = 128;
-/** A first boot costs far more than a recovery. */
-const BOOTS_WITHIN_REACH = 2 ** 16;
 
 /** Takes each failure, and says whether it is one that was sought, and then whether it may have a new cause. */
 export type OnFailure = (failure: Failure, rank: () => number[]) => 'unwanted' | 'known' | 'news';
@@ -40,9 +42,7 @@ export class WorkloadSearch {
   readonly #onFailure: OnFailure;
   readonly #partition: Partition;
   readonly #firstBoots: FirstBoots;
-  readonly #prefixes = new SeenPrefixes();
   readonly #samples: RandomHistories;
-  #ordinal = 0;
   /** The first boot with no I/O fault, in the plain order. */
   #plain: CutSearch | undefined;
   #variants: OtherBoot[] = [];
@@ -53,7 +53,8 @@ export class WorkloadSearch {
     this.#budget = budget;
     this.#onFailure = onFailure;
     this.#partition = partition;
-    this.#firstBoots = firstBootsOf(executor);
+    const random = randomStream(model.seed, workload.number, 'runs');
+    this.#firstBoots = new (executor.processes > 1 ? GroupBoots : Departures)(executor, partition, random);
     this.#samples = new RandomHistories(model, workload, partition);
   }
 
@@ -71,6 +72,7 @@ export class WorkloadSearch {
       if (!(await this.#playRound(round, plain))) break;
     }
     if (!this.isComplete) this.#noteStop(plain.deviations);
+    this.#budget.coverage.noteCuts(plain.cuts);
     const { visits, switches, isDone } = this.#firstBoots;
     if (switches !== undefined)
       this.#budget.coverage.noteInterleavings({ count: visits, switches, isComplete: isDone });
@@ -95,7 +97,9 @@ export class WorkloadSearch {
   /** Like each of the steps below, it returns whether the budget allows more. */
   async #playRound(round: number, plain: CutSearch): Promise<boolean> {
     const scale = GROWTH ** round;
-    if (!(await this.#visit(plain, plain.unfinished * VISITS_PER_CUT * scale))) return false;
+    const { inProcess } = this.#executor.harness.machine.traits;
+    const cuts = Math.min(plain.unfinished, inProcess ? CUTS_IN_FIRST_ROUND : Infinity);
+    if (!(await this.#visit(plain, cuts * VISITS_PER_CUT * scale))) return false;
     for (const [place, variant] of this.#variants.entries()) {
       if (!(await this.#giveTurn(variant, place))) return false;
     }
@@ -103,9 +107,7 @@ export class WorkloadSearch {
     this.#variants = this.#variants.filter(({ search }) => !search.isDone);
 
     const isHopeless =
-      this.#firstBoots.isHopeless(BOOTS_WITHIN_REACH) ||
-      plain.isHopeless ||
-      this.#variants.some(({ search }) => search.isHopeless);
+      this.#firstBoots.isHopeless || plain.isHopeless || this.#variants.some(({ search }) => search.isHopeless);
     const needsSamples = (isHopeless || this.#executor.model.depth > 2) && !this.isComplete;
     if (needsSamples && !(await this.#sample(RANDOM_HISTORIES * scale, false))) return false;
     return this.#budget.allowsRoundAfter(round, isHopeless);
@@ -141,16 +143,10 @@ export class WorkloadSearch {
     const trace = await executor.firstBoot(path);
     checkSameQuestions(executor, path);
     this.#noteWrites(trace);
-    const cuts = this.#prefixes.unseen(
-      trace,
-      this.#firstBoots.finish(trace, () => executor.cutsOf(trace)),
-    );
+    const boot = await this.#firstBoots.finish(trace);
     // The plain boot has most of the cuts, so the shares split it. Each other boot goes whole to one of them.
-    if (this.#ordinal === 0) return new CutSearch(executor, trace, cuts, this.#ordinal++, this.#partition);
-    if (cuts.length === 0) return undefined;
-    const ordinal = this.#ordinal++;
-    const isOwn = this.#partition.owns(executor.workload.number + staggered(ordinal));
-    return isOwn ? new CutSearch(executor, trace, cuts, ordinal, Partition.WHOLE) : undefined;
+    if (!this.#plain) return new CutSearch(executor, trace, boot, this.#partition);
+    return boot.cuts.length > 0 ? new CutSearch(executor, trace, boot, Partition.WHOLE) : undefined;
   }
 
   async #visit(search: CutSearch, visits: number): Promise<boolean> {

@@ -7,6 +7,7 @@ import type { Sequence } from '../../model/sequence.ts';
 import { copyOf, type State } from '../../model/state.ts';
 import { VolatileValues } from '../../model/volatile-values.ts';
 import type { Executor } from '../execute/executor.ts';
+import { learningAlong } from '../execute/learn-along.ts';
 import { Learner } from '../execute/learn.ts';
 import { brief } from '../execute/refusals.ts';
 
@@ -71,7 +72,7 @@ async function findVolatileValues(
 ): Promise<void> {
   const early = new Learner(harness, workload, 1);
   const late = new Learner(harness, workload, 2);
-  const twins = new Expectations((sequence) => late.after(sequence));
+  const twins = new Expectations(learningAlong(late, whole.length));
   const differsAtEnd = (await twins.afterStraight(whole)).key !== (await expectations.afterStraight(whole)).key;
   if (!differsAtEnd && !(await differOnTheWay(early, late, whole))) return;
   expectations.volatile = new VolatileValues(expectations, twins);

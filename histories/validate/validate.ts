@@ -6,6 +6,7 @@ import type { Contract } from '../../model/contract.ts';
 import { Expectations, fromModel, type Derive } from '../../model/expectations.ts';
 import { Executor, type Conditions } from '../execute/executor.ts';
 import type { Harness } from '../execute/harness.ts';
+import { learningAlong } from '../execute/learn-along.ts';
 import { Learner } from '../execute/learn.ts';
 import type { Workload } from '../execute/workload.ts';
 import { checkModel } from './check-model.ts';
@@ -30,10 +31,7 @@ function expectationsOf(harness: Harness, workload: Workload, { comparesStates }
   const watched = (derive: Derive): Derive => (comparesStates ? noticingHidden(harness, derive) : derive);
   if (model) return new Expectations(watched(fromModel(model, workload.operations)));
   const learner = new Learner(harness, workload);
-  return new Expectations(
-    watched((sequence) => learner.after(sequence)),
-    (sequence) => learner.future(sequence),
-  );
+  return new Expectations(watched(learningAlong(learner, workload.ids.length)), (sequence) => learner.future(sequence));
 }
 
 function noticingHidden({ machine }: Harness, derive: Derive): Derive {

@@ -7,7 +7,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import os from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { CannotCheck } from '../../base/cannot-check.ts';
+import { CannotCheck, StartsOver } from '../../base/cannot-check.ts';
 import { innermost, isWithin, type Bind } from '../../faults/disk/binds.ts';
 import { HOME_NAME, TEMPORARY_NAME } from '../../faults/disk/view.ts';
 import { MOUNT, toKernel } from '../kernel/host-paths.ts';
@@ -15,7 +15,7 @@ import { outsideBoot, type Layout } from './context.ts';
 import { environmentFor, IN_HOME } from '../../faults/disk/home.ts';
 
 /** The check must start over with `home` on. */
-export class ReachedHome extends CannotCheck {
+export class ReachedHome extends StartsOver {
   readonly path: string;
 
   constructor(path: string) {

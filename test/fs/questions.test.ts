@@ -16,7 +16,7 @@ async function questionsOf(call: (dir: string) => unknown) {
       (inode, ...rest) => {
         const isPermission = process.geteuid() !== 0 && ['mode', 'uid', 'gid'].includes(rest[0]);
         const isPath = question === 'lookup' && rest[0] !== 'f';
-        if (!isPermission && !isPath) asked.add([question, ...rest].join(' '));
+        if (!isPermission && !isPath) asked.add([question, ...rest].join(' ').trimEnd());
         return disk[question](inode, ...rest);
       },
   });

@@ -79,7 +79,12 @@ async function unreduced(executor: Executor, onFailure?: (failure: Failure) => u
   let count = 0;
   for (; path; path = paths.next(), count++) {
     const trace = await executor.firstBoot(path);
-    const cuts = new CutSearch(executor, trace, prefixes.unseen(trace, executor.cutsOf(trace)), 0, Partition.WHOLE);
+    const cuts = new CutSearch(
+      executor,
+      trace,
+      { cuts: prefixes.unseen(trace, executor.cutsOf(trace)), rank: [] },
+      Partition.WHOLE,
+    );
     while (!cuts.isDone) {
       const { verdict } = await cuts.visit();
       if (verdict.type === 'failed') onFailure?.(verdict);

@@ -369,7 +369,7 @@ describe('depth', () => {
       (dir, text) => fs.readFileSync(`${dir}/value`, 'utf8') === text || replace(dir, 'value', text),
     );
     const subject = { ...trusting, idempotent: true };
-    expect((await check(subject, { ...quiet, faults: ['power', 'kill'] })).verdict).toBe('pass');
+    expect((await check(subject, { ...quiet, depth: 1, faults: ['power', 'kill'] })).verdict).toBe('pass');
     expect((await check(subject, { ...power, depth: 2 })).verdict).toBe('pass');
     const { findings } = await check(subject, { ...quiet, depth: 2, faults: ['power', 'kill'] });
     expect(findings).toMatchObject([

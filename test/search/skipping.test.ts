@@ -5,7 +5,7 @@ import { check } from '../../index.ts';
 import { flush, list, quiet, register, replace } from './subjects.ts';
 
 const { O_CREAT, O_WRONLY, O_TRUNC } = fs.constants;
-const options = { ...quiet, faults: ['kill', 'power'] } as const;
+const options = { ...quiet, faults: ['kill', 'power'], depth: 1 } as const;
 const load = (dir, name = 'value') => JSON.parse(fs.readFileSync(`${dir}/${name}`, 'utf8'));
 
 const saving = (flag: number) => ({

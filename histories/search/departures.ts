@@ -1,0 +1,151 @@
+/**
+ * Goes through the first boots of one process, by fewest departures from the plain one. A departure is an I/O fault, a
+ * signal or another order. Each run that has been made is the parent of those that depart once more, at a later choice.
+ */
+import { present } from '../../base/invariant.ts';
+import type { Executor } from '../execute/executor.ts';
+import type { Trace } from '../execute/trace.ts';
+import { ALL_KEPT, type ChoicePath } from './choice-path.ts';
+import { BOOTS_WITHIN_REACH, type FirstBoot, type FirstBoots } from './first-boots.ts';
+import { PlainPath, unlikeFirst, withStacks, type PlainRun } from './novelty.ts';
+import { staggered, type Partition } from './partition.ts';
+import { SeenPrefixes } from './prefixes.ts';
+
+/** Past this many choices in waiting parents, the deepest go first, which finishes them and keeps memory flat. */
+const MOST_CHOICES_KEPT = 1_000_000;
+const CHOICES_PER_PATH = 64;
+const RUNS_TO_ESTIMATE = 500;
+/** A choice with more options than this picks a number, and one is like another. */
+const MOST_UNLIKE_PICKS = 16;
+
+interface Departure {
+  readonly place: number;
+  readonly pick: number;
+}
+
+/** All the runs that first depart at one choice. */
+interface Branch {
+  /** Whether one share makes its runs. If not, all do, and they deal out the cuts. */
+  readonly isDealt: boolean;
+  /** Runs of one scope leave out each other's cuts. */
+  readonly scope: number;
+}
+
+interface Parent {
+  readonly path: ChoicePath;
+  readonly departures: readonly Departure[];
+  readonly branch: Branch | undefined;
+  readonly left: Iterator<Departure, void>;
+}
+
+type Run = Omit<Parent, 'left'>;
+
+export class Departures implements FirstBoots {
+  visits = 0;
+  readonly #executor: Executor;
+  readonly #partition: Partition;
+  readonly #random: () => number;
+  readonly #prefixes = new SeenPrefixes();
+  readonly #plain = new PlainPath();
+  /** By departures, and then those with new cuts before those without. The parents of a queue take turns. */
+  readonly #queues: Parent[][] = [];
+  #upcoming: Run | undefined = { path: this.#plain, departures: [], branch: undefined };
+  #choicesKept = 0;
+  #estimate = 0;
+  #isEndless = false;
+  #sharedBoots = 0;
+
+  constructor(executor: Executor, partition: Partition, random: () => number) {
+    this.#executor = executor;
+    this.#partition = partition;
+    this.#random = random;
+  }
+
+  get isDone(): boolean {
+    return this.#upcoming === undefined;
+  }
+
+  get path(): ChoicePath {
+    return present(this.#upcoming, 'a search that is not done has a path').path;
+  }
+
+  get isHopeless(): boolean {
+    return !this.isDone && this.visits > RUNS_TO_ESTIMATE && this.#estimate > BOOTS_WITHIN_REACH;
+  }
+
+  async finish(trace: Trace): Promise<FirstBoot> {
+    const run = present(this.#upcoming, 'only a path that has run is finished');
+    const { path, departures, branch } = run;
+    this.visits++;
+    this.#estimate = Math.max(this.#estimate, path.estimate);
+    const cuts = this.#prefixes.unseen(trace, this.#executor.cutsToSearch(trace), branch?.scope);
+    const rank = [departures.length, ...departures.flatMap(({ place, pick }) => [place, pick])];
+
+    const plain = branch ? undefined : await withStacks(this.#executor, { path: this.#plain, trace });
+    const left = plain ? this.#firstDepartures(plain).values() : departuresAfter(path, departures.at(-1));
+    this.#choicesKept += path.picks.length + CHOICES_PER_PATH;
+    (this.#queues[2 * departures.length + Number(cuts.length === 0)] ??= []).push({ ...run, left });
+    this.#upcoming = this.#next();
+
+    if (plain) return { cuts, rank, withStacks: plain.trace };
+    const isOwn = branch?.isDealt || (cuts.length > 0 && this.#owns(++this.#sharedBoots));
+    return { cuts: isOwn ? cuts : [], rank };
+  }
+
+  /** This share's, with each call stack and fault once before any twice. */
+  #firstDepartures({ path: { calls } }: PlainRun): Departure[] {
+    const { topics, arities } = this.#plain;
+    const latestCall: string[] = [];
+    for (const place of topics.keys()) latestCall.push(calls.get(place) ?? latestCall.at(-1) ?? '');
+    const lookOf = ({ place, pick }: Departure): string =>
+      `${topics[place]} ${arities[place]} ${Math.min(pick, MOST_UNLIKE_PICKS)} ${latestCall[place]}`;
+    const all = unlikeFirst([...departuresAfter(this.#plain)], lookOf, this.#random);
+
+    this.#isEndless = this.#plain.estimate > BOOTS_WITHIN_REACH ** 2;
+    const dealt = [...topics.keys()].filter((place) => this.#branchAt(place).isDealt);
+    const ofOthers = new Set(dealt.filter((_, number) => !this.#owns(number)));
+    return all.filter(({ place }) => !ofOthers.has(place));
+  }
+
+  /**
+   * Other orders often lead to the same cuts, and shares that dealt them out would each count those. So they do that
+   * only where no search can finish.
+   */
+  #branchAt(place: number): Branch {
+    return this.#plain.topics[place] === 'fault'
+      ? { isDealt: true, scope: place }
+      : { isDealt: this.#isEndless, scope: -1 };
+  }
+
+  #owns(number: number): boolean {
+    return this.#partition.owns(this.#executor.workload.number + staggered(number));
+  }
+
+  #next(): Run | undefined {
+    for (;;) {
+      const isWaiting = (queue: Parent[] | undefined): boolean => (queue?.length ?? 0) > 0;
+      const isFull = this.#choicesKept > MOST_CHOICES_KEPT;
+      const queue = isFull ? this.#queues.findLast(isWaiting) : this.#queues.find(isWaiting);
+      const parent = queue?.shift();
+      if (!queue || !parent) return undefined;
+      const departure = parent.left.next().value;
+      if (!departure) {
+        this.#choicesKept -= parent.path.picks.length + CHOICES_PER_PATH;
+        continue;
+      }
+      queue.push(parent);
+      return {
+        path: parent.path.deviating(departure.place, departure.pick, ALL_KEPT),
+        departures: [...parent.departures, departure],
+        branch: parent.branch ?? this.#branchAt(departure.place),
+      };
+    }
+  }
+}
+
+/** The nearest first: what goes wrong after a departure mostly does so at once. */
+function* departuresAfter({ arities }: ChoicePath, last?: Departure): Generator<Departure, void> {
+  for (let place = (last?.place ?? -1) + 1; place < arities.length; place++) {
+    for (let pick = 1; pick < (arities[place] ?? 0); pick++) yield { place, pick };
+  }
+}

@@ -1,0 +1,112 @@
+// What a default check reaches: second crashes, and the rare path of a long workload.
+import fs from 'node:fs';
+import { describe, expect, test } from 'vitest';
+import { check, outcomes } from '../../index.ts';
+import { flush, kinds, quiet, register, replace } from './subjects.ts';
+
+const crashes = { ...quiet, faults: ['power', 'kill'] } as const;
+
+describe('second crashes', () => {
+  const trusting = {
+    ...register((dir, text) => fs.readFileSync(`${dir}/value`, 'utf8') === text || replace(dir, 'value', text)),
+    operations: ['second'],
+    idempotent: true,
+  };
+
+  test('are tried unless the search is bounded by a count, and the depth stays 1', async () => {
+    const report = await check(trusting, crashes);
+    expect(report).toMatchObject({ depth: 1, findings: [{ kind: 'lost', faults: ['kill', 'power'] }] });
+    expect(report.failingStates).toBeGreaterThan(0);
+    for (const bound of [{ depth: 1 }, { states: 1000 }, { recoveries: 1000 }]) {
+      const bounded = await check(trusting, { ...crashes, ...bound });
+      expect([bounded.verdict, bounded.secondCrashes]).toEqual(['pass', undefined]);
+    }
+  });
+
+  test('change nothing else in a pass, and are the same each time', async () => {
+    const { secondCrashes, ...rest } = await check(register(), crashes);
+    expect(secondCrashes!.states).toBeGreaterThan(rest.states);
+    expect(rest).toEqual(await check(register(), { ...crashes, depth: 1 }));
+    expect((await check(register(), crashes)).secondCrashes).toEqual(secondCrashes);
+  });
+});
+
+describe('a long workload', () => {
+  /** Operation 150 saves in its own way. */
+  const long = (rare: (dir: string, text: string) => void, count = 200) => ({
+    ...register((dir, text) => (text === '150' ? rare(dir, text) : replace(dir, 'value', text))),
+    operations: [...Array(count).keys()],
+  });
+
+  test('has each call stack struck before any is twice', async () => {
+    function swallowing(dir, text) {
+      try {
+        fs.writeFileSync(`${dir}/value.tmp`, text, { flush: true });
+      } catch {
+        // The rename goes ahead.
+      }
+      fs.renameSync(`${dir}/value.tmp`, `${dir}/value`);
+      flush(dir);
+    }
+    const subject = { ...long(swallowing), model: { initial: 'first', step: (_, value) => value } };
+    const report = await check(subject, {
+      ...quiet,
+      faults: ['eio:call=write', 'kill:call=rename'],
+      first: true,
+      states: 230,
+    });
+    expect(kinds(report)).toEqual(['unrecoverable']);
+  });
+
+  test('has its unlike cuts tried first, and says how many it tried', async () => {
+    const unflushed = long((dir, text) => replace(dir, 'value', text, { data: false }));
+    const report = await check(unflushed, { ...quiet, faults: ['power'], first: true, states: 40 });
+    expect(report.verdict).toBe('fail');
+    expect(report.cuts!.visited).toBeLessThanOrEqual(20);
+    expect(report.cuts!.total).toBeGreaterThan(500);
+  });
+
+  test('is learned in a few runs', async () => {
+    let applied = 0;
+    const subject = { ...register((dir, text) => (applied++, replace(dir, 'value', text))), idempotent: true };
+    const operations = [...Array(300).keys()];
+    const report = await check({ ...subject, operations }, { ...quiet, faults: ['kill:call=rename'], depth: 1 });
+    expect(report).toMatchObject({ verdict: 'pass', exhaustive: true, states: 300 });
+    expect(applied).toBeLessThan(20 * operations.length);
+  });
+
+  test('is not learned in one run if reading changes it', async () => {
+    const subject = {
+      ...register(),
+      open: ({ dir }) => ({ dir, reads: 0 }),
+      operations: [...Array(60).keys()],
+      apply: ({ dir, reads }, value) => replace(dir, 'value', JSON.stringify(reads > 1 ? 'read before' : value)),
+      read: (system) => (system.reads++, JSON.parse(fs.readFileSync(`${system.dir}/value`, 'utf8'))),
+    };
+    expect((await check(subject, { ...quiet, faults: ['kill:call=rename'], depth: 1 })).verdict).toBe('pass');
+  });
+});
+
+describe('cuts that repeat others', () => {
+  const appending = (write: (fd: number, bytes: Buffer) => void) => ({
+    setup: ({ dir }) => fs.writeFileSync(`${dir}/log`, ''),
+    open: ({ dir }) => dir,
+    operations: ['first,', 'second,', 'third,'],
+    apply(dir, text) {
+      const fd = fs.openSync(`${dir}/log`, 'a');
+      write(fd, Buffer.from(text));
+      fs.fsyncSync(fd);
+    },
+    read: (dir) => fs.readFileSync(`${dir}/log`, 'latin1'),
+  });
+  const afterShortWrite = { ...quiet, faults: ['enospc:call=write:nth=1', 'kill'] } as const;
+
+  test('a short write that is completed wrongly does not rejoin the plain boot', async () => {
+    const wrongly = appending((fd, bytes) => {
+      const written = fs.writeSync(fd, bytes);
+      if (written < bytes.length) fs.writeSync(fd, bytes, 0, bytes.length - written);
+    });
+    const states = (await outcomes(wrongly, afterShortWrite)).map(({ state }) => state);
+    expect(states).toContain('firfirsecond,third,');
+  });
+});
