@@ -9,11 +9,12 @@ import { print } from './streams.ts';
 type Command = (args: string[]) => Promise<number>;
 
 const COMMANDS: Readonly<Record<string, readonly [summary: string, load: () => Promise<Command>]>> = {
+  run: ['Check a command as it is, with no scenario', async () => (await import('./run.ts')).runCommand],
+  init: ['Write a starter scenario', async () => (await import('./init.ts')).initCommand],
   check: [
-    'Check scenarios through the states that faults can leave',
+    'Check scenarios: your own code, called from a short file',
     async () => (await import('./check.ts')).checkCommand,
   ],
-  run: ['Check a command as it is, with no scenario', async () => (await import('./run.ts')).runCommand],
   exec: ['Check a program in any language, as shell commands', async () => (await import('./exec.ts')).execCommand],
   replay: [
     "Run a finding's history again, or export its disk",
@@ -25,9 +26,8 @@ const COMMANDS: Readonly<Record<string, readonly [summary: string, load: () => P
   ],
   confirm: ['Bring about a finding on a real filesystem', async () => (await import('./confirm.ts')).confirmCommand],
   merge: ['Join the reports of shards', async () => (await import('./merge.ts')).mergeCommand],
-  init: ['Write a starter scenario', async () => (await import('./init.ts')).initCommand],
   preflight: [
-    'Say whether a store in a folder would be durable',
+    'Say whether data in a folder would be durable',
     async () => (await import('./preflight.ts')).preflightCommand,
   ],
   store: ['Read, change and verify a graph store', async () => (await import('./store/command.ts')).storeCommand],
@@ -36,7 +36,11 @@ const COMMANDS: Readonly<Record<string, readonly [summary: string, load: () => P
 const HELP = `Usage: powercut COMMAND [flags]
 
 Runs real storage code through the states that a power cut, a kill, a full disk or an I/O error can leave.
+Try it on any command that saves a file. Your working folder and home are not changed:
 
+  powercut run --setup 'node todo.js add milk' -- node todo.js add eggs
+
+Commands:
 ${Object.entries(COMMANDS)
   .map(([name, [summary]]) => `  ${name.padEnd(11)}${summary}`)
   .join('\n')}
@@ -44,7 +48,7 @@ ${Object.entries(COMMANDS)
   --help     Show this, or with a command, its flags
   --version  Show the version
 
-Start with: powercut run -- YOUR-COMMAND, or powercut init && powercut check
+Guides, recipes and the reference are in this package's docs folder.
 Exit status: 0 passed, 1 found something, 2 could not check.`;
 
 async function main([name, ...args]: string[]): Promise<number> {

@@ -63,16 +63,15 @@ test.for([
 });
 
 describe('docs/profiles.md', () => {
-  const marked = (row, mark) => profiles.filter((fs) => row[fs].startsWith(mark));
+  /** The cell is `all`, `none`, a list, or `all but` a list. */
+  function profilesIn(cell) {
+    const named = cell.split(/,? /);
+    return profiles.filter((fs) => named.includes(fs) !== (named[0] === 'all'));
+  }
 
   test('has the outcomes of the suite', () => {
-    const rows = rowsOf('profiles.md', 'Test');
-    expect(rows.map((row) => [row.Test, marked(row, 'yes'), marked(row, 'no')])).toEqual(
-      Object.entries(LITMUS_TESTS).map(([name, { allowedOn }]) => [
-        name,
-        allowedOn,
-        profiles.filter((fs) => !allowedOn.includes(fs)),
-      ]),
+    expect(rowsOf('profiles.md', 'Test').map((row) => [row.Test, profilesIn(row['Allowed on'])])).toEqual(
+      Object.entries(LITMUS_TESTS).map(([name, { allowedOn }]) => [name, allowedOn]),
     );
   });
 

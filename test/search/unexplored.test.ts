@@ -14,7 +14,7 @@ const textOf = (file, otherwise = '') => (fs.existsSync(file) ? fs.readFileSync(
 
 test('the manual lists every code, and no other', () => {
   const page = fs.readFileSync(new URL('../../docs/unexplored.md', import.meta.url), 'utf8');
-  const listed = Array.from(page.matchAll(/^\| `([a-z-]+)`/gm), ([, code]) => code);
+  const listed = page.match(/^\| `[^|]+/gm).flatMap((cell) => cell.match(/[a-z-]+/g));
   const codes = Object.keys(CAVEATS).filter((code) => CAVEATS[code] !== 'warning');
   expect(new Set(listed)).toEqual(new Set(codes));
 });
