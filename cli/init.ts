@@ -35,13 +35,20 @@ function save(dir, settings) {
 ${isCommonJs ? 'module.exports =' : 'export default'} {
   // What is on disk before the history starts. All files go under \`dir\`.
   setup: ({ dir }) => save(dir, { theme: 'light' }),
-  // Starts the system, at first and after every fault. \`apply\` and \`read\` get what it returns.
-  open: ({ dir }) => dir,
-  operations: [{ theme: 'dark' }, { theme: 'sepia' }],
-  // Returning acknowledges the operation: from then on it must survive.
-  apply: (dir, settings) => save(dir, settings),
+  // Starts the system, at first and after every fault. The functions below get what it returns.
+  open: ({ dir }) => ({ dir, settings: JSON.parse(fs.readFileSync(\`\${dir}/settings.json\`, 'utf8')) }),
+  operations: [{ theme: 'dark' }, 'save', { theme: 'sepia' }],
+  // Returning acknowledges the operation.
+  apply(app, operation) {
+    if (operation === 'save') save(app.dir, app.settings);
+    else app.settings = operation;
+  },
+  // Which operations must survive a crash, with all before them. Leave this out if every one must.
+  durable: (operation) => operation === 'save',
   // The visible state.
-  read: (dir) => JSON.parse(fs.readFileSync(\`\${dir}/settings.json\`, 'utf8')),
+  read: (app) => app.settings,
+  // A clean shutdown, which must keep every operation. Leave this out if you have none.
+  close: (app) => save(app.dir, app.settings),
 };
 `;
 }

@@ -10,7 +10,11 @@ const USAGE = {
   about: `Checks a command as it is, with no scenario. It sees the working folder and an empty home, and neither real folder
 changes. A Node script runs on the simulated disk, and any other program under strace. The default promise is atomic.
 
-The command runs many times, and its network calls are real.`,
+The command runs many times, and its network calls are real.
+
+  powercut run -- gzip notes.txt
+  powercut run --setup 'node todo.js add milk' -- node todo.js add eggs
+  powercut run --with 'node todo.js add tea' -- node todo.js add eggs`,
   flags: {
     setup: {
       value: 'CMD',
@@ -26,6 +30,7 @@ The command runs many times, and its network calls are real.`,
     },
     scratch: { value: 'GLOB', repeats: true, help: 'Files that are not compared' },
     ...CHECK_FLAGS,
+    promise: { value: 'P', help: 'atomic (default), or durable: after exit 0, the change must survive' },
   },
 } as const;
 

@@ -79,7 +79,7 @@ test.each([
 
 test.each([
   ['', /Name a command/],
-  ['chekc', /Unknown command "chekc".\nValid: check, .*replay, outcomes/],
+  ['chekc', /Unknown command "chekc".\nValid: run, .*check, .*replay, outcomes/],
   ['check good.mjs --fualts kill', /Unknown flag --fualts.*\nValid: --faults, --fs/],
   ['check good.mjs --fs zfs --json', /Valid: posix/],
   ['check', /no \*.crash.*\n.*powercut init/],

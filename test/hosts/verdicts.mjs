@@ -12,7 +12,7 @@ const main = fileURLToPath(new URL('dist/cli/main.js', import.meta.resolve('powe
 const here = (name) => path.join(import.meta.dirname, name);
 const scratch = fs.realpathSync.native(fs.mkdtempSync(path.join(os.tmpdir(), 'powercut hosts é-')));
 const readme = fs.readFileSync(here('../../README.md'), 'utf8').replaceAll('\r\n', '\n');
-const block = (info) => readme.split(`\`\`\`${info}\n`)[1].split('```')[0];
+const lastBlock = (info) => readme.split(`\`\`\`${info}\n`).at(-1).split('```')[0];
 const results = {};
 
 function powercut(status, cwd, ...words) {
@@ -47,8 +47,8 @@ function check(site, ...words) {
 }
 
 try {
-  fs.writeFileSync(path.join(scratch, 'settings.crash.mjs'), block('js file=settings.crash.mjs'));
-  const output = block('text output');
+  fs.writeFileSync(path.join(scratch, 'settings.crash.mjs'), lastBlock('js file=settings.crash.mjs'));
+  const output = lastBlock('text output');
   assert.equal(powercut(1, scratch, 'check').slice(0, output.length), output);
   powercut(1, scratch, 'replay', '.powercut/settings-lost.json', '--export', 'crashed');
   assert.equal(fs.readFileSync(path.join(scratch, 'crashed', 's.json'), 'utf8'), '"light"');

@@ -1,0 +1,6 @@
+import { test } from 'vitest';
+import { hasExamples, PAGES, runExamples } from './manual.ts';
+
+const reference = PAGES.filter((page) => /^docs\/[^/]+$/.test(page) && hasExamples(page));
+
+test.for(reference)('the examples of %s run', (page, context) => runExamples(page, context, 'docs/scenarios.md'));
