@@ -24,7 +24,9 @@ export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
 export const PAGES: readonly string[] = [
   'README.md',
   'CONTRIBUTING.md',
-  ...fs.readdirSync(`${ROOT}/docs`, { recursive: true }).map((name) => `docs/${name}`.replaceAll('\\', '/')),
+  ...fs
+    .readdirSync(`${ROOT}/docs`, { recursive: true, encoding: 'utf8' })
+    .map((name) => `docs/${name}`.replaceAll('\\', '/')),
 ].filter((page) => page.endsWith('.md'));
 
 export const textOf = (page: string): string => fs.readFileSync(join(ROOT, page), 'utf8');
