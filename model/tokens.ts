@@ -35,25 +35,28 @@ export function tokensOf(value: unknown, depth = 0): string[] {
 
 /**
  * The times and ids that `seen` has in place of those in `learned`, if that is all that differs. They are the tokens in
- * which `twin`, learned at another time, differs too. Tokens that were equal must still be.
+ * which `twin`, learned at another time, differs too. Tokens that were equal must still be, except that
+ * each of several `processes` has a pid and draws ids of its own.
  */
 export function replacedTokens(
   seen: readonly string[],
   learned: readonly string[],
   twin: readonly string[],
   history: TokenHistory = NO_HISTORY,
+  processes = 1,
 ): string[] | undefined {
   if (seen.length !== learned.length || twin.length !== learned.length) return undefined;
-  const renamed = new Map<string, string>();
+  const renamed = new Map<string, Set<string>>();
   for (const [place, was] of learned.entries()) {
     const now = seen[place] ?? '';
     if (was !== now && (was === twin[place] || !mayReplace(was, now))) return undefined;
     if (was === twin[place]) continue;
     if (was !== now && isRandom(was, twin[place] ?? '') && isDamagedId(was, now, history)) return undefined;
-    if ((renamed.get(was) ?? now) !== now) return undefined;
-    renamed.set(was, now);
+    const names = (renamed.get(was) ?? new Set()).add(now);
+    if (names.size > processes) return undefined;
+    renamed.set(was, names);
   }
-  return [...renamed].flatMap(([was, now]) => (was === now || PID.test(now) ? [] : [now]));
+  return [...renamed].flatMap(([was, names]) => [...names].filter((now) => now !== was && !PID.test(now)));
 }
 
 function mayReplace(was: string, now: string): boolean {

@@ -29,8 +29,10 @@ export class VolatileValues {
   haveShifted = false;
   readonly #learned: States;
   readonly #twins: States;
+  readonly #processes: number;
 
-  constructor(learned: States, twins: States) {
+  constructor(learned: States, twins: States, processes = 1) {
+    this.#processes = processes;
     this.#learned = learned;
     this.#twins = twins;
   }
@@ -61,10 +63,8 @@ export class VolatileValues {
   #recognise(seen: State, samples: readonly Sample[], acknowledged: ReadonlySet<string>): State | undefined {
     if (samples.some(({ state }) => state.key === seen.key)) return undefined;
     const fits = samples.flatMap((sample) => {
-      const values = replacedTokens(tokens(seen), tokens(sample.state), tokens(sample.twin), {
-        acknowledged,
-        earlier: sample.earlier.flatMap(tokens),
-      });
+      const history = { acknowledged, earlier: sample.earlier.flatMap(tokens) };
+      const values = replacedTokens(tokens(seen), tokens(sample.state), tokens(sample.twin), history, this.#processes);
       return values ? [{ ...sample, values: new Set(values) }] : [];
     });
     const fit = fits[0];

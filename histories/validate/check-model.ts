@@ -75,7 +75,7 @@ async function findVolatileValues(
   const twins = new Expectations(learningAlong(late, whole.length));
   const differsAtEnd = (await twins.afterStraight(whole)).key !== (await expectations.afterStraight(whole)).key;
   if (!differsAtEnd && !(await differOnTheWay(early, late, whole))) return;
-  expectations.volatile = new VolatileValues(expectations, twins);
+  expectations.volatile = new VolatileValues(expectations, twins, harness.scenario.processes);
   if (!conditions.contract.comparesStates) return;
 
   const first = await expectations.afterStraight(expectations.empty);
