@@ -5,12 +5,12 @@ import type { Inode } from '../../faults/disk/view.ts';
 import { openDirectory } from '../kernel/names.ts';
 import { optionsOf, simulatedPath, type CallOptions } from './arguments.ts';
 import { direntsOf } from './calls/directories.ts';
-import { codedError } from './errors.ts';
+import { codedError, codeOf, RequestFailure } from './errors.ts';
 import { callSync, callWithPromise, type FsCall } from './forms.ts';
 import { refuseLaterMembers } from './later-node.ts';
 import { pathOf } from './locate.ts';
 import { DIR_IS_DISPOSABLE, OPENDIR_SYNC_NAMES_PATH } from './quirks.ts';
-import { nextTurn, request, type Job, type Steps } from './steps.ts';
+import { nextTurn, onPath, type Job, type Steps } from './steps.ts';
 
 type DirCallback = (error: unknown, entry?: unknown) => void;
 
@@ -21,9 +21,12 @@ interface Unread {
 
 function* openUnread({ kernel, form }: Job, value: unknown): Steps<Unread> {
   const path = simulatedPath(value);
-  const named = form === 'sync' && !OPENDIR_SYNC_NAMES_PATH ? undefined : path.given;
-  const inode = yield* request('opendir', named, undefined, () => openDirectory(kernel, path));
-  return { path: pathOf(value) as string, inode };
+  try {
+    const inode = yield* onPath('opendir', path, () => openDirectory(kernel, path));
+    return { path: pathOf(value) as string, inode };
+  } catch (thrown) {
+    throw form === 'sync' && !OPENDIR_SYNC_NAMES_PATH ? new RequestFailure(codeOf(thrown), 'opendir') : thrown;
+  }
 }
 
 export function* opendir(job: Job, value: unknown, settings?: unknown): Steps<Dir> {
