@@ -1,5 +1,6 @@
 import { subscribe } from 'node:diagnostics_channel';
 import net from 'node:net';
+import { bootStorage } from '../context.ts';
 import { Replies } from '../replies.ts';
 import { callingProcess } from '../virtual-process.ts';
 import { patch, replace } from './patch.ts';
@@ -11,7 +12,7 @@ export function watchReplies(): void {
     return original(...args);
   });
   const socketIn = (message: unknown): net.Socket => (message as { socket: net.Socket }).socket;
-  subscribe('net.server.socket', (message) => callingProcess()?.replies?.accepted(socketIn(message)));
+  subscribe('net.server.socket', (message) => accept(socketIn(message)));
   subscribe('net.client.socket', (message) => callingProcess()?.replies?.connecting(socketIn(message)));
   // A stream calls these once its buffering is done, so the bytes really leave then.
   for (const name of ['_write', '_writev', '_final']) {
@@ -26,4 +27,19 @@ export function watchReplies(): void {
         },
     );
   }
+}
+
+/** Node makes an accepted socket outside its server's async context, so its listeners would run outside the boot. */
+function accept(socket: net.Socket): void {
+  const boot = callingProcess();
+  if (!boot) return;
+  boot.replies?.accepted(socket);
+  const emit = socket.emit.bind(socket) as (...args: unknown[]) => boolean;
+  socket.emit = (...args: unknown[]): boolean => {
+    // Modules that outlive the boot may go on using the connection.
+    if (callingProcess() || !(boot.alive || boot.host.freshModules)) return emit(...args);
+    let wasHeard = true;
+    bootStorage.run(boot, () => boot.guard(() => (wasHeard = emit(...args))));
+    return wasHeard;
+  };
 }
