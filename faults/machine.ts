@@ -39,8 +39,10 @@ export type StepResult =
       readonly value: unknown;
       /** For an operation that waited for a reply of the subject's own: the length of the log when that was written. */
       readonly repliedAt?: number;
-      /** For `close`: the process ended with an error status, or before work that a real one would have waited for. */
+      /** For `close`: the process was ended before work that a real one would have waited for. */
       readonly isCutShort?: boolean;
+      /** For `close`: its exit status was not 0. */
+      readonly hasErrorStatus?: boolean;
     }
   | { readonly status: 'threw' | 'died'; readonly error: unknown }
   /** With `spin`, it never let the event loop turn, and was cut off. */

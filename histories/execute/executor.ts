@@ -6,7 +6,7 @@
 import { CorruptView } from '../../faults/crash/corrupt-view.ts';
 import { IO_ERRORS, isCrash } from '../../faults/fault-classes.ts';
 import { andThen, type Awaitable } from '../../faults/machine.ts';
-import type { Schedule } from '../../faults/schedule.ts';
+import { isExit, type Schedule } from '../../faults/schedule.ts';
 import type { Contract } from '../../model/contract.ts';
 import type { Expectations } from '../../model/expectations.ts';
 import { isStepFailure } from '../../model/observation.ts';
@@ -157,7 +157,7 @@ export class Executor {
     if (view instanceof CorruptView && !view.corruption) return VOID;
     this.conditions.contract.collect?.(owedAt(crash).acknowledged, observation);
     if (!oracle) return passed(crash);
-    const stuck = crash.cut.crash === 'none' && crash.trace.stuck;
+    const stuck = isExit(crash.cut.crash) && crash.trace.stuck;
     if (stuck) return failureIn(state, this.#judge, oracle, stuck);
     return andThen(this.#judge.accepts(crash, oracle, observation), (isAccepted): Awaitable<Verdict> => {
       if (!isAccepted) return this.#failureUnlessExpired(state, recovered, oracle);

@@ -93,7 +93,7 @@ export class GroupCaller implements Group {
     if (result.status === 'returned') return;
     const failure = stepFailureOf(step, result, this.#terms.traits);
     if (!failure.hung) this.#error ??= failure.text;
-    const isWrong = failure.hung || (step === 'open' && wasAlone);
+    const isWrong = failure.hung || (step === 'open' && wasAlone && !this.#terms.recorder.signal);
     if (isWrong && !this.#terms.recorder.hasMetError) this.stuck ??= failure;
   }
 

@@ -39,8 +39,9 @@ const PLAIN_CLIENT: Client = {
 
 export class RunningBoot {
   readonly disk: Disk;
-  /** Whether `close` returned, and the process then did all its work and ended with status 0. */
+  /** Whether `close` returned, and the process then did all its work or chose to quit. */
   hasExitedCleanly = false;
+  hasErrorStatus = false;
   readonly #boot: Boot;
   readonly #traits: Traits;
   /** What lay behind each failure. It holds the subject's errors, so it must not outlive the boot's use. */
@@ -106,6 +107,7 @@ export class RunningBoot {
     this.#isOver = true;
     return andThen(this.#boot.close(), (result) => {
       this.hasExitedCleanly = result.status === 'returned' && !result.isCutShort;
+      this.hasErrorStatus = result.status === 'returned' && result.hasErrorStatus === true;
       return this.#failureOf(step, result);
     });
   }

@@ -46,33 +46,41 @@ export class TraceRecorder {
   }
 
   /** The choices of a process that runs beside others. They can tell any two of its orders apart. */
-  get choicesInGroup(): Choices {
+  choicesInGroup(disk: Disk): Choices {
     const { choose } = this.noted;
     return {
       order: this.#terms.concurrency > 1 ? (pending) => choose(pending, 'order') : undefined,
-      idles: () => !this.injected && choose(2, 'order') === 1,
+      idles: this.#idles,
       turn: (options) => choose(options, 'turn'),
+      signal: this.#signalsOn(disk),
     };
   }
 
-  /** The choices of a process that has the disk to itself. No signal comes once an I/O fault has struck. */
+  /** The choices of a process that has the disk to itself. */
   choices(disk: Disk, hasHadFault: boolean): Choices {
     const { choose } = this.noted;
-    const signal: Choices['signal'] = (handled) => {
-      const name = this.injected ? undefined : handled[choose(handled.length + 1, 'signal') - 1];
-      if (name) this.signal = { name, effects: disk.log.effects.length, marks: this.marks.length };
-      return name;
-    };
-    const { idles } = this.choicesInGroup;
     const order: Choices['order'] =
       this.#terms.concurrency > 1 ? (pending, distinct) => choose(pending, 'order', distinct) : undefined;
-    if (this.#terms.model.focus.isPlainOrder) return { idles, order };
+    if (this.#terms.model.focus.isPlainOrder) return { idles: this.#idles, order };
     return {
-      idles,
+      idles: this.#idles,
       order,
       turn: (options, distinct) => choose(options, 'turn', distinct),
-      signal: !hasHadFault && this.#terms.model.hasAny(['term']) ? signal : undefined,
+      signal: hasHadFault ? undefined : this.#signalsOn(disk),
       nothingNew: () => this.#chooser.nothingNew?.(),
+    };
+  }
+
+  readonly #idles = (): boolean => !this.injected && this.noted.choose(2, 'order') === 1;
+
+  /** A boot gets one signal, and none once an I/O fault has struck. */
+  #signalsOn(disk: Disk): Choices['signal'] {
+    if (!this.#terms.model.hasAny(['term'])) return undefined;
+    return (handled) => {
+      if (this.injected || this.signal) return undefined;
+      const name = handled[this.noted.choose(handled.length + 1, 'signal') - 1];
+      if (name) this.signal = { name, effects: disk.log.effects.length, marks: this.marks.length };
+      return name;
     };
   }
 

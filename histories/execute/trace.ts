@@ -9,7 +9,7 @@ import type { Effect } from '../../faults/disk/effects.ts';
 import type { FaultClass } from '../../faults/fault-classes.ts';
 import type { Turn } from '../../faults/group.ts';
 import type { IoFault } from '../../faults/io/io-faults.ts';
-import type { BootSchedule, Ending, Position } from '../../faults/schedule.ts';
+import { isExit, type BootSchedule, type Ending, type Position } from '../../faults/schedule.ts';
 import type { Exchange, Linearizations } from '../../model/linearizations.ts';
 import type { StepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
@@ -126,7 +126,7 @@ export function killsBefore(
   { interleaving }: Trace,
   { effects, marks, crash }: Omit<Cut, keyof Position>,
 ): TracedTurn[] {
-  const isBefore = (turn: TracedTurn): boolean => crash === 'none' || turn.effects + turn.marks < effects + marks;
+  const isBefore = (turn: TracedTurn): boolean => isExit(crash) || turn.effects + turn.marks < effects + marks;
   return interleaving?.turns.filter((turn) => turn.kills && isBefore(turn)) ?? [];
 }
 

@@ -177,7 +177,7 @@ export class Tracer {
       traits: machine.traits,
     });
     invariant(machine.runGroup !== undefined, 'a scenario with several processes has a machine for them');
-    await machine.runGroup(this.#instrumented(recorder, { disk, number: 1, ...recorder.choicesInGroup }), caller);
+    await machine.runGroup(this.#instrumented(recorder, { disk, number: 1, ...recorder.choicesInGroup(disk) }), caller);
     const { interleaving, stuck } = caller;
     const exitedCleanly = !recorder.hasMetError && interleaving.turns.every(({ kills, error }) => !kills && !error);
     const trace = await this.#traceOf(recorder, disk, 0, undefined, atStart(this.#judge.expectations.empty), {
@@ -194,7 +194,9 @@ export class Tracer {
     const inClose = await boot.close();
     const wrong = beforeClose ?? inClose;
     const isExcused = wrong && isStepFailure(wrong) && (recorder.hasMetError || recorder.signal !== undefined);
-    const seemsSaved = !recorder.hasMetError || hidesError(boot.disk, recorder.marks, this.#terms.scenario);
+    // Only after an I/O error does a status other than 0 excuse a loss. It is also the usual way to end on a signal.
+    const seemsSaved =
+      !recorder.hasMetError || (!boot.hasErrorStatus && hidesError(boot.disk, recorder.marks, this.#terms.scenario));
     const exitedCleanly = !wrong && boot.hasExitedCleanly && seemsSaved;
     return { wrong: isExcused ? undefined : wrong, wrongAt, exitedCleanly, stuck: undefined };
   }

@@ -1,5 +1,6 @@
 import { hash } from 'node:crypto';
 import type { Effect, Slot, WriteEffect } from '../../faults/disk/effects.ts';
+import { isExit } from '../../faults/schedule.ts';
 import { restartAfter } from '../execute/restart.ts';
 import { eventsOf, isEffect, type Cut, type Trace, type TraceEvent } from '../execute/trace.ts';
 
@@ -28,7 +29,7 @@ export class SeenPrefixes {
     return cuts.filter((cut) => {
       const prefix = prefixes[cut.effects + cut.marks];
       const known = this.#count;
-      const exit = cut.crash === 'none' && `${trace.stuck?.text} ${trace.exitedCleanly}`;
+      const exit = isExit(cut.crash) && `${trace.stuck?.text} ${trace.exitedCleanly}`;
       const number = this.#numberOf(`${prefix} ${cut.crash} ${exit} ${restartAfter({ trace, cut })}`);
       if (scope === undefined) return number > known;
       if (number > known) this.#scopes.set(number, []);

@@ -87,10 +87,21 @@ export function workingDirectory(): string {
 
 /** A path that starts on the simulated disk and climbs out of it, as the real disk can follow it. Others are unchanged. */
 export function forRealDisk(value: unknown, cwd: string | undefined): unknown {
+  if (typeof value === 'string' && isLivingProcess(value)) return '/proc/self';
   if (typeof value === 'string' && cwd === undefined && !value.startsWith(MOUNT)) return value;
   const text = pathOf(value)?.toString();
   if (!text || !(isAbsolute(text) ? isUnderMount(text) : cwd)) return value;
   return resolve(cwd ?? '/', text);
+}
+
+/** Some locks look for their holder under /proc. Inside a boot, `process.kill` knows which pids are in use. */
+function isLivingProcess(path: string): boolean {
+  const pid = /^\/proc\/(\d+)\/?$/.exec(path)?.[1];
+  try {
+    return pid !== undefined && callingBoot() !== undefined && process.kill(Number(pid), 0);
+  } catch {
+    return false;
+  }
 }
 
 /** A path argument as text or bytes. Nothing when it is neither, nor a file URL. */

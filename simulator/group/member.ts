@@ -10,7 +10,7 @@ import { present } from '../../base/invariant.ts';
 import type { CallFailure } from '../../faults/disk/injector.ts';
 import { CLOCK, LOG } from '../../faults/footprints.ts';
 import { MOST_PROCESSES, type QuietCall } from '../../faults/group.ts';
-import type { Batch, Boot, BootSettings, Machine } from '../../faults/machine.ts';
+import type { Batch, Boot, BootSettings, Machine, StepResult } from '../../faults/machine.ts';
 import { isSystemFailure } from '../fs/errors.ts';
 import { locate } from '../fs/locate.ts';
 import { interception } from '../fs/request.ts';
@@ -92,11 +92,11 @@ export class Member implements Siblings {
   async live(): Promise<Pause> {
     const opened = await this.#boot.open();
     if (opened.status === 'returned') await this.#boot.apply(this.#batch());
-    else this.#tell({ type: 'failed', step: 'open', result: plainResult(opened) });
+    else this.#tell({ type: 'failed', step: 'open', result: this.#told(opened) });
     if (this.#process.alive) this.#pause({ step: 'close' });
     const closed = this.#process.alive ? await this.#boot.close() : undefined;
     if (closed && closed.status !== 'returned')
-      this.#tell({ type: 'failed', step: 'close', result: plainResult(closed) });
+      this.#tell({ type: 'failed', step: 'close', result: this.#told(closed) });
     if (this.#disk.refusal) throw this.#disk.refusal;
     if (this.#hasCalled || this.#isAhead) this.#pause({ call: 'exit' });
     return this.lastPause();
@@ -161,7 +161,7 @@ export class Member implements Siblings {
         if (!parcel || !this.#process.alive || !this.#pause({ step: 'apply' })) return undefined;
         return { index: parcel.index, operation: this.#unpacked(parcel) };
       },
-      ended: (index, result) => this.#tell({ type: 'ended', index, result: plainResult(result) }),
+      ended: (index, result) => this.#tell({ type: 'ended', index, result: this.#told(result) }),
     };
   }
 
@@ -173,6 +173,12 @@ export class Member implements Siblings {
       'A generated operation holds a function or an instance of a class, which cannot be sent to another process.',
       'Generate plain data.',
     );
+  }
+
+  /** Whoever sends a signal ends the process if it then hangs. */
+  #told(result: StepResult): StepResult {
+    const isEnded = result.status === 'hung' && this.#process.isSignalled;
+    return plainResult(isEnded ? { status: 'died', error: new Error('It did not exit after the signal.') } : result);
   }
 
   #tell(note: Note): void {
@@ -217,14 +223,14 @@ export class Member implements Siblings {
 
   #pauseBefore(next: Pause['next']): Pause {
     const { clock } = this.#process;
-    const { reads, watchers, offset } = this.#disk;
+    const { reads, watchers, offset, hasShownPid } = this.#disk;
     if (clock.elapsed > Math.max(this.#began, clock.operationBegan)) reads.add(CLOCK);
     if (watchers?.size) reads.add(LOG);
     const due = this.#isAhead ? clock.wall : undefined;
     const now = due === undefined ? clock.wall : clock.origin + Math.max(this.#began, clock.operationBegan);
     const keys = [...reads];
     const label = `${keys.join()} ${offset} ${next && 'call' in next ? next.call : ''}`;
-    return { type: 'pause', next, now, due, watches: false, reads: keys, label, call: this.#call };
+    return { type: 'pause', next, now, due, watches: false, reads: keys, label, call: this.#call, hasShownPid };
   }
 
   #exchange(pause: Pause): Grant | undefined {

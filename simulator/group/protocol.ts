@@ -72,6 +72,7 @@ export interface Pause {
   /** Tells this turn and the next call. A process that polls gives the same one again and again. */
   readonly label: string;
   readonly call: QuietCall | undefined;
+  readonly hasShownPid: boolean;
 }
 
 export type Request =

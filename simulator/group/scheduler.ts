@@ -155,6 +155,7 @@ export class Scheduler {
     const goesOn = begins !== 'apply' || this.#group.begins(present(seat.operations.shift(), 'it has one left').index);
     const pause = this.#converse(seat, () => this.#grant(seat, goesOn));
     seat.known = effects.length;
+    if (pause?.hasShownPid) this.#disk.hasShownPid = true;
     const made = effects.slice(before);
     if (made.length > 0) this.#wakeWatchers();
     reads.push(...(pause?.reads ?? []));

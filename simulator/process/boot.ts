@@ -5,7 +5,7 @@ import type { Awaitable, Batch, Boot, BootSettings, Environment, StepResult, Sub
 import { DIR, liveBoot, setLiveBoot } from './context.ts';
 import { BatchRun } from './batch.ts';
 import { runBackground } from './drive.ts';
-import { passTime } from './idle.ts';
+import { lastUntriedTimer, passTime } from './idle.ts';
 import { shutDown } from './shutdown.ts';
 import { conclude, runStep } from './step.ts';
 import { type SimulatorHost, VirtualProcess } from './virtual-process.ts';
@@ -76,6 +76,8 @@ export class VirtualBoot implements Boot {
 
   close(): Awaitable<StepResult> {
     const { alive, loop } = this.process;
+    const untried = alive && this.settings.last ? lastUntriedTimer(this.process) : undefined;
+    if (untried) return passTime(this.process, untried.due).then(() => this.closeNow());
     const idles = alive && this.opened && this.subject?.close && loop.timers.first && this.settings.idles?.();
     return idles ? runBackground(this.process).then(() => this.closeNow()) : this.closeNow();
   }
@@ -90,8 +92,10 @@ export class VirtualBoot implements Boot {
       andThen(shutDown(process), (isCutShort): StepResult => {
         const outcome = conclude(process, result);
         // To quit is a way to close.
-        if (process.quitWith !== undefined) return { ...NOTHING, isCutShort: process.quitWith !== 0 };
-        return outcome.status === 'returned' && isCutShort ? { ...outcome, isCutShort } : outcome;
+        if (process.quitWith !== undefined) return { ...NOTHING, hasErrorStatus: process.quitWith !== 0 };
+        if (outcome.status !== 'returned') return outcome;
+        const hasErrorStatus = process.exitCode !== 0;
+        return isCutShort || hasErrorStatus ? { ...outcome, isCutShort, hasErrorStatus } : outcome;
       }),
     );
   }

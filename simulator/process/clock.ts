@@ -14,7 +14,8 @@ export class Clock {
   /** When the latest operation began. */
   operationBegan = 0;
   wasRead = false;
-  private readings = 0;
+  /** Since the latest operation began. */
+  readings = 0;
 
   constructor(origin: number) {
     this.origin = origin;

@@ -59,18 +59,52 @@ async function awaitTimers(process: VirtualProcess, scheduler: Scheduler, first:
   const known = new Set(loop.timers.all.map(({ place }) => place));
   let timer: Timeout | undefined = first;
   while (timer) {
-    await passTime(process, timer.due, timer);
+    const hasOnlyLooked = await awaitTimer(process, scheduler, timer);
+    if (hasOnlyLooked) await offerNextDay(process, scheduler, timer.place);
     if (!process.alive) return;
-    scheduler.stepBegins();
-    if (loop.timers.first === timer) loop.runNext(loop.takeTimer(timer));
-    await runSome(process, scheduler);
     const fresh: Timeout[] = loop.hasReadyWork ? [] : timersToAwait(process).filter(({ place }) => !known.has(place));
     for (const { place } of fresh) known.add(place);
     timer = fresh[scheduler.choose(fresh.length + 1) - 1];
   }
 }
 
-function timersToAwait({ loop, clock, caveats }: VirtualProcess): Timeout[] {
+/** Gives whether it read the clock, and changed nothing on the disk. */
+async function awaitTimer(process: VirtualProcess, scheduler: Scheduler, timer: Timeout): Promise<boolean> {
+  const { loop, clock, disk } = process;
+  await passTime(process, timer.due, timer);
+  if (!process.alive) return false;
+  const [readings, effects] = [clock.readings, disk.log.effects.length];
+  scheduler.stepBegins();
+  if (loop.timers.first === timer) loop.runNext(loop.takeTimer(timer));
+  await runSome(process, scheduler);
+  return process.alive && clock.readings > readings && disk.log.effects.length === effects;
+}
+
+/** A timer that keeps looking at the clock may stand for a longer one, as that of a daily job does. Once in a boot is enough. */
+async function offerNextDay(process: VirtualProcess, scheduler: Scheduler, place: string): Promise<void> {
+  const { loop, clock } = process;
+  const timer = loop.timers.all.find((pending) => pending.place === place);
+  if (!timer || clock.elapsed >= DAY || loop.hasReadyWork || scheduler.choose(2) === 0) return;
+  loop.timers.postpone(timer, Math.floor(clock.elapsed) + DAY);
+  await awaitTimer(process, scheduler, timer);
+}
+
+/**
+ * Some timers are set only after a restart, such as one that tidies up after a crash. A last recovery has no choices, so
+ * before it closes it waits for all that no first boot could.
+ */
+export function lastUntriedTimer(process: VirtualProcess): Timeout | undefined {
+  return timersWithinDay(process).findLast(({ line }) => !process.host.triedTimers?.has(line));
+}
+
+function timersToAwait(process: VirtualProcess): Timeout[] {
+  const due = timersWithinDay(process);
+  if (process.number === 1) for (const { line } of due) (process.host.triedTimers ??= new Set()).add(line);
+  return due.length <= FEW_TIMERS ? due : [...new Map(due.map((timer) => [timer.place, timer])).values()];
+}
+
+/** The report tells of the others. */
+function timersWithinDay({ loop, clock, caveats }: VirtualProcess): Timeout[] {
   if (!loop.timers.first) return [];
   const timers = loop.timers.all.filter(({ isNodes }) => !isNodes);
   const due = timers.filter((timer) => timer.due <= clock.elapsed + DAY);
@@ -80,5 +114,5 @@ function timersToAwait({ loop, clock, caveats }: VirtualProcess): Timeout[] {
       `A timer${site ? `, set at ${site},` : ''} is due after more than a day, and never fired.`,
       site,
     );
-  return due.length <= FEW_TIMERS ? due : [...new Map(due.map((timer) => [timer.place, timer])).values()];
+  return due;
 }

@@ -27,7 +27,9 @@ async function drain(process: VirtualProcess): Promise<void> {
   for (let drains = 0; drains < MOST_DRAINS && process.listensTo('beforeExit'); drains++) {
     if (!process.alive || loop.hasReadyWork || loop.timers.keepsAlive) return;
     const tasksBefore = process.tasksRun;
-    loop.runNext(new LoopTask(() => process.emit('beforeExit', 0), { kind: 'hook', name: 'beforeExit' }));
+    loop.runNext(
+      new LoopTask(() => process.emit('beforeExit', process.exitCode), { kind: 'hook', name: 'beforeExit' }),
+    );
     await runBackground(process, mayFire);
     if (process.tasksRun === tasksBefore + 1) return;
   }
@@ -39,7 +41,7 @@ function exit(process: VirtualProcess): boolean {
   // An interval never ends, so whoever stops such a process does not wait for it.
   const isCutShort =
     loop.hasReadyWork || loop.timers.all.some((timer) => timer.hasRef() && !timer.repeats && !timer.isNodes);
-  process.runExitHooks(0);
+  process.runExitHooks(process.exitCode);
   return isCutShort;
 }
 
@@ -57,6 +59,7 @@ export function signalSelf(process: VirtualProcess, given: unknown): true {
   const signal = named?.[0];
   if (!signal || signal === 'SIGKILL' || !process.listensTo(signal))
     return quit(process, `process.kill(process.pid, ${JSON.stringify(given)})`, 0);
+  process.isQuitting ||= signal === 'SIGTERM' || signal === 'SIGINT';
   process.loop.defer(process.handlerTaskOf(signal));
   return true;
 }

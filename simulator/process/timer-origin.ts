@@ -26,6 +26,11 @@ export class TimerOrigin {
     return this.#callers.slice(0, 2).join();
   }
 
+  /** The one line that set it. */
+  get line(): string {
+    return this.#callers[0] ?? '';
+  }
+
   /** Whether a library inside Node set it, as `fetch` does. Those outlive a boot, and touch no file. */
   get isNodes(): boolean {
     return this.#callers[0]?.includes('node:internal/deps/') ?? false;

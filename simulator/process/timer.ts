@@ -71,6 +71,10 @@ export class Timeout extends Immediate {
     return this.#origin?.place ?? String(this.delay);
   }
 
+  get line(): string {
+    return this.#origin?.line ?? '';
+  }
+
   get isNodes(): boolean {
     return this.#origin?.isNodes ?? false;
   }

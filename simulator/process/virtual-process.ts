@@ -35,6 +35,8 @@ export interface SimulatorHost {
   readonly siteIn?: SiteIn;
   /** Whether some boot has read the clock or set a timer. */
   hasShownTime?: boolean;
+  /** The lines whose timers a first boot could wait for. */
+  triedTimers?: Set<string>;
 }
 
 /** Whose randomness is being drawn: a step's name or an operation's index, in some boot. */
@@ -82,6 +84,8 @@ export class VirtualProcess implements BootContext, Scheduled {
   replies: Replies | undefined;
   /** Whether a signal has come from outside. */
   isSignalled = false;
+  /** Whether it has sent itself the signal to quit. That stands for the one from outside. */
+  isQuitting = false;
   /** The status with which it ended itself. */
   quitWith: number | undefined;
   /** What the subject put in the place of `process.emit`, as signal-exit does. */
@@ -89,7 +93,7 @@ export class VirtualProcess implements BootContext, Scheduled {
   tasksRun = 0;
   private currentActor: Actor = OPENING;
   private readonly runningSteps: Actor[] = [];
-  private readonly isLast: boolean;
+  private readonly hostsExitCode = process.exitCode;
   private isExiting = false;
   private readonly ownDisk: Disk | undefined;
   private emitter: EventEmitter | undefined;
@@ -106,7 +110,6 @@ export class VirtualProcess implements BootContext, Scheduled {
     this.clock = new Clock(settings?.disk.startsAt ?? bootTime(this.number, settings?.disk.startsAfter ?? 0));
     this.loop = new Loop(this.clock);
     this.scheduler = settings && (settings.order || settings.turn) && new Scheduler(this, settings);
-    this.isLast = settings?.last ?? false;
     this.identity = { number: this.number, step: 'open', stream: undefined };
     this.cwd = host.layout.cwd;
     if (host.layout.environment)
@@ -145,6 +148,11 @@ export class VirtualProcess implements BootContext, Scheduled {
   isTakenOver(pid: number): boolean {
     const boot = (pid - FIRST_PID) % PID_STEP;
     return boot >= 1 && boot < this.number && this.disk.isPidReused(`${pid} ${this.number}`);
+  }
+
+  /** What the subject has made of `process.exitCode`, which Node does not let us keep apart from the real one. */
+  get exitCode(): number {
+    return process.exitCode === this.hostsExitCode ? 0 : Number(process.exitCode ?? 0);
   }
 
   get actor(): Actor {
@@ -201,9 +209,8 @@ export class VirtualProcess implements BootContext, Scheduled {
     this.scheduler?.subjectResumes();
   }
 
-  /** A last recovery never waits for a timer by choice, and tells no line. */
-  timerOrigin(): TimerOrigin | undefined {
-    return this.isLast ? undefined : new TimerOrigin(this.host.siteIn);
+  timerOrigin(): TimerOrigin {
+    return new TimerOrigin(this.host.siteIn);
   }
 
   listensTo(event: string): boolean {
@@ -217,7 +224,7 @@ export class VirtualProcess implements BootContext, Scheduled {
 
   /** SIGINT counts only if it has handlers of its own. */
   handledSignals(): string[] {
-    if (!this.emitter || this.isSignalled) return [];
+    if (!this.emitter || this.isSignalled || this.isQuitting) return [];
     const [term, interrupt] = [this.emitter.listeners('SIGTERM'), this.emitter.listeners('SIGINT')];
     const differ = interrupt.length !== term.length || interrupt.some((listener, at) => listener !== term[at]);
     return [...(term.length > 0 ? ['SIGTERM'] : []), ...(interrupt.length > 0 && differ ? ['SIGINT'] : [])];

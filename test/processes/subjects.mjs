@@ -1,4 +1,5 @@
 // Right and wrong ways for processes to share a list in one file. processes.test.ts says what each should come to.
+import { randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import fsp from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -52,6 +53,18 @@ const under = (lock, release = unlock) => ({
     add(dir, item);
     release(dir, held);
   },
+});
+
+/** Only the second process handles a signal. It gets the list as it was when it opened. */
+const quitting = (handle) => ({
+  ...base,
+  operations: ['a'],
+  open({ dir }) {
+    const items = load(dir);
+    if (process.pid % 2000 > 1000) process.on('SIGTERM', () => (handle(dir, items), process.exit()));
+    return dir;
+  },
+  apply: add,
 });
 
 /** Takes the next of a series of locks, once the last is released or its holder is dead. None is ever removed. */
@@ -215,6 +228,28 @@ export default {
     read: ({ items }) => items,
     close: ({ dir }) => unlock(dir),
   },
+  /** The second process registers under its pid, and none starts while that seems to live. */
+  registered: {
+    ...base,
+    operations: ['a'],
+    open({ dir }) {
+      if (fs.readdirSync(dir).some((name) => /^\d+$/.test(name) && isAlive(Number(name)))) throw new Error('in use');
+      if (process.pid % 2000 > 1000) fs.mkdirSync(`${dir}/${process.pid}`);
+      return dir;
+    },
+    apply: add,
+    close: (dir) => fs.rmSync(`${dir}/${process.pid}`, { recursive: true, force: true }),
+  },
+  /** Each line of the log names its writer. */
+  signedLog: {
+    ...base,
+    open: ({ dir }) => ({ file: `${dir}/list`, writer: randomUUID() }),
+    apply: ({ file, writer }, item) => fs.appendFileSync(file, `\n${process.pid} ${writer} ${item}`),
+    read: ({ file }) => fs.readFileSync(file, 'utf8'),
+    model: undefined,
+  },
+  savesOnSignal: quitting((dir, items) => save(dir, items)),
+  exitsOnSignal: quitting(() => {}),
   /** It is killed inside a loop that catches every error. */
   stubborn: {
     ...base,

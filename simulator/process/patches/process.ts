@@ -28,7 +28,7 @@ const LISTENER_METHODS = [
 ] as const;
 
 const exit: Virtual = (boot, args) => {
-  const status = Number(args[0] ?? process.exitCode ?? 0);
+  const status = Number(args[0] ?? boot.exitCode);
   boot.runExitHooks(status);
   return quit(boot, `process.exit(${args.join()})`, status);
 };

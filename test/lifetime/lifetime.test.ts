@@ -1,0 +1,80 @@
+import { expect, test } from 'vitest';
+import { app, checked, holdTwins, overwrite, replace } from './support.ts';
+import { ERRORS, ORDERS, SHUTDOWN, TIMERS } from './twins.ts';
+
+test.for([ORDERS, TIMERS, SHUTDOWN, ERRORS].map((twins) => Object.entries(twins)[0]!))('%s', holdTwins);
+
+test('a timer that is due after more than a day is named, with its line', async () => {
+  const weekly = app(({ file }) => setInterval(overwrite, 7 * 86_400_000, file, []).unref());
+  expect(await checked(weekly, 'kill')).toMatchObject({
+    verdict: 'pass',
+    exhaustive: false,
+    unexplored: [{ code: 'timer-never-fired', site: expect.stringMatching(/lifetime\.test\.ts:\d+/) }],
+  });
+});
+
+test('a synchronous subject meets no choice of order, and no signal', async () => {
+  const { states } = await checked(app(), 'kill');
+  // Before and after each of its five effects and two marks, twice.
+  expect([states, (await checked(app(), 'kill,term')).states]).toEqual([15, 15]);
+  expect(await checked(app(), 'none')).toMatchObject({ exhaustive: true, states: 3 });
+});
+
+test('exit hooks get the status that the subject has set, and not that of the real process', async () => {
+  const statuses = new Set();
+  const hooked = (close) => app(() => process.on('exit', (status) => statuses.add(status)), { close });
+  process.exitCode = 7;
+  try {
+    await checked(
+      hooked(() => process.exit()),
+      'none',
+    );
+    await checked(
+      hooked(() => (process.exitCode = Number(process.exitCode) === 3 ? 4 : 3)),
+      'none',
+    );
+  } finally {
+    process.exitCode = undefined;
+  }
+  expect(statuses).toEqual(new Set([0, 3, 4]));
+});
+
+test('an error status excuses a save that an I/O error stopped', async () => {
+  const quitting = (status) =>
+    app(undefined, {
+      durable: () => false,
+      operations: ['a'],
+      apply: ({ items }, item) => items.push(item),
+      close({ file, items }) {
+        try {
+          replace(file, items);
+        } catch {
+          process.exit(status);
+        }
+      },
+    });
+  const verdicts = [await checked(quitting(0), 'eio:call=rename'), await checked(quitting(1), 'eio:call=rename')];
+  expect(verdicts.map(({ verdict }) => verdict)).toEqual(['fail', 'pass']);
+});
+
+test.for([
+  ['kill', { downtime: -1 }, /Invalid downtime: -1/],
+  ['kill', { downtime: [] }, /Invalid downtime/],
+  ['kill', { downtime: '1h' }, /Invalid downtime: '1h'/],
+  ['kill', { downtime: [60, Infinity] }, /Invalid downtime/],
+  ['eio:code=EBOGUS', {}, /Invalid code.*EBOGUS.*errno/s],
+  ['power:code=EIO', {}, /only eio and enospc give an error/],
+  ['term:call=write', {}, /term with no aim/],
+  ['term', {}, /no handler for SIGTERM or SIGINT/],
+] as const)('%s with %j is refused', async ([faults, options, message]) => {
+  await expect(checked(app(), faults, options)).rejects.toThrow(message);
+});
+
+test.for([
+  [{ durable: (operation) => operation.is.flush }, /durable threw on operation 1: Cannot read/],
+  [{ durable: async () => true }, /durable returned a promise/],
+  [{ durable: false }, /durable is not a function/],
+  [{ home: 'yes' }, /Invalid home: 'yes'/],
+] as const)('a scenario with %o is refused', async ([fields, message]) => {
+  await expect(checked(app(undefined, fields), 'kill')).rejects.toThrow(message);
+});

@@ -1,0 +1,412 @@
+// Mistakes that need more than a crash to show, by what they need.
+import fs from 'node:fs';
+import http from 'node:http';
+import net from 'node:net';
+import os from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { flush } from '../search/subjects.ts';
+import { app, load, overwrite, replace, replaceLater, unsaved, type Twins } from './support.ts';
+
+const HOUR = 3_600_000;
+const saveBy = (isFixed: boolean) => (isFixed ? replace : overwrite);
+const model = { initial: ['old'], step: (items, item) => [...items, item] };
+
+export const ORDERS: Record<string, Twins> = {
+  'two renames that are started together': {
+    faults: 'kill',
+    gives: ['unrecoverable'],
+    scenario: (isFixed) => ({
+      setup: ({ dir }) => [overwrite(`${dir}/v0`, 'zero'), overwrite(`${dir}/current`, 'v0')],
+      open: ({ dir }) => dir,
+      operations: ['one'],
+      async apply(dir, text) {
+        overwrite(`${dir}/data`, text);
+        overwrite(`${dir}/pointer`, 'v1');
+        const data = fs.promises.rename(`${dir}/data`, `${dir}/v1`);
+        if (isFixed) await data;
+        await Promise.all([data, fs.promises.rename(`${dir}/pointer`, `${dir}/current`)]);
+      },
+      read: (dir) => load(`${dir}/${load(`${dir}/current`)}`),
+    }),
+  },
+  'a rename that overtakes a synchronous flush': {
+    faults: 'power',
+    gives: ['unrecoverable'],
+    scenario: (isFixed) =>
+      app(undefined, {
+        operations: ['a'],
+        async apply({ dir, file, items }, item) {
+          items.push(item);
+          const fd = fs.openSync(`${dir}/next`, 'w');
+          fs.writeSync(fd, JSON.stringify(items));
+          if (isFixed) fs.fsyncSync(fd);
+          const renamed = fs.promises.rename(`${dir}/next`, file);
+          fs.fsyncSync(fd);
+          await renamed;
+          flush(dir);
+        },
+      }),
+  },
+  'appends that nobody awaits': {
+    faults: 'none',
+    gives: ['partial'],
+    scenario: (isFixed) => ({
+      ...unsaved,
+      setup: ({ dir }) => fs.writeFileSync(`${dir}/log`, ''),
+      open: ({ dir }) => ({ file: `${dir}/log`, text: fs.readFileSync(`${dir}/log`, 'utf8') }),
+      operations: ['a', 'b'],
+      apply(log, letter) {
+        const append = () => fs.promises.appendFile(log.file, letter);
+        log.text += letter;
+        log.last = isFixed && log.last ? log.last.then(append) : append();
+      },
+      read: ({ text }) => text,
+    }),
+  },
+};
+
+export const TIMERS: Record<string, Twins> = {
+  'a daily rewrite in place': {
+    faults: 'kill',
+    gives: ['unrecoverable'],
+    scenario: (isFixed) => app(({ file, items }) => setInterval(saveBy(isFixed), 24 * HOUR, file, items).unref()),
+  },
+  'a timer that another one sets': {
+    faults: 'kill',
+    gives: ['unrecoverable'],
+    scenario: (isFixed) =>
+      app(async ({ file, items }) => {
+        await sleep(HOUR, undefined, { ref: false });
+        setTimeout(saveBy(isFixed), HOUR, file, items).unref();
+      }),
+  },
+  'a quick timer that looks whether an hour has passed': {
+    faults: 'kill',
+    gives: ['unrecoverable'],
+    scenario: (isFixed) =>
+      app(
+        (it) => {
+          const due = Date.now() + HOUR;
+          it.timer = setInterval(() => Date.now() > due && saveBy(isFixed)(it.file, it.items), 1000);
+        },
+        { operations: ['a'], close: ({ timer }) => clearInterval(timer) },
+      ),
+  },
+  'a timer that is set only after a crash': {
+    faults: 'kill',
+    gives: ['partial'],
+    scenario: (isFixed) =>
+      app(({ file }) => {
+        const tidy = () => (isFixed ? fs.rmSync(`${file}.tmp`, { force: true }) : replace(file, []));
+        if (fs.existsSync(`${file}.tmp`)) setTimeout(tidy, HOUR).unref();
+      }),
+  },
+  'an edit while an autosave is under way': {
+    faults: 'none',
+    gives: ['lost'],
+    scenario: (isFixed) =>
+      app(undefined, {
+        ...unsaved,
+        apply(it, item) {
+          const save = async () => {
+            const { length } = it.items;
+            await replaceLater(it.file, it.items);
+            if (isFixed && it.items.length > length) await save();
+            it.timer = undefined;
+          };
+          it.items.push(item);
+          it.timer ??= setTimeout(() => void save(), 500);
+        },
+      }),
+  },
+  'a loss beside entries that expire': {
+    faults: 'kill',
+    gives: ['lost'],
+    options: { downtime: [60, 86_400] },
+    leaves: ['expiry'],
+    scenario: (isFixed) => ({
+      setup: ({ dir }) => overwrite(`${dir}/entries`, []),
+      open: ({ dir }) => ({ file: `${dir}/entries`, entries: load(`${dir}/entries`) }),
+      operations: ['token', 'account'],
+      apply({ file, entries }, name) {
+        entries.push({ name, until: name === 'token' ? Date.now() + HOUR : 9e15 });
+        if (isFixed || name === 'token') replace(file, entries);
+      },
+      read: ({ entries }) => entries.filter(({ until }) => until > Date.now()).map(({ name }) => name),
+    }),
+  },
+};
+
+const debounced = (settle: (timer: NodeJS.Timeout) => unknown) => ({
+  ...unsaved,
+  apply(it, item) {
+    it.items.push(item);
+    clearTimeout(it.timer);
+    settle((it.timer = setTimeout(replace, 1500, it.file, it.items)));
+  },
+});
+
+const savesAtExit = ({ file, items }) => process.on('exit', () => replace(file, items));
+
+export const SHUTDOWN: Record<string, Twins> = {
+  'a flush that leaves the directory out': {
+    faults: 'power',
+    gives: ['lost'],
+    scenario: (isFixed) =>
+      app(savesAtExit, {
+        durable: (operation) => operation === 'flush',
+        operations: ['a', 'flush', 'b'],
+        apply({ dir, file, items }, operation) {
+          if (operation !== 'flush') return void items.push(operation);
+          fs.writeFileSync(`${dir}/next`, Buffer.from(JSON.stringify(items)), { flush: true });
+          fs.renameSync(`${dir}/next`, file);
+          if (isFixed) flush(dir);
+        },
+      }),
+  },
+  'a save that does not keep the process alive': {
+    faults: 'kill',
+    gives: ['lost'],
+    scenario: (isFixed) =>
+      app(
+        undefined,
+        debounced((timer) => isFixed || timer.unref()),
+      ),
+  },
+  ...Object.fromEntries(
+    [0, 143].map((status) => [
+      `an exit with status ${status} that drops a pending save`,
+      {
+        faults: 'kill',
+        gives: ['lost'],
+        scenario: (isFixed) =>
+          app(isFixed ? savesAtExit : undefined, { ...debounced(() => {}), close: () => process.exit(status) }),
+      },
+    ]),
+  ),
+  'an exit hook that writes in place': {
+    faults: 'kill',
+    gives: ['unrecoverable'],
+    scenario: (isFixed) => app(({ file, items }) => process.on('exit', () => saveBy(isFixed)(file, items))),
+  },
+  'an asynchronous save in an exit hook': {
+    faults: 'none',
+    gives: ['lost'],
+    scenario: (isFixed) =>
+      app(
+        ({ file, items }) => process.once(isFixed ? 'beforeExit' : 'exit', () => void replaceLater(file, items)),
+        unsaved,
+      ),
+  },
+  'a signal handler that saves an emptied list': {
+    faults: 'term',
+    gives: ['partial'],
+    scenario: (isFixed) =>
+      app(({ file, items }) =>
+        process.on('SIGINT', () => {
+          replace(file, isFixed ? items : []);
+          process.exit();
+        }),
+      ),
+  },
+  'a signal handler that exits before its save': {
+    faults: 'term,kill',
+    gives: ['lost'],
+    scenario: (isFixed) =>
+      app(
+        ({ file, items }) =>
+          process.on('SIGTERM', () => {
+            const saved = replaceLater(file, items);
+            if (isFixed) void saved.then(() => process.exit());
+            else process.exit();
+          }),
+        { ...unsaved, close: () => process.kill(process.pid, 'SIGTERM') },
+      ),
+  },
+};
+
+/** A server that stores what it is sent, and replies before or after that. */
+function served(listen, request) {
+  return app(undefined, {
+    model,
+    operations: ['a'],
+    async open({ dir }) {
+      const items = load(`${dir}/items`);
+      const server = listen((item) => replace(`${dir}/items`, (items.push(item), items)));
+      await new Promise((resolve) => server.listen(0, '127.0.0.1', resolve));
+      return { items, server };
+    },
+    apply: ({ server }, item) => request(server.address().port, item),
+    close({ server }) {
+      server.closeAllConnections?.();
+      server.close();
+    },
+  });
+}
+
+const inOrder = (isFixed: boolean, store, reply) => (isFixed ? [store(), reply()] : [reply(), store()]);
+
+export const REPLIES: Record<string, Twins> = {
+  'an HTTP reply before the write': {
+    faults: 'kill',
+    gives: ['lost'],
+    leaves: ['real-timing'],
+    scenario: (isFixed) =>
+      served(
+        (store) =>
+          http.createServer(({ url }, response) =>
+            inOrder(
+              isFixed,
+              () => store(url!.slice(1)),
+              () => response.end('ok'),
+            ),
+          ),
+        async (port, item) => (await fetch(`http://127.0.0.1:${port}/${item}`)).text(),
+      ),
+  },
+  'a reply on a plain socket before the write': {
+    faults: 'kill',
+    gives: ['lost'],
+    scenario: (isFixed) =>
+      served(
+        (store) =>
+          net.createServer((socket) =>
+            socket.on('data', (item) =>
+              inOrder(
+                isFixed,
+                () => store(String(item)),
+                () => socket.write('ok'),
+              ),
+            ),
+          ),
+        (port, item) =>
+          new Promise((resolve) => {
+            const socket = net.connect(port, '127.0.0.1').once('data', () => resolve(socket.destroy()));
+            socket.write(item);
+          }),
+      ),
+  },
+};
+
+/** Takes any failure of `look` for a sign that there is nothing yet, unless it is fixed. */
+function loading(isFixed: boolean, look: (dir: string) => unknown, fields = {}) {
+  return app(undefined, {
+    async open({ dir }) {
+      const file = `${dir}/items`;
+      try {
+        await look(dir);
+      } catch (error) {
+        if (isFixed && error.code !== 'ENOENT') throw error;
+        return { file, items: [] };
+      }
+      return { file, items: load(file) };
+    },
+    ...fields,
+  });
+}
+
+const misread = (faults: string, look: (dir: string) => unknown, fields = {}): Twins => ({
+  faults,
+  gives: ['partial'],
+  scenario: (isFixed) => loading(isFixed, look, fields),
+});
+
+export const ERRORS: Record<string, Twins> = {
+  'an unreadable file taken for none': misread('eio', (dir) => load(`${dir}/items`)),
+  'the same, where only a restart finds the file': misread('eio', (dir) => load(`${dir}/items`), { setup() {} }),
+  'a stream that fails': misread('eio', (dir) => fs.createReadStream(`${dir}/items`).toArray()),
+  'a listing that fails': misread('eio', (dir) => fs.promises.readdir(dir)),
+  'an opendirSync that fails': misread('eio', (dir) => fs.opendirSync(dir).closeSync()),
+  'a stat that fails': misread('eio:call=stat:code=EACCES', (dir) => fs.statSync(`${dir}/items`)),
+  'a full disk known by one code only': {
+    faults: 'enospc:code=EDQUOT',
+    gives: ['lost'],
+    scenario: (isFixed) =>
+      app(undefined, {
+        operations: ['a'],
+        apply({ file, items }, item) {
+          try {
+            replace(file, (items.push(item), items));
+          } catch (error) {
+            if (isFixed || error.code === 'ENOSPC') throw error;
+          }
+        },
+      }),
+  },
+};
+
+/** Refuses to start while `isHeld` says that the last start's lock is. */
+function locking(isHeld: (lock: string) => unknown) {
+  const start = ({ dir }) => {
+    if (fs.existsSync(`${dir}/lock`) && isHeld(`${dir}/lock`)) throw new Error('already running');
+    replace(`${dir}/lock`, process.pid);
+  };
+  return app(start, { operations: ['a'], close: ({ dir }) => fs.unlinkSync(`${dir}/lock`) });
+}
+
+const isYoungerThan = (age: number) => (lock) => Date.now() - fs.statSync(lock).mtimeMs < age;
+
+function answersSignal(lock) {
+  try {
+    return load(lock) !== process.pid && process.kill(load(lock), 0);
+  } catch {
+    return false;
+  }
+}
+
+const staleLock = (isHeld: (lock: string) => unknown): Twins => ({
+  faults: 'kill',
+  gives: ['unrecoverable'],
+  scenario: (isFixed) => locking(isFixed ? isYoungerThan(30_000) : isHeld),
+});
+
+export const RESTARTS: Record<string, Twins> = {
+  'a stranger with the pid of the lock': staleLock(answersSignal),
+  'the same pid again': staleLock((lock) => load(lock) === process.pid),
+  ...(process.platform === 'linux' && {
+    'a pid that is looked up under /proc': staleLock((lock) => fs.existsSync(`/proc/${load(lock)}`)),
+  }),
+  'a restart before the lock is stale': {
+    faults: 'kill',
+    gives: ['unrecoverable'],
+    options: { downtime: [5, 60] },
+    scenario: (isFixed) => locking(isYoungerThan(isFixed ? 2000 : 30_000)),
+  },
+  'a copy in place, since the temporary folder is another device': {
+    faults: 'kill',
+    gives: ['unrecoverable'],
+    scenario: (isFixed) =>
+      app(undefined, {
+        home: true,
+        apply({ file, items }, item) {
+          const staged = isFixed ? `${file}.tmp` : `${os.tmpdir()}/staged`;
+          items.push(item);
+          try {
+            replace(file, items, staged);
+          } catch (error) {
+            if (error.code !== 'EXDEV') throw error;
+            fs.copyFileSync(staged, file);
+          }
+        },
+      }),
+  },
+};
+
+const resaving = (watch: (app, listener: () => void) => void): Twins => ({
+  faults: 'kill',
+  gives: ['unrecoverable'],
+  scenario: (isFixed) =>
+    app(
+      (it) =>
+        watch(it, () => {
+          if (!it.hasResaved) saveBy(isFixed)(it.file, it.items);
+          it.hasResaved = true;
+        }),
+      { operations: ['a'] },
+    ),
+});
+
+export const WATCHERS: Record<string, Twins> = {
+  'a watcher that saves in place': resaving(({ dir }, listener) => fs.watch(dir, listener)),
+  'a poller that does': resaving(({ file }, listener) => fs.watchFile(file, { interval: 120_000 }, listener)),
+};
