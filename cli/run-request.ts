@@ -1,5 +1,6 @@
 import { checkAll } from './check-all.ts';
-import { resolve } from 'node:path';
+import { homedir } from 'node:os';
+import { resolve, sep } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { check } from '../api/check.ts';
 import type { Options } from '../api/option-types.ts';
@@ -21,7 +22,7 @@ export function checkRequest(given: Asked, values: CheckValues): Promise<number>
   const place = { folder: process.cwd(), out: resolve(values.out ?? DEFAULT_OUT) };
   const { depth = 1, timeout } = optionsOf(values);
   const wantedDepth = depth > 1 && given.read === undefined;
-  const asked = { ...given, ...(wantedDepth && { wantedDepth }) };
+  const asked = { ...given, scratch: given.scratch.map(asInFindings), ...(wantedDepth && { wantedDepth }) };
   const out = scenarioFolder(values);
   const checkAs = (request: Asked, options: Options): Promise<Report> =>
     check(
@@ -36,6 +37,18 @@ export function checkRequest(given: Asked, values: CheckValues): Promise<number>
     });
     return decided(report);
   });
+}
+
+/** A shell turns `~/index` and `$PWD/index` into real paths. Files are matched by the names that findings give them. */
+function asInFindings(pattern: string): string {
+  const folders = [
+    { path: process.cwd(), name: '' },
+    { path: homedir(), name: '~/' },
+  ];
+  const [folder] = folders
+    .filter(({ path }) => pattern.startsWith(path + sep))
+    .sort((a, b) => b.path.length - a.path.length);
+  return folder ? folder.name + pattern.slice(folder.path.length + 1).replaceAll(sep, '/') : pattern;
 }
 
 async function underStrace(error: NotSimulated, work: (why: string) => Promise<Report>): Promise<Report> {

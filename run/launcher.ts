@@ -26,6 +26,7 @@ export interface Launch {
   readonly startsAfter?: number | undefined;
 }
 
+const MINUTE = 60_000;
 const NO_INPUT = Buffer.alloc(0);
 
 /** Caveats that are gathered whenever they are read. */
@@ -84,6 +85,8 @@ export class Launcher {
     const cut = original.log.effects.length;
     const disk = new Disk(new LogView(original.base, original.log, cut), settings.number + 1);
     disk.startsAfter = Math.max(original.startsAfter, launch.startsAfter ?? 0);
+    // By default it starts on the next whole minute, as the runs to compare with did. Any other time is a given downtime.
+    if (original.startsAt !== undefined && original.startsAt % MINUTE !== 0) disk.startsAt = original.startsAt;
     const aside = {
       ...settings,
       disk,

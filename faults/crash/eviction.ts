@@ -3,6 +3,7 @@
  * cache, and built on it, finds the disk's older bytes there at its next start.
  */
 import { hash } from 'node:crypto';
+import type { FileRecord } from '../disk/file-record.ts';
 import { LogView } from '../disk/log-view.ts';
 import { Log } from '../disk/log.ts';
 import { PAGE, type Inode, type View } from '../disk/view.ts';
@@ -19,8 +20,10 @@ const NO_EFFECTS = new Log(Infinity);
 /** The pages that are only in the cache at a view's cut. */
 export function abandonedPagesOf({ base, log, cut }: LogView): AbandonedPage[] {
   const pages: AbandonedPage[] = [];
+  // A store through a mapping shows only where it changes bytes, so a retry would never be seen to make its page dirty.
+  const isStoredTo = ({ changes }: FileRecord): boolean => changes.some(({ at }) => log.effects[at]?.call === 'store');
   for (const record of log.files.values()) {
-    if (!record.damaged) continue;
+    if (!record.damaged || isStoredTo(record)) continue;
     for (const number of record.pages.keys()) {
       if (!record.isAbandoned(number, cut)) continue;
       const offset = number * PAGE;

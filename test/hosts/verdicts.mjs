@@ -23,7 +23,7 @@ function powercut(status, cwd, ...words) {
   return result.stdout || printed;
 }
 
-/** With no `site` it must pass. The bound is one of states, so that a slow host searches as far as a fast one. */
+/** With no `site` it must pass. The bound that counts is on states, so a slow host searches and explains as much as a fast one. */
 function check(site, ...words) {
   const printed = powercut(
     site ? 1 : 0,
@@ -33,6 +33,8 @@ function check(site, ...words) {
     '--no-out',
     '--states',
     '50000',
+    '--budget',
+    '1200',
     ...words,
   );
   const { exhaustive, findings } = JSON.parse(printed);

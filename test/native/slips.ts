@@ -84,6 +84,10 @@ export const SLIPS = {
     passes: ['native-mapped-stores'],
     statesAtMost: 20,
   },
+  'the same bytes are stored again after a failed flush': {
+    ...mapped('eio', 'mapped-ordered'),
+    passes: ['native-mapped-stores'],
+  },
   'a reader in a PID namespace': {
     ...exec(
       'power',

@@ -4,6 +4,7 @@ export interface KnownCommand {
   files?: Record<string, string>;
   /** A shell command that makes the rest of the working folder. */
   prepare?: string;
+  /** `$HOME` in a word is the home folder's path. */
   words: string[];
   verdict: 'pass' | string[] | RegExp;
   /** Must match the report's JSON. */
@@ -52,6 +53,11 @@ const LOCKED = `
 for (;;) try { fs.mkdirSync('lock'); break; } catch { await new Promise((done) => setTimeout(done, 20)); }
 ${SAVES}
 fs.rmdirSync('lock');`;
+const expiring = (seconds: number) => `
+if (Date.now() - fs.statSync('lock', { throwIfNoEntry: false })?.mtimeMs < ${seconds * 1000}) process.exit(1);
+fs.writeFileSync('lock', '');
+replace('list.json', JSON.stringify([...list(), new Date()]));
+fs.rmSync('lock');`;
 const JOURNAL = `
 if (fs.existsSync('journal')) { fs.copyFileSync('journal', 'list.json'); flush('list.json'); }
 else { replace('journal', fs.readFileSync('list.json')); flush('.'); }
@@ -98,6 +104,9 @@ export const SCRIPTS: KnownCommand[] = [
   ),
   script('stale lock', `fs.mkdirSync('lock'); ${SAVES} fs.rmdirSync('lock');`, ['unrecoverable'], KILL),
   script('lock that is waited for', LOCKED, ['unrecoverable'], KILL),
+  script('a lock that expires in the downtime', expiring(10), 'pass', KILL),
+  script('a lock that outlasts a short downtime', expiring(10), ['unrecoverable'], [...KILL, '--downtime', '1']),
+  script('a lock that expires in a long downtime', expiring(600), 'pass', [...KILL, '--downtime', '100000']),
   script('torn key', `if (!fs.existsSync('key')) fs.writeFileSync('key', crypto.randomUUID());`, ['partial']),
   script('whole key', `if (!fs.existsSync('key')) replace('key', crypto.randomUUID());`, 'pass'),
   script(
@@ -141,6 +150,15 @@ export const SCRIPTS: KnownCommand[] = [
   script('scratch', `fs.writeFileSync('index', added()); ${SAVES}`, 'pass', ['--scratch', 'ind*'], {
     files: { index: '' },
   }),
+  script(
+    'scratch at home',
+    `fs.writeFileSync(process.env.HOME + '/index', added()); ${SAVES}`,
+    'pass',
+    [...KILL, '--scratch', '$HOME/index'],
+    {
+      mentions: /not compared: ~\/index/,
+    },
+  ),
   script('only appends', `fs.appendFileSync('list.json', 'one more line');`, ['partial']),
   script(
     'through the temporary folder',
