@@ -13,6 +13,7 @@ import type { Recogniser } from './volatile-values.ts';
 
 const MOST_EARLIER_MATCHES = 4;
 const MOST_REPEATS_TRIED = 120;
+const MOST_OPERATIONS_REPEATED = 4000;
 
 export interface Terms {
   readonly sequences: readonly Sequence[];
@@ -141,7 +142,9 @@ export class Oracle {
 
   async #statesWithRepeats(): Promise<Set<string>> {
     const keys = new Set<string>();
-    const share = Math.max(8, Math.floor(MOST_REPEATS_TRIED / this.sequences.length));
+    // With no model each costs a run of all its operations.
+    const most = Math.min(MOST_REPEATS_TRIED, MOST_OPERATIONS_REPEATED / (this.sequences[0]?.length || 1));
+    const share = Math.max(8, Math.floor(most / this.sequences.length));
     for (const sequence of this.sequences.slice(0, MOST_REPEATS_TRIED / 8)) {
       let tried = 0;
       for (const repeated of withRepeats(sequence)) {

@@ -33,9 +33,10 @@ import type { Workload } from './workload.ts';
 const TOO_MANY_MIXES =
   'The operation after a recovery reads many leftovers of the crash. Not every mix of kept, torn and lost ones was tried.';
 
-const LATE_OPERATION = 200;
+const LONG_WORKLOAD = 200;
+const LATE_OPERATION = 16;
 const MOST_LATE_SKIPS = 8;
-const LATE_SKIPS = `With no \`model\`, going on without an interrupted operation was tried for only a few of those after the first ${LATE_OPERATION}.`;
+const LATE_SKIPS = `With no \`model\`, going on without an interrupted operation was tried for only a few of them, since there are over ${LONG_WORKLOAD}.`;
 
 const SECOND_RESTART: FollowUp = { retries: [], places: [], shown: [] };
 
@@ -130,7 +131,7 @@ export class Usability {
   /** With no model, each operation that is skipped costs a run of all before it, which would be quadratic. */
   #ifAffordable(skip: FollowUp | undefined): FollowUp | undefined {
     const place = skip?.skipped ?? 0;
-    if (place < LATE_OPERATION || this.#harness.scenario.model) return skip;
+    if (this.#harness.scenario.model || this.#workload.ids.length <= LONG_WORKLOAD || place < LATE_OPERATION) return skip;
     if (this.#lateSkips.size < MOST_LATE_SKIPS) this.#lateSkips.add(place);
     if (this.#lateSkips.has(place)) return skip;
     this.#harness.machine.caveats.add('late-skips', LATE_SKIPS);

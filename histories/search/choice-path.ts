@@ -16,6 +16,8 @@ export class ChoicePath implements Chooser {
   picks: number[] = [];
   arities: number[] = [];
   topics: Topic[] = [];
+  /** If set, no operation with a higher id is applied. */
+  until = Infinity;
   readonly #policy: Choose;
   /** The arities that the path which gave the prefix met. */
   readonly #expected: readonly number[];
@@ -47,7 +49,8 @@ export class ChoicePath implements Chooser {
   }
 
   length(ids: readonly number[], mayQuit: boolean): number {
-    return ids.length - (mayQuit ? this.choose(ids.length + 1, 'cut') : 0);
+    const length = ids.length - (mayQuit ? this.choose(ids.length + 1, 'cut') : 0);
+    return Math.min(length, ids.findLastIndex((id) => id <= this.until) + 1);
   }
 
   nothingNew(): void {

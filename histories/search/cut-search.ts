@@ -21,6 +21,8 @@ import { Partition, staggered } from './partition.ts';
 const FIRST_TURN = 2;
 /** So few cuts are all visited soon, in any order. */
 const FEW_CUTS = 64;
+/** Where each look comes this often, the first cut of each stands for many, and has a turn so many times as long. */
+const REPEATS = 8;
 const LONGEST_TURN = 2048;
 /** A cut with this many unflushed effects may hold most of the work, so the shares split it instead of one taking it. */
 const UNFLUSHED_TO_SPLIT = 6;
@@ -61,6 +63,8 @@ export class CutSearch {
   readonly #schedule: BootSchedule;
   #trace: Trace | undefined;
   #subtrees: Subtree[];
+  /** How many subtrees, from the first, have a longer turn in this round. */
+  #unlike = 0;
   #current = 0;
   #turnLength = FIRST_TURN;
   #usedOfTurn = 0;
@@ -130,7 +134,8 @@ export class CutSearch {
       const isNew = exploration.finish();
       // Where a boot is dear, every cut has one before any has two.
       const hasHadItsBoot = this.#turnLength === FIRST_TURN && meter.recoveries > recoveries && this.#isBootDear;
-      if (exploration.isDone || ++this.#usedOfTurn === this.#turnLength || hasHadItsBoot) this.#nextTurn();
+      const length = this.#turnLength * (this.#current < this.#unlike ? REPEATS : 1);
+      if (exploration.isDone || ++this.#usedOfTurn === length || hasHadItsBoot) this.#nextTurn();
       const rank = (): number[] => [...this.#rank, ordinal, path.picks.filter(Boolean).length, ...path.picks];
       return { verdict, isNew, rank };
     });
@@ -157,12 +162,12 @@ export class CutSearch {
   /** If time runs out, what was visited should be as varied as the boot. */
   #spread(subtrees: readonly Subtree[], trace: Trace): Subtree[] {
     const lookOf = looksOfCuts(trace, this.#executor.harness.shapes);
-    return unlikeFirst(
-      subtrees,
-      ({ cut, continues }) => `${continues} ${lookOf(cut)}`,
-      this.#random('cuts'),
-      (subtree) => urgencyOf(subtree, trace),
-    );
+    const looks = new Map(subtrees.map((it) => [it, `${it.continues} ${lookOf(it.cut)}`]));
+    const unlike = new Set(looks.values()).size;
+    const isRepetitive = unlike * REPEATS < subtrees.length && trace.isPlain && !this.#isBootDear;
+    this.#unlike = isRepetitive ? unlike : 0;
+    const urgency = (subtree: Subtree): number => urgencyOf(subtree, trace);
+    return unlikeFirst(subtrees, (subtree) => looks.get(subtree) ?? '', this.#random('cuts'), urgency);
   }
 
   #nextTurn(): void {
@@ -171,6 +176,7 @@ export class CutSearch {
     if (++this.#current < this.#subtrees.length) return;
     this.#subtrees = this.#subtrees.filter(({ exploration }) => !exploration?.isDone);
     this.#current = 0;
+    this.#unlike = 0;
     this.#turnLength = Math.min(LONGEST_TURN, this.#turnLength * 4);
   }
 

@@ -7,7 +7,7 @@ import type { Executor } from '../execute/executor.ts';
 import type { Trace } from '../execute/trace.ts';
 import { ALL_KEPT, type ChoicePath } from './choice-path.ts';
 import { BOOTS_WITHIN_REACH, type FirstBoot, type FirstBoots } from './first-boots.ts';
-import { PlainPath, unlikeFirst, withStacks, type PlainRun } from './novelty.ts';
+import { PlainPath, unlikeFirst, withStacks, type CallAtChoice, type PlainRun } from './novelty.ts';
 import { staggered, type Partition } from './partition.ts';
 import { SeenPrefixes } from './prefixes.ts';
 
@@ -18,9 +18,15 @@ const RUNS_TO_ESTIMATE = 500;
 /** A choice with more options than this picks a number, and one is like another. */
 const MOST_UNLIKE_PICKS = 16;
 
+/** In a longer workload, the first departure of each look has a trial run, with only a few operations after it. */
+const LONG_WORKLOAD = 64;
+const OPERATIONS_IN_TRIAL = 4;
+
 interface Departure {
   readonly place: number;
   readonly pick: number;
+  /** Set for a trial run, which ends with this operation. The whole run is made later. */
+  readonly until?: number;
 }
 
 /** All the runs that first depart at one choice. */
@@ -83,8 +89,10 @@ export class Departures implements FirstBoots {
 
     const plain = branch ? undefined : await withStacks(this.#executor, { path: this.#plain, trace });
     const left = plain ? this.#firstDepartures(plain).values() : departuresAfter(path, departures.at(-1));
-    this.#choicesKept += path.picks.length + CHOICES_PER_PATH;
-    (this.#queues[2 * departures.length + Number(cuts.length === 0)] ??= []).push({ ...run, left });
+    if (path.until === Infinity) {
+      this.#choicesKept += path.picks.length + CHOICES_PER_PATH;
+      (this.#queues[2 * departures.length + Number(cuts.length === 0)] ??= []).push({ ...run, left });
+    }
     this.#upcoming = this.#next();
 
     if (plain) return { cuts, rank, withStacks: plain.trace };
@@ -95,11 +103,19 @@ export class Departures implements FirstBoots {
   /** This share's, with each call stack and fault once before any twice. */
   #firstDepartures({ path: { calls } }: PlainRun): Departure[] {
     const { topics, arities } = this.#plain;
-    const latestCall: string[] = [];
-    for (const place of topics.keys()) latestCall.push(calls.get(place) ?? latestCall.at(-1) ?? '');
+    const latestCall: (CallAtChoice | undefined)[] = [];
+    for (const place of topics.keys()) latestCall.push(calls.get(place) ?? latestCall.at(-1));
     const lookOf = ({ place, pick }: Departure): string =>
-      `${topics[place]} ${arities[place]} ${Math.min(pick, MOST_UNLIKE_PICKS)} ${latestCall[place]}`;
-    const all = unlikeFirst([...departuresAfter(this.#plain)], lookOf, this.#random);
+      `${topics[place]} ${arities[place]} ${Math.min(pick, MOST_UNLIKE_PICKS)} ${latestCall[place]?.look}`;
+    const whole = unlikeFirst([...departuresAfter(this.#plain)], lookOf, this.#random);
+    const { ids } = this.#executor.workload;
+    const reach = OPERATIONS_IN_TRIAL + (this.#executor.harness.scenario.concurrency ?? 1);
+    const trials = whole.slice(0, ids.length > LONG_WORKLOAD ? new Set(whole.map(lookOf)).size : 0).flatMap((it) => {
+      const call = latestCall[it.place];
+      const until = call && ids[ids.indexOf(call.operation) + reach];
+      return until === undefined ? [] : [{ ...it, until }];
+    });
+    const all = [...trials, ...whole];
 
     this.#isEndless = this.#plain.estimate > BOOTS_WITHIN_REACH ** 2;
     const dealt = [...topics.keys()].filter((place) => this.#branchAt(place).isDealt);
@@ -134,8 +150,10 @@ export class Departures implements FirstBoots {
         continue;
       }
       queue.push(parent);
+      const path = parent.path.deviating(departure.place, departure.pick, ALL_KEPT);
+      path.until = departure.until ?? Infinity;
       return {
-        path: parent.path.deviating(departure.place, departure.pick, ALL_KEPT),
+        path,
         departures: [...parent.departures, departure],
         branch: parent.branch ?? this.#branchAt(departure.place),
       };

@@ -16,17 +16,23 @@ const LONG_BOOT = 256;
 const EVENTS_BEFORE_A_CUT = 3;
 const OPERATIONS_AFTER_A_FAULT = 3;
 
+export interface CallAtChoice {
+  readonly look: string;
+  /** The id of the operation that began last, or -1. */
+  readonly operation: number;
+}
+
 /** The plain path, which notes what call each of its choices came at. */
 export class PlainPath extends ChoicePath {
   /** By the place of the choice that offered a fault. */
-  readonly calls: Map<number, string> = new Map();
+  readonly calls: Map<number, CallAtChoice> = new Map();
 
   constructor() {
     super(ALL_KEPT);
   }
 
   override fault(options: readonly IoFault[], at: Position, look: () => string): IoFault | undefined {
-    this.calls.set(this.picks.length, look());
+    this.calls.set(this.picks.length, { look: look(), operation: at.operation });
     return super.fault(options, at, look);
   }
 }
@@ -39,7 +45,7 @@ export interface PlainRun {
 /** The same run, with call stacks if it is long and they are cheap. */
 export async function withStacks(executor: Executor, run: PlainRun): Promise<PlainRun> {
   const isLong = run.path.picks.length + run.trace.disk.log.effects.length > LONG_BOOT;
-  if (!isLong || !executor.harness.machine.traits.inProcess) return run;
+  if (!isLong || !executor.harness.machine.traits.inProcess || executor.model.focus.crashes) return run;
   const path = new PlainPath();
   return { path, trace: await executor.with({ sites: true }).firstBoot(path) };
 }
@@ -58,21 +64,29 @@ export function unlikeFirst<Item>(
   return turns.flatMap((turn) => turn.sort((a, b) => urgencyOf(a) - urgencyOf(b)));
 }
 
-/** A cut looks like the events around it, and how soon after the I/O fault it comes. */
+/** A cut looks like the events around it, the kinds of event in its operation so far, and how soon it follows a fault. */
 export function looksOfCuts(trace: Trace, shapes: Shapes): (cut: Cut) => string {
   const numbers = new Map<string, number>();
-  const looks = Array.from(eventsOf(trace), (event) => {
-    const look = lookOfEvent(event, shapes);
-    if (!numbers.has(look)) numbers.set(look, numbers.size);
-    return numbers.get(look);
-  });
+  const numberOf = (look: string): number => numbers.get(look) ?? numbers.set(look, numbers.size).size - 1;
+  const looks: number[] = [];
+  const operations = [0];
+  const inOperation = new Set<number>();
+  for (const event of eventsOf(trace)) {
+    const look = numberOf(lookOfEvent(event, shapes));
+    if (event.type === 'began') inOperation.clear();
+    const before = inOperation.size > 0 ? operations.at(-1) : undefined;
+    operations.push(before !== undefined && inOperation.has(look) ? before : numberOf(`${before} ${look}`));
+    inOperation.add(look);
+    looks.push(look);
+  }
   const struckAt = trace.injected?.at ?? -1;
   const marksBefore = trace.marks.findLastIndex(({ at }) => at <= struckAt);
   return ({ crash, effects, marks, downtime }) => {
     const at = effects + marks;
     // An operation leaves two marks.
     const sinceFault = trace.injected && Math.min(marks - marksBefore, 2 * OPERATIONS_AFTER_A_FAULT);
-    return `${crash} ${downtime} ${sinceFault} ${looks.slice(Math.max(0, at - EVENTS_BEFORE_A_CUT), at + 1).join()}`;
+    const around = looks.slice(Math.max(0, at - EVENTS_BEFORE_A_CUT), at + 1);
+    return `${crash} ${downtime} ${sinceFault} ${operations[at]} ${around.join()}`;
   };
 }
 

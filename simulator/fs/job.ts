@@ -44,7 +44,7 @@ export function bootFor(name: string): BootContext {
 /** `target` is the call's path or descriptor. */
 export function startJob(boot: BootContext, form: Form, target: unknown): Job {
   const kernel = kernelOf(boot);
-  const stack = boot.sites ? callStack() : undefined;
+  const stack = boot.sites ? callStack(boot) : undefined;
   return { boot, kernel, form, site: stack && (stack[0] ?? earlierSite(stateOf(boot), target)), stack };
 }
 

@@ -16,9 +16,15 @@ export function callSite(): string | undefined {
   return siteIn(stackNow());
 }
 
-/** That frame, and then those of its callers. */
-export function callStack(): string[] {
-  return [...subjectFrames(stackNow())];
+const stacksOf = new WeakMap<object, Map<string, readonly string[]>>();
+
+/** That frame, and then those of its callers. One boot has few stacks, and reads each once. */
+export function callStack(boot: object): readonly string[] {
+  const text = stackNow();
+  const known = stacksOf.get(boot) ?? new Map<string, readonly string[]>();
+  const frames = known.get(text) ?? [...subjectFrames(text)];
+  stacksOf.set(boot, known.set(text, frames));
+  return frames;
 }
 
 function stackNow(): string {
