@@ -81,7 +81,7 @@ export function reportFrom<F extends Finding>(
     recoveries: coverage.recoveries + decisive.recoveries,
     failingStates: coverage.failing + decisive.failing,
     ...(coverage.stopped && cuts.total > 0 && { cuts }),
-    ...(secondCrashes && { secondCrashes: { states: secondCrashes.states, isComplete: secondCrashes.isComplete } }),
+    ...(secondCrashes && { triedSecondCrashes: true }),
     ...(coverage.interleavings && { interleavings: coverage.interleavings }),
     workloads: coverage.workloads,
     operations: coverage.operations,

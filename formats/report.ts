@@ -197,8 +197,8 @@ export interface Report<F extends Finding = Finding> {
   readonly failingStates: number;
   /** If the search was cut short: the points at which the boot with no I/O fault can crash, and how many it tried. */
   readonly cuts?: { readonly visited: number; readonly total: number };
-  /** With no `depth`: the histories with two crashes that were tried besides. The other counts hold them only if one failed. */
-  readonly secondCrashes?: { readonly states: number; readonly isComplete: boolean };
+  /** With no `depth`: some histories with two crashes were tried besides. The counts hold them only if one failed. */
+  readonly triedSecondCrashes?: true;
   /** With `processes`: how many orders of their calls were run, and up to how many switches none was left out. */
   readonly interleavings?: { readonly count: number; readonly switches: number; readonly isComplete: boolean };
   readonly workloads: number;

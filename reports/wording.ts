@@ -151,10 +151,7 @@ function searchOf({ bound, symptom, cuts }: Report): string {
   return `not exhaustive: ${why}.${tried}${reach}${only} ${further}`;
 }
 
-function secondCrashesOf({ states, isComplete }: NonNullable<Report['secondCrashes']>): string {
-  const counts = `${counted(states, 'state')} after a second crash`;
-  return isComplete ? `all ${counts}` : `${counts}. For all of them, use --depth 2.`;
-}
+const SECOND_CRASHES = 'some histories with a second crash were tried too. For all of them, use --depth 2.';
 
 function ordersOf({ count, switches, isComplete }: NonNullable<Report['interleavings']>): string {
   const most = `${switches} switch${switches === 1 ? '' : 'es'}`;
@@ -181,7 +178,7 @@ export function coverageOf(report: Report | ReplayReport): Labelled[] {
       `profile ${report.fs}, depth ${report.depth}, promise ${report.promise}, seed ${report.seed}, ${modules}`,
     ],
     ['Search', searchOf(report)],
-    ...(report.secondCrashes ? [['Deeper', secondCrashesOf(report.secondCrashes)] as const] : []),
+    ...(report.triedSecondCrashes ? [['Deeper', SECOND_CRASHES] as const] : []),
     ...(spare?.length === 0 ? ['no flush was found that can go'] : (spare ?? [])).map(
       (text) => ['Spare', text] as const,
     ),

@@ -46,8 +46,8 @@ export function merge(shards: Shards, out: string | false, hasBaseline = false, 
   if (warning) coverage.caveats.add('replay-unwritten', warning);
   const findings = found.map(({ finding }, at) => {
     // A shard's baseline has no say in the whole.
-    const { accepted: _, newPaths: __, ...own } = finding;
-    return { ...own, replay: paths[at] ?? null };
+    const { accepted: _, newPaths: __, identity, ...own } = finding;
+    return { ...own, ...(hasBaseline && { identity }), replay: paths[at] ?? null };
   });
   const { spareFlushes } = first;
   const { heading } = detailOf(first);

@@ -1,3 +1,4 @@
+import { unnumbered } from '../../base/numbering.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { isWriting, type FallibleCall } from '../../faults/disk/injector.ts';
 import { IO_FAULTS, isReading } from '../../faults/fault-classes.ts';
@@ -108,7 +109,11 @@ export class TraceRecorder {
     if (!model.hasAny(IO_FAULTS)) return;
     const pick = (options: readonly IoFault[], attempt: FallibleCall): IoFault | undefined => {
       const position = { operation: this.#position.operation, offset: this.#position[counterOf(attempt)] };
-      const fault = this.#chooser.fault(options, position, () => `${attempt.call} ${disk.stack?.join() ?? ''}`);
+      const fault = this.#chooser.fault(
+        options,
+        position,
+        () => `${attempt.call} ${disk.stack?.join() ?? unnumbered(attempt.path)}`,
+      );
       if (!fault) return undefined;
       this.injected = { ...fault, at: disk.log.effects.length, call: attempt.call, path: attempt.path };
       this.#fault = { ...fault, ...position };

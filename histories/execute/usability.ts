@@ -131,7 +131,8 @@ export class Usability {
   /** With no model, each operation that is skipped costs a run of all before it, which would be quadratic. */
   #ifAffordable(skip: FollowUp | undefined): FollowUp | undefined {
     const place = skip?.skipped ?? 0;
-    if (this.#harness.scenario.model || this.#workload.ids.length <= LONG_WORKLOAD || place < LATE_OPERATION) return skip;
+    if (this.#harness.scenario.model || this.#workload.ids.length <= LONG_WORKLOAD || place < LATE_OPERATION)
+      return skip;
     if (this.#lateSkips.size < MOST_LATE_SKIPS) this.#lateSkips.add(place);
     if (this.#lateSkips.has(place)) return skip;
     this.#harness.machine.caveats.add('late-skips', LATE_SKIPS);

@@ -16,6 +16,12 @@ const LEAST_ROUNDS = 2;
 const LEAST_STATES = 2000;
 /** Where no fault can apply every random history is void, and a limit on states must still end the search. */
 const VOID_DRAWS_PER_STATE = 16;
+/** Likewise a first boot may add no state. */
+const IDLE_BOOTS_PER_STATE = 4;
+const LEAST_IDLE_BOOTS = 256;
+/** With no limit given, a pass should rest on this many states. A slow subject gets so many times as long for them. */
+const FEW_STATES = 50;
+const MOST_PATIENCE = 3;
 
 export interface SearchLimits {
   readonly seconds?: number | undefined;
@@ -32,6 +38,8 @@ export interface SearchLimits {
   readonly isRandom?: boolean | undefined;
   /** Whether nobody asked for this search, so that any finding makes it end early. */
   readonly isOptional?: boolean | undefined;
+  /** Whether a failure may end the search only once some history has written. Until then it may be no subject at all. */
+  readonly awaitsWrite?: boolean | undefined;
   readonly signal?: AbortSignal | undefined;
   /** Whether another worker has a failure. */
   readonly isFailingElsewhere?: (() => boolean) | undefined;
@@ -55,6 +63,7 @@ export class Budget {
   #lastState: number;
   #lastRecovery: number;
   #voidDraws = 0;
+  #idleBoots = 0;
   #isHopeless = false;
   #hasFailure = false;
   #hasNews = false;
@@ -133,6 +142,7 @@ export class Budget {
     this.#lastState = states + Math.ceil((this.#mostStates - states) / workloadsLeft);
     this.#lastRecovery = recoveries + Math.ceil((this.#mostRecoveries - recoveries) / workloadsLeft);
     this.#voidDraws = 0;
+    this.#idleBoots = 0;
     this.#isHopeless = false;
   }
 
@@ -140,6 +150,10 @@ export class Budget {
   noteFailure(isNews: boolean): void {
     this.#hasFailure = true;
     this.#hasNews ||= isNews;
+  }
+
+  noteIdleBoot(): void {
+    this.#idleBoots++;
   }
 
   noteVoidDraw(): void {
@@ -167,17 +181,22 @@ export class Budget {
     const { signal, first, until, isRandom } = this.#limits;
     if (signal?.aborted) return 'interrupt';
     if (until) return injected[until] ? 'states' : undefined;
-    if (this.#hasFailure && first) return 'findings';
+    if (this.#hasVerdict && first) return 'findings';
     if (this.#limits.isOptional && this.#limits.isFailingElsewhere?.()) return 'findings';
     if (states + this.#voidDraws / VOID_DRAWS_PER_STATE >= this.#lastState) return isRandom ? 'random' : 'states';
+    if (this.#idleBoots >= LEAST_IDLE_BOOTS + IDLE_BOOTS_PER_STATE * this.#mostStates) return 'states';
     if (recoveries >= this.#lastRecovery) return 'recoveries';
     if (seconds >= this.#began + (this.#mostSeconds - this.#began) / this.#workloadsLeft) return 'budget';
     return undefined;
   }
 
+  get #hasVerdict(): boolean {
+    return this.#hasFailure && (this.coverage.wrote || !this.#limits.awaitsWrite);
+  }
+
   get #mayEndEarly(): boolean {
     const { seeksEveryCause, isFailingElsewhere } = this.#limits;
-    return !seeksEveryCause && (this.#hasFailure || isFailingElsewhere?.() === true);
+    return !seeksEveryCause && (this.#hasVerdict || isFailingElsewhere?.() === true);
   }
 
   get #isBounded(): boolean {
@@ -189,6 +208,7 @@ export class Budget {
     if (this.#isBounded) return seconds;
     if (this.#mayEndEarly) return SHORT_SECONDS;
     if (recoveries !== undefined && !isRandom) return Infinity;
+    if (this.coverage.states < FEW_STATES && this.#idleBoots === 0) return DEFAULT_SECONDS * MOST_PATIENCE;
     return this.#isHopeless ? SHORT_SECONDS : DEFAULT_SECONDS;
   }
 

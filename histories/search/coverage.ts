@@ -29,7 +29,6 @@ export interface SecondCrashes {
   readonly states: number;
   readonly recoveries: number;
   readonly failing: number;
-  readonly isComplete: boolean;
 }
 
 /** A coverage as plain data, which can go to another process or into a shard's report. */
@@ -145,6 +144,5 @@ export class Coverage implements CoverageData {
 function joinedSecondCrashes(shares: readonly SecondCrashes[]): SecondCrashes | undefined {
   if (shares.length === 0) return undefined;
   const sum = (key: 'states' | 'recoveries' | 'failing'): number => shares.reduce((all, one) => all + one[key], 0);
-  const isComplete = shares.every((share) => share.isComplete);
-  return { states: sum('states'), recoveries: sum('recoveries'), failing: sum('failing'), isComplete };
+  return { states: sum('states'), recoveries: sum('recoveries'), failing: sum('failing') };
 }

@@ -3,6 +3,7 @@
  * signal or another order. Each run that has been made is the parent of those that depart once more, at a later choice.
  */
 import { present } from '../../base/invariant.ts';
+import { groupBy } from '../../base/lists.ts';
 import type { Executor } from '../execute/executor.ts';
 import type { Trace } from '../execute/trace.ts';
 import { ALL_KEPT, type ChoicePath } from './choice-path.ts';
@@ -119,7 +120,9 @@ export class Departures implements FirstBoots {
 
     this.#isEndless = this.#plain.estimate > BOOTS_WITHIN_REACH ** 2;
     const dealt = [...topics.keys()].filter((place) => this.#branchAt(place).isDealt);
-    const ofOthers = new Set(dealt.filter((_, number) => !this.#owns(number)));
+    // Places that look alike cost alike.
+    const byLook = [...groupBy(dealt, (place) => lookOf({ place, pick: 0 })).values()].flat();
+    const ofOthers = new Set(byLook.filter((_, at) => !this.#partition.owns(this.#executor.workload.number + at)));
     return all.filter(({ place }) => !ofOthers.has(place));
   }
 

@@ -63,7 +63,7 @@ export async function search(harness: Harness, plan: SearchPlan): Promise<Search
   coverage.showsChange = !plan.contract.judges || machine.traits.judgesItself === true;
   const counterexamples = new Counterexamples();
   const stopwatch = stopwatchFor(machine.traits, limits.seconds, () => plan.onProgress?.(coverage));
-  const budget = new Budget(limits, stopwatch, coverage, partition);
+  const budget = new Budget({ ...limits, awaitsWrite: true }, stopwatch, coverage, partition);
 
   const total = isGenerated(scenario) ? plan.runs : 1;
   const takesWholeWorkloads = partition.hasEnough(total, WORKLOADS_TO_SPLIT);
@@ -100,9 +100,7 @@ export async function search(harness: Harness, plan: SearchPlan): Promise<Search
   coverage.caveats.addAll(machine.caveats);
   if (plan.triesSecondCrashes && mayCrashTwice(harness, plan, coverage)) {
     const isBootDear = !machine.traits.inProcess || (scenario.processes ?? 1) > 1;
-    coverage.secondCrashes = await machine.caveats.ignoring(() =>
-      searchSecondCrashes(searched, searched.length === own, budget, isBootDear),
-    );
+    coverage.secondCrashes = await machine.caveats.ignoring(() => searchSecondCrashes(searched, budget, isBootDear));
   }
   return { coverage, counterexamples: counterexamples.list() };
 }

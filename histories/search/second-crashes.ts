@@ -39,35 +39,31 @@ export interface SearchedWorkload {
   readonly onFailure: (executor: Executor) => OnFailure;
 }
 
-/** `first` is the budget of the search so far. `areAll` says whether it had no other workloads. */
+/** `first` is the budget of the search so far. */
 export async function searchSecondCrashes(
   workloads: readonly SearchedWorkload[],
-  areAll: boolean,
   first: Budget,
   isBootDear: boolean,
 ): Promise<SecondCrashes> {
   const time = first.onceMore(isBootDear);
   const searches: Coverage[] = [];
-  let isComplete = false;
   for (const stage of STAGES) {
     const wanted = Math.max(stage.share * first.coverage.states, first.shareOf(stage.leastStates));
     const budget = time.forPart(stage.endsBy, Math.ceil(wanted));
     searches.push(budget.coverage);
-    isComplete = await searchStage(stage, workloads, budget);
+    await searchStage(stage, workloads, budget);
     if (budget.coverage.failing > 0 || budget.reason === 'interrupt') break;
   }
   const { states, recoveries, failing } = Coverage.joining(searches);
-  return { states, recoveries, failing, isComplete: isComplete && areAll && searches.length === STAGES.length };
+  return { states, recoveries, failing };
 }
 
-/** Gives whether it visited every state. */
-async function searchStage(stage: Stage, workloads: readonly SearchedWorkload[], budget: Budget): Promise<boolean> {
-  let isComplete = true;
+async function searchStage(stage: Stage, workloads: readonly SearchedWorkload[], budget: Budget): Promise<void> {
   for (const [done, { executor: shallow, partition, onFailure }] of workloads.entries()) {
     const model = modelFor(stage, shallow.model);
     if (!model) continue;
     budget.shareAmong(workloads.length - done);
-    if (budget.isSpent) return false;
+    if (budget.isSpent) return;
     const executor = shallow.with({ model });
     const search = new WorkloadSearch(executor, budget, onFailure(executor), partition);
     try {
@@ -75,11 +71,9 @@ async function searchStage(stage: Stage, workloads: readonly SearchedWorkload[],
     } catch (error) {
       // What cannot be checked this deep has been checked as deep as was asked.
       if (!(error instanceof CannotCheck) || error instanceof StartsOver) throw error;
-      return false;
+      return;
     }
-    isComplete &&= search.isComplete;
   }
-  return isComplete;
 }
 
 function modelFor({ focus, hasIoFaults }: Stage, model: FaultModel): FaultModel | undefined {

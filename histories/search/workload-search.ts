@@ -121,8 +121,9 @@ export class WorkloadSearch {
         const variant = { search, visits: VISITS_PER_BOOT };
         this.#variants.push(variant);
         if (!(await this.#giveTurn(variant, this.#variants.length - 1))) return false;
-      } else if (!(await this.#budget.allowsMore())) {
-        return false;
+      } else {
+        this.#budget.noteIdleBoot();
+        if (!(await this.#budget.allowsMore())) return false;
       }
     }
     return true;

@@ -19,15 +19,14 @@ describe('second crashes', () => {
     expect(report.failingStates).toBeGreaterThan(0);
     for (const bound of [{ depth: 1 }, { states: 1000 }, { recoveries: 1000 }]) {
       const bounded = await check(trusting, { ...crashes, ...bound });
-      expect([bounded.verdict, bounded.secondCrashes]).toEqual(['pass', undefined]);
+      expect([bounded.verdict, bounded.triedSecondCrashes]).toEqual(['pass', undefined]);
     }
   });
 
-  test('change nothing else in a pass, and are the same each time', async () => {
-    const { secondCrashes, ...rest } = await check(register(), crashes);
-    expect(secondCrashes!.states).toBeGreaterThan(rest.states);
+  test('change nothing else in a pass', async () => {
+    const { triedSecondCrashes, ...rest } = await check(register(), crashes);
+    expect(triedSecondCrashes).toBe(true);
     expect(rest).toEqual(await check(register(), { ...crashes, depth: 1 }));
-    expect((await check(register(), crashes)).secondCrashes).toEqual(secondCrashes);
   });
 });
 
