@@ -69,13 +69,21 @@ export function commandLayout({ binds, cwd }: CommandPlaces): Layout {
   const refusalOf = (path: string): CannotCheck | undefined => {
     const place = innermost([...binds, ...temporary], bindPath(path));
     if (place ? temporary.includes(place) : isDevice(path)) return undefined;
-    return place && !place.folder ? wroteToInstallation(path) : wroteElsewhere(path);
+    if (!place) return wroteElsewhere(path);
+    return place.folder ? wroteThroughLink(path) : wroteToInstallation(path);
   };
   return { binds, cwd, environment: simulatedEnvironment(), refusalOf };
 }
 
 export function isDevice(path: string): boolean {
   return DEVICES.test(path);
+}
+
+function wroteThroughLink(path: string): CannotCheck {
+  return new CannotCheck(
+    `The command writes to ${path} through a link that lies outside its folders, and so would reach the real file.`,
+    'Give it the path without that link.',
+  );
 }
 
 function wroteToInstallation(path: string): CannotCheck {

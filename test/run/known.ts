@@ -178,6 +178,22 @@ export const SCRIPTS: KnownCommand[] = [
   script('writes through a link', `fs.writeFileSync('link/text', '2');`, /writes to \S+\/out\/text/, [], {
     prepare: 'mkdir ../out; ln -s ../out link',
   }),
+  script(
+    'writes through a link from outside',
+    `fs.writeFileSync('../temporary/link/list.json', '');`,
+    /list\.json through a link/,
+    [],
+    {
+      prepare: 'ln -s ../work ../temporary/link',
+    },
+  ),
+  script(
+    'listens on a socket file',
+    `const server = require('net').createServer().listen('socket', () => { ${OVERWRITES} server.close(); });`,
+    ['partial'],
+    [...KILL, '--first'],
+    { mentions: /socket file at cli\.cjs:11.*under strace/ },
+  ),
   script('a setup in the shell', OVERWRITES, ['partial'], [...KILL, '--setup', 'echo [] > list.json']),
   script('--read', SAVES, 'pass', [...READ, '--depth', '2']),
   script('--read in the shell', `fs.writeFileSync('f', 'new');`, ['partial'], [...KILL, '--read', 'cat f'], {

@@ -2,8 +2,11 @@
 import childProcess, { ChildProcess } from 'node:child_process';
 import { errorMonitor, type EventEmitter } from 'node:events';
 import net from 'node:net';
+import { resolve } from 'node:path';
 import tty from 'node:tty';
 import workerThreads from 'node:worker_threads';
+import { onDisk } from '../../kernel/path.ts';
+import { bindPath } from '../layout.ts';
 import { callingScript, type ScriptProcess } from '../script-process.ts';
 import { replace, type AnyFunction } from './patch.ts';
 
@@ -35,6 +38,16 @@ function patchProperty(name: 'argv' | 'stdin' | 'stdout' | 'stderr'): void {
       Reflect.set(callingScript() ?? outside, name, value);
     },
   });
+}
+
+/** What `listen` was given, if that is no port and no name in the abstract namespace. */
+function socketPathIn([given]: unknown[]): string | undefined {
+  const path: unknown = typeof given === 'object' && given ? Reflect.get(given, 'path') : given;
+  return typeof path === 'string' && Number.isNaN(Number(path)) && !path.startsWith('\0') ? path : undefined;
+}
+
+function isOnDisk({ cwd = '', layout }: ScriptProcess, path: string | undefined): boolean {
+  return path !== undefined && onDisk(bindPath(resolve(cwd, path)), layout.binds) !== undefined;
 }
 
 function patchWaysOut(): void {
@@ -69,6 +82,7 @@ export function patchForScripts(): void {
     throw ended();
   });
   patch(net.Server.prototype, 'listen', (script, args, original) => {
+    if (isOnDisk(script, socketPathIn(args))) script.leave('listens on a socket file');
     const server = original(...args) as net.Server;
     const release = script.loop.hold('handles');
     const unref = server.unref.bind(server);
