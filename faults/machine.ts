@@ -68,6 +68,8 @@ export interface Boot {
   apply(batch: Batch): Awaitable<void>;
   /** Lets the process idle until this time, with all that falls due. Only a machine with a virtual clock can. */
   waitUntil?(time: number): Awaitable<StepResult>;
+  /** When its next timer is due. */
+  nextTimerAt?(): number | undefined;
   /** The subject's `close`, if it opened, and then the end of the process: its background work and its hooks. */
   close(): Awaitable<StepResult>;
   /** Whether the subject has timers, calls or hooks pending. */

@@ -2,10 +2,12 @@
  * Sessions, caches and tokens are meant to go. So before a state is called wrong, the same time passes on a live
  * process, with no fault and no restart. If `read` comes to show that state there too, nothing was lost.
  */
+import { isBetween } from '../../model/between.ts';
 import type { Expectations } from '../../model/expectations.ts';
 import { isStepFailure, type Observation } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
+import type { State } from '../../model/state.ts';
 import type { Harness } from './harness.ts';
 import { Learner, type Timetable } from './learn.ts';
 import { timeOf } from './restart.ts';
@@ -23,8 +25,11 @@ export interface AfterCrash {
   readonly followUp?: readonly number[] | undefined;
 }
 
-/** By sequence and timetable, the keys of the states that time alone brings. */
-const aged = new WeakMap<Sequence, Map<string, ReadonlySet<string>>>();
+/** Says of a state whether time alone brings it. */
+type IsAged = (state: State) => boolean;
+
+/** By sequence and timetable. */
+const aged = new WeakMap<Sequence, Map<string, IsAged>>();
 
 export class Expiry {
   readonly #harness: Harness;
@@ -43,32 +48,38 @@ export class Expiry {
     if (isStepFailure(state) || !machine.hasShownTime?.()) return false;
     const timetable = timetableOf(crash, after);
     for (const sequence of oracle.acceptedSequences(MOST_SEQUENCES)) {
-      if (!(await this.#keysAfter(sequence, timetable)).has(state.key)) continue;
+      if (!(await this.#ageingOf(sequence, timetable))(state)) continue;
       machine.caveats.add('expiry', EXPIRED);
       return true;
     }
     return false;
   }
 
-  async #keysAfter(sequence: Sequence, timetable: Timetable): Promise<ReadonlySet<string>> {
-    const known = aged.get(sequence) ?? new Map<string, ReadonlySet<string>>();
+  async #ageingOf(sequence: Sequence, timetable: Timetable): Promise<IsAged> {
+    const known = aged.get(sequence) ?? new Map<string, IsAged>();
     aged.set(sequence, known);
     const times = sequence.steps().map(({ operation }) => timetable.beganAt.get(operation));
     const key = `${times.join()} ${timetable.readAt.join()}`;
-    const keys = known.get(key) ?? (await this.#age(sequence, timetable));
-    known.set(key, keys);
-    return keys;
+    const isAged = known.get(key) ?? (await this.#age(sequence, timetable));
+    known.set(key, isAged);
+    return isAged;
   }
 
-  async #age(sequence: Sequence, timetable: Timetable): Promise<ReadonlySet<string>> {
-    const keys = await this.#learner.keysOverTime(sequence, timetable);
-    const expired = new Set(keys);
-    const withNoWait = (await this.#learner.after(sequence))?.key;
+  async #age(sequence: Sequence, timetable: Timetable): Promise<IsAged> {
+    const states = await this.#learner.statesOverTime(sequence, timetable);
+    const withNoWait = await this.#learner.after(sequence);
+    const expired = new Set(states.map(({ key }) => key));
+    expired.delete(withNoWait?.key ?? '');
+    const last = states.at(-1);
+    if (last && last.key !== withNoWait?.key) {
+      // A crash may cut a sweep short, and a restart shifts its times.
+      const starts = [withNoWait, states[0]].filter((start) => start !== undefined);
+      return ({ key, value }) => expired.has(key) || starts.some((start) => isBetween(start.value, value, last.value));
+    }
     // Where it ends as with no wait, an earlier state was only late to go, as before a debounced write.
-    const late = keys.at(-1) === withNoWait ? [this.#expectations.empty, ...sequence.steps()] : [];
-    for (const earlier of late) expired.delete((await this.#expectations.after(earlier))?.key ?? '');
-    expired.delete(withNoWait ?? '');
-    return expired;
+    for (const earlier of [this.#expectations.empty, ...sequence.steps()])
+      expired.delete((await this.#expectations.after(earlier))?.key ?? '');
+    return ({ key }) => expired.has(key);
   }
 }
 

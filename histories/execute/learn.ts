@@ -10,6 +10,7 @@ import type { Harness } from './harness.ts';
 import { idAt, placesOf, type Workload } from './workload.ts';
 
 const STEPS_AHEAD = 8;
+const MOST_TIMERS_BETWEEN_READS = 64;
 
 /** When the operations of a history began, by their place, and when to read after the last. */
 export interface Timetable {
@@ -85,21 +86,21 @@ export class Learner {
     return (await this.keysAlong(sequence)).slice(from.length + 1).join();
   }
 
-  /** The keys of what `read` gives after a sequence, on a live system that keeps to a timetable. */
-  keysOverTime(sequence: Sequence, { beganAt, readAt }: Timetable): Promise<string[]> {
+  /** What `read` gives after a sequence on a live system: at the times of a timetable, and after the timers between them. */
+  statesOverTime(sequence: Sequence, { beganAt, readAt }: Timetable): Promise<State[]> {
     return withBoot(this.#harness.machine, this.#settingsFor(sequence, this.#newDisk()), async (boot) => {
-      const keys: string[] = [];
+      const states: State[] = [];
       let failure = await boot.open();
       for (const { operation } of sequence.steps())
         failure ??=
           (await boot.waitUntil(beganAt.get(operation) ?? 0)) ?? (await boot.apply(this.#workload, [operation]));
-      for (const time of readAt) {
+      for (const time of withTimersBetween(readAt, boot)) {
         const observation = failure ?? (await boot.waitUntil(time)) ?? (await boot.read());
         if (isStepFailure(observation)) break;
-        keys.push(observation.key);
+        if (observation.key !== states.at(-1)?.key) states.push(observation);
       }
       await boot.close();
-      return keys;
+      return states;
     });
   }
 
@@ -143,5 +144,13 @@ export class Learner {
       if (failure) return failure;
     }
     return undefined;
+  }
+}
+
+function* withTimersBetween(times: readonly number[], boot: RunningBoot): Generator<number> {
+  for (const [place, time] of times.entries()) {
+    for (let left = MOST_TIMERS_BETWEEN_READS; place > 0 && left > 0 && boot.nextTimerAt < time; left--)
+      yield boot.nextTimerAt;
+    yield time;
   }
 }

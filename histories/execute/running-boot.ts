@@ -118,6 +118,10 @@ export class RunningBoot {
     return result && this.#failureOf('apply', result);
   }
 
+  get nextTimerAt(): number {
+    return this.#boot.nextTimerAt?.() ?? Infinity;
+  }
+
   /** Whether ending the process could still run code of the subject's, other than its `close`. */
   get hasWorkLeft(): boolean {
     return this.#boot.hasWorkLeft?.() ?? false;

@@ -74,6 +74,12 @@ export class VirtualBoot implements Boot {
     return conclude(this.process, NOTHING);
   }
 
+  nextTimerAt(): number | undefined {
+    const { loop, clock } = this.process;
+    const timer = loop.timers.firstWithin(Infinity);
+    return timer && clock.origin + timer.due;
+  }
+
   close(): Awaitable<StepResult> {
     const { alive, loop } = this.process;
     const untried = alive && this.settings.last ? lastUntriedTimer(this.process) : undefined;
@@ -85,7 +91,11 @@ export class VirtualBoot implements Boot {
   /** After a signal, the handler is the program's way to close. */
   private closeNow(): Awaitable<StepResult> {
     const { process, subject, opened } = this;
-    if (!process.alive) return conclude(process, NOTHING);
+    if (!process.alive) {
+      const ending = conclude(process, NOTHING);
+      // A process may quit when it has been idle for long enough.
+      return process.quitWith === 0 ? NOTHING : ending;
+    }
     const closes = opened && subject?.close && !process.isSignalled;
     const closed = closes ? runStep(process, 'close', () => subject.close?.(opened.value)) : NOTHING;
     return andThen(closed, (result) =>

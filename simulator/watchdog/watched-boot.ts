@@ -56,6 +56,10 @@ export class WatchedBoot implements Boot {
     return this.#steps.run(() => this.#boot.apply(watched), endAll);
   }
 
+  nextTimerAt(): number | undefined {
+    return this.#boot.nextTimerAt?.();
+  }
+
   waitUntil(time: number): Awaitable<StepResult> {
     return this.#steps.run(() => this.#boot.waitUntil?.(time) ?? { status: 'returned', value: undefined }, asItIs);
   }

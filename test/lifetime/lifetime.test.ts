@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { isBetween } from '../../model/between.ts';
 import { app, checked, holdTwins, overwrite, replace } from './support.ts';
 import { ERRORS, ORDERS, SHUTDOWN, TIMERS } from './twins.ts';
 
@@ -18,6 +19,42 @@ test('a synchronous subject meets no choice of order, and no signal', async () =
   // Before and after each of its five effects and two marks, twice.
   expect([states, (await checked(app(), 'kill,term')).states]).toEqual([15, 15]);
   expect(await checked(app(), 'none')).toMatchObject({ exhaustive: true, states: 3 });
+});
+
+test('to quit after a long idle is no finding, but to crash then is', async () => {
+  const idling = (end) => app(() => setTimeout(() => end(), 1_800_000).unref(), { operations: ['a'] });
+  const reports = [
+    await checked(
+      idling(() => process.exit()),
+      'none',
+    ),
+    await checked(
+      idling(() => process.abort()),
+      'none',
+    ),
+  ];
+  expect(reports.map(({ verdict }) => verdict)).toEqual(['pass', 'fail']);
+});
+
+test.for([
+  [[1, 2, 3], [1, 3], [3], true],
+  [[1, 2, 3], [1, 2], [3], false],
+  [[1, 2, 3], [2, 1, 3], [3], false],
+  [{ a: [1, 2], b: 1 }, { a: [2], b: 1 }, { a: [] }, true],
+  [{ a: 1, b: 1 }, { a: 2 }, {}, false],
+  [{ a: 1, b: 1 }, { a: 1 }, { b: 1 }, false],
+  [
+    new Map([
+      [1, 'a'],
+      [2, 'b'],
+    ]),
+    new Map([[2, 'b']]),
+    new Map(),
+    true,
+  ],
+  ['ab', 'a', '', false],
+] as const)('from %o, %o lies on the way to %o: %s', ([before, seen, after, expected]) => {
+  expect(isBetween(before, seen, after)).toBe(expected);
 });
 
 test('exit hooks get the status that the subject has set, and not that of the real process', async () => {

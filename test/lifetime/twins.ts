@@ -137,6 +137,43 @@ export const TIMERS: Record<string, Twins> = {
   },
 };
 
+/** Correct stores whose entries are meant to go. */
+export const EXPIRING = {
+  'a timer for each entry': expiring((store, entry) =>
+    setTimeout(() => store.sweep(), entry.until - Date.now()).unref(),
+  ),
+  'a sweep whose times a restart shifts': expiring(
+    (store) => (store.timer ??= setInterval(() => store.sweep(), 45_000).unref()),
+  ),
+  'a sweep of several files': expiring((store) => (store.timer ??= setInterval(() => store.sweep(), HOUR).unref())),
+};
+
+/** Each entry is a file, which holds its deadline. */
+function expiring(arm: (store, entry) => unknown) {
+  const entriesIn = (dir) =>
+    fs
+      .readdirSync(dir)
+      .filter((name) => !name.endsWith('.tmp'))
+      .map((name) => ({ name, until: load(`${dir}/${name}`) }));
+  return {
+    open({ dir }) {
+      const sweep = () => {
+        for (const { name, until } of entriesIn(dir)) if (until <= Date.now()) fs.unlinkSync(`${dir}/${name}`);
+      };
+      const store = { dir, sweep };
+      for (const entry of entriesIn(dir)) arm(store, entry);
+      return store;
+    },
+    operations: ['a', 'b'],
+    apply(store, name) {
+      const until = Date.now() + 80_000;
+      replace(`${store.dir}/${name}`, until);
+      arm(store, { until });
+    },
+    read: ({ dir }) => entriesIn(dir).map(({ name }) => name),
+  };
+}
+
 const debounced = (settle: (timer: NodeJS.Timeout) => unknown) => ({
   ...unsaved,
   apply(it, item) {

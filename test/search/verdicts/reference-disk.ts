@@ -108,7 +108,9 @@ export function treesOf(disk: Disk, losesPower: boolean): Tree[] {
   return [...distinct.values()].flatMap((names) => {
     let trees: Tree[] = [{}];
     for (const [name, file] of names)
-      trees = trees.flatMap((tree) => textsOf(disk.files[file]!, losesPower).map((text) => ({ ...tree, [name]: text })));
+      trees = trees.flatMap((tree) =>
+        textsOf(disk.files[file]!, losesPower).map((text) => ({ ...tree, [name]: text })),
+      );
     return trees;
   });
 }

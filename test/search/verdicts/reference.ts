@@ -29,7 +29,17 @@ function started(design: Design, tree: Tree, left: string[]): State {
   const items = loaded(design, tree)!;
   const flags = { hasMetError: false, wasTold: false, hasUntoldError: false };
   const timers = { debounce: false, hourly: design.savesHourly };
-  return { disk: diskOf(tree), items, left, phase: 'open', saves: [], timers, possible: [items], revocable: [], ...flags };
+  return {
+    disk: diskOf(tree),
+    items,
+    left,
+    phase: 'open',
+    saves: [],
+    timers,
+    possible: [items],
+    revocable: [],
+    ...flags,
+  };
 }
 
 /** The same, where `open` could not read a copy that it wanted, and went on. */
@@ -101,7 +111,11 @@ class Search {
       if (!has(allowed, items)) return false;
       const lacking = operationsOf(this.#design).filter((operation) => !items!.includes(operation));
       const next = lacking.filter((operation) => operation !== 'flush').slice(0, 1);
-      return this.#goesOn(tree, [], allowed) && this.#goesOn(tree, next) && (!mayMisread || this.#bearsErrors(tree, next, allowed));
+      return (
+        this.#goesOn(tree, [], allowed) &&
+        this.#goesOn(tree, next) &&
+        (!mayMisread || this.#bearsErrors(tree, next, allowed))
+      );
     });
   }
 
@@ -121,7 +135,9 @@ class Search {
       if (state.phase !== 'gone') return true;
       const isConfirmed = !has(state.possible, loaded(design, tree));
       const sets = [...allowedAfterExit(design, state), ...(isConfirmed ? [] : allowed)];
-      return treesOf(state.disk, false).every((left) => this.#recovers({ ...state, disk: diskOf(left) }, false, sets, false));
+      return treesOf(state.disk, false).every((left) =>
+        this.#recovers({ ...state, disk: diskOf(left) }, false, sets, false),
+      );
     });
   }
 }

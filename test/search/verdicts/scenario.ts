@@ -74,7 +74,8 @@ class Store {
     const started: Promise<unknown>[] = [];
     let file = -1;
     for (const step of steps) {
-      const note = (error) => step.ignores === 'all' || (error.code && step.ignores === error.code) || errors.push(error);
+      const note = (error) =>
+        step.ignores === 'all' || (error.code && step.ignores === error.code) || errors.push(error);
       const take = (result) => {
         if (step.call === 'create') file = result;
         if (step.call === 'write' && result < bytes.length) note(new Error('short write'));
