@@ -57,6 +57,11 @@ test.for([
   expect(isBetween(before, seen, after)).toBe(expected);
 });
 
+test('only a subject that learns its pid is tried with the last one again', async () => {
+  const states = async (name) => (await checked(new URL(`pids.mjs#${name}`, import.meta.url), 'kill')).states;
+  expect([await states('asksType'), await states('asksValue')]).toEqual([4, 8]);
+});
+
 test('exit hooks get the status that the subject has set, and not that of the real process', async () => {
   const statuses = new Set();
   const hooked = (close) => app(() => process.on('exit', (status) => statuses.add(status)), { close });

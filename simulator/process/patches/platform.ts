@@ -3,23 +3,21 @@
  * Code that picks an addon, a shell or a kind of path must take the host's. So the answer depends on who asks: the
  * project's own files get the profile's system, and so do a package's files that deal in flushes or busy files.
  */
-import { constants, existsSync, readFileSync } from 'node:fs';
+import { constants } from 'node:fs';
 import os from 'node:os';
-import { isAbsolute, resolve, sep } from 'node:path';
+import { resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { Platform } from '../../../faults/profiles.ts';
 import { PORTABLE_FLAGS } from '../../kernel/flags.ts';
-import { outsideBoot } from '../context.ts';
 import type { VirtualProcess } from '../virtual-process.ts';
+import { callingLine, sourceOf } from './calling-line.ts';
 import { patch, patchValue } from './patch.ts';
 
 const HOST = process.platform;
 const OWN_CODE = resolve(fileURLToPath(import.meta.url), '../../../..') + sep;
-const SIMULATOR = `${OWN_CODE}simulator${sep}`;
 const STORE = `${OWN_CODE}storage${sep}`;
 const PACKAGE = /.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)/;
 const ABOUT_STORAGE = /fsync|datasync|\.sync\(\)|EPERM|EBUSY/i;
-const MOST_FRAMES = 8;
 const TYPES: Readonly<Record<Platform, string>> = { linux: 'Linux', darwin: 'Darwin', win32: 'Windows_NT' };
 
 /** While the loader reads a module's imports, that module is who asks. */
@@ -30,7 +28,7 @@ const isAboutStorage = new Map<string, boolean>();
 /** The profile's platform, if it is not the host's and the caller can be told so. */
 function pretended(boot: VirtualProcess): Platform | undefined {
   const wanted = boot.system?.platform ?? 'linux';
-  const file = wanted === HOST ? undefined : (importing.file ?? callingFile());
+  const file = wanted === HOST ? undefined : (importing.file ?? callingLine()?.file);
   if (file === undefined || file.startsWith(STORE)) return undefined;
   const name = PACKAGE.exec(file)?.[1];
   if (name === undefined || dealsInStorage(file)) return wanted;
@@ -44,24 +42,10 @@ function pretended(boot: VirtualProcess): Platform | undefined {
 function dealsInStorage(file: string): boolean {
   let deals = isAboutStorage.get(file);
   if (deals === undefined) {
-    deals = ABOUT_STORAGE.test(outsideBoot(() => (existsSync(file) ? readFileSync(file, 'latin1') : '')));
+    deals = ABOUT_STORAGE.test(sourceOf(file));
     isAboutStorage.set(file, deals);
   }
   return deals;
-}
-
-/** Nothing when Node itself asks. */
-function callingFile(): string | undefined {
-  const saved = { prepareStackTrace: Reflect.get(Error, 'prepareStackTrace'), stackTraceLimit: Error.stackTraceLimit };
-  Object.assign(Error, { prepareStackTrace: (_: Error, frames: unknown) => frames, stackTraceLimit: MOST_FRAMES });
-  const frames = new Error().stack as unknown as NodeJS.CallSite[];
-  Object.assign(Error, saved);
-  for (const frame of frames) {
-    const name = frame.getFileName();
-    const file = name?.startsWith('file:') ? fileURLToPath(name) : name;
-    if (file && !file.startsWith(SIMULATOR)) return isAbsolute(file) ? file : undefined;
-  }
-  return undefined;
 }
 
 export function patchPlatform(): void {
