@@ -8,9 +8,10 @@ import type { Attribute, Inode, View } from './view.ts';
 
 /** An earlier disk with a log's effects before the cut on top, all of them kept. Crash views override what is lost. */
 export class LogView implements SparseView {
-  readonly base: View;
-  readonly log: Log;
-  readonly cut: number;
+  // Only declared: V8 is slow to define the fields of a class that has many subclasses.
+  declare readonly base: View;
+  declare readonly log: Log;
+  declare readonly cut: number;
 
   constructor(base: View, log: Log, cut: number) {
     this.base = base;

@@ -5,6 +5,7 @@
  */
 import { CorruptView } from '../../faults/crash/corrupt-view.ts';
 import { IO_ERRORS, isCrash } from '../../faults/fault-classes.ts';
+import { processFor } from '../../faults/group.ts';
 import { andThen, type Awaitable } from '../../faults/machine.ts';
 import { isExit, type Schedule } from '../../faults/schedule.ts';
 import type { Contract } from '../../model/contract.ts';
@@ -24,7 +25,7 @@ import { cleanEnd, injectedBefore, isAtRest, owedAt, type Crash, type Cut, type 
 import { Tracer, type Continuation, type DecidedState, type Instrumentation } from './tracer.ts';
 import { Usability } from './usability.ts';
 import { passed, VOID, type Failure, type Verdict } from './verdict.ts';
-import type { Workload } from './workload.ts';
+import { idAt, type Workload } from './workload.ts';
 
 /** What may differ between two executors of one validated workload. */
 export interface Conditions extends Instrumentation {
@@ -59,6 +60,7 @@ export class Executor {
     const caller = {
       retries: harness.scenario.idempotent === true,
       goesOn: model.depth > 1,
+      processOf: (place: number): number => processFor(idAt(workload, place), this.processes),
       followsUp: !harness.machine.traits.judgesItself,
       standAlone: harness.machine.traits.operationsStandAlone === true,
     };

@@ -10,7 +10,8 @@ import { isStepFailure, type Observation } from '../../model/observation.ts';
 import { Oracle, type Terms } from '../../model/oracle.ts';
 import type { FindingKind } from '../../model/scenario.ts';
 import type { Sequence } from '../../model/sequence.ts';
-import { faultsOf, hasDeviceLied, owedAt, type Crash } from './trace.ts';
+import { faultsOf, hasDeviceLied, owedAt, type Crash, type Mark } from './trace.ts';
+import { withoutUnsaved, type ProcessOf } from './unsaved.ts';
 import { Judgement } from '../../model/judgement.ts';
 
 /** What the caller does after a recovery. */
@@ -23,6 +24,7 @@ export interface CallerHabits {
   readonly followsUp: boolean;
   /** Whether its operations are processes of their own. Only a fault may then take one back, but it may take any. */
   readonly standAlone: boolean;
+  readonly processOf: ProcessOf;
 }
 
 export class Judge {
@@ -103,12 +105,17 @@ export class Judge {
     return [...new Set(sequences.flatMap((sequence) => sequence.steps().reduce(longer, [expectations.empty])))];
   }
 
+  #withRevoked(crash: Crash, allowed: readonly Sequence[]): Sequence[] {
+    const own = crash.trace.interleaving && withoutUnsaved(allowed, crash, this.#caller.processOf, this.expectations);
+    return [...new Set([...(own ?? allowed), ...owedAt(crash).revocable])];
+  }
+
   async #newOracle(crash: Crash, key: number): Promise<Oracle> {
     const owed = owedAt(crash);
     const terms = termsAfter(crash);
     const allowed = await allowedSequences(owed, this.expectations);
     const oracle = await Oracle.of(this.expectations, this.contract, {
-      sequences: mayRevoke(crash) ? [...new Set([...allowed, ...owed.revocable])] : allowed,
+      sequences: mayRevoke(crash) ? this.#withRevoked(crash, allowed) : allowed,
       ...terms,
       merged: terms.deviceLied ? [...owed.merged, ...owed.ruledOut] : owed.merged,
       goesOn: this.#caller.goesOn || this.#caller.retries,
@@ -120,7 +127,10 @@ export class Judge {
 }
 
 function mayRevoke(crash: Crash): boolean {
-  return owedAt(crash).revocable.length > 0 && !(crash.cut.crash === 'none' && crash.trace.exitedCleanly);
+  const { trace, cut } = crash;
+  if (cut.crash === 'none' && trace.exitedCleanly) return false;
+  const isRevocable = (mark: Mark): boolean => mark.type === 'acknowledged' && mark.isRevocable === true;
+  return owedAt(crash).revocable.length > 0 || (trace.interleaving !== undefined && trace.marks.some(isRevocable));
 }
 
 function termsAfter(crash: Crash): Omit<Terms, 'sequences'> {

@@ -21,8 +21,8 @@ export function restartAfter(crash: Crash): number {
 export function timeOf({ trace: { disk, marks }, cut }: Crash): number {
   const { effects } = disk.log;
   const isAtEnd = cut.effects === effects.length && cut.marks === marks.length;
-  const times = [effects[cut.effects - 1]?.time, marks[cut.marks - 1]?.time, isAtEnd ? disk.clock() : disk.startsAt];
-  return Math.max(...times.map((time) => time ?? 0));
+  const ofBoot = isAtEnd ? disk.clock() : (disk.startsAt ?? 0);
+  return Math.max(ofBoot, effects[cut.effects - 1]?.time ?? 0, marks[cut.marks - 1]?.time ?? 0);
 }
 
 /** When the boot starts that follows one which closed. */

@@ -85,8 +85,9 @@ export class Usability {
   failureAfter(state: CrashState, recovered: CacheLeaf, before: Oracle): Promise<Failure | undefined> | undefined {
     const { result, changes, hasWorkLeft } = recovered;
     if (isStepFailure(result)) return undefined;
-    const plan = this.#planFor(state, before, result);
     const restarts = changes !== 'none' || hasWorkLeft || this.#harness.scenario.close !== undefined;
+    if (!restarts && !this.#judge.knowsNextOperation) return undefined;
+    const plan = this.#planFor(state, before, result);
     if (plan.followUps.length === 0 && !restarts) return undefined;
     const probe = { ...plan, state, recovered, restarts };
     return this.#isKnownToWork(probe) ? undefined : this.#failureOnAnyDisk(probe);

@@ -13,8 +13,9 @@ import { callsOf, type Trace } from '../execute/trace.ts';
 /** A subject that was seen to reach elsewhere must at least have its operations write here. */
 export function hasWritten({ traits, caveats }: Machine, { disk, marks }: Trace): boolean {
   const effectsOfOpen = marks[0]?.at ?? 0;
-  const reachedElsewhere = traits.inProcess && caveats.hasAny(['real-write', 'real-process']);
-  return disk.log.effects.some(({ type }, at) => type !== 'refusal' && (!reachedElsewhere || at >= effectsOfOpen));
+  const last = disk.log.effects.findLastIndex(({ type }) => type !== 'refusal');
+  if (last < 0 || last >= effectsOfOpen) return last >= 0;
+  return !(traits.inProcess && caveats.hasAny(['real-write', 'real-process']));
 }
 
 /** Whether operations were meant to overlap in this first boot, and did not. */

@@ -22,6 +22,12 @@ test('a lost update is one finding with one switch, shown in lanes, and it repla
   expect(await replay(file!)).toMatchObject({ replayed: 'reproduced', findings: [{ history, fix }] });
 });
 
+test("a crash takes back each process's unsaved operations, but only the latest first", async () => {
+  const kinds = async (name: string) =>
+    (await check(subject(name), { faults: ['kill'], depth: 1, out: false })).findings.map(({ kind }) => kind);
+  expect([await kinds('buffering'), await kinds('bufferingBackwards')]).toEqual([[], ['partial']]);
+});
+
 test('shards with workers cover what one search does', async () => {
   const { run, write } = project();
   const flags = ['check', subject('unlocked').href, '--faults', 'kill', '--budget', '100', '--json', '--no-out'];

@@ -130,7 +130,21 @@ const waiting = (order) => ({
   model: { initial: false, step: (isReady, item) => isReady || item === 'a' },
 });
 
+/** Each process keeps its items until it closes. */
+const buffering = (saved) => ({
+  ...base,
+  open: ({ dir }) => ({ dir, items: [] }),
+  apply: ({ items }, item) => items.push(item),
+  durable: () => false,
+  read: ({ dir, items }) =>
+    [...fs.readdirSync(dir).filter((name) => name !== 'list'), ...items].sort((a, b) => a.localeCompare(b)),
+  close: ({ dir, items }) => saved(items).forEach((item) => fs.mkdirSync(`${dir}/${item}`)),
+  operations: ['a', 'b', 'c'],
+});
+
 export default {
+  buffering: buffering((items) => items),
+  bufferingBackwards: buffering((items) => items.toReversed()),
   watchFirst: waiting('watch first'),
   lookFirst: waiting('look first'),
   unlocked: { ...base, apply: add },

@@ -121,6 +121,16 @@ test.each([
   expect(await reboots(url)).toEqual(FORGOTTEN);
 });
 
+test('a change that a late boot takes back itself is no caveat, even if something new happens meanwhile', async () => {
+  const source = `exports.open = ({ dir, fs }) => {
+    Math.n = 1;
+    try { if (process.pid % 1000 > 5) fs.readFileSync(dir + '/absent') } catch {}
+    delete Math.n;
+    return 1;
+  }`;
+  expect(await reboots(source)).toEqual(FORGOTTEN);
+});
+
 test("a scenario's polyfills serve its model between boots, and each boot starts without them", async () => {
   onTestFinished(() => void Reflect.deleteProperty(Math, 'double'));
   const url = project({

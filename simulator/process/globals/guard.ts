@@ -30,6 +30,8 @@ export class GlobalsGuard {
   readonly #builtins = new Map<string, object>();
   readonly #timesSeen = new Map<string, number>();
   readonly #touched = new Set<Snapshot>();
+  /** Found in the middle of a boot, which may have made them itself, for a moment. */
+  readonly #suspects: { readonly snapshot: Snapshot; readonly key: PropertyKey }[] = [];
   readonly #undoSteps: (() => void)[] = [];
   /** Those of the latest boot's machine. */
   #caveats: Caveats | undefined;
@@ -39,6 +41,7 @@ export class GlobalsGuard {
   /** Set when a check begins beside another, whose snapshots may be old. */
   #hasNewUser = false;
   #isWatchingAll = false;
+  #hasSubjectRun = false;
   /** Whether a boot has ended since all objects were last compared. */
   #mayHaveLeaked = false;
 
@@ -104,6 +107,7 @@ export class GlobalsGuard {
     this.#boots++;
     if (this.#boots >= FIRST_AUDIT && Number.isInteger(Math.log2(this.#boots))) this.#watchAll();
     this.notice(kind);
+    this.#hasSubjectRun = true;
   }
 
   /** The running boot is about to do this. */
@@ -124,6 +128,9 @@ export class GlobalsGuard {
   endBoot(keepsPolyfills: boolean): void {
     if (--this.#running > 0) return;
     const snapshots = this.#isWatchingAll ? this.#heap.snapshots.values() : this.#touched;
+    this.#hasSubjectRun = false;
+    for (const { snapshot, key } of this.#suspects.splice(0))
+      if (snapshot.changes().includes(key)) this.#reportLeak(snapshot, key);
     this.#mayHaveLeaked = !this.#isWatchingAll;
     this.#isWatchingAll = false;
     if (this.#undoSteps.length > 0)
@@ -181,14 +188,19 @@ export class GlobalsGuard {
     for (const snapshot of this.#heap.snapshots.values()) {
       if (this.#touched.has(snapshot)) continue;
       for (const key of snapshot.changes()) {
-        this.#report(
-          `${snapshot.pathOf(key)} was changed late in the check and outlived some reboots, which may hide a loss. Keep that state in a module.`,
-        );
+        if (this.#hasSubjectRun) this.#suspects.push({ snapshot, key });
+        else this.#reportLeak(snapshot, key);
         // The running boot may be using it, and it will be undone when that ends.
         if (this.#running > 0) this.#touched.add(snapshot);
         else this.#undo(snapshot, key);
       }
     }
+  }
+
+  #reportLeak(snapshot: Snapshot, key: PropertyKey): void {
+    this.#report(
+      `${snapshot.pathOf(key)} was changed late in the check and outlived some reboots, which may hide a loss. Keep that state in a module.`,
+    );
   }
 
   #undo(snapshot: Snapshot, key: PropertyKey): void {
