@@ -17,7 +17,8 @@ export function failsWithNoFault({ text }: StepFailure, result: StepResult, trai
   const { code, path, syscall } = (cause ?? {}) as NodeJS.ErrnoException;
   const nativeCode = traits.nativeCodeBehind?.(cause);
   let remedy = 'Make the scenario pass with no fault first.';
-  if (result.status === 'hung') remedy += ' Every promise that it awaits must settle.';
+  if (result.status === 'hung')
+    remedy += ` Every promise that it awaits must settle.${traits.inProcess ? '' : ' If it is only slow, raise `timeout`.'}`;
   else if (code === 'ENOENT' && path) remedy += ' Create what it needs in `setup`, or let it cope with a missing file.';
   if (code === 'EPERM' && (syscall === 'fsync' || syscall === 'fdatasync'))
     remedy +=
