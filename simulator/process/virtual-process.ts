@@ -90,6 +90,7 @@ export class VirtualProcess implements BootContext, Scheduled {
   quitWith: number | undefined;
   /** What the subject put in the place of `process.emit`, as signal-exit does. */
   ownEmit: ((event: string, ...args: unknown[]) => unknown) | undefined;
+  ownReallyExit: unknown;
   tasksRun = 0;
   private currentActor: Actor = OPENING;
   private readonly runningSteps: Actor[] = [];

@@ -21,6 +21,15 @@ function before(owner: object, key: PropertyKey, value: unknown) {
 
 const FORGOTTEN = { seen: Array(8).fill(1), caveats: [] };
 
+test('a wrapper of reallyExit, which signal-exit leaves only in some boots, reaches no other', async () => {
+  const source = `exports.open = () => {
+    const wasWrapped = process.reallyExit.name === 'wrapper';
+    if (process.pid % 1000 === 6) process.reallyExit = function wrapper() {};
+    return wasWrapped ? 0 : 1;
+  }`;
+  expect(await reboots(source)).toEqual(FORGOTTEN);
+});
+
 test.each([
   'process',
   'process.versions',

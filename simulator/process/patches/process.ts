@@ -71,6 +71,18 @@ function onlyAsksType(): boolean {
   return asks;
 }
 
+/** signal-exit wraps this while it has a hook. That must not reach the real process, or a later boot. */
+function patchReallyExit(): void {
+  patch(process, 'reallyExit', (boot, args) => quit(boot, `process.reallyExit(${args.join()})`, Number(args[0] ?? 0)));
+  const plain: unknown = Reflect.get(process, 'reallyExit');
+  patchValue(
+    process,
+    'reallyExit',
+    (boot) => boot.ownReallyExit ?? plain,
+    (boot, wrapper) => (boot.ownReallyExit = wrapper),
+  );
+}
+
 function patchDirectory(): void {
   const realCwd = process.cwd.bind(process);
   patch(process, 'cwd', (boot, _, original) => boot.cwd ?? original());
@@ -177,7 +189,7 @@ export function patchProcess(): void {
   patchValue(workerThreads, 'threadId', () => 0);
   patchValue(workerThreads, 'isMainThread', () => true);
   patch(process, 'exit', exit);
-  patch(process, 'reallyExit', (boot, args) => quit(boot, `process.reallyExit(${args.join()})`, Number(args[0] ?? 0)));
+  patchReallyExit();
   patch(process, 'abort', (boot) => quit(boot, 'process.abort()', 1));
   patch(process, 'kill', kill);
   patch(process, 'umask', umask);
