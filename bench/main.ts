@@ -3,7 +3,7 @@ import { spawnSync } from 'node:child_process';
 import { cpus } from 'node:os';
 import { fileURLToPath } from 'node:url';
 
-const CHECKER = ['states', 'own-share', 'start', 'scaling', 'memory', 'workers', 'interleavings'];
+const CHECKER = ['design', 'states', 'own-share', 'start', 'scaling', 'memory', 'workers', 'interleavings'];
 const names = process.argv.length > 2 ? process.argv.slice(2) : CHECKER;
 
 console.log(`Node ${process.version}, ${cpus().length} × ${cpus()[0]?.model}`);

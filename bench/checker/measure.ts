@@ -1,3 +1,4 @@
+import { resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type * as powercut from '../../index.ts';
 
@@ -6,6 +7,10 @@ export const { check }: typeof powercut = await import(new URL('../../dist/index
 
 export const pathOf = (relative: string): string => fileURLToPath(new URL(`../../${relative}`, import.meta.url));
 export const COMMAND: string = pathOf('dist/cli/main.js');
+/** The command of the checkout that POWERCUT_AGAINST names, if any, to measure side by side. */
+export const OTHER_COMMAND: string[] = process.env.POWERCUT_AGAINST
+  ? [resolve(process.env.POWERCUT_AGAINST, 'dist/cli/main.js')]
+  : [];
 
 async function seconds(work: () => unknown): Promise<number> {
   const began = performance.now();

@@ -29,6 +29,7 @@ export function scattered(names: number): Scenario<{ dir: string; fs: Fs }, numb
     read: ({ dir, fs }) => namesPresent(fs, dir, names),
     promise: () => true,
     faults: ['power'],
+    depth: 1,
   };
 }
 

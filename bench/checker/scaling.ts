@@ -19,6 +19,7 @@ function saves(count: number): Scenario<string, number, number> {
     read: (dir) => Number(fs.readFileSync(`${dir}/value`, 'utf8')),
     model: { initial: 0, step: (_, value) => value },
     faults: ['power', 'kill'],
+    depth: 1,
   };
 }
 
@@ -39,5 +40,8 @@ function checking<System>(scenario: Scenario<System, number, number>): () => Pro
 
 const [short, long] = (await medians(5, checking(saves(300)), checking(saves(3000)))) as [number, number];
 tell('3,000 operations against 300', long / short, 'times', '15 or less');
+const learned = (count: number): ReturnType<typeof saves> => ({ ...saves(count), model: undefined, idempotent: true });
+const [few, many] = (await medians(5, checking(learned(300)), checking(learned(3000)))) as [number, number];
+tell('the same with no model', many / few, 'times', '15 or less');
 const [light, heavy] = (await medians(7, checking(withBallast(20)), checking(withBallast(200)))) as [number, number];
 tell('32,768 recoveries beside 12.5 MiB of unread data, against 1.25 MiB', heavy / light, 'times', 'about 1');

@@ -40,7 +40,7 @@ try {
   tell('powercut', STATES / lazy, 'states/s');
   tell('eager, on tmpfs', EAGER_STATES / tmpfs, 'states/s');
   tell('eager, on memfs', EAGER_STATES / memfs, 'states/s');
-  tell('powercut against tmpfs', STATES / lazy / (EAGER_STATES / tmpfs), 'times', '30 or more');
+  tell('powercut against tmpfs', STATES / lazy / (EAGER_STATES / tmpfs), 'times', '50 or more');
   tell('powercut against memfs', STATES / lazy / (EAGER_STATES / memfs), 'times');
 } finally {
   realFs.rmSync(root, { recursive: true });

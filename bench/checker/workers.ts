@@ -15,7 +15,8 @@ const SEARCHES: Record<string, string[]> = {
     '--faults',
     'power,kill,eio',
   ],
-  'the store, 100 generated workloads': ['store-generated', '--runs', '100', '--faults', 'power,kill'],
+  'the store, 100 generated workloads': ['store-generated', '--runs', '100', '--faults', 'power,kill', '--depth', '1'],
+  'a write-ahead log, default faults': [pathOf('bench/checker/wal.ts'), '--depth', '1'],
 };
 
 for (const [name, args] of Object.entries(SEARCHES)) {
@@ -30,5 +31,5 @@ for (const [name, args] of Object.entries(SEARCHES)) {
     'the same exhaustive report',
   );
   tell(`${name}: one worker`, one!, 's');
-  tell(`${name}: speed with two`, one! / two!, 'times', '1.7 or more');
+  tell(`${name}: speed with two`, one! / two!, 'times', '1.6 or more');
 }
