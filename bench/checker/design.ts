@@ -21,7 +21,7 @@ if (other) tell('against the other build', own! / other, 'times');
 
 const url = new URL('wal.ts', import.meta.url);
 const { samples } = await sharesOf(
-  async () => void (await check(url, { faults: FAULTS, depth: 1, budget: 600, out: false })),
+  () => check(url, { faults: FAULTS, depth: 1, budget: 600, out: false }),
   (file) => (file.endsWith('/wal.ts') ? 'subject' : file.includes('/dist/') ? 'checker' : undefined),
 );
 tell("against the store's own code", (samples.subject + samples.checker + samples.neither) / samples.subject, 'times');

@@ -11,7 +11,7 @@ export interface Shares {
 
 /** Whose code runs during some work. A sample belongs to the innermost frame that has an owner. */
 export async function sharesOf(
-  work: () => Promise<void>,
+  work: () => Promise<unknown>,
   ownerOf: (url: string) => Owner | undefined,
 ): Promise<Shares> {
   const profiler = new Session();

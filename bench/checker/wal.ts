@@ -57,7 +57,7 @@ class Store {
     fs.fsyncSync(this.fd);
     if (!existed) flushing(dir, 'r');
     for (const other of fs.readdirSync(dir))
-      if (/^log-/.test(other) && other !== name) fs.unlinkSync(`${dir}/${other}`);
+      if (other.startsWith('log-') && other !== name) fs.unlinkSync(`${dir}/${other}`);
   }
 
   apply(change: Change): void {
