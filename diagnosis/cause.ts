@@ -1,5 +1,6 @@
 /** What is wrong with a shrunk history, and what to do about it: the flushes that were proven, or else what experiments show. */
-import type { Finding, Flush } from '../formats/report.ts';
+import { nameOf } from '../faults/disk/effects.ts';
+import type { Finding, Flush, Pattern } from '../formats/report.ts';
 import type { Harness } from '../histories/execute/harness.ts';
 import { lossesOf } from '../histories/execute/losses.ts';
 import { crashesUpTo, hasDeviceLied } from '../histories/execute/trace.ts';
@@ -12,21 +13,29 @@ import { callerOf, stackOf, tellCall } from './calls.ts';
 import { explain } from './causes/explain.ts';
 import type { Explanation } from './causes/explanation.ts';
 import { remedyFor } from './causes/remedies.ts';
-import { failsAnyRestart, failsRestartBetween, isRace } from './faultless.ts';
+import { draftSharedIn, failsAnyRestart, failsRestartBetween, isRace } from './faultless.ts';
 import { repairByFlushes, type Repair } from './flush-repair.ts';
 import { idOf, namingOf, type Naming } from './identity/id.ts';
 import { causeAmongProcesses } from './processes/blame.ts';
+import { recipeFor } from './recipe.ts';
 
 const NAMING_CALLS = ['create', 'link', 'rename'];
 
-export interface Cause extends Naming, Pick<Finding, 'pattern' | 'fix' | 'flushes' | 'explanation' | 'stack'> {
+export interface Cause
+  extends Naming, Pick<Finding, 'pattern' | 'fix' | 'recipe' | 'flushes' | 'explanation' | 'stack'> {
   /** What it is known by, the most particular first. Two causes are one if the first of either is among the other's. */
   readonly marks: readonly string[];
   /** When it strikes, if it needs no fault. */
   readonly when?: string | undefined;
 }
 
-type Told = Omit<Cause, keyof Naming>;
+interface Told extends Omit<Cause, keyof Naming | 'recipe'> {
+  /** The file at fault. */
+  readonly path?: string | undefined;
+}
+
+/** These say why a plain restart goes wrong, which is more than that it does. */
+const ABOUT_RESTARTS: readonly Pattern[] = ['unsaved at exit', 'unsafe shutdown', 'late restart', 'pid reused'];
 
 /** Each gives the budget for one step. */
 export interface CauseBudgets {
@@ -52,7 +61,8 @@ export async function causeOf(
   const amongProcesses = await causeAmongProcesses(history, budget);
   if (amongProcesses) {
     const { key, place, ...told } = amongProcesses;
-    return { ...told, id: idOf(key), line: undefined, explanation: null, marks: [place ?? key] };
+    const recipe = await recipeFor(history, told.pattern, undefined);
+    return { ...told, recipe, id: idOf(key), line: undefined, explanation: null, marks: [place ?? key] };
   }
   const races = await isRace(executor);
   const mayTry = !races && lossesOf(failure).length > 0 && !budget.isSpent;
@@ -69,8 +79,10 @@ export async function causeOf(
   else if (repair && !hasDeviceLied(failure.crash) && !movesDamage(history, repair, found))
     told = provenFlushes(history, repair, found);
   else told = (await withoutFault(history, found, failsRestart)) ?? byPattern(history, found, wasTried);
+  const { path, marks, ...words } = told;
+  const recipe = budget.isSpent ? null : await recipeFor(history, told.pattern, path);
   // What is not understood is told once for each id.
-  return { ...naming, ...told, marks: told.pattern === 'unknown' ? [naming.id] : [...told.marks, naming.id] };
+  return { ...naming, ...words, recipe, marks: told.pattern === 'unknown' ? [naming.id] : [...marks, naming.id] };
 }
 
 /** Where a crash does harm before any flush could follow, a flush only trades one kind of damage for another. */
@@ -96,6 +108,7 @@ function provenFlushes({ executor, failure }: FailingHistory, repair: Repair, fo
     fix: `${flushes.map(tellFlush).join(', and ')}. ${tellProof(repair)}`,
     flushes,
     stack: stacks[0] ?? [],
+    path: flushes[0]?.after.path,
     marks: [places.sort().join(), ...lossesOf(failure).map((loss) => causeOfLoss(harness, loss))],
   };
 }
@@ -117,6 +130,7 @@ function byPattern({ executor, failure }: FailingHistory, found: Explanation, wa
     fix: `${what}. ${advice ?? remedyFor(model.rules, pattern, remedy)}`,
     flushes: [],
     stack,
+    path: effect && (pattern === 'several steps' ? nameOf(effect) : effect.path),
     // Unproven, a missing flush is the same cause as a proven one that covers the loss.
     marks: [
       effect && isAboutFlushes(found)
@@ -135,7 +149,10 @@ function placeOf({ shapes }: Harness, stack: readonly string[], path: string): s
 
 function race(history: FailingHistory, { effect }: Explanation): Told {
   const text = 'With no fault at all, some order of the overlapping operations is wrong. Taking turns, they are right.';
-  return faultless(history, { pattern: 'race', effect, text }, 'when operations overlap');
+  const shared = draftSharedIn(history.failure.crash);
+  const sharing = shared && ` Here two of them write one temporary file, at the ${tellCall(shared)}.`;
+  const found = { pattern: 'race', effect: shared ?? effect, text: text + (sharing ?? '') } as const;
+  return faultless(history, found, 'when operations overlap');
 }
 
 /** A bug that a clean restart brings out shows after every fault, although none of them is to blame. */
@@ -145,7 +162,12 @@ async function withoutFault(
   failsRestart: () => Promise<boolean>,
 ): Promise<Told | undefined> {
   const { pattern, effect } = found;
-  if (pattern === 'acknowledged early') return undefined;
+  if (
+    pattern === 'acknowledged early' ||
+    ABOUT_RESTARTS.includes(pattern) ||
+    (pattern === 'unsafe cleanup' && found.remedy)
+  )
+    return undefined;
   const isAtEnd = await failsRestart();
   const isVague = pattern === 'unknown' || pattern === 'name reused' || pattern === 'several steps';
   if (!isAtEnd && !(isVague && history.failure.followUp && (await failsRestartBetween(history.executor))))
@@ -174,8 +196,9 @@ function faultless({ executor }: FailingHistory, { pattern, effect, text }: Expl
   };
 }
 
-function tellFlush({ target, path, after, caller, atOpen }: Flush): string {
+function tellFlush({ target, path, above, after, caller, atOpen }: Flush): string {
   const call = tellCall(after, caller);
+  if (above) return `fsync the directories ${above.join(', ')} and ${path} after the ${call}, which makes several`;
   if (atOpen)
     return `fsync the ${target}${path === '.' ? '' : ` ${path}`} when opening, since a kill can follow the ${call}`;
   if (target === 'file' && NAMING_CALLS.includes(after.call))

@@ -1,8 +1,12 @@
 // Bugs that show after every fault, although none of them is to blame.
 import { randomStream } from '../base/random.ts';
+import type { Effect } from '../faults/disk/effects.ts';
 import { NO_FAULT, type Chooser } from '../histories/execute/chooser.ts';
 import type { Executor } from '../histories/execute/executor.ts';
+import type { Crash } from '../histories/execute/trace.ts';
 import { Exploration } from '../histories/search/exploration.ts';
+import { inodeOf, isData } from './calls.ts';
+import { isDraftIn } from './file-roles.ts';
 
 const MOST_ORDERS_TRIED = 100;
 const MOST_RESTARTS_TRIED = 20;
@@ -18,6 +22,18 @@ export async function isRace(executor: Executor): Promise<boolean> {
     orders.finish();
   }
   return false;
+}
+
+/** The call by which an operation writes to a temporary file that another has made. */
+export function draftSharedIn({ trace, cut }: Crash): Effect | undefined {
+  const { log, actors } = trace.disk;
+  const makers = new Map<number | undefined, { readonly path: string; readonly operation: number | undefined }>();
+  return log.effects.slice(0, cut.effects).find((effect, at) => {
+    const operation = actors?.at(at)?.operation;
+    if (effect.type === 'name' && effect.born) makers.set(effect.inode.id, { path: effect.path, operation });
+    const maker = isData(effect) ? makers.get(inodeOf(effect)) : undefined;
+    return maker?.path === effect.path && maker.operation !== operation && isDraftIn(trace, effect.path);
+  });
 }
 
 /** Whether a clean close and a reopen are enough, after operations that take turns. */

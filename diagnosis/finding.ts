@@ -71,6 +71,7 @@ export function findingOf(history: FailingHistory, cause: Cause, names: Names, m
     explanation: cause.explanation,
     stack: cause.stack,
     fix: cause.fix,
+    recipe: cause.recipe,
     flushes: cause.flushes,
   };
 }

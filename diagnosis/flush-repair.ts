@@ -16,8 +16,9 @@ import type { Budget } from '../histories/search/budget.ts';
 import { find, type Found } from '../histories/search/find.ts';
 import type { Goal } from '../histories/search/search.ts';
 import { causeOfLoss, type Signature } from '../histories/search/signature.ts';
-import { neededModel, shrink, type FailingHistory } from '../histories/shrink/shrink.ts';
-import { callerOf, stackOf } from './calls.ts';
+import { shrink, type FailingHistory } from '../histories/shrink/shrink.ts';
+import { callerOf, isSameCall, stackOf } from './calls.ts';
+import { alikeModel } from './experiments/alike.ts';
 import { stepOf } from './timeline.ts';
 
 const MOST_INSERTIONS = 6;
@@ -57,12 +58,14 @@ export async function repairByFlushes(
   // A history has one I/O fault, so a second flush beside the one that failed would seem to help.
   if (injectedBefore(history.failure.crash)?.call === 'fsync') return undefined;
   const prover = new Prover(history, whole, goal, otherFindings, limits);
-  const wasKilled = crashesUpTo(history.failure.crash).some(({ cut }) => cut.crash === 'kill');
+  const kill = crashesUpTo(history.failure.crash).findLast(({ cut }) => cut.crash === 'kill')?.cut;
   const candidatesOf = (loss: Loss): FlushCandidate[] => {
     const { shapes } = whole.harness;
     const isByFile = loss.effect.type === 'name' && whole.model.rules['fsync-needs-write-access'];
-    const candidates = isByFile ? fileFlushesForName(loss, shapes) : candidatesFor(loss, shapes);
-    return wasKilled ? [...candidates.slice(0, 1).map((it) => ({ ...it, atOpen: true })), ...candidates] : candidates;
+    const among = (end: number): FlushCandidate[] =>
+      isByFile ? fileFlushesForName(loss, shapes, end) : candidatesFor(loss, shapes, end);
+    const inherited = kill ? among(Math.min(kill.effects, loss.view.cut)).slice(0, 1) : [];
+    return [...inherited.map((it) => ({ ...it, atOpen: true })), ...among(loss.view.cut)];
   };
 
   let chosen: FlushCandidate[] = [];
@@ -85,10 +88,24 @@ export async function repairByFlushes(
     chosen = fewer;
     proof = without;
   }
+  // A flush in a helper may be proven for all its callers, while another of the lost calls shows the one that needs it.
+  const [only, ...more] = proof.insertions;
+  if (only && more.length === 0 && !only.caller && !only.atOpen) {
+    const isTwin = (it: FlushCandidate): boolean =>
+      it.key === only.key && !it.atOpen && !isSameCall(it.effect, only.effect);
+    const twins = prover.culprits(history.failure).flatMap(candidatesOf).filter(isTwin);
+    proof = (await prover.proveForOneCaller(twins)) ?? proof;
+  }
   const { isComplete, sawOthers, coverage } = proof;
   const insertions = proof.insertions.map((it) => sited(it, history));
   const stacks = insertions.map(({ effect }) => stackOf(effect));
-  return { flushes: insertions.map(flushOf), stacks, isComplete, sawOthers, recoveries: coverage.recoveries };
+  return {
+    flushes: insertions.map((it) => flushOf(it, history.failure)),
+    stacks,
+    isComplete,
+    sawOthers,
+    recoveries: coverage.recoveries,
+  };
 }
 
 /** Searches for one failure's cause with flushes inserted, and tells it from the causes of other findings. */
@@ -124,6 +141,17 @@ class Prover {
     return proof?.holds ? proof : this.#proveOnBoth(insertions);
   }
 
+  /** The first of these that is enough by itself, and only for its own caller. */
+  async proveForOneCaller(candidates: readonly FlushCandidate[]): Promise<Proof | undefined> {
+    const { effects } = this.#history.failure.crash.trace.disk.log;
+    for (const candidate of candidates) {
+      const caller = callerOf(candidate.effect, effects);
+      const proof = caller === undefined ? undefined : await this.#proveOnBoth([{ ...candidate, caller }]);
+      if (proof?.holds) return proof;
+    }
+    return undefined;
+  }
+
   /** Time may run out on the whole workload, but the shrunk one must be seen through. */
   async #proveOnBoth(insertions: readonly FlushCandidate[]): Promise<Proof> {
     const { executor } = this.#history;
@@ -139,7 +167,7 @@ class Prover {
   async #proveOn(unpatched: Executor, insertions: readonly FlushCandidate[], budget: Budget): Promise<Proof> {
     const patch = { insertions, skipped: [] };
     const executor = unpatched.with({
-      model: neededModel(this.#history),
+      model: alikeModel(this.#history),
       sites: true,
       cache: new RecoveryCache(),
       patch,
@@ -187,24 +215,38 @@ function isSameWork({ workload: a }: Executor, { workload: b }: Executor): boole
   return a.ids.length === b.ids.length && a.operations.every((operation, place) => operation === b.operations[place]);
 }
 
-function flushOf({ effect, target, caller, atOpen }: FlushCandidate): Flush {
+function flushOf({ effect, target, caller, atOpen }: FlushCandidate, failure: Failure): Flush {
+  const made = target === 'added' && !atOpen ? mkdirsWith(effect, failure) : [];
+  const after = made.at(-1) ?? effect;
+  const above = made.slice(0, -1).map((it) => flushedPath(it, target));
   return {
     target: target === 'file' ? 'file' : 'directory',
-    path: flushedPath(effect, target),
+    path: flushedPath(after, target),
+    ...(above.length > 0 && { above }),
     after: stepOf(effect),
     ...(caller && { caller }),
     ...(atOpen && { atOpen }),
   };
 }
 
-/** Where to flush what was lost: as late as can be, so that one flush covers most, or else right away. */
-function candidatesFor({ effect, view }: Loss, shapes: Shapes): FlushCandidate[] {
+/** The directories that one recursive mkdir makes, from the top down. A proof flushes after each, since they share a line. */
+function mkdirsWith(effect: Effect, { crash }: Failure): Effect[] {
+  const isNested = (a: Effect, b: Effect): boolean => `${a.path}/`.startsWith(`${b.path}/`);
+  const isAlong = (it: Effect): boolean => isSameCall(it, effect) && (isNested(it, effect) || isNested(effect, it));
+  const made = effect.call === 'mkdir' && effect.site ? crash.trace.disk.log.effects.filter(isAlong) : [];
+  const deepest = made.at(-1);
+  const once = new Map(made.filter((it) => deepest && isNested(deepest, it)).map((it) => [it.path, it]));
+  return [...once.values()];
+}
+
+/** Where, before the place `end` in the log, to flush what was lost: as late as can be, so that one flush covers most, or else right away. */
+function candidatesFor({ effect, view }: Loss, shapes: Shapes, end: number): FlushCandidate[] {
   const candidate = (after: Effect, target: Insertion['target']): FlushCandidate => ({
     key: keyOfCall(shapes, after),
     target,
     effect: after,
   });
-  const effects = view.log.effects.slice(0, view.cut).filter(({ call }) => call !== 'revert');
+  const effects = view.log.effects.slice(0, end).filter(({ call }) => call !== 'revert');
   if (effect.type !== 'name') {
     const isChange = (it: Effect): boolean =>
       (it.type === 'write' || it.type === 'resize') && 'inode' in effect && it.inode === effect.inode;
@@ -214,6 +256,7 @@ function candidatesFor({ effect, view }: Loss, shapes: Shapes): FlushCandidate[]
       .reverse()
       .map((it) => candidate(it, 'file'));
   }
+  if (!effects.includes(effect)) return [];
   return (['added', 'removed'] as const).flatMap((side) => {
     const directory = effect[side]?.directory;
     if (!directory || (side === 'removed' && directory === effect.added?.directory)) return [];
@@ -228,8 +271,8 @@ function candidatesFor({ effect, view }: Loss, shapes: Shapes): FlushCandidate[]
 }
 
 /** Where no directory can be flushed, a name is kept by flushing its file, and a new directory by flushing a file in it. */
-function fileFlushesForName({ effect, view }: Loss, shapes: Shapes): FlushCandidate[] {
-  const later = view.log.effects.slice(view.log.effects.indexOf(effect), view.cut);
+function fileFlushesForName({ effect, view }: Loss, shapes: Shapes, end: number): FlushCandidate[] {
+  const later = view.log.effects.slice(view.log.effects.indexOf(effect), end);
   const isInside = (it: Effect): boolean => effect.call === 'mkdir' && nameOf(it).startsWith(`${effect.path}/`);
   const namings = later.filter(
     (it) => it.type === 'name' && it.added && it.inode.kind === 'file' && (it === effect || isInside(it)),

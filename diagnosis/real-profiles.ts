@@ -10,8 +10,9 @@ import type { Budget } from '../histories/search/budget.ts';
 import { find } from '../histories/search/find.ts';
 import type { Goal } from '../histories/search/search.ts';
 import { portableCausesOf } from '../histories/search/signature.ts';
-import { neededModel, type FailingHistory } from '../histories/shrink/shrink.ts';
+import type { FailingHistory } from '../histories/shrink/shrink.ts';
 import { validate } from '../histories/validate/validate.ts';
+import { alikeModel } from './experiments/alike.ts';
 
 const STATES_PER_PROFILE = 1000;
 
@@ -60,7 +61,7 @@ async function reaches(profile: Profile, history: FailingHistory, goal: Goal, bu
   // With nothing lost and no I/O fault, the filesystem plays no part.
   if (executor.model.profile === profile || (runsAlike && causes.length === 0)) return true;
   if (budget.isSpent) return null;
-  const onProfile = executor.with({ model: neededModel(history).with({ profile }), sites: false });
+  const onProfile = executor.with({ model: alikeModel(history).with({ profile }), sites: false });
   try {
     const found = await find(runsAlike ? onProfile : await onItsSystem(onProfile), isSame, STATES_PER_PROFILE, budget);
     if (found.failure) return true;

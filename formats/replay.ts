@@ -22,7 +22,7 @@ const REPLAY_FILE: VersionedFile = {
 /** The name of a scenario that has neither a `name` nor a file. */
 export const UNNAMED = 'scenario';
 
-/** docs/findings.md describes each field. */
+/** docs/reports.md describes each field. */
 export interface Replay {
   readonly scenario: { readonly name: string; readonly module: string | null };
   readonly finding: { readonly id: string; readonly kind: FindingKind; readonly summary: string };

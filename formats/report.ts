@@ -62,6 +62,8 @@ export interface DiskEntry {
 export interface Flush {
   readonly target: 'file' | 'directory';
   readonly path: string;
+  /** If the call is a recursive mkdir, the directories above `path` that it changes. They need the flush too. */
+  readonly above?: readonly string[];
   readonly after: CallStep;
   /** If that call is in a helper, the `file:line` of the one caller that needs the flush. */
   readonly caller?: string;
@@ -97,7 +99,19 @@ export type Pattern =
   | 'name reused'
   | 'used after failure'
   | 'unsafe cleanup'
+  | 'torn rename'
+  | 'unsaved at exit'
+  | 'unsafe shutdown'
+  | 'pid reused'
+  | 'late restart'
   | 'unknown';
+
+/** The headings of docs/recipes.md. */
+export type Recipe =
+  | 'Replace a file'
+  | 'Update a file from several processes'
+  | 'Append to a log'
+  | 'Change several files together';
 
 /** What a baseline knows a finding by. It may change between releases. */
 export interface Identity {
@@ -145,6 +159,8 @@ export interface Finding {
   /** The subject's frames at the call at fault, as `file:line`, the innermost first. */
   readonly stack: readonly string[];
   readonly fix: string;
+  /** The code to copy from docs/recipes.md, or null where none fits. */
+  readonly recipe: Recipe | null;
   /** The fewest flushes that remove the finding, proven by checking again. Empty where none helps. */
   readonly flushes: readonly Flush[];
   /** The path of the replay file, or null with `out: false`. */

@@ -4,6 +4,7 @@ import { storyLines } from './text.ts';
 import {
   coverageOf,
   notesOf,
+  recipeOf,
   replayCommand,
   titleOf,
   toldFindings,
@@ -44,7 +45,7 @@ function findingBlocks(report: Report, finding: Finding): string[] {
     ),
   );
   if (finding.disk.length > MOST_ENTRIES) entries.push('…');
-  const replay = replayCommand(finding);
+  const [recipe, replay] = [recipeOf(finding), replayCommand(finding)];
   return [
     `### ${escaped(titleOf(report, finding))}`,
     fenced(storyLines(finding)),
@@ -54,6 +55,7 @@ function findingBlocks(report: Report, finding: Finding): string[] {
       ...where(null, 'Not settled on'),
       ...notesOf(report, finding),
       ['Fix', finding.fix],
+      ...(recipe ? [['Recipe', recipe] as const] : []),
     ]),
     ...(entries.length > 0 ? ['The disk after the crash:', fenced(entries)] : ['The disk is empty after the crash.']),
     ...(replay ? ['To replay it:', fenced([replay], 'sh')] : []),

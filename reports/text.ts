@@ -2,7 +2,17 @@ import type { Finding, Report } from '../formats/report.ts';
 import { laneLines, processesIn } from './lanes.ts';
 import { plain } from './plain.ts';
 import { isMishap, LIST, objectOf, rowsOf, type Row } from './rows.ts';
-import { coverageOf, expectedOf, markOf, notesOf, replayCommand, titleOf, toldFindings, verdictOf } from './wording.ts';
+import {
+  coverageOf,
+  expectedOf,
+  markOf,
+  notesOf,
+  recipeOf,
+  replayCommand,
+  titleOf,
+  toldFindings,
+  verdictOf,
+} from './wording.ts';
 
 const WIDEST_OBJECT = 64;
 const WIDEST_STATES = 100;
@@ -28,7 +38,7 @@ export function findingText(report: Report, finding: Finding, paint = unpainted)
     const mark = markOf(isReached);
     return `${plain(name)} ${paint(MARK_COLOURS[mark], mark)}`;
   });
-  const replay = replayCommand(finding);
+  const [recipe, replay] = [recipeOf(finding), replayCommand(finding)];
   return [
     `${finding.accepted ? paint('yellow', '○') : paint('red', '✗')} ${paint('bold', titleOf(report, finding))}        ${marks.join('  ')}`.trimEnd(),
     '',
@@ -36,6 +46,7 @@ export function findingText(report: Report, finding: Finding, paint = unpainted)
     '',
     ...notesOf(report, finding).map(([label, text]) => `  ${label}: ${text}`),
     `  ${paint('bold', 'Fix:')} ${plain(finding.fix)}`,
+    ...(recipe ? [`  ${paint('bold', 'Recipe:')} ${recipe}`] : []),
     ...(replay ? [`  ${paint('bold', 'Replay:')} ${replay}`] : []),
   ].join('\n');
 }

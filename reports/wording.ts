@@ -22,6 +22,11 @@ export function replayCommand({ replay }: Finding): string | undefined {
   return replay === null ? undefined : `powercut replay ${shellWord(replay)}`;
 }
 
+/** The manual is part of the package. */
+export function recipeOf({ recipe }: Finding): string | undefined {
+  return recipe ? `"${plain(recipe)}", in node_modules/powercut/docs/recipes.md` : undefined;
+}
+
 const SYMPTOMS = { empty: 'is empty', zeros: 'holds zeros', truncated: 'is cut short', missing: 'is missing' } as const;
 const MOST_SYMPTOMS = 6;
 const MOST_FRAMES = 8;

@@ -19,6 +19,10 @@ export interface Bounds {
 export interface Window extends Bounds {
   readonly lab: Lab;
   readonly closer: Effect | undefined;
+  /** Whether the closer belongs to the same work as the opener, and is not some later change that happens to hide the harm. */
+  readonly isOneStep: boolean;
+  /** Whether the write that was to follow the opener failed, as on a disk that has stayed full. */
+  readonly isCutOff: boolean;
   /** The changes after the opener, up to and with the closer. */
   readonly inside: readonly Effect[];
   readonly failure: Failure;

@@ -3,12 +3,13 @@
  * opens a window, and a later one closes it. If not, the loss matters: either a write cannot bear to be torn, or
  * something later relied on a call that was never flushed.
  */
-import type { Effect } from '../../faults/disk/effects.ts';
+import { nameOf, type Effect, type NameEffect } from '../../faults/disk/effects.ts';
 import { isEffect } from '../../histories/execute/trace.ts';
 import { inodeOf, isData } from '../calls.ts';
 import { damaged, damageOf, type Damage } from '../experiments/damage.ts';
 import type { Lab, Point } from '../experiments/lab.ts';
 import { firstFailing, nextPassing } from '../experiments/turning-point.ts';
+import { stepAround } from '../step-spans.ts';
 import { capitalised, the, type Explanation } from './explanation.ts';
 import { explainWindow } from './window.ts';
 
@@ -41,7 +42,16 @@ export async function explainTurn(lab: Lab, { point, damage }: Turn): Promise<Ex
     const left = made.with(-1, rest);
     if (!(await lab.passesAt(point, left))) return explainWindow(lab, { point, opener: call, torn: rest, left });
   }
+  if (call && rest?.type === 'name' && !(await lab.passesAt(point, made.with(-1, rest))))
+    return tornRename(lab, call, rest);
   return unflushed(lab, point, damage, call);
+}
+
+/** No flush can come between the two halves of one call. */
+function tornRename(lab: Lab, effect: Effect, rest: NameEffect): Explanation {
+  const left = rest.added ? `both ${effect.path} and ${nameOf(effect)}` : 'neither name';
+  const text = `It passes if all of ${the(lab, effect)} is kept, or none. Here the file has ${left}.`;
+  return { pattern: 'torn rename', effect, text, remedy: rest.added ? undefined : 'link, then unlink' };
 }
 
 function acknowledgedEarly(lab: Lab, point: Point, end: Point | undefined): Explanation | undefined {
@@ -84,9 +94,13 @@ async function unflushed(lab: Lab, point: Point, damage: Damage, dependent?: Eff
   const tooEarly = lab.effects
     .slice(at, point.effects)
     .find((it, distance) => it.type === 'flush' && it.overlapped >= distance && isFlushOf(it, effect));
+  const tooLate = lab.effects
+    .slice(point.effects, stepAround(lab.trace, point.effects).end)
+    .find((it) => it.type === 'flush' && isFlushOf(it, effect));
+  const gap = tooLate ? `${capitalised(the(lab, tooLate))} comes only after` : 'Nothing flushes it before';
   const text = tooEarly
     ? `${lost} ${capitalised(the(lab, tooEarly))} does not cover it, since that had already begun.`
-    : dependent && `${lost} Nothing flushes it before ${next}, which can reach the disk first.`;
+    : dependent && `${lost} ${gap} ${next}, which can reach the disk first.`;
   const advice = `Flush ${effect.type === 'name' ? 'its directory' : 'the file'} before ${next}.`;
   const isByFile = lab.history.executor.model.rules['fsync-needs-write-access'];
   return { pattern: 'missing flush', effect, text, advice: isByFile ? undefined : advice };

@@ -1,7 +1,7 @@
 /** Finds why a shrunk history fails, by the smallest change with which it passes. It may find nothing, and then says so. */
 import { CannotCheck } from '../../base/cannot-check.ts';
 import { CorruptView } from '../../faults/crash/corrupt-view.ts';
-import { crashesUpTo, hasDeviceLied } from '../../histories/execute/trace.ts';
+import { crashesUpTo, hasDeviceLied, owedAt } from '../../histories/execute/trace.ts';
 import type { Budget } from '../../histories/search/budget.ts';
 import { lastNameOf } from '../../histories/search/signature.ts';
 import type { FailingHistory } from '../../histories/shrink/shrink.ts';
@@ -10,8 +10,10 @@ import { Lab, OutOfTime } from '../experiments/lab.ts';
 import { watch } from '../experiments/watch.ts';
 import { crashedDisk } from '../symptoms.ts';
 import { explainTurn, turnBefore } from './crash.ts';
+import { explainWithEarlierCrash } from './earlier-crash.ts';
 import { capitalised, the, type Explanation } from './explanation.ts';
 import { explainFailedCall } from './failed-call.ts';
+import { lateRestart, needsOrder, pidReused, savePending } from './lifetime.ts';
 import { nameReused, recoveryDestroys, retryCounted } from './next-operation.ts';
 
 const UNKNOWN: Explanation = { pattern: 'unknown', effect: undefined, text: undefined };
@@ -32,13 +34,34 @@ async function experiment(lab: Lab): Promise<Explanation | undefined> {
   if (hasDeviceLied(crash)) return deviceBelieved(lab);
   const struck = [...crashesUpTo(crash).map(({ trace }) => trace), within].find((trace) => trace?.injected);
   const explanation =
+    (await pidReused(lab)) ??
+    (await lateRestart(lab)) ??
     (await retryCounted(lab)) ??
     (await nameReused(lab)) ??
     (await recoveryDestroys(lab)) ??
     (struck && (await explainFailedCall(lab, struck)));
   if (explanation) return explanation;
-  const turn = await turnBefore(lab, lab.pointAt(crash.cut));
+  const found = await explainWithEarlierCrash(lab, await explainEnding(lab));
+  if (found && found.pattern !== 'unknown') return found;
+  return (await savePending(lab)) ?? (await anyOrder(lab, found)) ?? found;
+}
+
+async function explainEnding(lab: Lab): Promise<Explanation | undefined> {
+  // An exit may owe more than a kill does. Its last call is then not to blame, although all passes before it.
+  const { crash, followUp } = lab.history.failure;
+  if (crash.cut.crash === 'none' && owedAt(crash).revocable.length > 0 && !followUp) {
+    const afterKill = await lab.failureIf({ crash: 'kill' });
+    if (!afterKill || afterKill.followUp) return undefined;
+  }
+  const turn = await turnBefore(lab, lab.stop);
   return turn && explainTurn(lab, turn);
+}
+
+async function anyOrder(lab: Lab, found: Explanation | undefined): Promise<Explanation | undefined> {
+  if (!(await needsOrder(lab))) return undefined;
+  const order = 'It passes if pending calls finish in the order in which they began, and timers fire last.';
+  const text = found?.text ? `${found.text} ${order}` : order;
+  return { pattern: 'race', effect: found?.effect, text, remedy: 'await or queue' };
 }
 
 /** A refusal to open would have been right, so the failure itself shows that recovery noticed nothing. */

@@ -92,7 +92,12 @@ function wentOn({ struck, after, outcome }: Trouble, usual: readonly Effect[]): 
       work.every(isUsual) &&
       !work.some((it) => isSameCall(it, struck) && it.path === struck.path && isRepeat(it, struck))
     );
-  return outcome === 'failed' && work.some((it) => isUsual(it) && it.path === struck.path && it.type === 'name');
+  if (outcome !== 'failed') return false;
+  // On a disk that stays full, a later call may be the one whose error ended the step.
+  const fatal = after.findLastIndex((it) => it.type === 'refusal' && isUsual(it) && !isSameCall(it, struck));
+  const isOnItsWay = (it: Effect): boolean =>
+    after.indexOf(it) < fatal || (it.path === struck.path && it.type === 'name');
+  return work.some((it) => isUsual(it) && isOnItsWay(it));
 }
 
 /** Whether a call does again what the failed one was to do. */
@@ -169,7 +174,7 @@ async function asIfStopped(lab: Lab, { struck }: Trouble): Promise<Explanation |
 /** A crash at the failed call would have done no harm, so it is what the subject did next. */
 async function afterTheError(lab: Lab, trouble: Trouble): Promise<Explanation | undefined> {
   const { at, struck, outcome } = trouble;
-  const stop = lab.pointAt(lab.history.failure.crash.cut);
+  const { stop } = lab;
   const turn = await turnBefore(lab, stop);
   if (!turn) return undefined;
   const { event, place } = turn.point;
@@ -184,7 +189,8 @@ async function afterTheError(lab: Lab, trouble: Trouble): Promise<Explanation | 
   const isCleanup = event && isEffect(event) && outcome === 'failed' && turn.point.effects > at + 1;
   if (isCleanup && (isRemoval(event) || event.type === 'resize') && place < (end?.place ?? Infinity)) {
     const text = `${fails}. A crash there would do no harm. The harm comes with ${the(lab, event)}, which follows the error.`;
-    return { pattern: 'unsafe cleanup', effect: event, text };
+    const makesRoom = struck.call === 'rename' && isRemoval(event) && event.path === struck.path;
+    return { pattern: makesRoom ? 'unlink before rename' : 'unsafe cleanup', effect: event, text };
   }
   return explainTurn(lab, turn);
 }

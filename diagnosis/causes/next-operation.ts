@@ -1,13 +1,12 @@
 // The mistakes of an operation that follows a right recovery.
-import { nameOf, type Effect } from '../../faults/disk/effects.ts';
-import type { Trace } from '../../histories/execute/trace.ts';
+import { nameOf } from '../../faults/disk/effects.ts';
 import { areAlike, isStepFailure } from '../../model/observation.ts';
 import { inodeOf, removalOf } from '../calls.ts';
 import { damaged, damageOf } from '../experiments/damage.ts';
 import type { Lab } from '../experiments/lab.ts';
 import { wholeRun } from '../experiments/plain-runs.ts';
 import { watch } from '../experiments/watch.ts';
-import { stepAround } from '../step-spans.ts';
+import { replaces, takesUsedName } from '../file-roles.ts';
 import { crashedDisk } from '../symptoms.ts';
 import { the, type Explanation } from './explanation.ts';
 
@@ -33,18 +32,14 @@ export async function nameReused(lab: Lab): Promise<Explanation | undefined> {
   const suspects = later.filter(replaces);
   if (suspects.length === 0) return undefined;
   const plain = await wholeRun(executor);
-  const usual = plain.disk.log.effects;
-  const stop = lab.pointAt(failure.crash.cut);
-  const left = damaged(lab.upTo(stop), damageOf(lab, stop));
+  const left = damaged(lab.upTo(lab.stop), damageOf(lab, lab.stop));
   for (const effect of suspects) {
-    const alike = usual.filter((it) => effect.site && it.site === effect.site);
     const path = nameOf(effect);
     const victim = effect.type === 'name' ? effect.replaced?.id : inodeOf(effect);
     const owner = left.findLast(
       (it) => it.type === 'name' && it.added && nameOf(it) === path && it.inode.id === victim,
     );
-    if (owner?.type !== 'name' || alike.length === 0 || alike.some(replaces)) continue;
-    if (isTemporaryIn(plain, path)) continue;
+    if (owner?.type !== 'name' || !takesUsedName(effect, plain)) continue;
     const without = await watch(lab, lab.diskOf([...left, removalOf(owner)]));
     if (areAlike(without.observation, observation)) continue;
     const text = `Recovery is right. But then ${the(lab, effect)} replaces ${path}, which holds an earlier operation. With no restart, that call always has a new name.`;
@@ -57,8 +52,7 @@ export async function nameReused(lab: Lab): Promise<Explanation | undefined> {
 export async function recoveryDestroys(lab: Lab): Promise<Explanation | undefined> {
   const { failure } = lab.history;
   if (failure.followUp?.length !== 0) return undefined;
-  const stop = lab.pointAt(failure.crash.cut);
-  const left = damaged(lab.upTo(stop), damageOf(lab, stop));
+  const left = damaged(lab.upTo(lab.stop), damageOf(lab, lab.stop));
   const { repairs, later, observation } = await watch(lab, lab.diskOf(left));
   const changes = [...repairs, ...later];
   // Going back from the end, since a change may be made good by a later one.
@@ -69,15 +63,4 @@ export async function recoveryDestroys(lab: Lab): Promise<Explanation | undefine
     return { pattern: 'unsafe cleanup', effect, text, remedy: 'leave what was read' };
   }
   return undefined;
-}
-
-function isTemporaryIn(trace: Trace, path: string): boolean {
-  const { effects } = trace.disk.log;
-  const at = effects.findIndex((it) => it.type === 'name' && it.added && nameOf(it) === path);
-  const rest = at < 0 ? [] : effects.slice(at, stepAround(trace, at + 1).end);
-  return rest.some((it) => it.type === 'name' && it.removed && it.path === path);
-}
-
-function replaces(effect: Effect): boolean {
-  return effect.type === 'name' ? effect.replaced !== undefined : effect.type === 'resize' && effect.size === 0;
 }

@@ -39,6 +39,16 @@ export const REMEDIES: Readonly<Record<Pattern, string>> = {
     'After a failed write or flush, refuse further operations until reopened. Or first put back all that the failed one changed, in memory and on the disk.',
   'unsafe cleanup':
     'After an error, leave in place what recovery needs. Remove it only once the data is whole and flushed.',
+  'torn rename':
+    'A rename changes two entries, and a power cut can keep only the new one. Have recovery remove the old name when it finds both, and flush both directories before acknowledging.',
+  'unsaved at exit':
+    'Do the pending save before the process ends: in `close`, or synchronously in an `exit` hook. Timers and calls that are pending do not outlive `process.exit`.',
+  'unsafe shutdown':
+    'Have it store the state as it was acknowledged, before anything is torn down. Or have it store nothing.',
+  'pid reused':
+    'A pid does not name a process across a restart. Store its start time or a random token too, or have the holder renew the lock and let an old one lapse.',
+  'late restart':
+    'Have `open` load what earlier days left as well. If the data is meant to expire, have it expire in a running process too.',
   unknown: 'Replay the history under a debugger, and watch what recovery makes of the disk.',
 };
 
@@ -57,7 +67,7 @@ const REMEDIES_ON_WINDOWS: Readonly<Partial<Record<Pattern, string>>> = {
 /** For the forms of a mistake that its usual remedy does not fit. */
 const PARTICULAR = {
   'keep the old bytes':
-    'Keep a whole copy until the new bytes are flushed, in a journal or by writing to a place that is not in use, and have recovery fall back on it.',
+    'Keep a whole copy until the new bytes are flushed, in a journal or by writing to a place that is not in use. Have recovery tell a torn write by a checksum, and fall back on that copy.',
   'name it when whole':
     'Build it under another name, fsync it, and rename it when whole. Or have recovery pass over one that is unfinished.',
   'cut back too': 'Record the old size, and have recovery truncate the file to it.',
@@ -74,6 +84,23 @@ const PARTICULAR = {
   'cut back, or stop':
     'After a failed write, cut the file back to its last whole record, or refuse further operations until reopened.',
   'absent is not unreadable': 'Take only ENOENT to mean that there is no data, and fail on any other error.',
+  'finish before exit':
+    'Empty no file until what takes its place is stored. Calls that are pending do not outlive `process.exit` or an `exit` hook, so await them or make them synchronous.',
+  'link, then unlink':
+    'Link the new name and flush its directory, and only then unlink the old one. Have recovery remove the old name when it finds both.',
+  'pass over a torn page':
+    'Give what is written a checksum over all its bytes, and have recovery pass over it when that does not match.',
+  'build it beside':
+    'A rename cannot cross devices: it fails with EXDEV. Build the new file in the folder of the old one, fsync it, and rename it there.',
+  'keep what is old':
+    'Keep the old data where recovery still finds it, as by a rename. If it is meant to expire, have it expire in a running process too.',
+  'tidy with care': 'Have the timer keep all that was acknowledged, and remove only what is stored elsewhere.',
+  'queue the timer':
+    "Have the timer's work and the operations take turns, through one queue, or make it synchronous. What it saw before an `await` may be stale after it.",
+  'await or queue':
+    'Await each call before starting one that depends on it, and put background work in the same queue.',
+  'restore the bookkeeping':
+    'Have `open` work out from the disk all that a running process keeps in memory, such as counters, offsets and which places are in use.',
   'write it again':
     'A failed fsync marks the pages clean, so a later one writes nothing. When opening, write again what you rely on, and fsync it.',
 } as const;

@@ -1,10 +1,10 @@
 // The rules for a window in which a file is new, or a record in it is unfinished.
 import { nameOf, type Effect, type NameEffect, type WriteEffect } from '../../faults/disk/effects.ts';
-import type { Trace } from '../../histories/execute/trace.ts';
 import { isStepFailure } from '../../model/observation.ts';
 import { inodeOf, isAppend, isRemoval, isSameCall, removalOf } from '../calls.ts';
 import { wholeRun } from '../experiments/plain-runs.ts';
 import { watch } from '../experiments/watch.ts';
+import { isLogIn } from '../file-roles.ts';
 import { stepAround } from '../step-spans.ts';
 import { the, whereRead, type Explanation } from './explanation.ts';
 import type { Window } from './bounds.ts';
@@ -25,8 +25,9 @@ export async function newFile(window: Window): Promise<Explanation | undefined> 
   const { path } = birth;
   const rest = lab.effects.slice(point.effects, step.isOpening ? undefined : step.end);
   const isTemporary = rest.some((it) => it.type === 'name' && it.removed && it.path === path);
-  const isUnfinished = window.torn !== undefined || (closer?.type === 'write' && closer.inode.id === birth.inode.id);
-  if (isTemporary && isUnfinished && (await isNeededLater(window, birth))) return tornJournal(window);
+  const isUnfinished =
+    window.torn !== undefined || window.isCutOff || (closer?.type === 'write' && closer.inode.id === birth.inode.id);
+  if (isTemporary && isUnfinished && (await isJournal(window, birth))) return tornJournal(window);
   if (!isTemporary && isUnfinished && isLogIn(await wholeRun(lab.history.executor), path)) return tornEnd(window);
 
   const usual = await watch(lab, lab.diskOf([...left, removalOf(birth)]));
@@ -125,23 +126,15 @@ async function noticesDamageBeside(window: Window, write: WriteEffect, first: nu
   return lab.passesAt(point, left.with(-1, { ...write, bytes }));
 }
 
-/** Whether some later crash in the step is put right only with this file, as with a journal. */
-async function isNeededLater({ lab, point }: Window, birth: NameEffect): Promise<boolean> {
+/** Whether some later crash in the step is repaired from this file. */
+async function isJournal({ lab, point }: Window, birth: NameEffect): Promise<boolean> {
   for (const later of lab.points.slice(point.place, point.place + MOST_POINTS_TRIED)) {
     const made = lab.upTo(later);
     const isGone = lab.between(point, later).some((it) => it.type === 'name' && it.removed && it.path === birth.path);
     if (isGone) return false;
-    if (!(await lab.passesAt(later, [...made, removalOf(birth)])) && (await lab.passesAt(later))) return true;
+    if ((await lab.passesAt(later, [...made, removalOf(birth)])) || !(await lab.passesAt(later))) continue;
+    const { repairs } = await watch(lab, lab.diskOf(made));
+    return repairs.some((it) => !isRemoval(it) && inodeOf(it) !== birth.inode.id);
   }
   return false;
-}
-
-/** Whether a step adds to what an earlier one wrote there. */
-function isLogIn(trace: Trace, path: string): boolean {
-  const { effects } = trace.disk.log;
-  const writes = [...effects.entries()].filter(([, it]) => it.type === 'write' && it.path === path);
-  return writes.some(([at, write], place) => {
-    const earlier = writes[place - 1]?.[0] ?? Infinity;
-    return isAppend(write) && write.sizeBefore > 0 && trace.marks.some((mark) => mark.at > earlier && mark.at <= at);
-  });
 }

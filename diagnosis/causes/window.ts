@@ -1,12 +1,15 @@
 /** Names the mistake behind a window. Each rule has a premise, which the calls must show or an experiment must prove. */
 import { nameOf, type Effect } from '../../faults/disk/effects.ts';
 import { isEffect } from '../../histories/execute/trace.ts';
-import { inodeOf, isData, isRemoval, isSameCall } from '../calls.ts';
+import { inodeOf, isRemoval, isSameCall } from '../calls.ts';
 import type { Lab } from '../experiments/lab.ts';
+import { wholeRun } from '../experiments/plain-runs.ts';
 import { watch } from '../experiments/watch.ts';
+import { isPagedIn } from '../file-roles.ts';
 import { stepAround } from '../step-spans.ts';
 import type { Bounds, Window } from './bounds.ts';
 import { the, whereRead, type Explanation } from './explanation.ts';
+import { harmInBackground } from './lifetime.ts';
 import { newFile, tornRecord } from './unfinished-files.ts';
 
 const MOST_REMOVALS_TRIED = 4;
@@ -15,11 +18,14 @@ type Rule = (window: Window) => Promise<Explanation | undefined> | Explanation |
 
 /** The most particular first. */
 const RULES: readonly Rule[] = [
+  harmInBackground,
   nameGone,
   newFile,
+  neverReleased,
   removedTooSoon,
   partlyRepaired,
   tornRecord,
+  tornSpare,
   superseded,
   wrongOrder,
   overwritten,
@@ -40,12 +46,39 @@ export async function explainWindow(lab: Lab, bounds: Bounds): Promise<Explanati
       ? `A crash does no harm before ${the(lab, opener)} or after ${the(lab, closer)}, only in between.`
       : `A crash does no harm until ${the(lab, opener)}.`;
   const recovery = await watch(lab, lab.diskOf(left), failure.followUp);
-  const window = { ...bounds, lab, closer, inside: end ? lab.between(point, end) : [], failure, recovery, told };
+  const isOneStep = closer !== undefined && lab.actorOf(closer) === lab.actorOf(opener);
+  const inside = end ? lab.between(point, end) : [];
+  const next = lab.effects.slice(point.effects).find(({ path }) => path === opener.path);
+  const isCutOff = next?.type === 'write' ? next.bytes.length < next.requested : next?.call === 'write';
+  const window = { ...bounds, lab, closer, isOneStep, isCutOff, inside, failure, recovery, told };
   for (const rule of failure.followUp?.length ? RULES_FOR_NEXT_OPERATION : RULES) {
     const explanation = await rule(window);
-    if (explanation) return explanation;
+    if (explanation) return explanation.pattern === 'overwrite in place' ? ifCopied(window, explanation) : explanation;
   }
   return { pattern: 'unknown', effect: opener, text: told };
+}
+
+/** The subject did build a new file, but on another device. */
+function ifCopied({ lab, point, opener }: Window, explanation: Explanation): Explanation {
+  const { start, end } = stepAround(lab.trace, point.effects);
+  const writes = lab.effects.slice(start, end).filter((it) => it.type === 'write');
+  const copy = writes.find((it) => it.path === opener.path && !isInTemporaryFolder(it));
+  const original = writes.find((it) => isInTemporaryFolder(it) && copy?.bytes.equals(it.bytes));
+  if (!original) return explanation;
+  const text = `${explanation.text} It is being copied from ${original.path}, which is on another device.`;
+  return { ...explanation, text, remedy: 'build it beside' };
+}
+
+function isInTemporaryFolder({ path }: Effect): boolean {
+  return path.startsWith('$TMPDIR/');
+}
+
+/** A name is given, and the window closes only when it is taken away again, as with a lock. */
+function neverReleased({ opener, closer, recovery, told }: Window): Explanation | undefined {
+  if (opener.type !== 'name' || !opener.added || opener.replaced || !closer) return undefined;
+  if (!isRemoval(closer) || closer.path !== nameOf(opener)) return undefined;
+  const text = `${told} Recovery goes by ${closer.path}${whereRead(recovery, opener)}.`;
+  return { pattern: 'leftover file', effect: opener, text };
 }
 
 /** A name is taken away, and the window closes once it is given back. */
@@ -108,6 +141,15 @@ async function partlyRepaired({
   return { pattern: 'incomplete recovery', effect: opener, text, remedy: grows ? 'cut back too' : undefined };
 }
 
+/** A torn write lies over bytes that recovery can do without, so it only has to notice. */
+async function tornSpare({ lab, point, opener, torn, left, recovery, told }: Window): Promise<Explanation | undefined> {
+  if (!torn || opener.type !== 'write' || opener.offset + opener.bytes.length > opener.sizeBefore) return undefined;
+  const blank = { ...opener, bytes: Buffer.alloc(opener.bytes.length) };
+  if (!(await lab.passesAt(point, left.with(-1, blank)))) return undefined;
+  const text = `${told} It passes with zeros in that place too, so recovery${whereRead(recovery, opener)} can do without it, but takes the torn bytes for good.`;
+  return { pattern: 'no checksum', effect: opener, text, remedy: 'pass over a torn page' };
+}
+
 /** What the opener has taken over is still there, and recovery uses both. */
 async function superseded(window: Window): Promise<Explanation | undefined> {
   const { lab, point, opener, closer, left, recovery, told } = window;
@@ -128,9 +170,10 @@ async function wrongOrder({
   inside,
   left,
   end,
+  isOneStep,
   told,
 }: Window): Promise<Explanation | undefined> {
-  if (!closer || end?.marks !== point.marks) return undefined;
+  if (!closer || !isOneStep || end?.marks !== point.marks) return undefined;
   const isMoved = (it: Effect): boolean => it !== closer && isSameCall(it, opener) && isRemoval(it);
   const swapped = [...inside.filter((it) => !isMoved(it)), opener, ...inside.filter(isMoved)];
   const effects = left.slice(0, -1);
@@ -138,37 +181,45 @@ async function wrongOrder({
     effects.push(effect);
     if (!(await lab.passesAt(point, effects))) return undefined;
   }
+  const text = `${told} With the two swapped, it does none anywhere.`;
+  if (!(await isOvertaking(lab, opener, closer)))
+    return { pattern: 'wrong order', effect: opener, text, advice: onlyAfter(lab, closer) };
   return {
     pattern: 'wrong order',
     effect: opener,
-    text: `${told} With the two swapped, it does none anywhere.`,
-    advice: onlyAfter(lab, closer),
+    text: `${text} Both are pending at once, so either may finish first.`,
+    advice: `Await ${the(lab, closer)}, and flush it, before starting this call.`,
   };
 }
 
+/** Whether two calls come the other way round in the plain order. */
+async function isOvertaking(lab: Lab, first: Effect, second: Effect): Promise<boolean> {
+  if (!lab.trace.schedule.turn?.some(Boolean)) return false;
+  const { effects } = (await lab.history.executor.firstBoot()).disk.log;
+  const placeOf = (effect: Effect): number =>
+    effects.findIndex((it) => isSameCall(it, effect) && it.path === effect.path);
+  return placeOf(second) >= 0 && placeOf(second) < placeOf(first);
+}
+
 /** The opener destroys bytes that recovery reads, and only more writing to that file makes it whole again. */
-function overwritten({ lab, point, opener, torn, closer, recovery, told }: Window): Explanation | undefined {
+async function overwritten(window: Window): Promise<Explanation | undefined> {
+  const { lab, opener, torn, isCutOff, closer, recovery, told } = window;
   const destroys =
     (opener.type === 'write' && opener.offset < opener.sizeBefore) ||
     (opener.type === 'resize' && opener.size < opener.sizeBefore);
-  if (!destroys || !(torn || (closer && inodeOf(closer) === inodeOf(opener)))) return undefined;
-  const { start, end } = stepAround(lab.trace, point.effects);
-  const own = lab.effects.slice(start, end).filter((it) => isData(it) && inodeOf(it) === inodeOf(opener));
-  const isRewritten = own.some(
-    (it) =>
-      (it.type === 'resize' && it.size < it.sizeBefore) || (it.type === 'write' && it.bytes.length >= it.sizeBefore),
-  );
+  if (!destroys || !(torn || isCutOff || (closer && inodeOf(closer) === inodeOf(opener)))) return undefined;
+  const isPaged = [lab.trace, await wholeRun(lab.history.executor)].some((trace) => isPagedIn(trace, opener.path));
   const text = `${told} The call destroys bytes of ${opener.path}, which recovery reads${whereRead(recovery, opener)}.`;
   return {
     pattern: 'overwrite in place',
     effect: opener,
     text,
-    remedy: isRewritten ? undefined : 'keep the old bytes',
+    remedy: isPaged ? 'keep the old bytes' : undefined,
   };
 }
 
 /** Each of two changes shows without the other, whichever comes first. */
-function twoSteps({ point, opener, closer, end, told }: Window): Explanation | undefined {
-  if (!closer || end?.marks !== point.marks) return undefined;
+function twoSteps({ point, opener, isOneStep, end, told }: Window): Explanation | undefined {
+  if (!isOneStep || end?.marks !== point.marks) return undefined;
   return { pattern: 'several steps', effect: opener, text: `${told} With the two swapped it does too.` };
 }

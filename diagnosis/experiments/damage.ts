@@ -20,9 +20,11 @@ export function damageOf(lab: Lab, stop: Point): Damage {
     if (effect.type === 'write' || effect.type === 'resize') files.set(effect.inode.id, effect.inode);
     if (effect.type !== 'name') continue;
     const change = view.log.names.changesOf.get(effect.inode.id)?.find((it) => it.effect === effect);
-    const keepsNewName = change && effect.added && view.fork(mildest).kept(change, 'added');
-    const at = trace.disk.log.effects.indexOf(effect);
-    left.set(lab.effects[at], keepsNewName ? { ...effect, removed: undefined } : undefined);
+    const isKept = (side: 'added' | 'removed'): boolean =>
+      change !== undefined && effect[side] !== undefined && view.fork(mildest).kept(change, side);
+    const original = lab.effects[trace.disk.log.effects.indexOf(effect)];
+    if (isKept('added')) left.set(original, { ...effect, removed: undefined });
+    else left.set(original, isKept('removed') ? { ...effect, added: undefined } : undefined);
   }
   for (const effect of trace.disk.log.effects) {
     const isShort = effect.type === 'write' && effect.bytes.length < effect.requested;

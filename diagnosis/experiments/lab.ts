@@ -7,15 +7,17 @@ import { present } from '../../base/invariant.ts';
 import { mildest, type Choose } from '../../faults/choose.ts';
 import { forked, type CrashView } from '../../faults/crash/crash-view.ts';
 import { KillView } from '../../faults/crash/kill-view.ts';
+import type { Actor } from '../../faults/disk/actors.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import { LogView } from '../../faults/disk/log-view.ts';
 import { Log } from '../../faults/disk/log.ts';
 import type { View } from '../../faults/disk/view.ts';
 import { NO_FAULT } from '../../histories/execute/chooser.ts';
+import type { Executor } from '../../histories/execute/executor.ts';
 import { FaultModel } from '../../histories/execute/fault-model.ts';
 import { eventsOf, isEffect, type Crash, type Cut, type Prefix } from '../../histories/execute/trace.ts';
 import type { Trace, TraceEvent } from '../../histories/execute/trace.ts';
-import type { Failure } from '../../histories/execute/verdict.ts';
+import type { Failure, Verdict } from '../../histories/execute/verdict.ts';
 import type { Budget } from '../../histories/search/budget.ts';
 import type { FailingHistory } from '../../histories/shrink/shrink.ts';
 
@@ -51,6 +53,16 @@ export class Lab {
     return this.trace.disk.log.effects;
   }
 
+  /** Where the history's crash lies. */
+  get stop(): Point {
+    return this.pointAt(this.history.failure.crash.cut);
+  }
+
+  /** Only the simulator knows. */
+  actorOf(effect: Effect): Actor | undefined {
+    return this.trace.disk.actors?.at(this.effects.indexOf(effect));
+  }
+
   point(place: number): Point {
     return present(this.points[place], 'a place lies within the boot');
   }
@@ -80,35 +92,55 @@ export class Lab {
   }
 
   /** What is wrong, if anything, when the process stops at the point and leaves these effects. */
-  async failureAt(point: Point, effects: readonly Effect[] = this.upTo(point)): Promise<Failure | undefined> {
-    if (!(await this.budget.allowsMore())) throw new OutOfTime();
-    const { executor } = this.history;
-    const onDisk = executor.with({ model: new GivenDisk(executor.model, this.diskOf(effects)) });
-    const verdict = await onDisk.recover({ trace: this.trace, cut: this.#cutAt(point) }, NO_FAULT);
-    return verdict.type === 'failed' ? verdict : undefined;
+  failureAt(point: Point, effects: readonly Effect[] = this.upTo(point)): Promise<Failure | undefined> {
+    return this.#failureAfter(this.#cutAt(point), effects);
   }
 
   async passesAt(point: Point, effects?: readonly Effect[]): Promise<boolean> {
     return !(await this.failureAt(point, effects));
   }
 
+  /** What is wrong if the history ends where it does, but in another way. */
+  failureIf(ending: Partial<Cut>, effects: readonly Effect[] = this.upTo(this.stop)): Promise<Failure | undefined> {
+    return this.#failureAfter({ ...this.#cutAt(this.stop), ...ending }, effects);
+  }
+
+  /** What follows the crash. */
+  protected async run(executor: Executor, crash: Crash): Promise<Verdict> {
+    return executor.recover(crash, NO_FAULT);
+  }
+
+  async #failureAfter(cut: Cut, effects: readonly Effect[]): Promise<Failure | undefined> {
+    if (!(await this.budget.allowsMore())) throw new OutOfTime();
+    const { executor } = this.history;
+    const model = new GivenDisk(executor.model.withCleanEnds(), this.trace, this.diskOf(effects));
+    const verdict = await this.run(executor.with({ model }), { trace: this.trace, cut });
+    if (verdict.type !== 'failed') return undefined;
+    // A `close` that does harm spoils the second restart on every disk, which would hide the difference that is sought.
+    return verdict.followUp?.length === 0 && !this.history.failure.followUp ? undefined : verdict;
+  }
+
   #cutAt(point: Point): Cut {
     const { trace, cut } = this.history.failure.crash;
-    if (trace === this.trace && point === this.pointAt(cut)) return cut;
-    return { crash: 'kill', operation: -1, offset: 0, effects: point.effects, marks: point.marks };
+    if (trace === this.trace && point === this.stop) return cut;
+    const { effects, marks } = point;
+    return { crash: 'kill', operation: -1, offset: 0, effects, marks, downtime: cut.downtime };
   }
 }
 
-/** A fault model whose every crash leaves one disk. */
+/** A fault model in which every crash of one boot leaves one disk. */
 class GivenDisk extends FaultModel {
+  readonly #trace: Trace;
   readonly #disk: View;
 
-  constructor(model: FaultModel, disk: View) {
+  constructor(model: FaultModel, trace: Trace, disk: View) {
     super(model);
+    this.#trace = trace;
     this.#disk = disk;
   }
 
-  override viewAfter(_: Crash, choose: Choose): CrashView {
+  override viewAfter(crash: Crash, choose: Choose): CrashView {
+    if (crash.trace !== this.#trace) return super.viewAfter(crash, choose);
     return new KillView(this.#disk, new Log(Infinity), 0, choose);
   }
 }

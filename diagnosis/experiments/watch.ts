@@ -3,7 +3,8 @@ import type { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import { ask, RecordingView, type Answer, type Detail, type QuestionName } from '../../faults/disk/questions.ts';
 import type { Inode, View } from '../../faults/disk/view.ts';
-import { diskAfter, withBoot } from '../../histories/execute/running-boot.ts';
+import { diskStartingAt, restartAfter } from '../../histories/execute/restart.ts';
+import { withBoot } from '../../histories/execute/running-boot.ts';
 import { isStepFailure, type Observation } from '../../model/observation.ts';
 import { isChange, type Lab } from './lab.ts';
 
@@ -21,7 +22,7 @@ export async function watch(lab: Lab, left: View, places: readonly number[] = []
   const { harness, workload } = lab.history.executor;
   const number = lab.trace.number + 1;
   const view = new ReadLog(left, () => disk.site);
-  const disk: Disk = diskAfter(lab.trace.disk, number, view);
+  const disk: Disk = diskStartingAt(restartAfter(lab.history.failure.crash), number, view);
   const settings = {
     disk,
     number,

@@ -6,6 +6,7 @@ import {
   expectedOf,
   markOf,
   notesOf,
+  recipeOf,
   replayCommand,
   toldFindings,
   verdictOf,
@@ -56,7 +57,7 @@ function article(report: Report, finding: Finding, anchor: string): Html {
     const mark = markOf(isReached);
     return h`<li class="${isReached === true && 'reached'}" title="${name} ${finding.withLargerData?.includes(name) ? 'can do this with larger data' : MEANINGS[mark]}">${name} ${mark}</li>`;
   });
-  const replay = replayCommand(finding);
+  const [recipe, replay] = [recipeOf(finding), replayCommand(finding)];
   return h`
 <article id="${anchor}">
 <div class="top"><p>${report.scenario} · ${kind} · ${id}${accepted && ' · accepted by the baseline'}</p><ul class="profiles">${profiles}</ul></div>
@@ -67,7 +68,7 @@ ${processesIn(finding).length > 0 ? processLanes(finding) : timeline(finding)}
 <div class="state actual"><h3>${threw ? 'Actual' : 'Read'}</h3><p><code>${actual}</code></p></div>
 </div>
 ${terms(notesOf(report, finding))}
-<div class="fix"><h3>Fix</h3><p>${fix}</p>${replay && h`<p><code class="command">${replay}</code></p>`}</div>
+<div class="fix"><h3>Fix</h3><p>${fix}</p>${recipe && h`<p>Recipe: ${recipe}</p>`}${replay && h`<p><code class="command">${replay}</code></p>`}</div>
 <h3>The disk after the crash</h3>
 ${tree(finding)}
 <details><summary>Every call, with its place in the code</summary>${stepList(finding)}</details>

@@ -20,6 +20,7 @@ test('a finding, in full', async () => {
 
       By documentation: ntfs ✗  apfs ✗  (for a fix that works on Windows, use --fs ntfs)
       Fix: fsync the directory after the rename to s.json (settings.crash.mjs:10). With it, all N recoveries pass.
+      Recipe: "Replace a file", in node_modules/powercut/docs/recipes.md
       Replay: powercut replay .powercut/settings-lost.json
 
     ✗ settings: 1 finding

@@ -14,7 +14,7 @@ const CASES = {
     ['copy over the file', 'of data', { kill: 'empty', enospc: 'missing' }],
     ['backup, then writeFile', 'truncate of data', { kill: 'empty', power: 'zeros' }],
     ['write stream', 'truncate of data', { kill: 'empty' }],
-    ['unlink, then writeFile', 'of data', { kill: 'missing', power: 'zeros', enospc: 'empty' }],
+    ['unlink, then writeFile', 'of data', { kill: 'missing', power: 'zeros', enospc: 'missing' }],
     ['new file under its own name', 'create of one', { kill: 'empty', power: 'zeros', enospc: 'empty' }],
     ['rewrite on open', 'truncate of data', { kill: 'empty', enospc: 'empty' }],
     ['rewrite on close', 'truncate of data', { kill: 'empty', enospc: 'empty' }],

@@ -29,6 +29,7 @@ export function finding(changes: Partial<Finding> = {}): Finding {
     explanation: null,
     stack: [],
     fix: 'fsync the directory.',
+    recipe: null,
     flushes: [],
     replay: '.powercut/s-lost.json',
     ...changes,

@@ -142,6 +142,13 @@ test('states that JSON would merge stay apart', () => {
   expect(new Set(listed.map((outcome) => JSON.stringify(outcome))).size).toBe(states.length);
 });
 
+test('a recipe is pointed to, in every form', () => {
+  const fits = report([finding({ recipe: 'Append to a log' })]);
+  const forms = (one) => [reportText(one), markdown([{ report: one, seconds: 1 }]), htmlPage([one])];
+  for (const form of forms(fits)) expect(form).toMatch(/Recipe:.*Append to a log.*powercut\/docs\/recipes\.md/);
+  for (const form of forms(report([finding()]))) expect(form).not.toContain('Recipe');
+});
+
 test('each cause is told once, in every form', () => {
   const findings = [
     finding({ id: 'a', cause: 'c', summary: 'one' }),

@@ -1,0 +1,112 @@
+/** The causes that lie in a process's life and not in a torn step: how it ends, when it restarts, and what runs beside it. */
+import type { Actor } from '../../faults/disk/actors.ts';
+import type { Effect } from '../../faults/disk/effects.ts';
+import { isExit } from '../../faults/schedule.ts';
+import { reusesPid } from '../../histories/execute/losses.ts';
+import { isEffect, owedAt } from '../../histories/execute/trace.ts';
+import { scheduleOf } from '../../histories/execute/verdict.ts';
+import { find } from '../../histories/search/find.ts';
+import { neededModel } from '../../histories/shrink/shrink.ts';
+import { inodeOf, isData } from '../calls.ts';
+import { damaged, damageOf } from '../experiments/damage.ts';
+import { isChange, type Lab } from '../experiments/lab.ts';
+import { lingering } from '../experiments/plain-runs.ts';
+import { firstFailing } from '../experiments/turning-point.ts';
+import { watch } from '../experiments/watch.ts';
+import { stepAround } from '../step-spans.ts';
+import type { Window } from './bounds.ts';
+import { the, whereRead, type Explanation } from './explanation.ts';
+
+const BACKGROUND: readonly Actor['kind'][] = ['timer', 'close', 'hook', 'signal'];
+const MOST_REPAIRS_TRIED = 20;
+const STATES_IN_PLAIN_ORDER = 300;
+
+/** Recovery takes a stranger, or itself, for the process that died. */
+export async function pidReused(lab: Lab): Promise<Explanation | undefined> {
+  const { executor, failure } = lab.history;
+  if (!reusesPid(failure)) return undefined;
+  if (await executor.failureOf(scheduleOf(failure).map((boot) => ({ ...boot, pid: undefined })))) return undefined;
+  const passes = 'It passes unless the pid of the dead process is in use again, as in a container it always is.';
+  const left = lab.upTo(lab.stop);
+  const turn = (await lab.passesAt(lab.stop)) ? undefined : await firstFailing(lab, lab.stop, (it) => lab.passesAt(it));
+  const effect = turn?.event && isEffect(turn.event) ? turn.event : undefined;
+  if (!effect) return { pattern: 'pid reused', effect, text: passes };
+  const read = whereRead(await watch(lab, lab.diskOf(left)), effect);
+  return { pattern: 'pid reused', effect, text: `${passes} Recovery${read} goes by what ${the(lab, effect)} left.` };
+}
+
+/** The same disk is right if the restart comes at once. */
+export async function lateRestart(lab: Lab): Promise<Explanation | undefined> {
+  const { failure } = lab.history;
+  if (failure.crash.cut.downtime === undefined || failure.within) return undefined;
+  const left = damaged(lab.upTo(lab.stop), damageOf(lab, lab.stop));
+  const atOnce = { downtime: undefined };
+  if (await lab.failureIf(atOnce, left)) return undefined;
+  const passes = 'It passes if the restart comes within a minute.';
+  const { repairs } = await watch(lab, lab.diskOf(left));
+  for (const [made, effect] of repairs.slice(0, MOST_REPAIRS_TRIED).entries()) {
+    if (!(await lab.failureIf(atOnce, [...left, ...repairs.slice(0, made + 1)]))) continue;
+    const text = `${passes} After the longer wait, recovery makes ${the(lab, effect)}, and with that the data is wrong.`;
+    return { pattern: 'late restart', effect, text, remedy: 'keep what is old' };
+  }
+  return { pattern: 'late restart', effect: undefined, text: `${passes} So what the subject does goes by the clock.` };
+}
+
+/** The subject would have stored it, had the process lived longer. */
+export async function savePending(lab: Lab): Promise<Explanation | undefined> {
+  const { crash, kind, followUp } = lab.history.failure;
+  if (kind !== 'lost' || followUp || lab.trace.after || lab.trace.injected) return undefined;
+  const idle = await lingering(lab.history.executor, crash);
+  if (!idle || !(await lab.passesAt(lab.stop, idle.disk.log.effects.filter(isChange)))) return undefined;
+  const pending = idle.disk.log.effects.slice(idle.from).filter(isChange);
+  const effect = pending.find(isData) ?? pending[0];
+  if (!effect) return undefined;
+  const actor = idle.disk.actors?.at(idle.disk.log.effects.indexOf(effect));
+  const who = actor?.kind === 'timer' ? theActor(actor) : 'work that was still pending';
+  const passes = `It passes if the process lives on until ${who} has made ${the(lab, effect)}.`;
+  if (!isExit(crash.cut.crash)) return { pattern: 'acknowledged early', effect, text: passes };
+  const isOwedAfterKill = owedAt(crash).revocable.length === 0;
+  const text = `${passes} Ending drops that.${isOwedAfterKill ? ' A crash would lose it too, since it is acknowledged first.' : ''}`;
+  return { pattern: 'unsaved at exit', effect, text };
+}
+
+/** A call that is no operation's does harm, and its step ends without putting that right. */
+export async function harmInBackground(window: Window): Promise<Explanation | undefined> {
+  const { lab, opener, isOneStep, torn } = window;
+  const actor = lab.actorOf(opener);
+  if (!actor || !BACKGROUND.includes(actor.kind) || isOneStep || torn) return undefined;
+  const { start, end } = stepAround(lab.trace, window.point.effects);
+  // Work that met an error did not finish.
+  if (lab.effects.slice(start, end).some((it) => it.type === 'refusal')) return undefined;
+  const until = `All is right until ${theActor(actor)} makes ${the(lab, opener)}.`;
+  const isEmptied = opener.type === 'resize' ? opener.size === 0 : opener.call === 'create';
+  const isRefilled = lab.effects.slice(lab.effects.indexOf(opener)).some((it) => isWriteTo(it, opener));
+  if (actor.kind !== 'timer' && isEmptied && !isRefilled) {
+    const text = `${until} The process ends with nothing written there.`;
+    return { pattern: 'unsafe shutdown', effect: opener, text, remedy: 'finish before exit' };
+  }
+  const text = `${until} It finishes, and leaves the data wrong.`;
+  if (actor.kind !== 'timer') return { pattern: 'unsafe shutdown', effect: opener, text };
+  if (!(await needsOrder(lab))) return { pattern: 'unsafe cleanup', effect: opener, text, remedy: 'tidy with care' };
+  const alone = 'It passes if the timer runs only after the operations.';
+  return { pattern: 'race', effect: opener, text: `${text} ${alone}`, remedy: 'queue the timer' };
+}
+
+/** Whether the history left the plain order, and none that keeps to it fails so. */
+export async function needsOrder({ history, trace, budget }: Lab): Promise<boolean> {
+  if (!trace.schedule.turn?.some(Boolean)) return false;
+  const model = neededModel(history).with({ focus: { isPlainOrder: true } });
+  const plain = history.executor.with({ model: model.withCleanEnds(), sites: false });
+  const found = await find(plain, ({ kind }) => kind === history.failure.kind, STATES_IN_PLAIN_ORDER, budget);
+  return found.isComplete && !found.failure;
+}
+
+function isWriteTo(effect: Effect, other: Effect): boolean {
+  return effect.type === 'write' && effect.inode.id === inodeOf(other);
+}
+
+function theActor({ kind, name, site }: Actor): string {
+  if (kind === 'timer') return site ? `the timer set at ${site}` : 'a timer';
+  if (kind === 'signal') return `the ${name} handler`;
+  return kind === 'hook' ? `the ${name} hook` : `\`${kind}\``;
+}

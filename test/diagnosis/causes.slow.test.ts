@@ -1,0 +1,35 @@
+import { expect, test } from 'vitest';
+import { check } from '../../index.ts';
+import { subjects } from './subjects.ts';
+
+const REPLACE = 'Replace a file';
+
+// The subject, its pattern, what the cause and the fix must say, and the recipe.
+test.for([
+  ['a quit drops the debounced save', 'unsaved at exit', /timer set at .* Ending drops that\. no flush/, null],
+  ['a signal handler saves nothing', 'unsafe shutdown', /SIGTERM handler makes the rename to data/, null],
+  ['close empties the file', 'unsafe shutdown', /`close` makes the truncate .* nothing written there/, null],
+  ['a timer saves what it saw earlier', 'race', /timer set at .* rename to data .* take turns/, null],
+  ['a timer always saves the first value', 'unsafe cleanup', /Have the timer keep/, null],
+  ['two renames at once', 'wrong order', /Await the rename to [ab] /, null],
+  ['a lock goes by its pid', 'pid reused', /rename to lock/, null],
+  ['a later day clears the file', 'late restart', /longer wait, recovery makes the rename to data/, null],
+  ['staged on another device', 'overwrite in place', /EXDEV/, REPLACE],
+  ['a busy target is unlinked', 'unlink before rename', /wait and try the rename again/, REPLACE],
+  ['moved between folders', 'torn rename', /both mail and read\/mail/, null],
+  ['slots with no seal', 'no checksum', /can do without it/, null],
+  ['slots, starting over at each open', 'not restored', /restart between two operations is enough/, null],
+  ['pages written over', 'overwrite in place', /in a journal/, null],
+  ['tables found by listing', 'leftover file', /It passes if \d is removed/, null],
+  ['tables numbered by count', 'name reused', /After the restart, the truncate of \d/, null],
+  ['a log whose tail is overlooked only once', 'torn tail kept', /lands behind it/, 'Append to a log'],
+  ['recovery removes its journal first', 'wrong order', /second crash strikes .* unlink of journal/, null],
+  ['two files, each replaced', 'several steps', /swapped it does too/, 'Change several files together'],
+  ['an append is not flushed', 'missing flush', /fsync the file after the write/, 'Append to a log'],
+  ['nested folders are not flushed', 'missing flush', /fsync the directories \. and config after/, null],
+  ['one temporary name for two operations', 'race', /one temporary file, at the \w+ of \.tmp/, null],
+] as const)('%s: %s', async ([name, pattern, words, recipe]) => {
+  const { findings } = await check(subjects[name], { out: false, first: true, states: 3000 });
+  const told = findings.map((it) => [it.pattern, `${it.explanation} ${it.fix}`, it.recipe]);
+  expect(told[0]).toEqual([pattern, expect.stringMatching(words), recipe]);
+});
