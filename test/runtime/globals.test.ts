@@ -121,6 +121,17 @@ test.each([12, 70])('a change that is seen late, in %i boots, is a caveat and is
   expect([seen.at(-1), caveats, 'n' in Math]).toEqual([count < 64 ? 3 : 1, late, false]);
 });
 
+test('a wrapper on process that only a late boot leaves in place is undone', async () => {
+  const source = `exports.open = () => {
+    const { reallyExit } = process;
+    process.reallyExit = Object.assign((code) => reallyExit(code), { n: (reallyExit.n ?? 0) + 1 });
+    const { n } = process.reallyExit;
+    if (process.pid % 1000 < 6) process.reallyExit = reallyExit;
+    return n;
+  }`;
+  expect(await reboots(source)).toEqual(FORGOTTEN);
+});
+
 test.each([
   `try { fs.readFileSync(dir + '/absent') } catch { return Math.n = (Math.n ?? 0) + 1 }`,
   `return require('./late.cjs')`,

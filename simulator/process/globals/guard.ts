@@ -73,6 +73,9 @@ export class GlobalsGuard {
       },
       { globalThis, process, fs, console, performance },
     );
+    // Exit hooks such as signal-exit wrap its methods only while they work, so just a boot that ends then leaves a change.
+    const ofProcess = this.#heap.snapshots.get(process);
+    if (ofProcess) this.#touched.add(ofProcess);
     applyPolyfills();
   }
 
