@@ -20,6 +20,7 @@ jobs:
             slow-clients,
             gallery,
             recipes,
+            packages,
             native,
             native-slips,
             commands,
