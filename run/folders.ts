@@ -17,6 +17,8 @@ import type { Layout } from '../simulator/process/context.ts';
 
 export class Folders {
   readonly path: string;
+  /** As `$PWD` spells it, which may be through links. */
+  readonly pathInShell: string;
   readonly working: WorkingFolder;
   readonly binds: readonly Bind[];
   readonly layout: Layout;
@@ -28,6 +30,8 @@ export class Folders {
   constructor({ folder, out }: RunRequest, commands: readonly Command[], isCopied: boolean) {
     const path = withoutLinks(folder);
     this.path = path;
+    const { PWD = path } = process.env;
+    this.pathInShell = isAbsolute(PWD) && withoutLinks(PWD) === path ? PWD : path;
     const workingWithout = (shown: readonly string[]): WorkingFolder => {
       const covered = [...shown, ...(this.#home === path ? [] : [this.#home])];
       return new WorkingFolder(path, { hidden: [withoutLinks(out)], covered, followsLinksOut: !isCopied });
@@ -39,7 +43,7 @@ export class Folders {
     const refusal = this.refusalToCopyAll && this.working.refusalToCopy();
     if (refusal) throw refusal;
 
-    const bound = [...bindsAt(path, DIR_NAME), ...bindsAt(homedir(), HOME_NAME)];
+    const bound = [...bindsAt(this.pathInShell, DIR_NAME), ...bindsAt(homedir(), HOME_NAME)];
     const isCovered = (bind: Bind): boolean => innermost(bound, bind.path)?.folder === HOME_NAME;
     const installed = installationsIn(commands, isCopied).flatMap((it) => bindsAt(it, undefined));
     this.binds = [...bound, ...installed.filter(isCovered), ...shown.flatMap((it) => bindsAt(it, undefined))];

@@ -45,10 +45,9 @@ function boundPlaces({ path, binds }: Folders): Places {
 }
 
 /** The commands then work in the copies, by the copies' own paths. */
-function unboundPlaces({ path, refusalToCopyAll }: Folders, commands: readonly Command[]): Places {
+function unboundPlaces({ path, pathInShell, refusalToCopyAll }: Folders, commands: readonly Command[]): Places {
   if (refusalToCopyAll) throw refusalToCopyAll;
-  const { PWD = path } = process.env;
-  const named = [path, withoutLinks(PWD) === path ? PWD : path, homedir(), withoutLinks(homedir())];
+  const named = [path, pathInShell, homedir(), withoutLinks(homedir())];
   for (const command of commands) if (!command.script) refuseIfNaming(command, named);
   return { binds: [], cwd: undefined, home: undefined };
 }

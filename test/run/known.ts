@@ -70,6 +70,9 @@ const old = fs.existsSync('vault') && fs.readFileSync('vault');
 const text = old ? createDecipheriv('aes-128-ctr', key, old.subarray(0, 16)).update(old.subarray(16)) : '';
 const iv = randomBytes(16);
 const sealed = Buffer.concat([iv, createCipheriv('aes-128-ctr', key, iv).update(text + 'a secret of some length')]);`;
+const commits = (flush: string) => `for (const name of 'ab') { fs.mkdirSync(name); ${flush} console.log(name); }`;
+const ALL_THERE = `require('readline').createInterface(process.stdin).on('line', (name) => require('fs').statSync(name));`;
+const CHECKED = ['--check', 'node check.cjs'];
 const SETUP = ['--setup', 'node CLI'];
 
 export const SCRIPTS: KnownCommand[] = [
@@ -223,6 +226,8 @@ export const SCRIPTS: KnownCommand[] = [
     ['partial'],
     ['--faults', 'eio'],
   ),
+  script('--check', commits(''), ['lost'], CHECKED, { files: { 'check.cjs': ALL_THERE } }),
+  script('--check, flushed', commits(`flush('.');`), 'pass', CHECKED, { files: { 'check.cjs': ALL_THERE } }),
   script('spins', `${SAVES} for (;;);`, /spins/, ['--timeout', '1']),
   script('serves', `${SAVES} require('net').createServer().listen('\\0powercut-' + Math.random());`, /never ends/, [
     '--timeout',

@@ -36,6 +36,21 @@ describe.concurrent('powercut run', () => {
     context.expect((await folders.powercut('replay', replay, '--json')).report.replayed).toBe('reproduced');
   });
 
+  test('the working folder is reached by the link that $PWD holds', async (context) => {
+    needs(context, 'strace');
+    const code = `fs = require('fs'); fs.writeFileSync(process.argv[2], fs.readFileSync(process.argv[2]) + 'b');`;
+    const folders = scratch(context, { f: 'a\nb\n', 'cli.cjs': code }, 'ln -s work ../link');
+    folders.env.PWD = `${folders.root}/link`;
+    const file = `${folders.env.PWD}/f`;
+    for (const command of [
+      ['node', 'cli.cjs', file],
+      ['sort', '-ro', file, file],
+    ]) {
+      const { report, err } = await folders.run('--faults', 'kill', '--first', '--', ...command);
+      context.expect(report?.findings[0].actual, err).toMatch(/^f is empty/);
+    }
+  });
+
   test('with no user namespace, a command that names the working folder is refused', async (context) => {
     needs(context, 'strace');
     const folders = scratch(context, { f: 'a' }, 'mkdir ../bin; ln -s /bin/false ../bin/unshare');
