@@ -1,4 +1,5 @@
-// What the corrected twins share.
+// Correct ways to save, for the twins and for scenarios whose bug lies elsewhere.
+import { closeSync, fsyncSync, openSync, renameSync, writeFileSync } from 'node:fs';
 import { open, rename, writeFile } from 'node:fs/promises';
 import { basename, dirname, join } from 'node:path';
 
@@ -18,4 +19,17 @@ export async function replace(file, text) {
   await writeFile(temporary, text, { flush: true });
   await rename(temporary, file);
   await flush(dirname(file));
+}
+
+/** The same, for code that cannot wait. */
+export function replaceSync(file, text) {
+  const temporary = join(dirname(file), `.${basename(file)}.tmp`);
+  writeFileSync(temporary, Buffer.from(text), { flush: true });
+  renameSync(temporary, file);
+  const directory = openSync(dirname(file), 'r');
+  try {
+    fsyncSync(directory);
+  } finally {
+    closeSync(directory);
+  }
 }

@@ -5,21 +5,34 @@ import { builtIn } from '../../scenarios/built-ins.ts';
 import scenarios from '../../scenarios/classes/classes.ts';
 import { rowsOf } from './tables.ts';
 
-const rows = rowsOf('gallery.md', 'Built-in').map((row) => [row['Built-in'].replace('classes/', ''), row]);
+const names = rowsOf('gallery.md', 'Built-in').map((row) => row['Built-in'].replace('classes/', ''));
+/** The kind and the pattern of each one's finding. */
+const FINDINGS = {
+  power: ['lost', 'missing flush'],
+  kill: ['unrecoverable', 'leftover file'],
+  enospc: ['unrecoverable', 'short write ignored'],
+  eio: ['unrecoverable', 'fsync retried'],
+  'lost-flush': ['partial', 'no checksum'],
+  corrupt: ['partial', 'no checksum'],
+  depth: ['lost', 'unflushed state trusted'],
+  idempotent: ['duplicated', 'applied twice'],
+  concurrency: ['lost', 'missing flush'],
+  'follow-up': ['lost', 'torn tail kept'],
+};
 const run = (scenario, options = {}) => check(scenario, { out: false, budget: 100, ...options });
 const verdictOf = async (scenario, options) => (await run(scenario, options)).verdict;
 
 test('the table lists every built-in bug', () => {
-  expect(rows.flatMap(([name]) => [name, `${name}-fixed`])).toEqual(Object.keys(scenarios));
+  expect(names.flatMap((name) => [name, `${name}-fixed`])).toEqual(Object.keys(scenarios));
 });
 
-test.for(rows)('%s gives the one finding in the table', async ([name, row]) => {
+test.for(names)('%s gives one finding, of its pattern', async (name) => {
   const { findings } = await run(builtIn(`classes/${name}`));
-  expect(findings.map(({ kind, pattern }) => [kind, pattern])).toEqual([[row.Finding, row.Pattern]]);
+  expect(findings.map(({ kind, pattern }) => [kind, pattern])).toEqual([FINDINGS[name]]);
   expect(Object.values(findings[0].profiles)).toContain(true);
 });
 
-test.for(rows)('the twin of %s passes every class', async ([name]) => {
+test.for(names)('the twin of %s passes every class', async (name) => {
   const twin = scenarios[`${name}-fixed`];
   const reports = [await run(twin), await run(twin, { faults: FAULT_CLASSES, depth: 1, fs: 'btrfs' })];
   expect(reports.map(({ findings }) => findings)).toEqual([[], []]);

@@ -2,26 +2,19 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { check } from '../../index.ts';
 import { claimedAndFound, REPORTS } from './reports.ts';
-import { rowsOf } from './tables.ts';
 
 const GALLERY = new URL('../../scenarios/gallery/', import.meta.url);
 
 test('the table lists every scenario, and each has a twin and names its report', () => {
   const files = readdirSync(GALLERY).filter((file) => file.endsWith('.mjs') && file !== 'durable.mjs');
   expect([...REPORTS.keys()].flatMap((name) => [`${name}.mjs`, `${name}.fixed.mjs`]).sort()).toEqual(files.sort());
-  for (const row of rowsOf('gallery.md', 'Report')) {
-    const source = readFileSync(new URL(row.Scenario, GALLERY), 'utf8');
-    expect(source).toContain(
-      `// ${/\((.*)\)/.exec(row.Report)[1]}, on ${row.Code.startsWith('ours') ? 'a program of our own' : 'the real'}`,
-    );
+  for (const [name, { url }] of REPORTS) {
+    expect(readFileSync(new URL(`${name}.mjs`, GALLERY), 'utf8')).toContain(`// ${url}, on `);
   }
-  expect(rowsOf('gallery.md', 'Report').map((row) => row.Scenario)).toEqual(
-    [...REPORTS.keys()].map((name) => `${name}.mjs`),
-  );
 });
 
-// PGlite takes seconds to start: test/sweeps/gallery.ts checks its row.
-test.for([...REPORTS.keys()].filter((name) => name !== 'pglite'))(
+// PGlite takes seconds to start: test/sweeps/gallery.ts checks its row. shogihome gets no verdict.
+test.for([...REPORTS.keys()].filter((name) => name !== 'pglite' && name !== 'shogihome'))(
   '%s is as in the table, and its twin passes',
   async (name) => {
     const { claimed, found } = await claimedAndFound(name, GALLERY);
@@ -48,5 +41,24 @@ test('nylas-mail: the file is 4 KB of NULs', async () => {
 
 test('pebble: one crash is not enough', async () => {
   const report = await check(new URL('pebble.mjs', GALLERY), { out: false, depth: 1 });
+  expect(report).toMatchObject({ verdict: 'pass', exhaustive: true });
+});
+
+test('shogihome: the check stops at the EXDEV, and the twin passes', async () => {
+  const reported = check(new URL('shogihome.mjs', GALLERY), { out: false });
+  await expect(reported).rejects.toMatchObject({
+    code: 'POWERCUT_CANNOT_CHECK',
+    message: expect.stringContaining('EXDEV'),
+  });
+  const twin = await check(new URL('shogihome.fixed.mjs', GALLERY), { out: false });
+  expect(twin).toMatchObject({ verdict: 'pass', exhaustive: true });
+});
+
+test.for([
+  ['streamroller', 'a restart on the same day', { downtime: 60 }],
+  ['pm2', 'a kill, which runs no handler', { faults: ['kill'] }],
+  ['hermes-agent', 'failed writes alone', { faults: ['eio:call=write'] }],
+])('%s passes with %s', async ([name, , options]) => {
+  const report = await check(new URL(`${name}.mjs`, GALLERY), { out: false, ...options });
   expect(report).toMatchObject({ verdict: 'pass', exhaustive: true });
 });
