@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { check } from '../../index.ts';
+import { check, type Options } from '../../index.ts';
 import { claimedAndFound, REPORTS } from './reports.ts';
 
 const GALLERY = new URL('../../scenarios/gallery/', import.meta.url);
@@ -54,7 +54,7 @@ test('shogihome: the check stops at the EXDEV, and the twin passes', async () =>
   expect(twin).toMatchObject({ verdict: 'pass', exhaustive: true });
 });
 
-test.for([
+test.for<[string, string, Options]>([
   ['streamroller', 'a restart on the same day', { downtime: 60 }],
   ['pm2', 'a kill, which runs no handler', { faults: ['kill'] }],
   ['hermes-agent', 'failed writes alone', { faults: ['eio:call=write'] }],
