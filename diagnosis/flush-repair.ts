@@ -2,6 +2,7 @@
  * Finds the fewest flushes that remove a finding, by experiment. It inserts a flush for something that the history lost,
  * searches again, and goes on with whatever still fails. What comes out is proven by that last search.
  */
+import { present } from '../base/invariant.ts';
 import { isSubset } from '../base/lists.ts';
 import { nameOf, type Effect } from '../faults/disk/effects.ts';
 import type { Flush } from '../formats/report.ts';
@@ -22,7 +23,9 @@ import { alikeModel } from './experiments/alike.ts';
 import { stepOf } from './timeline.ts';
 
 const MOST_INSERTIONS = 6;
-const STATES_IN_PROOF = 3000;
+/** A proof that cannot be complete ends at the first of these numbers of states that takes so many recoveries. */
+const STATES_IN_PROOF = [600, 3000];
+const ENOUGH_RECOVERIES = 300;
 
 export interface Repair extends Pick<Found, 'isComplete' | 'sawOthers'> {
   readonly flushes: readonly Flush[];
@@ -172,12 +175,24 @@ class Prover {
       cache: new RecoveryCache(),
       patch,
     });
-    const found = await find(executor, this.#needsCulprit(), STATES_IN_PROOF, budget);
-    const { failure, isComplete, coverage } = found;
+    const found = await this.#search(executor, budget);
+    const { failure } = found;
     const rival = failure && (await this.#rivalIn({ executor, failure }));
-    if (!rival) return { ...found, insertions, holds: !failure && (isComplete || coverage.states >= STATES_IN_PROOF) };
+    if (!rival) return { ...found, insertions };
     this.#rivals.push(rival);
     return this.#proveOn(unpatched, insertions, budget);
+  }
+
+  async #search(executor: Executor, budget: Budget): Promise<Omit<Proof, 'insertions'>> {
+    for (let stage = 0; ; stage++) {
+      const states = present(STATES_IN_PROOF[stage], 'the last stage ends the proof');
+      const fresh = executor.with({ cache: new RecoveryCache() });
+      const found = await find(fresh, this.#needsCulprit(), states, budget);
+      const { failure, isComplete, coverage } = found;
+      const holds = !failure && (isComplete || coverage.states >= states);
+      const isLast = stage === STATES_IN_PROOF.length - 1 || coverage.recoveries >= ENOUGH_RECOVERIES;
+      if (!holds || isComplete || isLast) return { ...found, holds };
+    }
   }
 
   #needsCulprit(): (failure: Failure) => boolean {

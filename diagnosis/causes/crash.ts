@@ -77,6 +77,11 @@ async function unflushed(lab: Lab, point: Point, damage: Damage, dependent?: Eff
     break;
   }
   if (!effect) return undefined;
+  // Where the same bytes were written again, as by a recovery, it is that call which lacks the flush.
+  const first = effect;
+  const isRewrite = (it: Effect): boolean =>
+    it.type === 'write' && first.type === 'write' && isSameLoss(it, first) && it.offset === first.offset;
+  effect = made.findLast((it) => it !== dependent && isRewrite(it)) ?? first;
 
   const at = lab.effects.indexOf(effect);
   // A flush could come only after the call, so it is no cure if a kill there does harm already.

@@ -3,7 +3,7 @@
  * the operation failed too, and stopping the process at the call, and again at the operation's end, tells whether the
  * harm came before the error, from the code that handles it, or from what ran next.
  */
-import type { Effect } from '../../faults/disk/effects.ts';
+import { nameOf, type Effect } from '../../faults/disk/effects.ts';
 import { isEffect, owedAfter, type Trace } from '../../histories/execute/trace.ts';
 import { inodeOf, isAppend, isRemoval, isSameCall, stackOf } from '../calls.ts';
 import { damaged, damageOf } from '../experiments/damage.ts';
@@ -85,6 +85,8 @@ function outcomeAfter(trace: Trace, at: number): Trouble['outcome'] {
 
 /** Whether the step carried on along its usual way, or did no more than tidy up and then return. */
 function wentOn({ struck, after, outcome }: Trouble, usual: readonly Effect[]): boolean {
+  // What it writes after a failed read rests on data that it does not have.
+  if (outcome === 'returned' && READS.includes(struck.call)) return true;
   const work = after.filter((it) => isChange(it) && !isRemoval(it));
   const isUsual = (effect: Effect): boolean => usual.some((it) => isSameCall(it, effect));
   if (outcome === 'returned')
@@ -186,13 +188,20 @@ async function afterTheError(lab: Lab, trouble: Trouble): Promise<Explanation | 
   if (event?.type === 'acknowledged' && outcome !== 'failed' && turn.point.effects > at)
     return errorIgnored(lab, trouble);
 
-  const isCleanup = event && isEffect(event) && outcome === 'failed' && turn.point.effects > at + 1;
-  if (isCleanup && (isRemoval(event) || event.type === 'resize') && place < (end?.place ?? Infinity)) {
+  const step = stepAround(lab.trace, at + 1);
+  const isHandler = turn.point.effects > at + 1 && turn.point.effects <= step.end;
+  if (!event || !isEffect(event) || !isHandler) return explainTurn(lab, turn);
+  const later = lab.effects.slice(turn.point.effects, step.end).filter((it) => nameOf(it) === event.path);
+  const isRewritten = later.some(({ call }) => call === 'write');
+  if (outcome === 'failed' && (isRemoval(event) || event.type === 'resize') && !isRewritten) {
     const text = `${fails}. A crash there would do no harm. The harm comes with ${the(lab, event)}, which follows the error.`;
-    const makesRoom = struck.call === 'rename' && isRemoval(event) && event.path === struck.path;
+    const makesRoom = isRemoval(event) && later.some(({ call }) => call === 'rename');
     return { pattern: makesRoom ? 'unlink before rename' : 'unsafe cleanup', effect: event, text };
   }
-  return explainTurn(lab, turn);
+  const explanation = await explainTurn(lab, turn);
+  if (explanation?.pattern !== 'overwrite in place' || explanation.remedy) return explanation;
+  const text = `${fails}, and the subject then writes ${event.path} itself. ${explanation.text}`;
+  return { ...explanation, text, remedy: 'no fallback' };
 }
 
 function usedAfterFailure(lab: Lab, { struck }: Trouble, end: Point, stop: Point): Explanation {

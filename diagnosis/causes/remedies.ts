@@ -90,6 +90,8 @@ const PARTICULAR = {
     'Link the new name and flush its directory, and only then unlink the old one. Have recovery remove the old name when it finds both.',
   'pass over a torn page':
     'Give what is written a checksum over all its bytes, and have recovery pass over it when that does not match.',
+  'no fallback':
+    'When the safe way fails, let the operation fail. What made it fail, such as a full disk, is likely to strike this write too.',
   'build it beside':
     'A rename cannot cross devices: it fails with EXDEV. Build the new file in the folder of the old one, fsync it, and rename it there.',
   'keep what is old':

@@ -2,15 +2,16 @@
 import { nameOf, type Effect, type NameEffect, type WriteEffect } from '../../faults/disk/effects.ts';
 import { isStepFailure } from '../../model/observation.ts';
 import { inodeOf, isAppend, isRemoval, isSameCall, removalOf } from '../calls.ts';
+import type { Lab } from '../experiments/lab.ts';
 import { wholeRun } from '../experiments/plain-runs.ts';
-import { watch } from '../experiments/watch.ts';
+import { watch, type Watched } from '../experiments/watch.ts';
 import { isLogIn } from '../file-roles.ts';
 import { stepAround } from '../step-spans.ts';
 import { the, whereRead, type Explanation } from './explanation.ts';
 import type { Window } from './bounds.ts';
 
 const SECTOR = 512;
-const MOST_POINTS_TRIED = 40;
+const MOST_POINTS_TRIED = 12;
 
 /** The step has made a file, and recovery is right without it. */
 export async function newFile(window: Window): Promise<Explanation | undefined> {
@@ -30,11 +31,8 @@ export async function newFile(window: Window): Promise<Explanation | undefined> 
   if (isTemporary && isUnfinished && (await isJournal(window, birth))) return tornJournal(window);
   if (!isTemporary && isUnfinished && isLogIn(await wholeRun(lab.history.executor), path)) return tornEnd(window);
 
-  const usual = await watch(lab, lab.diskOf([...left, removalOf(birth)]));
   const isOwnRemoval = (it: Effect): boolean => isRemoval(it) && inodeOf(it) === birth.inode.id;
-  const use = recovery.repairs.find(
-    (it) => !isOwnRemoval(it) && !usual.repairs.some((other) => isSameCall(it, other) && it.path === other.path),
-  );
+  const use = (await repairsOwedTo(lab, birth, left, recovery)).find((it) => !isOwnRemoval(it));
   const meeting = failure.followUp
     ? 'That stays, and is in the way of the next operation.'
     : use
@@ -111,7 +109,9 @@ async function reactionTo(window: Window): Promise<Pick<Explanation, 'text' | 'r
   const last = opener.bytes.findLastIndex((byte, at) => byte !== torn.bytes[at]);
   const isPartlyChecked = await noticesDamageBeside(window, opener, first, last);
   const noticed = isPartlyChecked ? ' Damage to another part of the write is noticed.' : '';
-  const where = `The length is right, but bytes ${first} to ${last} of the write never arrived.`;
+  const bytes =
+    first === last ? `byte ${opener.offset + first}` : `bytes ${opener.offset + first} to ${opener.offset + last}`;
+  const where = `The length is right, but ${bytes} of the file never arrived.`;
   return { text: `${text} ${where}${noticed}`, remedy: isPartlyChecked ? 'check every byte' : undefined };
 }
 
@@ -126,15 +126,29 @@ async function noticesDamageBeside(window: Window, write: WriteEffect, first: nu
   return lab.passesAt(point, left.with(-1, { ...write, bytes }));
 }
 
-/** Whether some later crash in the step is repaired from this file. */
+/** Whether, once the file is whole, recovery rightly repairs others from it. */
 async function isJournal({ lab, point }: Window, birth: NameEffect): Promise<boolean> {
   for (const later of lab.points.slice(point.place, point.place + MOST_POINTS_TRIED)) {
-    const made = lab.upTo(later);
     const isGone = lab.between(point, later).some((it) => it.type === 'name' && it.removed && it.path === birth.path);
     if (isGone) return false;
-    if ((await lab.passesAt(later, [...made, removalOf(birth)])) || !(await lab.passesAt(later))) continue;
-    const { repairs } = await watch(lab, lab.diskOf(made));
-    return repairs.some((it) => !isRemoval(it) && inodeOf(it) !== birth.inode.id);
+    if (!(await lab.passesAt(later))) continue;
+    const made = lab.upTo(later);
+    const repairs = await repairsOwedTo(lab, birth, made, await watch(lab, lab.diskOf(made)));
+    if (repairs.some((it) => !isRemoval(it) && inodeOf(it) !== birth.inode.id)) return true;
   }
   return false;
+}
+
+/** What a recovery does only because the file is there. */
+async function repairsOwedTo(
+  lab: Lab,
+  birth: NameEffect,
+  left: readonly Effect[],
+  recovery: Watched,
+): Promise<Effect[]> {
+  if (recovery.repairs.length === 0) return [];
+  const usual = await watch(lab, lab.diskOf([...left, removalOf(birth)]));
+  return recovery.repairs.filter(
+    (it) => !usual.repairs.some((other) => isSameCall(it, other) && it.path === other.path),
+  );
 }

@@ -165,6 +165,28 @@ export const subjects = {
       app.value += letter;
     },
   }),
+  'defaults are saved after a failed read': letters({
+    faults: ['eio'],
+    open({ dir }) {
+      try {
+        return letters().open({ dir });
+      } catch {
+        replace(dir, 'data', '');
+        return { dir, value: '' };
+      }
+    },
+  }),
+  'in place, if the safe way fails': letters({
+    faults: ['enospc'],
+    apply(app, letter) {
+      try {
+        replace(app.dir, 'data', app.value + letter);
+      } catch {
+        save(`${app.dir}/data`, app.value + letter);
+      }
+      app.value += letter;
+    },
+  }),
   'moved between folders': {
     faults: ['power'],
     promise: 'atomic',
@@ -205,6 +227,18 @@ export const subjects = {
       return letters().open({ dir });
     },
     apply: (app, letter) => replace(app.dir, 'journal', (app.value += letter)),
+  }),
+  'a journal is used unfinished': letters({
+    open({ dir }) {
+      if (fs.existsSync(`${dir}/journal`)) replace(dir, 'data', text(`${dir}/journal`));
+      fs.rmSync(`${dir}/journal`, { force: true });
+      return letters().open({ dir });
+    },
+    apply(app, letter) {
+      save(`${app.dir}/journal`, (app.value += letter));
+      replace(app.dir, 'data', app.value);
+      fs.unlinkSync(`${app.dir}/journal`);
+    },
   }),
   'two files, each replaced': letters({
     setup: ({ dir }) => [save(`${dir}/data`, 'o'), save(`${dir}/copy`, 'o')],
