@@ -133,8 +133,10 @@ class Search {
     const starts = [started(design, tree, []), ...misread(design, tree, next)];
     return [...statesFrom(design, starts, { faults: ['eio'], isPlain: true })].every((state) => {
       if (state.phase !== 'gone') return true;
-      const isConfirmed = !has(state.possible, loaded(design, tree));
-      const sets = [...allowedAfterExit(design, state), ...(isConfirmed ? [] : allowed)];
+      // Reading acknowledges nothing. While the operation can be taken back, so can all that the first end left open.
+      const own = allowedAfterExit(design, state);
+      const earlier = allowed.flatMap((items) => [items, next.reduce(after, items)]);
+      const sets = has(own, loaded(design, tree)) ? [...own, ...earlier] : own;
       return treesOf(state.disk, false).every((left) =>
         this.#recovers({ ...state, disk: diskOf(left) }, false, sets, false),
       );
