@@ -10,13 +10,15 @@ import type { Inode } from '../../faults/disk/view.ts';
 import type { Harness } from '../execute/harness.ts';
 import { lossesOf, reusesPid, type Loss } from '../execute/losses.ts';
 import { crashesUpTo, killsBefore } from '../execute/trace.ts';
-import { injectedIn, type Failure } from '../execute/verdict.ts';
+import { injectedIn, scheduleOf, type Failure } from '../execute/verdict.ts';
 
 export interface Signature {
   /** What the history lost, and which call failed, sorted. Finding ids hash these words, so they may never change. */
   readonly causes: readonly string[];
   /** If a crash lost nothing: the last file that was touched before it. That is no part of what the history needed. */
   readonly stoppedAt?: string | undefined;
+  /** Set if a signal came, or calls and timers left the plain order. Such a history stands for none that needs neither. */
+  readonly isReordered?: true;
 }
 
 export function signatureOf(harness: Harness, failure: Failure): Signature {
@@ -31,7 +33,11 @@ export function signatureOf(harness: Harness, failure: Failure): Signature {
   const injected = injectedIn(failure);
   if (reusesPid(failure)) causes.push('reused pid');
   if (injected) causes.push(`${injected.fault} on ${injected.call} of ${shapes.of(injected.path)}`);
-  return { causes: [...new Set(causes)].sort(), stoppedAt };
+  return { causes: [...new Set(causes)].sort(), stoppedAt, ...(isReordered(failure) && { isReordered: true }) };
+}
+
+export function isReordered(failure: Failure): boolean {
+  return scheduleOf(failure).some(({ turn, signal }) => turn ?? signal);
 }
 
 export function causeOfLoss({ shapes }: Harness, { effect }: Pick<Loss, 'effect'>): string {
@@ -39,12 +45,13 @@ export function causeOfLoss({ shapes }: Harness, { effect }: Pick<Loss, 'effect'
   return `data of ${shapes.of(effect.path)}`;
 }
 
-export function lengthOf({ causes, stoppedAt }: Signature): number {
-  return causes.length + (stoppedAt === undefined ? 0 : 1);
+export function lengthOf(signature: Signature): number {
+  return signature.causes.length + Number(signature.stoppedAt !== undefined) + Number(signature.isReordered ?? false);
 }
 
 /** Whether all that went wrong in one history went wrong in the other too. */
 export function isWithin(part: Signature, whole: Signature): boolean {
+  if (part.isReordered && !whole.isReordered) return false;
   return isSubset(part.causes, whole.causes) && (part.stoppedAt === undefined || part.stoppedAt === whole.stoppedAt);
 }
 

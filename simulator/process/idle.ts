@@ -3,7 +3,7 @@
  * signal arrive, and the next operation may begin in the middle of any of that. In the plain order it begins at once.
  */
 import { runReady } from './drive.ts';
-import type { Scheduler } from './scheduler.ts';
+import { STEP_MILLISECONDS, type Scheduler } from './scheduler.ts';
 import type { Timeout } from './timer.ts';
 import type { VirtualProcess } from './virtual-process.ts';
 
@@ -12,6 +12,8 @@ const DAY = 86_400_000;
 const FEW_TIMERS = 8;
 /** On the way to a later timer, a line's timers fire this often. Then they are late, as after a suspend. */
 const FIRINGS_ON_THE_WAY = 3;
+
+const NEARLY_DUE = STEP_MILLISECONDS / 2;
 
 export type Idle = () => Promise<void>;
 
@@ -25,7 +27,11 @@ export function chooseIdle(process: VirtualProcess, mayHaveMicrotasks: boolean):
     loop.runNext(signal);
     return () => runReady(process);
   }
-  const idles: Idle[] = timersToAwait(process).map((timer) => () => awaitTimers(process, scheduler, timer));
+  const timers = timersToAwait(process);
+  const idles: Idle[] = timers.map((timer) => () => awaitTimers(process, scheduler, timer));
+  // Only a timer that is nearly due can fire in the middle of what comes next.
+  for (const timer of timers.filter(({ due }) => due - process.clock.elapsed >= STEP_MILLISECONDS))
+    idles.push(() => passTime(process, timer.due - NEARLY_DUE, timer));
   if ((mayHaveMicrotasks || loop.hasReadyWork) && scheduler.mayDeviate())
     idles.unshift(() => runSome(process, scheduler));
   return idles[scheduler.choose(idles.length + 1) - 1];

@@ -13,7 +13,7 @@ import { conflict, SleepSet, type Request } from './sleep-set.ts';
 import type { LoopTask, Timeout } from './timer.ts';
 
 /** The calls of one step take less than this in all, so only a timer that is due within it can come between them. */
-const STEP_MILLISECONDS = 1000;
+export const STEP_MILLISECONDS = 1000;
 /** An interval could come between any two calls. After a few times, it has nothing new to show. */
 const EARLY_FIRINGS_PER_STEP = 2;
 const MOST_CHOICES_PER_STEP = 512;

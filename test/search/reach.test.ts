@@ -1,4 +1,5 @@
 // What a default check reaches: second crashes, and the rare path of a long workload.
+import assert from 'node:assert';
 import fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { check, outcomes } from '../../index.ts';
@@ -28,6 +29,27 @@ describe('second crashes', () => {
     expect(triedSecondCrashes).toBe(true);
     expect(rest).toEqual(await check(register(), { ...crashes, depth: 1 }));
   });
+});
+
+test('a race that needs no fault does not hide what a kill does in the plain order', async () => {
+  const subject = {
+    ...register(),
+    open({ dir }) {
+      let isSaving = false;
+      setInterval(() => assert(!isSaving), 60_000).unref();
+      return { dir, saving: (now) => (isSaving = now) };
+    },
+    operations: ['second'],
+    async apply({ dir, saving }, value) {
+      saving(true);
+      await fs.promises.stat(dir);
+      saving(false);
+      fs.writeFileSync(`${dir}/value`, JSON.stringify(value));
+    },
+    read: ({ dir }) => register().read(dir),
+  };
+  const { findings } = await check(subject, { ...quiet, faults: ['kill'], depth: 1 });
+  expect(findings.map(({ kind, fault }) => `${kind} ${fault}`)).toEqual(['unrecoverable kill', 'unrecoverable none']);
 });
 
 describe('a long workload', () => {
