@@ -1,4 +1,5 @@
 /** Applies a batch of operations, at most `concurrency` at a time. Whenever none is running, the process may idle. */
+import { isPromise } from 'node:util/types';
 import type { Awaitable, Batch, StepResult } from '../../faults/machine.ts';
 import { bootTime } from './clock.ts';
 import { drive } from './drive.ts';
@@ -91,7 +92,7 @@ export class BatchRun {
     const body = (): unknown => this.#apply(operation);
     const resources = resourcesMade();
     const started = enter(process, this.#batch.concurrency > 1 ? () => operationStorage.run(identity, body) : body);
-    const isAsynchronous = started instanceof Promise;
+    const isAsynchronous = isPromise(started);
     this.#mayHaveMicrotasks = !isAsynchronous && resourcesMade() !== resources;
     if (!isAsynchronous) {
       process.endStep(actor);

@@ -63,7 +63,7 @@ export function runStep(
 ): Awaitable<StepResult> {
   const actor = process.beginStep({ number: process.number, step, stream: undefined }, STEPS[step]);
   const started = enter(process, body);
-  if (!(started instanceof Promise)) {
+  if (!isPromise(started)) {
     process.endStep(actor);
     return conclude(process, started);
   }
