@@ -18,6 +18,8 @@ export interface Focus {
   readonly laterOperations?: number;
   /** Whether no signal comes, and only the calls of overlapping operations change their order. */
   readonly isPlainOrder?: boolean;
+  /** Whether a first boot departs from the plain one only by an I/O fault or a signal. */
+  readonly hasOnlyFaults?: boolean;
 }
 
 export interface FaultSettings {

@@ -28,7 +28,7 @@ export interface SearchLimits {
   readonly states?: number | undefined;
   /** Counts only if neither of those is given. */
   readonly recoveries?: number | undefined;
-  /** In place of all those: stop once this class has struck. */
+  /** In place of all those: stop once this class has struck, or plainly will not. */
   readonly until?: FaultClass | undefined;
   /** Whether to stop at the first failure. */
   readonly first?: boolean | undefined;
@@ -180,7 +180,7 @@ export class Budget {
     const { states, recoveries, injected } = this.coverage;
     const { signal, first, until, isRandom } = this.#limits;
     if (signal?.aborted) return 'interrupt';
-    if (until) return injected[until] ? 'states' : undefined;
+    if (until) return injected[until] || states + this.#idleBoots >= LEAST_IDLE_BOOTS ? 'states' : undefined;
     if (this.#hasVerdict && first) return 'findings';
     if (this.#limits.isOptional && this.#limits.isFailingElsewhere?.()) return 'findings';
     if (states + this.#voidDraws / VOID_DRAWS_PER_STATE >= this.#lastState) return isRandom ? 'random' : 'states';

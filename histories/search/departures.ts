@@ -89,7 +89,7 @@ export class Departures implements FirstBoots {
     const rank = [departures.length, ...departures.flatMap(({ place, pick }) => [place, pick])];
 
     const plain = branch ? undefined : await withStacks(this.#executor, { path: this.#plain, trace });
-    const left = plain ? this.#firstDepartures(plain).values() : departuresAfter(path, departures.at(-1));
+    const left = plain ? this.#firstDepartures(plain).values() : this.#departuresAfter(path, departures.at(-1));
     if (path.until === Infinity) {
       this.#choicesKept += path.picks.length + CHOICES_PER_PATH;
       (this.#queues[2 * departures.length + Number(cuts.length === 0)] ??= []).push({ ...run, left });
@@ -108,7 +108,7 @@ export class Departures implements FirstBoots {
     for (const place of topics.keys()) latestCall.push(calls.get(place) ?? latestCall.at(-1));
     const lookOf = ({ place, pick }: Departure): string =>
       `${topics[place]} ${arities[place]} ${Math.min(pick, MOST_UNLIKE_PICKS)} ${latestCall[place]?.look}`;
-    const whole = unlikeFirst([...departuresAfter(this.#plain)], lookOf, this.#random);
+    const whole = unlikeFirst([...this.#departuresAfter(this.#plain)], lookOf, this.#random);
     const { ids } = this.#executor.workload;
     const reach = OPERATIONS_IN_TRIAL + (this.#executor.harness.scenario.concurrency ?? 1);
     const trials = whole.slice(0, ids.length > LONG_WORKLOAD ? new Set(whole.map(lookOf)).size : 0).flatMap((it) => {
@@ -162,11 +162,13 @@ export class Departures implements FirstBoots {
       };
     }
   }
-}
 
-/** The nearest first: what goes wrong after a departure mostly does so at once. */
-function* departuresAfter({ arities }: ChoicePath, last?: Departure): Generator<Departure, void> {
-  for (let place = (last?.place ?? -1) + 1; place < arities.length; place++) {
-    for (let pick = 1; pick < (arities[place] ?? 0); pick++) yield { place, pick };
+  /** The nearest first: what goes wrong after a departure mostly does so at once. */
+  *#departuresAfter({ arities, topics }: ChoicePath, last?: Departure): Generator<Departure, void> {
+    const { hasOnlyFaults } = this.#executor.model.focus;
+    for (let place = (last?.place ?? -1) + 1; place < arities.length; place++) {
+      if (hasOnlyFaults && topics[place] !== 'fault' && topics[place] !== 'signal') continue;
+      for (let pick = 1; pick < (arities[place] ?? 0); pick++) yield { place, pick };
+    }
   }
 }

@@ -17,7 +17,8 @@ export async function giveEachFaultATurn(harness: Harness, plan: SearchPlan, sea
   const turns: Searched[] = [];
   const inapplicable: FaultClass[] = [];
   for (const fault of plan.model.classes.filter((it) => !injected[it])) {
-    const model = plan.model.with({ faults: plan.model.faults.filter((aim) => aim.fault === fault) });
+    const faults = plan.model.faults.filter((aim) => aim.fault === fault);
+    const model = plan.model.with({ faults, focus: { hasOnlyFaults: true } });
     const limits = { until: fault, signal: plan.limits.signal };
     const turn = await search(harness, {
       ...plan,

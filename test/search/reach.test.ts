@@ -52,6 +52,18 @@ test('a race that needs no fault does not hide what a kill does in the plain ord
   expect(findings.map(({ kind, fault }) => `${kind} ${fault}`)).toEqual(['unrecoverable kill', 'unrecoverable none']);
 });
 
+test('a class that cannot strike does not keep a search of endless orders going', async () => {
+  const subject = {
+    ...register(),
+    operations: ['a', 'b', 'c', 'd', 'e', 'f'],
+    concurrency: 6,
+    apply: (dir, name) => fs.promises.writeFile(`${dir}/${name}`, name, { flush: true }),
+  };
+  const report = await check(subject, { ...quiet, faults: ['kill', 'term'], depth: 1, recoveries: 1 });
+  expect(report).toMatchObject({ verdict: 'pass', exhaustive: false });
+  expect(report.states).toBeLessThan(10);
+});
+
 describe('a long workload', () => {
   /** Operation 150 saves in its own way. */
   const long = (rare: (dir: string, text: string) => void, count = 200) => ({
