@@ -7,6 +7,8 @@ export const LANES: Room = { whole: 80, most: 80, first: 30, last: 30, around: 1
 
 const WIDEST_COLUMN = 48;
 const GAP = 3;
+/** A whole one in a temporary name would push the columns apart. */
+const UUID = /([\da-f]{8})(?:-[\da-f]{4}){3}-[\da-f]{12}/g;
 
 /** The processes that take part, counted from 1. None if the history has only one. */
 export function processesIn({ history }: Finding): number[] {
@@ -19,7 +21,8 @@ export function laneLines(finding: Finding, paint: (style: 'dim' | 'red' | 'gree
   const textOf = (row: Row): string => {
     if (row.type === 'crash' || row.type === 'killed') return `── ${row.text} ──`;
     if (row.type !== 'call') return row.text;
-    return `  ${row.call.padEnd(callWidth)}  ${objectOf(row)}${isMishap(row.fate) ? `  ${row.fate.toUpperCase()}` : ''}`;
+    const object = objectOf(row).replaceAll(UUID, '$1…');
+    return `  ${row.call.padEnd(callWidth)}  ${object}${isMishap(row.fate) ? `  ${row.fate.toUpperCase()}` : ''}`;
   };
 
   const starts = new Map<number | undefined, number>();

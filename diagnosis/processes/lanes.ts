@@ -1,4 +1,5 @@
 /** The first boot of several processes as people read it: every step with its process, and reads as well as changes. */
+import { nameOf } from '../../faults/disk/effects.ts';
 import type { Step } from '../../formats/report.ts';
 import { eventsOf, isEffect, killsBefore } from '../../histories/execute/trace.ts';
 import type { Cut, Trace, TracedTurn, TraceEvent } from '../../histories/execute/trace.ts';
@@ -25,6 +26,10 @@ export function turnsUpTo(trace: Trace, cut: Cut): PlayedTurn[] {
 /** `tell` gives the steps for an effect or a mark. */
 export function stepsInLanes(trace: Trace, cut: Cut, tell: (event: TraceEvent) => Step[]): Step[] {
   const steps: Step[] = [];
+  // A look at what nobody changes, such as a script's own modules, plays no part.
+  const changed = [...new Set(trace.disk.log.effects.flatMap((it) => [it.path, nameOf(it)]))];
+  const isChanged = (path: string): boolean =>
+    trace.stuck !== undefined || changed.some((it) => isWithin(it, path) || (it !== '.' && isWithin(path, it)));
   // A process that polls is told once for all its tries.
   const polls = new Map<number, { at: number; calls: number; slept: number }>();
   for (const turn of turnsUpTo(trace, cut)) {
@@ -37,9 +42,14 @@ export function stepsInLanes(trace: Trace, cut: Cut, tell: (event: TraceEvent) =
       continue;
     }
     polls.delete(process);
-    steps.push(...stepsOf(turn, tell).map((step) => ({ ...step, process })));
+    const told = turn.call && !isChanged(turn.call.path) ? { ...turn, call: undefined } : turn;
+    steps.push(...stepsOf(told, tell).map((step) => ({ ...step, process })));
   }
   return withoutIdleEnds(steps);
+}
+
+function isWithin(path: string, folder: string): boolean {
+  return folder === '.' || `${path}/`.startsWith(`${folder}/`);
 }
 
 function stepsOf(

@@ -25,6 +25,8 @@ export interface FailingHistory {
 
 /** When a smaller workload shifts the calls, a search this long looks for the failure again. */
 const STATES_TO_SEARCH_AGAIN = 200;
+/** With several processes, a state can take many boots of the whole group. */
+const STATES_OF_A_GROUP = 40;
 const MOST_OPERATIONS_TO_SEARCH_AGAIN = 12;
 
 /** The fault model with only the classes, and as many crashes, as a failure needed. */
@@ -109,14 +111,17 @@ class Shrinker {
     const { harness, workload, conditions } = this.best.executor;
     const executor = await validate(harness, withOnly(workload, ids), conditions);
     const failure = await executor.failureOf(scheduleOf(this.best.failure));
-    if (!maySearch || (failure && this.#isSame(failure))) return { executor, failure };
+    // One operation for each process is short enough not to pay for a search of their orders.
+    const isShort = executor.processes > 1 && ids.length < executor.processes;
+    if (!maySearch || isShort || (failure && this.#isSame(failure))) return { executor, failure };
     return this.#searchAgain(executor, neededModel(this.best).depth);
   }
 
   async #searchAgain(executor: Executor, depth: number): Promise<Candidate> {
     if (executor.workload.ids.length > MOST_OPERATIONS_TO_SEARCH_AGAIN) return { executor, failure: undefined };
     const narrow = executor.with({ model: neededModel(this.best).with({ depth }) });
-    const { failure } = await find(narrow, this.#isSame, STATES_TO_SEARCH_AGAIN, this.#budget);
+    const states = executor.processes > 1 ? STATES_OF_A_GROUP : STATES_TO_SEARCH_AGAIN;
+    const { failure } = await find(narrow, this.#isSame, states, this.#budget);
     return { executor, failure };
   }
 

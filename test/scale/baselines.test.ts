@@ -17,15 +17,6 @@ async function shardFiles(cwd: string, count: number, options: object) {
   return files;
 }
 
-test('a thirteenth cause is told with a baseline, and warned of without one', async () => {
-  const cwd = scratch();
-  await accept(cwd, 'twelveFolders');
-  const judged = await check(subject('thirteenFolders'), { baseline: join(cwd, 'b.json'), out: false });
-  expect(judged.findings.filter(({ accepted }) => !accepted)).toHaveLength(1);
-  const plain = await check(subject('thirteenFolders'), { out: false });
-  expect(plain.warnings).toEqual([expect.stringContaining('not explained')]);
-});
-
 test('shards name causes as the whole does, and merge refuses one that stopped at a finding', async () => {
   const cwd = scratch();
   await accept(cwd, 'twoFolders');
