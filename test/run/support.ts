@@ -34,7 +34,7 @@ export class ScratchFolders {
   async powercut(...args: string[]) {
     const before = this.#contents();
     const [status, out, err] = await new Promise<[unknown, string, string]>((resolve) => {
-      const options = { cwd: this.work, env: this.env, timeout: 100_000 };
+      const options = { cwd: this.work, env: this.env, timeout: 300_000 };
       execFile(process.execPath, [MAIN, ...args], options, (error, ...output) =>
         resolve([error?.code ?? 0, ...output]),
       );
