@@ -4,12 +4,18 @@ import type { Effect } from '../faults/disk/effects.ts';
 import { NO_FAULT, type Chooser } from '../histories/execute/chooser.ts';
 import type { Executor } from '../histories/execute/executor.ts';
 import type { Crash } from '../histories/execute/trace.ts';
+import type { Failure } from '../histories/execute/verdict.ts';
 import { Exploration } from '../histories/search/exploration.ts';
 import { inodeOf, isData } from './calls.ts';
 import { isDraftIn } from './file-roles.ts';
 
 const MOST_ORDERS_TRIED = 100;
 const MOST_RESTARTS_TRIED = 20;
+
+/** Whether a single process died or hung by itself, so that no restart plays a part. */
+export function isStuckAlone({ observation, crash: { trace } }: Failure): boolean {
+  return observation === trace.stuck && !trace.interleaving;
+}
 
 /** Whether the operations go wrong with no fault when they overlap, and right when they take turns. */
 export async function isRace(executor: Executor): Promise<boolean> {

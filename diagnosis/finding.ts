@@ -5,6 +5,7 @@ import type { FailingHistory } from '../histories/shrink/shrink.ts';
 import { isStepFailure } from '../model/observation.ts';
 import type { FindingKind } from '../model/scenario.ts';
 import type { Cause } from './cause.ts';
+import { isStuckAlone } from './faultless.ts';
 import { isMixOf } from './mixed-states.ts';
 import type { Names } from './one-per-cause.ts';
 import type { Marks } from './real-profiles.ts';
@@ -52,7 +53,9 @@ export function findingOf(history: FailingHistory, cause: Cause, names: Names, m
   if (threw && (observation.step === 'apply' || observation.step === 'close')) what = 'the next write fails';
   else if (threw && observation.hung) what = 'recovery hangs';
   const afterFaults = `after ${faults.map((it) => AFTER[it]).join(' and ')}`;
-  const when = cause.when ?? afterFaults;
+  const isStuck = isStuckAlone(failure);
+  if (threw && isStuck) what = observation.hung ? 'the process hangs' : 'the process fails';
+  const when = cause.when ?? (isStuck ? 'in some order of its calls, with no fault' : afterFaults);
   return {
     ...names,
     kind,

@@ -13,6 +13,7 @@ import { powerViewsOf, reusesPid } from '../histories/execute/losses.ts';
 import { crashesUpTo, isEffect, type Cut, type Mark, type Trace, type TraceEvent } from '../histories/execute/trace.ts';
 import { lastNameOf } from '../histories/search/signature.ts';
 import type { FailingHistory } from '../histories/shrink/shrink.ts';
+import { isStuckAlone } from './faultless.ts';
 import { stepsOfLife, waitOf } from './life.ts';
 import { stepsInLanes } from './processes/lanes.ts';
 import { show, showBytes } from './show.ts';
@@ -49,7 +50,9 @@ export function timelineOf({ executor, failure }: FailingHistory): Step[] {
     const changed = cut.crash === 'corrupt' && view instanceof CorruptView ? view.corruption : undefined;
     const text = changed
       ? `byte ${changed.offset} of ${lastNameOf(executor.harness, failure, changed.file)} changes`
-      : ENDINGS[cut.crash];
+      : cut.crash === 'none' && isStuckAlone(failure)
+        ? 'the process gets no further'
+        : ENDINGS[cut.crash];
     steps.push({ type: 'crash', text });
     if (cut.downtime !== undefined) steps.push(waitOf(cut.downtime * 1000));
   }

@@ -8,6 +8,7 @@ import type { FailingHistory } from '../../histories/shrink/shrink.ts';
 import { isStepFailure } from '../../model/observation.ts';
 import { Lab, OutOfTime } from '../experiments/lab.ts';
 import { watch } from '../experiments/watch.ts';
+import { isStuckAlone } from '../faultless.ts';
 import { crashedDisk } from '../symptoms.ts';
 import { explainTurn, turnBefore } from './crash.ts';
 import { explainWithEarlierCrash } from './earlier-crash.ts';
@@ -32,6 +33,7 @@ export async function explain(history: FailingHistory, budget: Budget): Promise<
 async function experiment(lab: Lab): Promise<Explanation | undefined> {
   const { crash, within } = lab.history.failure;
   if (hasDeviceLied(crash)) return deviceBelieved(lab);
+  if (isStuckAlone(lab.history.failure)) return anyOrder(lab, undefined);
   const struck = [...crashesUpTo(crash).map(({ trace }) => trace), within].find((trace) => trace?.injected);
   const explanation =
     (await pidReused(lab)) ??

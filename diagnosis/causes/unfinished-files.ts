@@ -34,7 +34,7 @@ export async function newFile(window: Window): Promise<Explanation | undefined> 
   const isOwnRemoval = (it: Effect): boolean => isRemoval(it) && inodeOf(it) === birth.inode.id;
   const use = (await repairsOwedTo(lab, birth, left, recovery)).find((it) => !isOwnRemoval(it));
   const meeting = failure.followUp
-    ? 'That stays, and is in the way of the next operation.'
+    ? await meetingLater(window, birth)
     : use
       ? `Only because it is there, recovery makes ${the(lab, use)}.`
       : recovery.reads.has(birth.inode.id)
@@ -54,6 +54,16 @@ export async function newFile(window: Window): Promise<Explanation | undefined> 
     };
   if (!isUnfinished && birth.inode.kind !== 'directory') return undefined;
   return { pattern: 'overwrite in place', effect: birth, text, remedy: 'name it when whole' };
+}
+
+/** Recovery is right with the file there. What follows either trips over it, or does something else on its account. */
+async function meetingLater({ lab, left, failure, recovery }: Window, birth: NameEffect): Promise<string> {
+  const usual = await watch(lab, lab.diskOf([...left, removalOf(birth)]), failure.followUp);
+  const isExtra = (it: Effect): boolean =>
+    nameOf(it) !== birth.path && !usual.later.some((other) => isSameCall(it, other));
+  const extra = recovery.later.findLast(isExtra);
+  if (extra) return `Only because it is there, the subject later makes ${the(lab, extra)}.`;
+  return `That stays, and is in the way of the next ${failure.followUp?.length ? 'operation' : 'start'}.`;
 }
 
 /** The opener adds to a file, and its record is not whole yet. */

@@ -27,6 +27,7 @@ export async function watch(lab: Lab, left: View, places: readonly number[] = []
     disk,
     number,
     sites: harness.shapes.sitesTellCalls,
+    last: true,
     isAfterFault: (): boolean => true,
     peek: (): View => left,
   };

@@ -11,6 +11,7 @@ test.for([
   ['close empties the file', 'unsafe shutdown', /`close` makes the truncate .* nothing written there/, null],
   ['a timer saves what it saw earlier', 'race', /timer set at .* rename to data .* take turns/, null],
   ['a timer always saves the first value', 'unsafe cleanup', /Have the timer keep/, null],
+  ['a timer that only a leftover sets', 'leftover file', /subject later makes the rename to data/, null],
   ['two renames at once', 'wrong order', /Await the rename to [ab] /, null],
   ['a lock goes by its pid', 'pid reused', /rename to lock/, null],
   ['a later day clears the file', 'late restart', /longer wait, recovery makes the rename to data/, null],
@@ -35,4 +36,11 @@ test.for([
   const { findings } = await check(subjects[name], { out: false, first: true, states: 3000 });
   const told = findings.map((it) => [it.pattern, `${it.explanation} ${it.fix}`, it.recipe]);
   expect(told[0]).toEqual([pattern, expect.stringMatching(words), recipe]);
+});
+
+test('a process that dies in some order is not said to fail after a restart', async () => {
+  const { findings } = await check(subjects['a timer reads the file while it is rewritten'], { out: false });
+  expect(findings).toMatchObject([
+    { pattern: 'race', summary: 'the process fails in some order of its calls, with no fault' },
+  ]);
 });

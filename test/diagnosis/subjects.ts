@@ -117,6 +117,16 @@ export const subjects = {
   'a timer always saves the first value': letters({
     open: opening(({ dir, value }) => setTimeout(() => replace(dir, 'data', value), 500)),
   }),
+  'a timer that only a leftover sets': letters({
+    open: opening(({ dir }) => {
+      if (fs.existsSync(`${dir}/tmp`)) setTimeout(() => replace(dir, 'data', ''), 3_600_000).unref();
+    }),
+  }),
+  'a timer reads the file while it is rewritten': letters({
+    faults: ['none'],
+    open: opening(({ dir }) => setTimeout(() => text(`${dir}/data`)[0].toString(), 500)),
+    apply: (app, letter) => fs.promises.writeFile(`${app.dir}/data`, (app.value += letter)),
+  }),
   'two renames at once': letters({
     setup: ({ dir }) => [save(`${dir}/o`, 'o'), save(`${dir}/data`, 'o')],
     open: ({ dir }) => ({ dir, value: text(`${dir}/${text(`${dir}/data`)}`) }),
