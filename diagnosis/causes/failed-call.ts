@@ -13,13 +13,14 @@ import { stepAround } from '../step-spans.ts';
 import { explainTurn, turnBefore } from './crash.ts';
 import { capitalised, the, type Explanation } from './explanation.ts';
 
-/** The calls that change nothing, and so can only be misread. */
 const READS = ['open', 'read', 'readdir', 'stat', 'access'];
 
 /** One step's meeting with the fault. */
 interface Trouble {
   readonly at: number;
   readonly struck: Effect;
+  /** Whether the call only looks, and so can only be misread. */
+  readonly isRead: boolean;
   /** The step's calls after it, without the refusals that followed from it at once. */
   readonly after: readonly Effect[];
   /** Whether the subject was given an error, and not only a short count. */
@@ -31,11 +32,11 @@ interface Trouble {
 /** `trace` is the boot that the fault struck. */
 export async function explainFailedCall(lab: Lab, trace: Trace): Promise<Explanation | undefined> {
   const { executor, failure } = lab.history;
-  const troubles = troublesIn(trace);
+  const plain = await withoutFault(executor, trace);
+  const usual = plain?.disk.log.effects.slice(trace.injected?.at) ?? [];
+  const troubles = troublesIn(trace, usual);
   const [first] = troubles;
   if (!first) return undefined;
-  const plain = await withoutFault(executor, trace);
-  const usual = plain?.disk.log.effects.slice(first.at) ?? [];
   const isLast = trace === failure.crash.trace && !failure.within;
 
   for (const trouble of troubles) {
@@ -44,7 +45,7 @@ export async function explainFailedCall(lab: Lab, trace: Trace): Promise<Explana
   }
   const ignored = troubles.find((trouble) => wentOn(trouble, usual));
   // If only the next operation fails, the error was rightly put up with, and what it left behind is the trouble.
-  const leavesTrouble = isLast && failure.followUp !== undefined && !READS.includes(first.struck.call);
+  const leavesTrouble = isLast && failure.followUp !== undefined && !first.isRead;
   if (ignored && !leavesTrouble) return errorIgnored(lab, ignored);
 
   const stopped = isLast && plain && (await asIfStopped(new Lab(lab.history, lab.budget, plain), first));
@@ -55,7 +56,7 @@ export async function explainFailedCall(lab: Lab, trace: Trace): Promise<Explana
   );
 }
 
-function troublesIn(trace: Trace): Trouble[] {
+function troublesIn(trace: Trace, usual: readonly Effect[]): Trouble[] {
   const { effects } = trace.disk.log;
   const troubles: Trouble[] = [];
   const struckAt = effects.findIndex((it, at) => at >= (trace.injected?.at ?? Infinity) && it.call !== 'revert');
@@ -68,10 +69,17 @@ function troublesIn(trace: Trace): Trouble[] {
     // libuv tries the rest of a short write once, and hides the error. Only a second refusal reached the subject.
     const wasHeard = struck.type !== 'write' || repeats > 1;
     const outcome = isOpening ? (returned ? 'returned' : 'failed') : outcomeAfter(trace, at);
-    troubles.push({ at, struck, after: rest.slice(repeats), wasHeard, outcome });
+    troubles.push({ at, struck, isRead: isReading(struck, usual), after: rest.slice(repeats), wasHeard, outcome });
     at = effects.findIndex((it, later) => later >= end && it.type === 'refusal');
   }
   return troubles;
+}
+
+/** An `open` may be for writing or flushing. With no fault, that is then the next thing to happen. */
+function isReading(struck: Effect, usual: readonly Effect[]): boolean {
+  const [next] = usual;
+  const writes = next?.path === struck.path && (next.type === 'flush' || next.site === struck.site);
+  return READS.includes(struck.call) && !(struck.call === 'open' && writes);
 }
 
 function outcomeAfter(trace: Trace, at: number): Trouble['outcome'] {
@@ -84,10 +92,10 @@ function outcomeAfter(trace: Trace, at: number): Trouble['outcome'] {
 }
 
 /** Whether the step carried on along its usual way, or did no more than tidy up and then return. */
-function wentOn({ struck, after, outcome }: Trouble, usual: readonly Effect[]): boolean {
-  // What it writes after a failed read rests on data that it does not have.
-  if (outcome === 'returned' && READS.includes(struck.call)) return true;
+function wentOn({ struck, isRead, after, outcome }: Trouble, usual: readonly Effect[]): boolean {
   const work = after.filter((it) => isChange(it) && !isRemoval(it));
+  // What it writes after a failed read rests on data that it does not have.
+  if (isRead && (outcome === 'returned' || (outcome === 'failed' && work.length > 0))) return true;
   const isUsual = (effect: Effect): boolean => usual.some((it) => isSameCall(it, effect));
   if (outcome === 'returned')
     return (
@@ -136,7 +144,7 @@ function retried(lab: Lab, { at, struck, after, outcome }: Trouble): Explanation
   return { pattern, effect: attempt, text, remedy: 'cut back, then retry' };
 }
 
-function errorIgnored(lab: Lab, { struck, after, outcome }: Trouble): Explanation {
+function errorIgnored(lab: Lab, { struck, isRead, after, outcome }: Trouble): Explanation {
   const next = after.find((it) => isChange(it) && !isRemoval(it));
   const sequel = next
     ? `goes on to ${the(lab, next)}`
@@ -151,7 +159,7 @@ function errorIgnored(lab: Lab, { struck, after, outcome }: Trouble): Explanatio
     effect: struck,
     text,
     mark,
-    remedy: READS.includes(struck.call) ? 'absent is not unreadable' : undefined,
+    remedy: isRead ? 'absent is not unreadable' : undefined,
   };
 }
 

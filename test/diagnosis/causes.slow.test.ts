@@ -38,6 +38,15 @@ test.for([
   expect(told[0]).toEqual([pattern, expect.stringMatching(words), recipe]);
 });
 
+test('a failed open for writing is not taken for a failed read', async () => {
+  const { findings } = await check(subjects['in place, if the safe way fails'], {
+    out: false,
+    faults: ['eio:call=open', 'kill'],
+  });
+  expect(findings.length).toBeGreaterThan(0);
+  for (const { fix } of findings) expect(fix).not.toContain('ENOENT');
+});
+
 test('a process that dies in some order is not said to fail after a restart', async () => {
   const { findings } = await check(subjects['a timer reads the file while it is rewritten'], { out: false });
   expect(findings).toMatchObject([
