@@ -12,6 +12,8 @@ const PATIENCE_WITH_BASELINE = 4;
 const SEARCHES_FOR_SPARE_FLUSHES = 6;
 /** The user is waiting for the cause and its fix. Both take a bounded number of runs, so this only stops a subject that crawls. */
 const SECONDS_FOR_A_CAUSE = 600;
+/** Under strace every subject crawls, so there a cause gets only this many searches' time. */
+const SEARCHES_FOR_A_NATIVE_CAUSE = 3;
 
 export interface Effort {
   readonly shrinking: ShrinkLimits;
@@ -33,6 +35,7 @@ export function timeBudget(
 export function effortFor(harness: Harness, settings: Settings, covered?: Progress): Effort {
   const { budget, baseline, shard, onProgress } = settings;
   const seconds = Math.max(DEFAULT_SECONDS, budget ?? 0) / 2;
+  const forACause = harness.machine.traits.inProcess ? SECONDS_FOR_A_CAUSE : SEARCHES_FOR_A_NATIVE_CAUSE * 2 * seconds;
   let stage: Progress['stage'];
   const report = (): void => {
     if (covered)
@@ -57,7 +60,7 @@ export function effortFor(harness: Harness, settings: Settings, covered?: Progre
       mostOfAKind: baseline ? Infinity : MOST_OF_A_KIND,
     },
     diagnosis: {
-      cause: during('proving', () => all.fromNow(SECONDS_FOR_A_CAUSE)),
+      cause: during('proving', () => all.fromNow(forACause)),
       wholeProof: () => (baseline ? patiently() : (forWholeProofs ??= patiently())),
       profiles: during('filesystems', () => (baseline ? patiently() : (forProfiles ??= all.fromNow(seconds)))),
       identity: baseline || shard ? patiently : undefined,

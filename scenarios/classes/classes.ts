@@ -29,8 +29,8 @@ const LESSONS: Readonly<Record<string, Lesson>> = {
 /** The built-in scenarios `classes/NAME` and `classes/NAME-fixed`. */
 const builtIns: Readonly<Record<string, Scenario>> = Object.fromEntries(
   Object.entries(LESSONS).flatMap(([name, { broken, fixed, options }]) => [
-    [name, { ...broken, ...options, name: `classes/${name}` }],
-    [`${name}-fixed`, { ...fixed, ...options, name: `classes/${name}-fixed` }],
+    [name, { ...broken, depth: 1, ...options, name: `classes/${name}` }],
+    [`${name}-fixed`, { ...fixed, depth: 1, ...options, name: `classes/${name}-fixed` }],
   ]),
 );
 
