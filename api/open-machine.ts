@@ -5,7 +5,7 @@ import { systemOf } from '../faults/profiles.ts';
 import { setUp, type Harness } from '../histories/execute/harness.ts';
 import { aliasesIn } from '../simulator/loader/aliases.ts';
 import { createMachine } from '../simulator/machine.ts';
-import { stoppingSpins, type Watched } from '../simulator/watchdog/watch.ts';
+import { stoppingSpins, type Watched } from '../simulator/watchdog/stop-spins.ts';
 import type { Settings } from './options.ts';
 import { AS_A_MODULE, type Source } from './source.ts';
 import { ReachedHome, scenarioLayout } from '../simulator/process/layout.ts';

@@ -8,7 +8,7 @@ import { MOST_PROCESSES } from '../faults/group.ts';
 import { UNNAMED } from '../formats/replay.ts';
 import { withAliases } from '../simulator/loader/aliases.ts';
 import { loadDefault } from '../simulator/loader/load-default.ts';
-import { stoppingSpins } from '../simulator/watchdog/watch.ts';
+import { stoppingSpins } from '../simulator/watchdog/stop-spins.ts';
 import type { Behaviour } from '../model/scenario.ts';
 import { locateAliases } from './alias-option.ts';
 import type { Options, Scenario } from './option-types.ts';

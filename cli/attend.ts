@@ -1,6 +1,6 @@
 import '../register.ts';
 import { CannotCheck } from '../base/cannot-check.ts';
-import { watchForSpins } from '../simulator/watchdog/guard.ts';
+import { watchForSpins } from '../simulator/watchdog/heartbeat.ts';
 import type { Progress } from '../api/option-types.ts';
 import { counted, plain } from '../reports/plain.ts';
 import { printError, showStatus } from './streams.ts';

@@ -15,7 +15,7 @@ import { lastNameOf } from '../histories/search/signature.ts';
 import type { FailingHistory } from '../histories/shrink/shrink.ts';
 import { isStuckAlone } from './faultless.ts';
 import { stepsOfLife, waitOf } from './life.ts';
-import { stepsInLanes } from './processes/lanes.ts';
+import { stepsInLanes } from './processes/turns.ts';
 import { show, showBytes } from './show.ts';
 
 const MOST_ENTRIES = 200;

@@ -1,7 +1,7 @@
 /** Says which files a fault harmed, and how. */
 import { inodeAt, textOfName } from '../faults/disk/tree.ts';
 import type { View } from '../faults/disk/view.ts';
-import { areSame, holdsAt, type Content, type Files } from './files.ts';
+import { areSame, holdsAt, type Content, type Files } from './compared-files.ts';
 
 const MOST_NAMED = 4;
 const LIST = new Intl.ListFormat('en');

@@ -11,7 +11,7 @@ import { wroteElsewhere } from '../simulator/process/layout.ts';
 import { Scripts } from '../simulator/scripts.ts';
 import type { Script } from '../simulator/process/script-process.ts';
 import type { Command } from './command.ts';
-import type { Folders } from './folders.ts';
+import type { Folders } from './user-folders.ts';
 import type { Transcripts } from './transcripts.ts';
 
 export type { Exit };

@@ -15,7 +15,7 @@ import type { Aliases } from '../simulator/loader/aliases.ts';
 import { changedBy } from './changes.ts';
 import type { Command } from './command.ts';
 import { endOfOutput, failsWithNoFault, refuseIfMissing, troubleOf } from './exits.ts';
-import { Folders } from './folders.ts';
+import { Folders } from './user-folders.ts';
 import { Launcher, type Exit, type Launch } from './launcher.ts';
 import { References, type FinishedRun, type Order } from './references.ts';
 import type { RunRequest } from './request.ts';
@@ -62,7 +62,7 @@ export async function createRunMachine(
   const programs = isSimulated
     ? undefined
     : await (
-        await import('./programs.ts')
+        await import('./open-programs.ts')
       ).openPrograms(folders, commands.all, { print: transcripts.print, scratch, timeout });
   const launcher = new Launcher(folders, transcripts, programs, seed, aliases);
   const { caveats } = launcher;

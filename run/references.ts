@@ -7,7 +7,7 @@ import type { Caveats } from '../base/caveats.ts';
 import { present } from '../base/invariant.ts';
 import type { Disk } from '../faults/disk/disk.ts';
 import { changedBy, isOnlyAppendedTo, pathsOf, scratchMatcher } from './changes.ts';
-import { areSame, filesAt, type Files } from './files.ts';
+import { areSame, filesAt, type Files } from './compared-files.ts';
 import { namesOf } from './harm.ts';
 import type { WorkingFolder } from './working-folder.ts';
 

@@ -15,7 +15,7 @@ import type { Disk } from '../faults/disk/disk.ts';
 import { inodeAt } from '../faults/disk/tree.ts';
 import { ROOT, type Inode, type View } from '../faults/disk/view.ts';
 import { Judgement } from '../model/judgement.ts';
-import { matchOf, type Match } from './files.ts';
+import { matchOf, type Match } from './compared-files.ts';
 import { harmIn, namesOf } from './harm.ts';
 import type { References, Stage } from './references.ts';
 import { AS_AFTER, AS_BEFORE } from './scenario.ts';

@@ -11,7 +11,7 @@ import { foldName } from '../faults/disk/spelling.ts';
 import { textOfName } from '../faults/disk/tree.ts';
 import { DIR_NAME, ROOT, type Attribute, type Inode, type View } from '../faults/disk/view.ts';
 import { byteString, realPath } from '../native/real-folder.ts';
-import { real } from '../simulator/fs/real.ts';
+import { real } from '../simulator/fs/real-fs.ts';
 import { toKernel } from '../simulator/kernel/host-paths.ts';
 
 const MOST_ENTRIES_COPIED = 10_000;

@@ -12,7 +12,7 @@ import type { Harness } from '../../histories/execute/harness.ts';
 import { nondeterministic } from '../../histories/execute/refusals.ts';
 import { Counterexamples } from '../../histories/search/counterexamples.ts';
 import type { CoverageData } from '../../histories/search/coverage.ts';
-import { isWatchingForSpins } from '../../simulator/watchdog/guard.ts';
+import { isWatchingForSpins } from '../../simulator/watchdog/heartbeat.ts';
 import type { Settings } from '../options.ts';
 import type { Source } from '../source.ts';
 import { Coordinator } from './coordinator.ts';

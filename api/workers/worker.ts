@@ -3,7 +3,7 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import { present } from '../../base/invariant.ts';
 import { installFs } from '../../simulator/fs/install.ts';
 import { installRuntime } from '../../simulator/process/install.ts';
-import { watchForSpins } from '../../simulator/watchdog/guard.ts';
+import { watchForSpins } from '../../simulator/watchdog/heartbeat.ts';
 import { harnessed } from '../open-machine.ts';
 import type { Progress } from '../option-types.ts';
 import { loadSource } from '../source.ts';

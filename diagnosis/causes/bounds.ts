@@ -1,7 +1,7 @@
 import type { Effect, WriteEffect } from '../../faults/disk/effects.ts';
 import type { Failure } from '../../histories/execute/verdict.ts';
 import type { Lab, Point } from '../experiments/lab.ts';
-import type { Watched } from '../experiments/watch.ts';
+import type { WatchedRecovery } from '../experiments/watch-recovery.ts';
 
 /** Where a window lies: a stretch of calls in which a crash leaves what recovery cannot put right. */
 export interface Bounds {
@@ -26,7 +26,7 @@ export interface Window extends Bounds {
   /** The changes after the opener, up to and with the closer. */
   readonly inside: readonly Effect[];
   readonly failure: Failure;
-  readonly recovery: Watched;
+  readonly recovery: WatchedRecovery;
   /** Says where the window lies. */
   readonly told: string;
 }

@@ -13,14 +13,14 @@ import { stepAround } from '../step-spans.ts';
 import { capitalised, the, type Explanation } from './explanation.ts';
 import { explainWindow } from './window.ts';
 
-export interface Turn {
+export interface TurningCall {
   /** The first point that fails. */
   readonly point: Point;
   readonly damage: Damage;
 }
 
 /** Nothing if the disk at `stop` does not fail, or if the boot was wrong from its start. */
-export async function turnBefore(lab: Lab, stop: Point): Promise<Turn | undefined> {
+export async function turnBefore(lab: Lab, stop: Point): Promise<TurningCall | undefined> {
   const damage = damageOf(lab, stop);
   const passes = (point: Point): Promise<boolean> => lab.passesAt(point, damaged(lab.upTo(point), damage));
   if (await passes(stop)) return undefined;
@@ -28,7 +28,7 @@ export async function turnBefore(lab: Lab, stop: Point): Promise<Turn | undefine
   return point && { point, damage };
 }
 
-export async function explainTurn(lab: Lab, { point, damage }: Turn): Promise<Explanation | undefined> {
+export async function explainTurn(lab: Lab, { point, damage }: TurningCall): Promise<Explanation | undefined> {
   const { event } = point;
   const made = lab.upTo(point);
   const call = event && isEffect(event) ? event : undefined;

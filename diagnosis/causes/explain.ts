@@ -7,7 +7,7 @@ import { lastNameOf } from '../../histories/search/signature.ts';
 import type { FailingHistory } from '../../histories/shrink/shrink.ts';
 import { isStepFailure } from '../../model/observation.ts';
 import { Lab, OutOfTime } from '../experiments/lab.ts';
-import { watch } from '../experiments/watch.ts';
+import { watch } from '../experiments/watch-recovery.ts';
 import { isStuckAlone } from '../faultless.ts';
 import { crashedDisk } from '../symptoms.ts';
 import { explainTurn, turnBefore } from './crash.ts';

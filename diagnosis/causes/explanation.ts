@@ -2,7 +2,7 @@ import type { Effect } from '../../faults/disk/effects.ts';
 import type { Pattern } from '../../formats/report.ts';
 import { callerOf, inodeOf, tellCall } from '../calls.ts';
 import type { Lab } from '../experiments/lab.ts';
-import type { Watched } from '../experiments/watch.ts';
+import type { WatchedRecovery } from '../experiments/watch-recovery.ts';
 import type { Remedy } from './remedies.ts';
 
 /** What experiments showed of a failure. */
@@ -30,7 +30,7 @@ export function the({ effects }: Lab, effect: Effect): string {
 }
 
 /** Such as ` (load.js:4)`, for the line at which recovery reads the file of a call. */
-export function whereRead({ reads }: Watched, effect: Effect): string {
+export function whereRead({ reads }: WatchedRecovery, effect: Effect): string {
   const site = reads.get(inodeOf(effect) ?? 0);
   return site ? ` (${site})` : '';
 }

@@ -12,7 +12,7 @@ import { damaged, damageOf } from '../experiments/damage.ts';
 import { isChange, type Lab } from '../experiments/lab.ts';
 import { lingering } from '../experiments/plain-runs.ts';
 import { firstFailing } from '../experiments/turning-point.ts';
-import { watch } from '../experiments/watch.ts';
+import { watch } from '../experiments/watch-recovery.ts';
 import { stepAround } from '../step-spans.ts';
 import type { Window } from './bounds.ts';
 import { the, whereRead, type Explanation } from './explanation.ts';

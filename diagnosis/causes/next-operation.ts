@@ -5,7 +5,7 @@ import { inodeOf, removalOf } from '../calls.ts';
 import { damaged, damageOf } from '../experiments/damage.ts';
 import type { Lab } from '../experiments/lab.ts';
 import { wholeRun } from '../experiments/plain-runs.ts';
-import { watch } from '../experiments/watch.ts';
+import { watch } from '../experiments/watch-recovery.ts';
 import { replaces, takesUsedName } from '../file-roles.ts';
 import { crashedDisk } from '../symptoms.ts';
 import { the, type Explanation } from './explanation.ts';

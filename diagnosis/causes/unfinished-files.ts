@@ -4,7 +4,7 @@ import { isStepFailure } from '../../model/observation.ts';
 import { inodeOf, isAppend, isRemoval, isSameCall, removalOf } from '../calls.ts';
 import type { Lab } from '../experiments/lab.ts';
 import { wholeRun } from '../experiments/plain-runs.ts';
-import { watch, type Watched } from '../experiments/watch.ts';
+import { watch, type WatchedRecovery } from '../experiments/watch-recovery.ts';
 import { isLogIn } from '../file-roles.ts';
 import { stepAround } from '../step-spans.ts';
 import { the, whereRead, type Explanation } from './explanation.ts';
@@ -154,7 +154,7 @@ async function repairsOwedTo(
   lab: Lab,
   birth: NameEffect,
   left: readonly Effect[],
-  recovery: Watched,
+  recovery: WatchedRecovery,
 ): Promise<Effect[]> {
   if (recovery.repairs.length === 0) return [];
   const usual = await watch(lab, lab.diskOf([...left, removalOf(birth)]));

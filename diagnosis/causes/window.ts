@@ -4,7 +4,7 @@ import { isEffect } from '../../histories/execute/trace.ts';
 import { inodeOf, isRemoval, isSameCall } from '../calls.ts';
 import type { Lab } from '../experiments/lab.ts';
 import { wholeRun } from '../experiments/plain-runs.ts';
-import { watch } from '../experiments/watch.ts';
+import { watch } from '../experiments/watch-recovery.ts';
 import { isPagedIn } from '../file-roles.ts';
 import { stepAround } from '../step-spans.ts';
 import type { Bounds, Window } from './bounds.ts';

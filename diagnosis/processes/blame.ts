@@ -7,7 +7,7 @@ import { injectedIn, type Failure } from '../../histories/execute/verdict.ts';
 import type { Budget } from '../../histories/search/budget.ts';
 import { find } from '../../histories/search/find.ts';
 import { neededModel, type FailingHistory } from '../../histories/shrink/shrink.ts';
-import { turnsUpTo, type PlayedTurn } from './lanes.ts';
+import { turnsUpTo, type PlayedTurn } from './turns.ts';
 import { place, RACE_REMEDIES, raceIn, who, type Race } from './races.ts';
 
 const STATES_TO_TRY_ALONE = 500;

@@ -2,7 +2,7 @@
 import { nameOf, type Effect, type NameEffect } from '../../faults/disk/effects.ts';
 import type { QuietCall } from '../../faults/group.ts';
 import { isEffect } from '../../histories/execute/trace.ts';
-import type { PlayedTurn } from './lanes.ts';
+import type { PlayedTurn } from './turns.ts';
 
 export const RACE_REMEDIES = {
   'lost update':

@@ -11,7 +11,7 @@ import { andThen, type Awaitable, type Machine } from '../../faults/machine.ts';
 import { NotedChoices, type Chooser } from './chooser.ts';
 import type { FaultModel } from './fault-model.ts';
 import { recall, type CacheLeaf, type CacheNode, type RecoveryCache } from './recovery-cache.ts';
-import { Recovery, startAfter, type FollowUpRun, type Start } from './recovery.ts';
+import { Recovery, startAfter, type FollowUpRun, type RecoveryStart } from './recovery.ts';
 import type { Crash } from './trace.ts';
 import { idAt, type Workload } from './workload.ts';
 
@@ -46,7 +46,7 @@ export class CrashState {
   wasOverwritten = false;
   readonly #recoveries: Recoveries;
   readonly #guess: Choose;
-  readonly #start: Start;
+  readonly #start: RecoveryStart;
   /** A recovery that has opened and read, and is still running. */
   #running: Recovery | undefined;
 

@@ -26,7 +26,7 @@ export interface FollowUpRun {
 }
 
 /** When a recovery starts, which is all that it knows without asking the disk. */
-export interface Start {
+export interface RecoveryStart {
   readonly number: number;
   readonly time: number;
   readonly isAfterFault: boolean;
@@ -34,7 +34,7 @@ export interface Start {
   readonly root: CacheNode;
 }
 
-export function startAfter(crash: Crash, cache: RecoveryCache): Start {
+export function startAfter(crash: Crash, cache: RecoveryCache): RecoveryStart {
   const { trace, cut } = crash;
   const isAfterFault = cut.crash !== 'none' || trace.injected !== undefined || trace.after !== undefined;
   const [number, time] = [trace.number + 1, restartAfter(crash)];
@@ -54,14 +54,14 @@ export interface Ground {
 export class Recovery {
   readonly #machine: Machine;
   readonly #cache: RecoveryCache;
-  readonly #start: Start;
+  readonly #start: RecoveryStart;
   readonly #view: CachingView;
   readonly #boot: RunningBoot;
   #guess: Choose;
   #latest: Observation | undefined;
   #isStopped = false;
 
-  constructor(machine: Machine, cache: RecoveryCache, start: Start, { view, guess, recalled }: Ground) {
+  constructor(machine: Machine, cache: RecoveryCache, start: RecoveryStart, { view, guess, recalled }: Ground) {
     const { number, time, isAfterFault } = start;
     this.#machine = machine;
     this.#cache = cache;
@@ -124,7 +124,7 @@ export class Recovery {
   }
 
   /** Many crash states come to one disk once they are repaired, so the reopen after a follow-up is mostly known. */
-  async #reopen(start: Start, view: CrashView): Promise<CacheLeaf> {
+  async #reopen(start: RecoveryStart, view: CrashView): Promise<CacheLeaf> {
     const recalled: Answer[] = [];
     const known = recall(start.root, view, recalled);
     if (known) return known;

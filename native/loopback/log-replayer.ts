@@ -6,9 +6,9 @@ import type { AttributeEffect, Attributes, Effect, FlushEffect, NameEffect } fro
 import { LogView } from '../../faults/disk/log-view.ts';
 import { PAGE, ROOT, type Inode, type View } from '../../faults/disk/view.ts';
 import { realPath } from '../real-folder.ts';
-import { exchange, linkThrough } from './name-calls.ts';
-import { Names } from './names.ts';
-import { pathOfDescriptor } from '../namespace.ts';
+import { exchange, linkThrough } from './raw-calls.ts';
+import { InodePaths } from './inode-paths.ts';
+import { pathOfDescriptor } from '../mount-namespace.ts';
 import { identityOf } from './read-folder.ts';
 import type { LoopDevice } from './loop-device.ts';
 import { run } from './tools.ts';
@@ -21,7 +21,7 @@ const TIMES = ['atime', 'mtime', 'ctime', 'birthtime'] as const;
 export class LogReplayer {
   readonly #device: LoopDevice;
   readonly #disk: Disk;
-  readonly #names: Names;
+  readonly #names: InodePaths;
   /** By inode id: where the log last mentions it. */
   readonly #lastUse = new Map<number, number>();
   readonly #descriptors = new Map<number, number>();
@@ -30,7 +30,7 @@ export class LogReplayer {
   constructor(device: LoopDevice, disk: Disk) {
     this.#device = device;
     this.#disk = disk;
-    this.#names = new Names(device.mountPoint);
+    this.#names = new InodePaths(device.mountPoint);
     this.#learn(disk.base, ROOT);
     for (const [at, effect] of disk.log.effects.entries()) {
       if ('inode' in effect && effect.inode) this.#lastUse.set(effect.inode.id, at);

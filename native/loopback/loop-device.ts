@@ -6,7 +6,7 @@ import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { DIR_NAME, PAGE } from '../../faults/disk/view.ts';
 import { HOST, RECIPES, type RealFilesystem, type Recipe } from './filesystems.ts';
-import { Namespace } from '../namespace.ts';
+import { MountNamespace } from '../mount-namespace.ts';
 import { requireKernel, run, type Tool } from './tools.ts';
 
 /** The name of an image file. */
@@ -22,7 +22,7 @@ const SEE_LOG = 'See what the kernel says in `dmesg`.';
 
 /** Makes, mounts and copies images of one real filesystem. The images are sparse, and lie in memory. */
 export class LoopDevice {
-  readonly namespace: Namespace;
+  readonly namespace: MountNamespace;
   readonly mountPoint: string;
   /** The folder under test on the mounted image, for this process. */
   readonly dir: string;
@@ -35,7 +35,7 @@ export class LoopDevice {
   readonly #host = randomUUID();
   #images = 0;
 
-  constructor(namespace: Namespace, recipe: Recipe, bytes: number) {
+  constructor(namespace: MountNamespace, recipe: Recipe, bytes: number) {
     this.namespace = namespace;
     this.#recipe = recipe;
     run(namespace.enter('mount', '-n', '-t', 'tmpfs', '-o', 'mode=700', 'powercut', IN_MEMORY), SEE_LOG);
@@ -145,7 +145,7 @@ export async function withLoopDevice<Result>(
   bytes = 0,
 ): Promise<Result> {
   requireLoopDevice(filesystem);
-  const namespace = await Namespace.asRoot();
+  const namespace = await MountNamespace.asRoot();
   try {
     const size = LEAST_IMAGE_BYTES * (1 + Math.round((3 * bytes) / LEAST_IMAGE_BYTES));
     return await work(new LoopDevice(namespace, RECIPES[filesystem], size));

@@ -4,10 +4,10 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Bind } from '../../faults/disk/binds.ts';
 import { textOfName } from '../../faults/disk/tree.ts';
 import { DIR_NAME, HOME_NAME, TEMPORARY_NAME } from '../../faults/disk/view.ts';
-import type { Namespace } from '../namespace.ts';
+import type { MountNamespace } from '../mount-namespace.ts';
 import type { Workspace } from './workspace.ts';
 
-export function mountBinds(namespace: Namespace, binds: readonly Bind[], workspace: Workspace): void {
+export function mountBinds(namespace: MountNamespace, binds: readonly Bind[], workspace: Workspace): void {
   const mount = (source: string, target: string, ...options: string[]): void => {
     if (namespace.mount('--bind', ...options, source, target)) return;
     throw new CannotCheck(

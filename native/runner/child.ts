@@ -6,7 +6,7 @@ import { fileURLToPath } from 'node:url';
 import { present } from '../../base/invariant.ts';
 import type { Subject } from '../../faults/machine.ts';
 import { Activity } from './activity.ts';
-import { MARK, type Reply, type Request, type RunnerStep } from './protocol.ts';
+import { MARK, type Reply, type RunnerRequest, type RunnerStep } from './protocol.ts';
 
 const BACKGROUND_MS = 2000;
 const RELEASE_MS = 100;
@@ -120,7 +120,7 @@ function fail(id: number, status: 'threw' | 'died', error: unknown): void {
   reply(id, { status, error }, Object.fromEntries(fields));
 }
 
-process.on('message', ({ id, step }: Request) => {
+process.on('message', ({ id, step }: RunnerRequest) => {
   perform(step).then(
     (value) => reply(id, { status: 'returned', value }),
     (error: unknown) => fail(id, 'threw', error),

@@ -9,7 +9,7 @@ import picomatch from 'picomatch';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Caveats } from '../../base/caveats.ts';
 import { Disk } from '../../faults/disk/disk.ts';
-import { Namespace } from '../namespace.ts';
+import { MountNamespace } from '../mount-namespace.ts';
 import { byteString } from '../real-folder.ts';
 import type { CallObserver } from '../strace/call-context.ts';
 import { Interpreter } from '../strace/interpreter.ts';
@@ -51,7 +51,7 @@ export interface Station {
 
 interface Kept extends Station {
   readonly key: string;
-  readonly namespace: Namespace | undefined;
+  readonly namespace: MountNamespace | undefined;
   readonly servesOnce: boolean;
 }
 
@@ -124,7 +124,8 @@ export class Children {
     const workspace = this.#workspace;
     // The owner of a user namespace may attach to its processes, even where only their ancestors may otherwise.
     const { enclosure } = this.#runner;
-    const namespace = enclosure || kind.replaceable || kind.powerCuts > 0 ? await Namespace.ifAllowed() : undefined;
+    const namespace =
+      enclosure || kind.replaceable || kind.powerCuts > 0 ? await MountNamespace.ifAllowed() : undefined;
     if (kind.powerCuts > 0 && !namespace?.mount('--bind', this.#bootIdFile(kind.powerCuts), BOOT_ID)) {
       this.#caveats.add('native-boot-id', SAME_BOOT_ID);
     }

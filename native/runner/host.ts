@@ -16,7 +16,7 @@ import type { Injection, Tracing } from './launch.ts';
 import { MappedFiles } from './mapped-files.ts';
 import type { Runner, RunnerStep } from './protocol.ts';
 import type { Recorder } from './recorder.ts';
-import { firstDifference, type Skips } from './self-check.ts';
+import { firstDifference, type Skips } from './folder-check.ts';
 import type { StepReport, TracedChild } from './traced-child.ts';
 import { Workspace } from './workspace.ts';
 import type { Bind } from '../../faults/disk/binds.ts';

@@ -1,7 +1,7 @@
 import { spawn, spawnSync, type ChildProcess } from 'node:child_process';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { InjectedCode } from '../../faults/disk/injector.ts';
-import type { Namespace } from '../namespace.ts';
+import type { MountNamespace } from '../mount-namespace.ts';
 import { RECEIVES, SENDS } from '../strace/channel-calls.ts';
 import { FLUSHES, READS } from '../strace/data-calls.ts';
 import { TIMING_CALLS, TRACED_CALLS } from '../strace/interpreter.ts';
@@ -95,7 +95,12 @@ export function printsStacks(): boolean {
 }
 
 /** Starts the child under strace, in a process group of their own. */
-export function launch(runner: Runner, tracing: Tracing, target: TraceTarget, namespace?: Namespace): ChildProcess {
+export function launch(
+  runner: Runner,
+  tracing: Tracing,
+  target: TraceTarget,
+  namespace?: MountNamespace,
+): ChildProcess {
   const { injection, replaceable } = tracing;
   const burn = injection?.burns ? ['sh', '-c', BURN, String(injection.nth)] : [];
   const traced = [...straceCommand(tracing, target.output), ...(replaceable ? ['-D'] : []), ...burn, ...runner.command];

@@ -11,7 +11,7 @@ import type { Runner, RunnerStep } from './protocol.ts';
 import { inShell, quoted } from './shell.ts';
 import type { Workspace } from './workspace.ts';
 
-export interface Job {
+export interface ProgramJob {
   readonly words: readonly string[];
   readonly input: Buffer | undefined;
   /** Whether `print` is told what it prints. */
@@ -43,7 +43,7 @@ const MOST_OF_ERRORS = 4096;
 
 export class Programs {
   readonly #machine: Machine;
-  #printed: ((job: Job) => Omit<Exit, 'status'>) | undefined;
+  #printed: ((job: ProgramJob) => Omit<Exit, 'status'>) | undefined;
 
   constructor(options: ProgramOptions) {
     const runnerIn = (workspace: Workspace): Runner => {
@@ -61,7 +61,7 @@ export class Programs {
     return this.#machine.traits.recordsSites;
   }
 
-  async run(job: Job, settings: BootSettings): Promise<Exit> {
+  async run(job: ProgramJob, settings: BootSettings): Promise<Exit> {
     const boot = this.#machine.boot({ ...settings, operations: settings.operations && [job] });
     const requests = [{ index: 0, operation: job }];
     const results: StepResult[] = [];
@@ -85,11 +85,11 @@ export class Programs {
   }
 }
 
-function outputOf({ isTranscribed }: Pick<Job, 'isTranscribed'>, workspace: Workspace): string {
+function outputOf({ isTranscribed }: Pick<ProgramJob, 'isTranscribed'>, workspace: Workspace): string {
   return workspace.file(isTranscribed ? 'transcript' : 'output');
 }
 
-function printedBy(job: Job, workspace: Workspace): Omit<Exit, 'status'> {
+function printedBy(job: ProgramJob, workspace: Workspace): Omit<Exit, 'status'> {
   const errors = readFileSync(workspace.file('errors')).subarray(-MOST_OF_ERRORS).toString();
   return { output: readFileSync(outputOf(job, workspace)), errors };
 }
@@ -102,7 +102,7 @@ function jobRunner(options: ProgramOptions, workspace: Workspace): Runner {
 
   function lineOf(step: RunnerStep): string {
     if (step.name !== 'apply') return ':';
-    const job = step.operation as Job;
+    const job = step.operation as ProgramJob;
     const output = outputOf(job, workspace);
     if (job.input) writeFileSync(input, job.input);
     for (const file of [output, errors]) writeFileSync(file, '');
@@ -113,7 +113,7 @@ function jobRunner(options: ProgramOptions, workspace: Workspace): Runner {
 
   function resultOf(step: RunnerStep, status: number): StepResult {
     if (step.name !== 'apply') return { status: 'returned', value: scratch };
-    return { status: 'returned', value: { status, ...printedBy(step.operation as Job, workspace) } };
+    return { status: 'returned', value: { status, ...printedBy(step.operation as ProgramJob, workspace) } };
   }
 
   function refusalOf(path: string): CannotCheck | undefined {

@@ -13,7 +13,7 @@ export type RunnerStep =
   | { readonly name: 'close'; readonly waitsForTimers: boolean }
   | { readonly name: 'release'; readonly closes: boolean };
 
-export interface Request {
+export interface RunnerRequest {
   readonly id: number;
   readonly step: RunnerStep;
 }
@@ -46,7 +46,7 @@ export interface Runner {
   /** Whether a step has nothing to do. */
   skips(step: RunnerStep): boolean;
   /** Gives the function that sends a request. */
-  connect(child: ChildProcess, replied: (reply: Reply) => void): (request: Request) => void;
+  connect(child: ChildProcess, replied: (reply: Reply) => void): (request: RunnerRequest) => void;
 }
 
 /** The child looks this path up just before each reply, which marks the end of the step in the trace. */

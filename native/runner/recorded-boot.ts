@@ -5,7 +5,7 @@ import { handOn, offer, sited } from './hand-on.ts';
 import type { NativeHost } from './host.ts';
 import type { RunnerStep } from './protocol.ts';
 import { Recorder } from './recorder.ts';
-import { isFatal } from './steps.ts';
+import { isFatal } from './apply-in-turn.ts';
 
 const FIRST_BOOT_ONLY =
   'Under strace, enospc and eio strike only the first boot, and only while operations run one at a time. Other calls were not failed.';

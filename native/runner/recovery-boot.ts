@@ -12,9 +12,9 @@ import type { View } from '../../faults/disk/view.ts';
 import type { Batch, Boot, BootSettings, StepResult } from '../../faults/machine.ts';
 import type { NativeHost } from './host.ts';
 import type { RunnerStep } from './protocol.ts';
-import { answerOf, GuessView, type AskedQuestion } from './questions.ts';
+import { answerOf, GuessView, type AskedQuestion } from './guess-view.ts';
 import { Recorder } from './recorder.ts';
-import { allowsMore, applyInTurn } from './steps.ts';
+import { allowsMore, applyInTurn } from './apply-in-turn.ts';
 import { keyOfPage, readPage, WithheldPages } from './withheld-pages.ts';
 
 /** What one step did on a real folder. It stands for every disk that answers its questions alike. */

@@ -2,7 +2,7 @@
 import { createInterface } from 'node:readline';
 import { invariant, present } from '../../base/invariant.ts';
 import type { StepResult } from '../../faults/machine.ts';
-import { MARK, type Request, type Runner, type RunnerStep } from './protocol.ts';
+import { MARK, type RunnerRequest, type Runner, type RunnerStep } from './protocol.ts';
 
 export interface ShellSteps {
   readonly environment: Readonly<Record<string, string>>;
@@ -19,7 +19,7 @@ export function inShell({ environment, skips, lineOf, resultOf }: ShellSteps): R
     marksByStat: true,
     skips,
     connect(shell, replied) {
-      const requests: Request[] = [];
+      const requests: RunnerRequest[] = [];
       const { stdin, stdout } = shell;
       invariant(stdin && stdout, 'the shell has pipes');
       stdin.on('error', () => {});

@@ -1,18 +1,18 @@
 import * as fs from 'node:fs';
 import { PAGE } from '../../faults/disk/view.ts';
-import type { Namespace } from '../namespace.ts';
+import type { MountNamespace } from '../mount-namespace.ts';
 
 /** A tmpfs that only one child sees. Its size can be changed under a running program, which then finds it really full. */
 export class SmallDisk {
   /** Where this process finds it. */
   readonly folder: string;
-  readonly #namespace: Namespace;
+  readonly #namespace: MountNamespace;
   readonly #mount: string;
   readonly #roomy: fs.StatsFs;
   /** A page in a file with no name. A size of 0 would mean no limit. */
   readonly #ballast: number;
 
-  private constructor(namespace: Namespace, mount: string) {
+  private constructor(namespace: MountNamespace, mount: string) {
     this.#namespace = namespace;
     this.#mount = mount;
     this.folder = namespace.outside(mount);
@@ -22,7 +22,7 @@ export class SmallDisk {
     fs.unlinkSync(`${this.folder}/ballast`);
   }
 
-  static mount(namespace: Namespace, mount: string): SmallDisk | undefined {
+  static mount(namespace: MountNamespace, mount: string): SmallDisk | undefined {
     return namespace.mount('-t', 'tmpfs', 'powercut', mount) ? new SmallDisk(namespace, mount) : undefined;
   }
 

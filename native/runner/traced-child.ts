@@ -13,7 +13,7 @@ import type { StraceEvent } from '../strace/parser.ts';
 import { TracePipe } from '../strace/pipe.ts';
 import type { TracedTask } from '../strace/tasks.ts';
 import { stopsAfter, type TraceTarget, type Tracing } from './launch.ts';
-import { MARK, unsendable, type Reply, type Request, type Runner, type RunnerStep } from './protocol.ts';
+import { MARK, unsendable, type Reply, type RunnerRequest, type Runner, type RunnerStep } from './protocol.ts';
 import { sendSignal } from './workspace.ts';
 
 const POLL_MS = 3;
@@ -51,7 +51,7 @@ export class TracedChild {
   attached: ChildProcess | undefined;
   readonly #process: ChildProcess;
   readonly #runner: Runner;
-  readonly #request: (request: Request) => void;
+  readonly #request: (request: RunnerRequest) => void;
   readonly #pipe: TracePipe;
   readonly #pending = new Map<number, Pending>();
   readonly #replies: Reply[] = [];

@@ -35,7 +35,7 @@ export interface CallObserver {
 }
 
 /** What the meaning of a call depends on, besides its own thread. */
-export interface Surroundings {
+export interface CallSurroundings {
   readonly disk: Disk;
   readonly paths: Paths;
   readonly caveats: Caveats;
@@ -57,11 +57,11 @@ export class CallContext {
   readonly args: readonly string[];
   readonly task: TracedTask;
   readonly disk: Disk;
-  readonly around: Surroundings;
+  readonly around: CallSurroundings;
   /** An injected failure is played to the disk as an attempt, so that the log tells of it. */
   readonly ok: boolean;
 
-  constructor(around: Surroundings, task: TracedTask, call: Syscall, args: readonly string[]) {
+  constructor(around: CallSurroundings, task: TracedTask, call: Syscall, args: readonly string[]) {
     this.call = call;
     this.args = args;
     this.task = task;

@@ -7,7 +7,7 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import { Caveats } from '../../base/caveats.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { Inode } from '../../faults/disk/view.ts';
-import { CallContext, type CallObserver, type Enclosure, type Surroundings } from './call-context.ts';
+import { CallContext, type CallObserver, type Enclosure, type CallSurroundings } from './call-context.ts';
 import { CHANNEL_CALLS, RECEIVES } from './channel-calls.ts';
 import { clone, DATA_CALLS, flush, FLUSHES } from './data-calls.ts';
 import { MEMORY_CALLS, PROTECTS } from './memory-calls.ts';
@@ -47,7 +47,7 @@ interface Cloning {
   hasChild: boolean;
 }
 
-export class Interpreter implements Surroundings {
+export class Interpreter implements CallSurroundings {
   readonly paths: Paths;
   readonly caveats: Caveats;
   readonly tasks: Map<number, TracedTask> = new Map();

@@ -1,12 +1,12 @@
 import { resolve } from 'node:path';
 import type { AnyFunction } from '../process/patches/patch.ts';
 import { REJECTED } from './arguments.ts';
-import { driveAsync, driveSync } from './drive.ts';
+import { driveAsync, driveSync } from './run-steps.ts';
 import { RequestFailure } from './errors.ts';
 import { bootFor, refuseCall, startJob } from './job.ts';
 import { refuseLaterOptions } from './later-node.ts';
 import { forRealDisk, locate, workingDirectory } from './locate.ts';
-import { real } from './real.ts';
+import { real } from './real-fs.ts';
 import type { Job, Steps } from './steps.ts';
 
 /** The one definition of a call, from which its three forms derive. */

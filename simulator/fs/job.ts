@@ -5,7 +5,7 @@ import { codedError } from './errors.ts';
 import { currentBoot, isSimulatedDescriptor, locate } from './locate.ts';
 import { callSite, callStack } from './sites.ts';
 import { NotSimulated } from '../kernel/not-simulated.ts';
-import { interception } from './request.ts';
+import { interception } from './system-request.ts';
 import type { Form, Job } from './steps.ts';
 
 interface BootState {

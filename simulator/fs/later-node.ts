@@ -6,7 +6,7 @@ import fs from 'node:fs';
 import type { AnyFunction } from '../process/patches/patch.ts';
 import { refuseCall } from './job.ts';
 import { UNDER_A_FILE } from './quirks.ts';
-import { real } from './real.ts';
+import { real } from './real-fs.ts';
 import type { Form } from './steps.ts';
 
 const WHOLE_WRITE = ['encoding', 'flag', 'flush', 'mode', 'signal'];

@@ -1,6 +1,6 @@
 // Where versions of Node differ. A harmless real call finds out where one can; otherwise the version says.
 import { FIRST_DESCRIPTOR } from '../kernel/descriptors.ts';
-import { real } from './real.ts';
+import { real } from './real-fs.ts';
 
 export const UNDER_A_FILE = '/dev/null/x';
 

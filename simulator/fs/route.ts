@@ -1,14 +1,14 @@
 import { existing, found, walk } from '../kernel/resolve.ts';
 import { callingBoot } from '../process/context.ts';
 import type { AnyFunction } from '../process/patches/patch.ts';
-import { driveSync } from './drive.ts';
+import { driveSync } from './run-steps.ts';
 import { RequestFailure } from './errors.ts';
 import { FileHandle } from './file-handle.ts';
 import { callSync, callWithCallback, callWithPromise, type FsCall } from './forms.ts';
 import { bootFor, kernelOf, refuseCall, startJob } from './job.ts';
 import { forRealDisk, isSimulatedDescriptor, locate } from './locate.ts';
 import { callOutside, guardRealChanges } from './outside.ts';
-import { interception } from './request.ts';
+import { interception } from './system-request.ts';
 import { onPath, type Form } from './steps.ts';
 
 const TAKES_HANDLE = new Set(['readFile', 'writeFile', 'appendFile']);

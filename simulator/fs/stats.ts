@@ -1,6 +1,6 @@
 import { PAGE, type Inode } from '../../faults/disk/view.ts';
 import { DEVICE, FILESYSTEM_STATUS, statusOf } from '../kernel/status.ts';
-import { real } from './real.ts';
+import { real } from './real-fs.ts';
 import type { Job } from './steps.ts';
 
 const TIMES = ['atime', 'mtime', 'ctime', 'birthtime'] as const;

@@ -1,7 +1,7 @@
 import type { Kernel } from '../kernel/kernel.ts';
 import type { BootContext } from '../process/context.ts';
 import { codeOf } from './errors.ts';
-import { SystemRequest } from './request.ts';
+import { SystemRequest } from './system-request.ts';
 
 export type Form = 'sync' | 'callback' | 'promise';
 

@@ -5,7 +5,7 @@ import type { BootContext } from '../process/context.ts';
 import type { AnyFunction } from '../process/patches/patch.ts';
 import { bootFor } from './job.ts';
 import { locate, workingDirectory, type SimulatedPath } from './locate.ts';
-import { real } from './real.ts';
+import { real } from './real-fs.ts';
 import { Watcher } from './watch.ts';
 
 const DEFAULT_INTERVAL = 5007;

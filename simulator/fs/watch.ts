@@ -6,7 +6,7 @@ import { inodeAt } from '../kernel/resolve.ts';
 import { bootStorage, type BootContext } from '../process/context.ts';
 import type { AnyFunction } from '../process/patches/patch.ts';
 import { boolean, optionsOf, REJECTED } from './arguments.ts';
-import { driveSync } from './drive.ts';
+import { driveSync } from './run-steps.ts';
 import { codedError, RequestFailure, throwIfAborted } from './errors.ts';
 import { bootFor, startJob } from './job.ts';
 import { bytesOf, encodeName, locate, type SimulatedPath } from './locate.ts';

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import type { Session } from 'node:inspector';
 import { outsideBoot } from '../process/context.ts';
 import { real } from '../process/real.ts';
-import { forgetAsyncStack } from '../watchdog/guard.ts';
+import { forgetAsyncStack } from '../watchdog/heartbeat.ts';
 
 let session: Session | undefined;
 

@@ -6,7 +6,7 @@
 import type { BootSettings, Group, Machine } from '../../faults/machine.ts';
 import { createMachine, type MachineOptions } from '../machine.ts';
 import { Arrivals } from './arrivals.ts';
-import { Scheduler } from './scheduler.ts';
+import { GroupScheduler } from './group-scheduler.ts';
 import { Thread } from './thread.ts';
 import type { GroupSubject } from './protocol.ts';
 
@@ -34,7 +34,7 @@ export function withGroups(alone: Machine, subject: GroupSubject, processes: num
     async runGroup(settings: BootSettings, group: Group): Promise<void> {
       threads = threads.map((thread) => (thread.isUsable ? thread : new Thread(subject)));
       for (const thread of threads) await thread.ready();
-      new Scheduler(host, threads, settings, group).run();
+      new GroupScheduler(host, threads, settings, group).run();
     },
     async dispose(): Promise<void> {
       await Promise.all([alone.dispose(), ...threads.map((thread) => thread.end())]);

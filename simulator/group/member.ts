@@ -13,7 +13,7 @@ import { MOST_PROCESSES, type QuietCall } from '../../faults/group.ts';
 import type { Batch, Boot, BootSettings, Machine, StepResult } from '../../faults/machine.ts';
 import { isSystemFailure } from '../fs/errors.ts';
 import { locate } from '../fs/locate.ts';
-import { interception } from '../fs/request.ts';
+import { interception } from '../fs/system-request.ts';
 import type { LockRequest } from '../kernel/locks.ts';
 import { liveBoot } from '../process/context.ts';
 import type { Siblings } from '../process/siblings.ts';

@@ -3,7 +3,7 @@ import { parentPort, workerData } from 'node:worker_threads';
 import { present } from '../../base/invariant.ts';
 import { installFs } from '../fs/install.ts';
 import { divertDescriptors } from '../fs/standard-streams.ts';
-import { interception } from '../fs/request.ts';
+import { interception } from '../fs/system-request.ts';
 import { createMachine } from '../machine.ts';
 import { real } from '../process/real.ts';
 import { Channel } from './channel.ts';

@@ -3,7 +3,7 @@ import { extname } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { View } from '../../faults/disk/view.ts';
-import { beat } from '../watchdog/guard.ts';
+import { beat } from '../watchdog/heartbeat.ts';
 import { Channel, channelEnds } from './channel.ts';
 import type { GroupSubject, Message, ThreadData } from './protocol.ts';
 

@@ -7,7 +7,7 @@ import { pathToFileURL } from 'node:url';
 
 export const MOVED_LINES = 10_000_000;
 
-export interface Position {
+export interface LineAndColumn {
   readonly line: number;
   readonly column: number;
 }
@@ -24,7 +24,7 @@ export function noteMovedLines(file: string, payloads: readonly SourceMapPayload
 }
 
 /** Where a frame's position is in the file as it was written. */
-export function writtenPosition(file: string, position: Position): Position {
+export function writtenPosition(file: string, position: LineAndColumn): LineAndColumn {
   const maps = position.line > MOVED_LINES ? mapsByFile.get(file)?.() : undefined;
   if (!maps) return position;
   let [line, column] = [position.line - MOVED_LINES - 1, position.column - 1];

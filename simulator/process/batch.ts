@@ -6,7 +6,7 @@ import { drive } from './drive.ts';
 import { chooseIdle, type Idle } from './idle.ts';
 import { resourcesMade } from './resources.ts';
 import { conclude, enter, HUNG, whenSettled } from './step.ts';
-import { operationStorage, type Identity, type VirtualProcess } from './virtual-process.ts';
+import { operationStorage, type StepIdentity, type VirtualProcess } from './virtual-process.ts';
 
 export class BatchRun {
   readonly #process: VirtualProcess;
@@ -83,7 +83,7 @@ export class BatchRun {
     const process = this.#process;
     const { clock } = process;
     const number = this.#numberFor?.(index) ?? process.number;
-    const identity: Identity = { number, step: index, stream: undefined };
+    const identity: StepIdentity = { number, step: index, stream: undefined };
     const actor = process.beginStep(identity, { kind: 'operation', operation: index });
     clock.beginOperation(index, number === process.number ? clock.origin : Math.max(clock.origin, bootTime(number, 0)));
     this.#hasIdled = false;

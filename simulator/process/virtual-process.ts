@@ -40,7 +40,7 @@ export interface SimulatorHost {
 }
 
 /** Whose randomness is being drawn: a step's name or an operation's index, in some boot. */
-export interface Identity {
+export interface StepIdentity {
   readonly number: number;
   readonly step: string | number;
   stream: (() => number) | undefined;
@@ -53,7 +53,7 @@ const OPENING: Actor = { kind: 'open' };
 const EXIT_HOOK: Actor = { kind: 'hook', name: 'exit' };
 
 /** Tells overlapping operations apart. */
-export const operationStorage = new AsyncLocalStorage<Identity>();
+export const operationStorage = new AsyncLocalStorage<StepIdentity>();
 
 /** The process that the subject believes it runs in, for one boot. */
 export class VirtualProcess implements BootContext, Scheduled {
@@ -69,7 +69,7 @@ export class VirtualProcess implements BootContext, Scheduled {
   alive = true;
   cwd: string | undefined;
   umask: number | undefined;
-  identity: Identity;
+  identity: StepIdentity;
   /** Why the process ended before it was stopped. */
   ending: StepResult | undefined;
   refusal: CannotCheck | undefined;
@@ -178,7 +178,7 @@ export class VirtualProcess implements BootContext, Scheduled {
     return alive && (madeAsyncResources || loop.hasReadyWork || loop.jobs > 0 || loop.timers.first !== undefined);
   }
 
-  beginStep(identity: Identity, actor: Actor): Actor {
+  beginStep(identity: StepIdentity, actor: Actor): Actor {
     this.identity = identity;
     this.actor = actor;
     this.runningSteps.push(actor);
@@ -326,11 +326,11 @@ export class VirtualProcess implements BootContext, Scheduled {
   }
 
   /** An operation draws the same numbers in whichever process it runs, but each process opens with its own. */
-  private streamName({ step }: Identity): string | number {
+  private streamName({ step }: StepIdentity): string | number {
     return typeof step === 'string' && this.siblings?.index ? `${step} ${this.siblings.index}` : step;
   }
 
-  private currentIdentity(): Identity {
+  private currentIdentity(): StepIdentity {
     return operationStorage.getStore() ?? this.identity;
   }
 }

@@ -1,5 +1,5 @@
 import { AdaptiveLimit } from '../../base/adaptive-limit.ts';
-import { longestStall } from './guard.ts';
+import { longestStall } from './heartbeat.ts';
 
 export type Circumstance = 'faultFree' | 'afterFault';
 

@@ -1,5 +1,5 @@
 import type { Awaitable, Batch, Boot, StepResult } from '../../faults/machine.ts';
-import { beat } from './guard.ts';
+import { beat } from './heartbeat.ts';
 
 export type Spun = Extract<StepResult, { status: 'hung' }>;
 

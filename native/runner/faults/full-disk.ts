@@ -7,7 +7,7 @@ import type { BootNeeds } from '../host.ts';
 import { stopsAfter } from '../launch.ts';
 import type { RecordedCall } from '../recorder.ts';
 import type { SmallDisk } from '../small-disk.ts';
-import type { CallAddress, LiveFault, Progress } from './live-fault.ts';
+import type { CallAddress, LiveFault, FaultProgress } from './live-fault.ts';
 
 /** As on the simulated disk: a subject that retries for ever gets through. */
 const MOST_REFUSALS = 1000;
@@ -54,7 +54,7 @@ export class FullDisk implements LiveFault {
     return call.error === 'ENOSPC' && call.name !== 'fallocate' ? { ...call, injected: true } : call;
   }
 
-  afterCall(call: Syscall, made: readonly RecordedCall[], { changes }: Progress): void {
+  afterCall(call: Syscall, made: readonly RecordedCall[], { changes }: FaultProgress): void {
     const { error } = call;
     if (!stopsAfter(call) && made.length === 0) return;
     if (this.#state === 'waiting' && stopsAfter(call) && changes === this.#address.changes) {

@@ -11,7 +11,7 @@ import { stopsAfter, type Injection } from '../launch.ts';
 import type { RecordedCall } from '../recorder.ts';
 import { replaceTracer } from '../replace-tracer.ts';
 import type { TracedChild } from '../traced-child.ts';
-import type { CallAddress, LiveFault, Progress } from './live-fault.ts';
+import type { CallAddress, LiveFault, FaultProgress } from './live-fault.ts';
 
 export class Handover implements LiveFault {
   readonly needs: BootNeeds = { liveFaults: true };
@@ -33,7 +33,7 @@ export class Handover implements LiveFault {
     this.#child = child;
   }
 
-  afterCall(call: Syscall, _made: readonly RecordedCall[], progress: Progress): void {
+  afterCall(call: Syscall, _made: readonly RecordedCall[], progress: FaultProgress): void {
     if (!stopsAfter(call)) return;
     const { name, changes, skips } = this.#address;
     if (this.#state === 'waiting' && progress.changes === changes && progress.since(name) === skips) {

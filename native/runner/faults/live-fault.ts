@@ -15,7 +15,7 @@ export interface CallAddress {
 }
 
 /** How far a boot has come. */
-export interface Progress {
+export interface FaultProgress {
   readonly changes: number;
   /** How many calls of this name came since the last change. */
   since(name: string): number;
@@ -30,7 +30,7 @@ export interface LiveFault {
   /** The call as the disk should take it. */
   played?(call: Syscall): Syscall;
   /** If the call is one that stops, its thread has not been told to go on yet. */
-  afterCall?(call: Syscall, made: readonly RecordedCall[], progress: Progress): void;
+  afterCall?(call: Syscall, made: readonly RecordedCall[], progress: FaultProgress): void;
   operationBegins?(): void;
   /** Leaves the child fit for another boot, or ends it. */
   end?(): void | Promise<void>;

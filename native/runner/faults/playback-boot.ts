@@ -10,7 +10,7 @@ import type { FallibleCall, IoFault } from '../../../faults/disk/injector.ts';
 import type { Batch, Boot, StepResult } from '../../../faults/machine.ts';
 import { handOn, offer } from '../hand-on.ts';
 import type { RunnerStep } from '../protocol.ts';
-import { applyInTurn } from '../steps.ts';
+import { applyInTurn } from '../apply-in-turn.ts';
 import { roomFor } from './full-disk.ts';
 import { isSingleError, type AimedIoFault, type RecordingCache } from './recording-cache.ts';
 import type { AddressedEffect, Recording, RecordingPlan } from './recording.ts';

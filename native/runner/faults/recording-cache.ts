@@ -2,7 +2,7 @@
 import { serialize } from 'node:v8';
 import type { FallibleCall, IoFault } from '../../../faults/disk/injector.ts';
 import type { View } from '../../../faults/disk/view.ts';
-import { Namespace } from '../../namespace.ts';
+import { MountNamespace } from '../../mount-namespace.ts';
 import type { NativeHost } from '../host.ts';
 import { BURNT_CALLS } from '../launch.ts';
 import { FullDisk } from './full-disk.ts';
@@ -38,7 +38,7 @@ export class RecordingCache {
 
   /** Whether this system lets a disk be filled up. */
   canFill(): Promise<boolean> {
-    this.#canFill ??= Namespace.ifAllowed().then((namespace) => {
+    this.#canFill ??= MountNamespace.ifAllowed().then((namespace) => {
       namespace?.close();
       return namespace !== undefined;
     });

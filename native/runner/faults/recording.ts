@@ -11,8 +11,8 @@ import type { NativeHost } from '../host.ts';
 import { BURNT_CALLS, stopsAfter } from '../launch.ts';
 import type { RunnerStep } from '../protocol.ts';
 import { Recorder, type RecordedCall } from '../recorder.ts';
-import { allowsMore } from '../steps.ts';
-import type { CallAddress, LiveFault, Progress } from './live-fault.ts';
+import { allowsMore } from '../apply-in-turn.ts';
+import type { CallAddress, LiveFault, FaultProgress } from './live-fault.ts';
 
 export interface AddressedEffect {
   readonly effect: Effect;
@@ -45,7 +45,7 @@ const MOST_RESTARTS = 2000;
 class StrayError extends Error {}
 
 /** Gives each call its address. */
-class CallCounter implements Progress {
+class CallCounter implements FaultProgress {
   changes = 0;
   readonly #sinceChange = new Map<string, number>();
   readonly #byThread = new Map<string, number>();

@@ -8,7 +8,7 @@ import { smallModeOf } from '../arguments.ts';
 import { codeOf } from '../errors.ts';
 import { forRealDisk, locate, type SimulatedPath } from '../locate.ts';
 import { COPY_KEEPS_OWNER_AND_TIMES } from '../quirks.ts';
-import { real } from '../real.ts';
+import { real } from '../real-fs.ts';
 import { request, type Job, type Steps } from '../steps.ts';
 import { textOf } from './names.ts';
 

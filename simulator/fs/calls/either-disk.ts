@@ -3,7 +3,7 @@ import type { Inode } from '../../../faults/disk/view.ts';
 import { inodeAt } from '../../kernel/resolve.ts';
 import type { AnyFunction } from '../../process/patches/patch.ts';
 import { forRealDisk, locate } from '../locate.ts';
-import { real } from '../real.ts';
+import { real } from '../real-fs.ts';
 import { nextTurn, onPath, type Job, type Steps } from '../steps.ts';
 import { chmod, stat, utimes } from './attributes.ts';
 import { mkdir, readdir } from './directories.ts';

@@ -68,7 +68,7 @@ class Seat extends Runner {
   }
 }
 
-export class Scheduler {
+export class GroupScheduler {
   readonly #host: GroupHost;
   readonly #settings: BootSettings;
   readonly #disk: Disk;

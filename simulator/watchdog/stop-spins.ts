@@ -4,7 +4,7 @@ import type { Awaitable, BootSettings, Machine } from '../../faults/machine.ts';
 import { callingBoot, liveBoot } from '../process/context.ts';
 import { real } from '../process/real.ts';
 import type { VirtualProcess } from '../process/virtual-process.ts';
-import { beat, isWatchingForSpins, listen, watchForSpins, type SpinListener } from './guard.ts';
+import { beat, isWatchingForSpins, listen, watchForSpins, type SpinListener } from './heartbeat.ts';
 import { SpinLimits, type Circumstance } from './limits.ts';
 import { WatchedBoot, type Spun, type StepRunner } from './watched-boot.ts';
 

@@ -15,7 +15,7 @@ export function pathOfDescriptor(descriptor: number): string {
   return `/proc/${process.pid}/fd/${descriptor}`;
 }
 
-export class Namespace {
+export class MountNamespace {
   readonly #mounts: number;
   readonly #users: number | undefined;
   readonly #root: number;
@@ -27,14 +27,17 @@ export class Namespace {
   }
 
   /** One in which root can mount any filesystem. */
-  static asRoot(): Promise<Namespace> {
-    return Namespace.#open(false, 'Root needs CAP_SYS_ADMIN for this. A container needs `--privileged -v /dev:/dev`.');
+  static asRoot(): Promise<MountNamespace> {
+    return MountNamespace.#open(
+      false,
+      'Root needs CAP_SYS_ADMIN for this. A container needs `--privileged -v /dev:/dev`.',
+    );
   }
 
   /** One in which any user can mount a tmpfs and bind paths, or nothing where the system forbids that. */
-  static async ifAllowed(): Promise<Namespace | undefined> {
+  static async ifAllowed(): Promise<MountNamespace | undefined> {
     for (const hasOwnUsers of process.geteuid?.() === 0 ? [false, true] : [true]) {
-      const namespace = await Namespace.#open(hasOwnUsers, '').catch(() => undefined);
+      const namespace = await MountNamespace.#open(hasOwnUsers, '').catch(() => undefined);
       if (!namespace) continue;
       const [program, ...args] = namespace.command(['true'], '/');
       if (spawnSync(program, args, { stdio: 'ignore' }).status === 0) return namespace;
@@ -43,7 +46,7 @@ export class Namespace {
     return undefined;
   }
 
-  static async #open(hasOwnUsers: boolean, remedy: string): Promise<Namespace> {
+  static async #open(hasOwnUsers: boolean, remedy: string): Promise<MountNamespace> {
     // As a slave it sends no mount out, and does not hold on to what the machine unmounts.
     const flags = ['--mount', '--propagation', 'slave', ...(hasOwnUsers ? ['--user', '--map-root-user'] : [])];
     const child = spawn('unshare', [...flags, 'sh', '-c', 'echo && read -r _']);
@@ -51,7 +54,7 @@ export class Namespace {
     const closed = once(child, 'close');
     try {
       const isReady = await Promise.race([once(child.stdout, 'data').then(() => true), closed.then(() => false)]);
-      if (isReady) return new Namespace(present(child.pid, 'a process that printed has started'), hasOwnUsers);
+      if (isReady) return new MountNamespace(present(child.pid, 'a process that printed has started'), hasOwnUsers);
       throw new CannotCheck(`Could not make a mount namespace: ${(await complaint).trim()}`, remedy);
     } finally {
       child.stdin.destroy();

@@ -8,7 +8,7 @@ import { withBoot } from '../../histories/execute/running-boot.ts';
 import { isStepFailure, type Observation } from '../../model/observation.ts';
 import { isChange, type Lab } from './lab.ts';
 
-export interface Watched {
+export interface WatchedRecovery {
   readonly observation: Observation;
   /** By inode, the line that first read its bytes, or else its size. */
   readonly reads: ReadonlyMap<number, string | undefined>;
@@ -18,7 +18,7 @@ export interface Watched {
   readonly later: readonly Effect[];
 }
 
-export async function watch(lab: Lab, left: View, places: readonly number[] = []): Promise<Watched> {
+export async function watch(lab: Lab, left: View, places: readonly number[] = []): Promise<WatchedRecovery> {
   const { harness, workload } = lab.history.executor;
   const number = lab.trace.number + 1;
   const view = new ReadLog(left, () => disk.site);

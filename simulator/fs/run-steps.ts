@@ -1,4 +1,4 @@
-import { SystemRequest } from './request.ts';
+import { SystemRequest } from './system-request.ts';
 import type { Job, Steps, Wait } from './steps.ts';
 
 export function driveSync<T>(job: Job, steps: Steps<T>): T {

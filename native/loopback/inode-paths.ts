@@ -4,7 +4,7 @@ import { ROOT, type Inode } from '../../faults/disk/view.ts';
 import { realPath } from '../real-folder.ts';
 
 /** Where each inode of a log is on the real filesystem now. An effect's own `path` is only text for people. */
-export class Names {
+export class InodePaths {
   readonly #root: Buffer;
   readonly #slots = new Map<number, Slot[]>();
 

@@ -2,13 +2,13 @@
 import { homedir } from 'node:os';
 import { CannotCheck } from '../base/cannot-check.ts';
 import { HOME_NAME } from '../faults/disk/view.ts';
-import { Namespace } from '../native/namespace.ts';
+import { MountNamespace } from '../native/mount-namespace.ts';
 import { requireStrace } from '../native/runner/launch.ts';
 import { Programs, type ProgramOptions } from '../native/runner/programs.ts';
 import { isDevice, withoutLinks } from '../simulator/process/layout.ts';
 import { existsSync } from 'node:fs';
 import type { Command } from './command.ts';
-import type { Folders } from './folders.ts';
+import type { Folders } from './user-folders.ts';
 
 const WEAK_GUARD =
   'This system allows no user namespace, so the guard is weaker: a program that finds the real working folder or home by itself can change it once, before the check stops.';
@@ -21,7 +21,7 @@ export async function openPrograms(
   options: Pick<ProgramOptions, 'print' | 'scratch' | 'timeout'>,
 ): Promise<Programs> {
   requireStrace();
-  const namespace = await Namespace.ifAllowed();
+  const namespace = await MountNamespace.ifAllowed();
   namespace?.close();
   const places = namespace ? boundPlaces(folders) : unboundPlaces(folders, commands);
   const changedOutside = (path: string): void => {
