@@ -7,7 +7,7 @@ export default {
   processes: 2,
   setup: ({ dir }: { dir: string }) => fs.writeFileSync(`${dir}/config`, '["old"]'),
   open: ({ dir }: { dir: string }) => dir,
-  operations: ['a', 'b', 'c', 'd', 'e', 'f'],
+  operations: ['a', 'b', 'c', 'd'],
   apply(dir: string, key: string): void {
     const temporary = `${dir}/config.${process.pid}`;
     fs.writeFileSync(temporary, Buffer.from(JSON.stringify([...load(dir), key].sort())), { flush: true });

@@ -25,7 +25,7 @@ for (const [name, args] of Object.entries(SEARCHES)) {
     const command = [COMMAND, 'check', ...args, '--workers', String(workers), '--budget', '3600', '--no-out', '--json'];
     reports.push({ ...JSON.parse(spawnSync(process.execPath, command, { encoding: 'utf8' }).stdout), recoveries: 0 });
   };
-  const [one, two] = await medians(3, using(1), using(2));
+  const [one, two] = await medians(1, using(1), using(2));
   insist(
     reports.every((report) => report.exhaustive && isDeepStrictEqual(report, reports[0])),
     'the same exhaustive report',

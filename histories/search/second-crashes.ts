@@ -14,12 +14,15 @@ import { WorkloadSearch, type OnFailure } from './workload-search.ts';
 interface Stage {
   readonly focus: Focus;
   readonly hasIoFaults: boolean;
-  /** Its states, for each state of the first search. Counting states, not seconds, makes every run report the same. */
+  /** Its states, for each further state of the first search. Counting states, not seconds, makes every run report the same. */
   readonly share: number;
   readonly leastStates: number;
   /** The part of the time by which it ends, whatever its states. */
   readonly endsBy: number;
 }
+
+/** A search of so many states should end in about a second, so each stage gets only its least. */
+const SMALL = 500;
 
 /** What a recovery got wrong mostly shows in the next operation or two. */
 const SOON = { laterOperations: 2, isPlainOrder: true };
@@ -27,9 +30,9 @@ const SOON = { laterOperations: 2, isPlainOrder: true };
 /** The likeliest first. The last has every history. */
 const STAGES: readonly Stage[] = [
   { focus: { ...SOON, crashes: ['kill', 'power'] }, hasIoFaults: false, share: 1, leastStates: 1000, endsBy: 0.4 },
-  { focus: { ...SOON, crashes: ['power', 'power'] }, hasIoFaults: false, share: 0.25, leastStates: 200, endsBy: 0.6 },
-  { focus: { ...SOON, crashes: ['kill', 'power'] }, hasIoFaults: true, share: 0.5, leastStates: 100, endsBy: 0.85 },
-  { focus: { crashes: [] }, hasIoFaults: true, share: 0.25, leastStates: 100, endsBy: 1 },
+  { focus: { ...SOON, crashes: ['power', 'power'] }, hasIoFaults: false, share: 0.25, leastStates: 64, endsBy: 0.6 },
+  { focus: { ...SOON, crashes: ['kill', 'power'] }, hasIoFaults: true, share: 0.5, leastStates: 32, endsBy: 0.85 },
+  { focus: { crashes: [] }, hasIoFaults: true, share: 0.25, leastStates: 16, endsBy: 1 },
 ];
 
 /** A workload whose first crashes have been searched. */
@@ -48,7 +51,7 @@ export async function searchSecondCrashes(
   const time = first.onceMore(isBootDear);
   const searches: Coverage[] = [];
   for (const stage of STAGES) {
-    const wanted = Math.max(stage.share * first.coverage.states, first.shareOf(stage.leastStates));
+    const wanted = first.shareOf(stage.leastStates) + stage.share * Math.max(0, first.coverage.states - first.shareOf(SMALL));
     const budget = time.forPart(stage.endsBy, Math.ceil(wanted));
     searches.push(budget.coverage);
     await searchStage(stage, workloads, budget);

@@ -28,7 +28,10 @@ export class ModuleSource implements SubjectSource {
     const guard = this.#guard;
     if (guard && process.alive) {
       guard.beginBoot(kindOf(settings), process.caveats);
-      process.onStop(() => guard.endBoot(settings === undefined));
+      process.onStop(() => {
+        if (process.hasListened) guard.noticeHooks();
+        guard.endBoot(settings === undefined);
+      });
       process.onNews = guard.notice;
     }
     return present(this.#program, 'a source is prepared before it loads').run({

@@ -51,8 +51,8 @@ export interface BootContext {
   cwd: string | undefined;
 }
 
-/** The folder that the subject gets as `dir`. */
-export const DIR: string = join(MOUNT, DIR_NAME);
+/** The folder that the subject gets as `dir`. It is copied, since a joined string makes every path built on it slower. */
+export const DIR: string = Buffer.from(join(MOUNT, DIR_NAME)).toString();
 
 export const bootStorage = new AsyncLocalStorage<BootContext | undefined>();
 let live: BootContext | undefined;

@@ -190,6 +190,10 @@ export class VirtualProcess implements BootContext, Scheduled {
     this.runningSteps.splice(this.runningSteps.indexOf(actor), 1);
   }
 
+  get hasListened(): boolean {
+    return this.emitter !== undefined;
+  }
+
   /** The listeners that the subject put on `process`. */
   get events(): EventEmitter {
     return (this.emitter ??= new EventEmitter().setMaxListeners(0));

@@ -59,8 +59,9 @@ test('a finding that only posix allows is not confirmed', async (context) => {
 
 test('a finding is not confirmed by another bug of its kind', async (context) => {
   needsKernel(context);
-  const { replay } = (await findingsOf('#twoCauses')).find(({ profiles }) => profiles.ext4 === false)!;
-  const result = await confirm(replay!, undefined, { fs: 'ext4', tries: 4 });
+  const { replay } = (await findingsOf('#oneOfTwoCauses')).find(({ profiles }) => profiles.ext4 === false)!;
+  const withAnother = new URL('fixtures/scenarios.mjs#twoCauses', import.meta.url);
+  const result = await confirm(replay!, withAnother, { fs: 'ext4', tries: 4 });
   expect(result).toMatchObject({ confirmed: false, predicted: false });
 });
 

@@ -123,6 +123,7 @@ test.each([12, 70])('a change that is seen late, in %i boots, is a caveat and is
 
 test('a wrapper on process that only a late boot leaves in place is undone', async () => {
   const source = `exports.open = () => {
+    process.on('SIGTERM', () => {});
     const { reallyExit } = process;
     process.reallyExit = Object.assign((code) => reallyExit(code), { n: (reallyExit.n ?? 0) + 1 });
     const { n } = process.reallyExit;

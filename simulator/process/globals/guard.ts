@@ -73,9 +73,6 @@ export class GlobalsGuard {
       },
       { globalThis, process, fs, console, performance },
     );
-    // Exit hooks such as signal-exit wrap its methods only while they work, so just a boot that ends then leaves a change.
-    const ofProcess = this.#heap.snapshots.get(process);
-    if (ofProcess) this.#touched.add(ofProcess);
     applyPolyfills();
   }
 
@@ -126,6 +123,12 @@ export class GlobalsGuard {
     if (this.#subjectFiles.has(file)) return;
     this.#subjectFiles.add(file);
     this.#watchAll();
+  }
+
+  /** Exit hooks such as signal-exit wrap methods of `process` only while they work. So just a boot that ends then leaves a change. */
+  noticeHooks(): void {
+    const ofProcess = this.#heap.snapshots.get(process);
+    if (ofProcess) this.#touched.add(ofProcess);
   }
 
   endBoot(keepsPolyfills: boolean): void {
