@@ -6,15 +6,6 @@ import { COMMAND, insist, medians, pathOf, tell } from './measure.ts';
 
 const SEARCHES: Record<string, string[]> = {
   'one cut of 2^20 states': [pathOf('bench/checker/one-cut.ts')],
-  'write-file-atomic, depth 2': [
-    pathOf('test/cases/write-file-atomic.mjs'),
-    '--depth',
-    '2',
-    '--promise',
-    'atomic',
-    '--faults',
-    'power,kill,eio',
-  ],
   'the store, 100 generated workloads': ['store-generated', '--runs', '100', '--faults', 'power,kill', '--depth', '1'],
   'a write-ahead log, default faults': [pathOf('bench/checker/wal.ts'), '--depth', '1'],
 };

@@ -51,7 +51,8 @@ export async function searchSecondCrashes(
   const time = first.onceMore(isBootDear);
   const searches: Coverage[] = [];
   for (const stage of STAGES) {
-    const wanted = first.shareOf(stage.leastStates) + stage.share * Math.max(0, first.coverage.states - first.shareOf(SMALL));
+    const wanted =
+      first.shareOf(stage.leastStates) + stage.share * Math.max(0, first.coverage.states - first.shareOf(SMALL));
     const budget = time.forPart(stage.endsBy, Math.ceil(wanted));
     searches.push(budget.coverage);
     await searchStage(stage, workloads, budget);
