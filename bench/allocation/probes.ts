@@ -145,7 +145,7 @@ const PROBES: Record<string, () => Promise<number>> = {
       read: ({ dir, fs }) => names.map((name) => fs.existsSync(`${dir}/${name}`)),
     };
     const allocated = startMeasuring();
-    const report = await check(subject, { faults: ['power'], promise: () => true, budget: 600, out: false });
+    const report = await check(subject, { faults: ['power'], depth: 1, promise: () => true, budget: 600, out: false });
     const bytes = allocated();
     assert.ok(report.exhaustive && report.recoveries >= 2 ** NAMES);
     return bytes / 2 ** NAMES;
