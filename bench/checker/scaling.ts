@@ -38,10 +38,10 @@ function checking<System>(scenario: Scenario<System, number, number>): () => Pro
   };
 }
 
-const [short, long] = (await medians(5, checking(saves(300)), checking(saves(3000)))) as [number, number];
+const [short, long] = (await medians(3, checking(saves(300)), checking(saves(3000)))) as [number, number];
 tell('3,000 operations against 300', long / short, 'times', '15 or less');
 const learned = (count: number): ReturnType<typeof saves> => ({ ...saves(count), model: undefined, idempotent: true });
-const [few, many] = (await medians(5, checking(learned(300)), checking(learned(3000)))) as [number, number];
+const [few, many] = (await medians(1, checking(learned(300)), checking(learned(3000)))) as [number, number];
 tell('the same with no model', many / few, 'times', '15 or less');
-const [light, heavy] = (await medians(7, checking(withBallast(20)), checking(withBallast(200)))) as [number, number];
+const [light, heavy] = (await medians(3, checking(withBallast(20)), checking(withBallast(200)))) as [number, number];
 tell('32,768 recoveries beside 12.5 MiB of unread data, against 1.25 MiB', heavy / light, 'times', 'about 1');

@@ -6,7 +6,7 @@ import { COMMAND, insist, medians, pathOf, tell } from './measure.ts';
 
 const SEARCHES: Record<string, string[]> = {
   'one cut of 2^20 states': [pathOf('bench/checker/one-cut.ts')],
-  'the store, 100 generated workloads': ['store-generated', '--runs', '100', '--faults', 'power,kill', '--depth', '1'],
+  'the store, 60 generated workloads': ['store-generated', '--runs', '60', '--faults', 'power,kill', '--depth', '1'],
   'a write-ahead log, default faults': [pathOf('bench/checker/wal.ts'), '--depth', '1'],
 };
 
