@@ -1,11 +1,11 @@
 import { mildest } from '../../faults/choose.ts';
 import { forked } from '../../faults/crash/crash-view.ts';
 import { nameOf, type Effect } from '../../faults/disk/effects.ts';
-import { ask } from '../../faults/disk/questions.ts';
+import { ask, keyOf } from '../../faults/disk/questions.ts';
 import { textOfName, walk } from '../../faults/disk/tree.ts';
 import type { View } from '../../faults/disk/view.ts';
 import { rootFor } from '../../histories/execute/crash-state.ts';
-import { keyOf, type CacheNode } from '../../histories/execute/recovery-cache.ts';
+import type { CacheNode } from '../../histories/execute/recovery-cache.ts';
 import type { FailingHistory } from '../../histories/shrink/shrink.ts';
 import { inodeOf } from '../calls.ts';
 

@@ -35,7 +35,7 @@ export interface NewInode {
 export interface FlushScope {
   /** A write under O_SYNC or O_DSYNC flushes only its own bytes. */
   readonly range?: ByteRange;
-  /** The length of the log when an asynchronous flush was asked for. */
+  /** What `beginFlush` gave, for a flush that was asked for earlier. */
   readonly began?: number;
 }
 
@@ -76,6 +76,7 @@ export class Disk extends LogView {
   refusal: CannotCheck | undefined;
   #nextId: number;
   #bytesWritten = 0;
+  #adopted = 0;
 
   constructor(base: View, bootNumber: number, log?: Log) {
     const firstId = ROOT.id + 1 + bootNumber * IDS_PER_BOOT;
@@ -105,7 +106,28 @@ export class Disk extends LogView {
 
   /** Logs an effect that another of them made. */
   adopt(effect: Effect): void {
+    this.#adopted++;
     this.#add(effect);
+  }
+
+  /** How many of the log's effects it did not adopt. */
+  get ownEffects(): number {
+    return this.log.effects.length - this.#adopted;
+  }
+
+  /** The disk as it is now, whatever follows. */
+  snapshot(): View {
+    return new LogView(this.base, this.log, this.log.effects.length);
+  }
+
+  dirtyPages(file: Inode): readonly number[] {
+    return this.log.files.get(file.id)?.dirtyPages() ?? [];
+  }
+
+  /** Bytes of one dirty page, as its last flush left them. */
+  durableBytes(file: Inode, offset: number, length: number): Buffer {
+    const record = present(this.log.files.get(file.id), 'a file with dirty pages was written');
+    return record.read(this.base, record.durableCut(Math.floor(offset / PAGE), Infinity), offset, length);
   }
 
   /** Without a slot the file has no name, as with O_TMPFILE. */
@@ -186,9 +208,14 @@ export class Disk extends LogView {
     this.#add({ type: 'attributes', call, path, time: this.clock(), site: this.site, inode, values });
   }
 
+  /** A flush need cover only what came before it was asked for. Gives that moment. */
+  beginFlush(): number {
+    return this.log.effects.length;
+  }
+
   /** fsync or fdatasync of a file or directory, or with no inode, sync. */
   flush(inode: Inode | undefined, call: string, path: string, { range, began }: FlushScope = {}): void {
-    const dirty = (this.injector && inode && this.log.files.get(inode.id)?.dirtyPages()) ?? [];
+    const dirty = this.injector && inode ? this.dirtyPages(inode) : [];
     const failure = this.injector?.({ call: 'fsync', path, grows: false, dirty: dirty.length > 0 });
     const fails = failure?.type === 'error';
     if (fails && failure.reverts) this.#revert(present(inode, 'only the flush of one file reverts'), dirty, path);
@@ -216,14 +243,13 @@ export class Disk extends LogView {
 
   /** Puts back in the page cache what the disk holds, as btrfs does when a flush fails. */
   #revert(inode: Inode, pages: readonly number[], path: string): void {
-    const record = present(this.log.files.get(inode.id), 'a file with dirty pages was written');
     const sizeBefore = this.size(inode);
     const made = { call: 'revert', path, time: this.clock(), site: this.site };
     for (const number of pages) {
       const offset = number * PAGE;
       const requested = Math.min(PAGE, sizeBefore - offset);
       if (requested <= 0) continue;
-      const bytes = record.read(this.base, record.durableCut(number, Infinity), offset, requested);
+      const bytes = this.durableBytes(inode, offset, requested);
       this.#add({ type: 'write', ...made, inode, offset, bytes, sizeBefore, requested });
     }
   }

@@ -5,6 +5,9 @@ export type QuestionName = keyof View;
 export type Answer = ReturnType<Required<View>[QuestionName]>;
 /** A name, an attribute or an offset. */
 export type Detail = string | number | undefined;
+export type AnswerKey = number | string | Buffer;
+
+const KIND_CODES = { file: 1, directory: 2 };
 
 export function ask(view: View, question: QuestionName, inode: Inode, detail: Detail, length: number): Answer {
   switch (question) {
@@ -23,6 +26,14 @@ export function ask(view: View, question: QuestionName, inode: Inode, detail: De
     case 'isPidReused':
       return view.isPidReused?.(detail as string) ?? false;
   }
+}
+
+/** Equal only for equal answers to one question. */
+export function keyOf(answer: Answer): AnswerKey {
+  if (typeof answer !== 'object') return Number(answer ?? 0);
+  if ('kind' in answer)
+    return answer.kind === 'symlink' ? `${answer.id}/${answer.target}` : answer.id * 4 + KIND_CODES[answer.kind];
+  return 'byteLength' in answer ? answer : answer.join('/');
 }
 
 /** A view whose questions all pass through one method, where they can be written down. */

@@ -4,14 +4,18 @@
  * To recall a recovery is to put those questions to another crash state. Most states end at a leaf, and cost no boot.
  */
 import { hash } from 'node:crypto';
-import { ask, type Answer, type Detail, type QuestionName } from '../../faults/disk/questions.ts';
+import {
+  ask,
+  keyOf,
+  type Answer,
+  type AnswerKey as Key,
+  type Detail,
+  type QuestionName,
+} from '../../faults/disk/questions.ts';
 import { ROOT, type Inode, type View } from '../../faults/disk/view.ts';
 import { weightOf } from '../../model/fingerprint.ts';
 import { isStepFailure, type Observation } from '../../model/observation.ts';
 
-type Key = number | string | Buffer;
-
-const KIND_CODES = { file: 1, directory: 2 };
 const BYTES_PER_NODE = 128;
 const MOST_BYTES = 48 * 2 ** 20;
 
@@ -78,13 +82,6 @@ export type CacheLeaf = CacheNode & { readonly result: Observation };
 
 export function isLeaf(node: CacheNode | undefined): node is CacheLeaf {
   return node?.result !== undefined;
-}
-
-export function keyOf(answer: Answer): Key {
-  if (typeof answer !== 'object') return Number(answer ?? 0);
-  if ('kind' in answer)
-    return answer.kind === 'symlink' ? `${answer.id}/${answer.target}` : answer.id * 4 + KIND_CODES[answer.kind];
-  return 'byteLength' in answer ? answer : answer.join('/');
 }
 
 function isSameKey(key: Key, other: Key | undefined): boolean {

@@ -137,7 +137,7 @@ export class TraceRecorder {
   }
 
   mark(disk: Disk, exchange: Exchange, error?: string, at: number = disk.log.effects.length): void {
-    this.marks.push({ ...exchange, at: Math.max(at, this.marks.at(-1)?.at ?? 0), time: disk.clock(), error });
+    this.marks.push({ at: Math.max(at, this.marks.at(-1)?.at ?? 0), time: disk.clock(), error, ...exchange });
   }
 
   /** A caller that goes on after an error if there was cause for one: an I/O fault, another order, or `expectsErrors`. */

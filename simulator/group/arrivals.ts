@@ -6,7 +6,7 @@ import { ROOT, type Inode } from '../../faults/disk/view.ts';
 type SentInode = Inode & { readonly isReadThrough?: true };
 
 export class Arrivals {
-  readonly #inodes = new Map<number, Inode>([[ROOT.id, ROOT]]);
+  readonly #inodes = new Map<string, Inode>([[keyOf(ROOT), ROOT]]);
   readonly #earlier: Arrivals | undefined;
   readonly #isUnseen: ((directory: Inode, name: string) => boolean) | undefined;
 
@@ -17,17 +17,23 @@ export class Arrivals {
   }
 
   readonly inode = (copy: SentInode): Inode => {
-    const known = this.#inodes.get(copy.id) ?? (this.#earlier && this.#earlier.#inodes.get(copy.id));
+    const key = keyOf(copy);
+    const known = this.#inodes.get(key) ?? (this.#earlier && this.#earlier.#inodes.get(key));
     if (known) return known;
     const isUnseen = copy.isReadThrough && this.#isUnseen;
     const inode = isUnseen ? { ...copy, isUnseen: (name: string): boolean => isUnseen(copy, name) } : copy;
-    this.#inodes.set(copy.id, inode);
+    this.#inodes.set(key, inode);
     return inode;
   };
 
   effect(copy: Effect): Effect {
     return rebuilt(copy, this.inode, asBuffer);
   }
+}
+
+/** Another run may give the same id to something else. */
+function keyOf({ id, kind, isTemporary, target }: Inode): string {
+  return `${id} ${kind} ${isTemporary} ${target}`;
 }
 
 export function asBuffer({ buffer, byteOffset, byteLength }: Uint8Array): Buffer {

@@ -2,26 +2,22 @@
  * Runs one group of processes from start to end. It owns the disk and the clock, and gives out one turn at a time to
  * threads that block in between. So a run depends on nothing but the chooser's answers.
  */
-import { isDeepStrictEqual } from 'node:util';
-import { deserialize, serialize } from 'node:v8';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Caveats } from '../../base/caveats.ts';
 import { invariant, present } from '../../base/invariant.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
-import { ask } from '../../faults/disk/questions.ts';
-import type { Inode } from '../../faults/disk/view.ts';
 import { CLOCK, keysChanged, lifeKey, lockKey, REPLIES, STALLS, WAITING } from '../../faults/footprints.ts';
-import { processFor, type LifeStep, type Move, type Turn } from '../../faults/group.ts';
+import type { LifeStep, Move, Turn } from '../../faults/group.ts';
 import type { BootSettings, Group, StepResult } from '../../faults/machine.ts';
 import { FileLocks, type LockRequest } from '../kernel/locks.ts';
-import { Arrivals, forSending, inodeForSending } from './arrivals.ts';
-import { DIE, revived, type Grant, type Note, type Parcel, type Pause, type Request, type Start } from './protocol.ts';
+import type { Births } from './births.ts';
+import { Life, type Heard, type LifeHost } from './life.ts';
+import { revived, type Birth, type Parcel, type Pause } from './protocol.ts';
 import { CLOSING, Runner, RunQueue } from './run-queue.ts';
 import type { Thread } from './thread.ts';
 
 const MOST_TURNS = 200_000;
-const SECONDS_TO_UNWIND = 1;
 const TRACELESS: ReadonlySet<string> = new Set([CLOCK, STALLS, WAITING]);
 
 const SKIPPED_POLLS =
@@ -31,12 +27,9 @@ const FOREIGN_HANDLES =
   'On this system a file that is open cannot be replaced. Only the files that a process itself has open were taken so.';
 
 /** What outlasts one group. */
-export interface GroupHost {
+export interface GroupHost extends LifeHost {
   readonly caveats: Caveats;
-  /** The inodes of the disk that every group starts from. */
-  readonly arrivals: Arrivals;
-  /** For how many seconds a process may keep its event loop waiting. */
-  readonly spinLimit: number;
+  readonly births: Births;
   hasSpun: boolean;
   /** The standstills that were seen not to end. */
   readonly endlessWaits: Set<string>;
@@ -44,7 +37,7 @@ export interface GroupHost {
 
 /** A process, as the scheduler knows it. */
 class Seat extends Runner {
-  readonly thread: Thread;
+  readonly life: Life;
   /** The operations that it has not begun. */
   readonly operations: Parcel[];
   step: LifeStep = 'open';
@@ -52,19 +45,15 @@ class Seat extends Runner {
   /** How many of the log's effects its copy has, and those that a fix added to its own turns. */
   known = 0;
   missed: Effect[] = [];
-  /** What it has said and the scheduler has not yet heard, the last first. */
-  backlog: (Note | Request)[] = [];
-  /** Whether it waits for anything other than a turn. */
-  isBusy = false;
   watches = false;
   pausedAt = 0;
   mayBeKilled = false;
   hadCompany = false;
 
-  constructor(process: number, thread: Thread, operations: Parcel[]) {
+  constructor({ process, operations }: Birth, life: Life) {
     super(process);
-    this.thread = thread;
-    this.operations = operations;
+    this.life = life;
+    this.operations = [...operations];
   }
 }
 
@@ -76,7 +65,6 @@ export class GroupScheduler {
   readonly #group: Group;
   readonly #seats: Seat[];
   readonly #queue = new RunQueue();
-  readonly #arrivals: Arrivals;
   /** Whom the chooser may kill before the next turn. At any other moment no process could tell the difference. */
   #victims: Seat[] = [];
   readonly #locks = new FileLocks();
@@ -93,11 +81,15 @@ export class GroupScheduler {
     this.#disk = settings.disk;
     this.#caveats = settings.caveats ?? host.caveats;
     this.#group = group;
-    this.#arrivals = new Arrivals(host.arrivals);
-    const parcels = group.operations.map(({ index, operation }) => ({ index, bytes: packed(operation) }));
-    this.#seats = threads.slice(0, group.processes).map((thread, process) => {
-      const own = parcels.filter(({ index }) => processFor(index, group.processes) === process);
-      return new Seat(process, thread, own);
+    const { disk } = settings;
+    // The flushes that a fix adds must reach a process at the same moment in every run, and a spin loses what is unsent.
+    const lease = (): number => (disk.afterEffect || host.hasSpun ? 0 : group.plainChoicesAhead());
+    const around = { host, disk, lease };
+    this.#seats = host.births.of(settings, group).map(({ birth, key }) => {
+      const thread = present(threads[birth.process], 'each process has a thread');
+      // Until its next turn, a process's copy of the disk lacks those flushes.
+      const root = disk.afterEffect ? undefined : host.cache.root(disk.base, key);
+      return new Seat(birth, new Life(thread, birth, root, around));
     });
     for (const seat of this.#seats) this.#queue.runners.add(seat);
     this.#disk.clock = (): number => this.#queue.now;
@@ -130,7 +122,7 @@ export class GroupScheduler {
     this.#victims = [];
     this.#reads = [];
     this.#writes = [];
-    invariant(pick === 0 || !this.#seats.some(({ backlog }) => backlog.length > 0), 'a lease covers only plain turns');
+    invariant(pick === 0 || !this.#seats.some(({ life }) => life.isAhead), 'a lease covers only plain turns');
     if (!move.kills) return this.#give(seat, pick === 0, options);
     this.#kill(seat);
     this.#tellOthers(seat, []);
@@ -153,7 +145,8 @@ export class GroupScheduler {
 
     const before = effects.length;
     const goesOn = begins !== 'apply' || this.#group.begins(present(seat.operations.shift(), 'it has one left').index);
-    const pause = this.#converse(seat, () => this.#grant(seat, goesOn));
+    if (seat.state === 'unborn') this.#start(seat);
+    const pause = this.#converse(seat, goesOn);
     seat.known = effects.length;
     if (pause?.hasShownPid) this.#disk.hasShownPid = true;
     const made = effects.slice(before);
@@ -179,111 +172,68 @@ export class GroupScheduler {
     return seat.state === 'running' && seat.isInStep && seat.hangs(this.#queue.now);
   }
 
-  #grant(seat: Seat, goesOn: boolean): Grant | Start {
-    const { log, afterEffect } = this.#disk;
-    const effects = [...seat.missed.splice(0), ...log.effects.slice(seat.known)].map(forSending);
-    // The flushes that a fix adds must reach the process at the same moment in every run, and a spin loses what is unsent.
-    const lease = afterEffect || this.#host.hasSpun ? 0 : this.#group.plainChoicesAhead();
-    const grant = { now: this.#queue.now, effects, goesOn, lease };
-    return seat.state === 'unborn' ? this.#start(seat, grant) : grant;
-  }
-
-  #start(seat: Seat, grant: Grant): Start {
-    const { disk, caveats: _, ...settings } = this.#settings;
-    const entries = Object.entries(settings);
+  #start(seat: Seat): void {
     const others = this.#seats.filter(({ state }) => state === 'running');
     for (const other of others) other.hadCompany = true;
     seat.hadCompany = others.length > 0 || this.#hasCasualty;
     seat.state = 'running';
     this.#writes.push(lifeKey(seat.process));
-    const hasSameBase = seat.thread.base === disk.base;
-    seat.thread.base = disk.base;
-    return {
-      grant,
-      process: seat.process,
-      processes: this.#group.processes,
-      concurrency: this.#group.concurrency,
-      operations: seat.operations,
-      values: Object.fromEntries(entries.filter(([, value]) => typeof value !== 'function')),
-      functions: entries.filter(([, value]) => typeof value === 'function').map(([name]) => name),
-      startsAfter: disk.startsAfter,
-      injects: disk.injector !== undefined,
-      hasSameBase,
-    };
   }
 
   /** Answers a process until its turn is over. Nothing if it spins. */
-  #converse(seat: Seat, grant: () => Grant | Start): Pause | undefined {
-    let reply: unknown = seat.backlog.length === 0 ? grant() : undefined;
-    seat.isBusy = true;
-    for (;;) {
-      if (seat.backlog.length === 0) {
-        const message = seat.thread.exchange(reply, this.#host.spinLimit);
-        if (!message || message.request.type === 'stuck') return this.#abandon(seat);
-        seat.backlog = [...message.notes, message.request].reverse();
-      }
-      const said = present(seat.backlog.pop(), 'a message holds a request');
-      if (said.type === 'pause') {
-        seat.isBusy = false;
-        return said;
-      }
-      if (seat.backlog.length > 0) this.#take(seat, said as Note);
-      else reply = this.#answer(seat, said as Request);
-    }
+  #converse(seat: Seat, goesOn: boolean): Pause | undefined {
+    const effects = [...seat.missed.splice(0), ...this.#disk.log.effects.slice(seat.known)];
+    let said = seat.life.resume({ now: this.#queue.now, effects, goesOn });
+    while (said && said.type !== 'pause') said = seat.life.next(this.#respond(seat, said));
+    if (!said) this.#abandon(seat);
+    return said;
   }
 
-  #abandon(seat: Seat): undefined {
+  #abandon(seat: Seat): void {
     this.#host.hasSpun = true;
-    void seat.thread.end();
+    seat.life.abandon();
     this.#leave(seat);
-    return undefined;
   }
 
-  #answer(seat: Seat, request: Request): unknown {
-    switch (request.type) {
-      case 'ask': {
-        const { question, inode, detail, length } = request;
-        const answer = ask(this.#disk.base, question, this.#arrivals.inode(inode), detail, length);
-        return question === 'lookup' && answer ? inodeForSending(this.#host.arrivals.inode(answer as Inode)) : answer;
-      }
-      case 'unseen':
-        return this.#arrivals.inode(request.directory).isUnseen?.(request.name);
+  #respond(seat: Seat, said: Exclude<Heard, Pause>): unknown {
+    switch (said.type) {
       case 'inject':
-        return this.#disk.injector?.(request.call);
+        return this.#disk.injector?.(said.call);
       case 'setting':
-        return (Reflect.get(this.#settings, request.name) as (...args: unknown[]) => unknown)(...request.args);
+        return (Reflect.get(this.#settings, said.name) as (...args: unknown[]) => unknown)(...said.args);
       case 'lock':
-        return this.#lock(seat, request.request);
+        return this.#lock(seat, said.request);
       case 'signal':
-        return this.#signal(this.#seatOf(request.process), request.kills);
-      default:
-        throw request.type === 'error' ? revived(request.error) : new Error(`A process said ${request.type}.`);
+        return this.#signal(this.#seatOf(said.process), said.kills);
+      case 'effect':
+        return this.#adopt(seat, said.effect);
+      case 'ended':
+        return this.#endOperation(seat, said.index, said.result);
+      case 'failed':
+        this.#noteEnding(said.result);
+        return this.#group.failed(said.step, said.result, !seat.hadCompany);
+      case 'caveat':
+        return this.#caveats.addAll([said.caveat]);
+      case 'print':
+        return process[said.stream].write(said.text);
+      case 'error':
+        throw revived(said.error);
     }
   }
 
-  #take(seat: Seat, note: Note): void {
-    switch (note.type) {
-      case 'effect': {
-        const { effects } = this.#disk.log;
-        const after = effects.length + 1;
-        this.#disk.adopt(this.#arrivals.effect(note.effect));
-        seat.missed.push(...effects.slice(after));
-        return;
-      }
-      case 'ended':
-        this.#writes.push(REPLIES);
-        this.#noteEnding(note.result);
-        if (note.result.status !== 'hung') return this.#group.ended(note.index, note.result);
-        for (const standstill of this.#standstills) this.#host.endlessWaits.add(standstill);
-        return this.#group.failed('apply', note.result, !seat.hadCompany);
-      case 'failed':
-        this.#noteEnding(note.result);
-        return this.#group.failed(note.step, note.result, !seat.hadCompany);
-      case 'caveat':
-        return this.#caveats.addAll([note.caveat]);
-      case 'print':
-        return void process[note.stream].write(note.text);
-    }
+  #adopt(seat: Seat, effect: Effect): void {
+    const { effects } = this.#disk.log;
+    const after = effects.length + 1;
+    this.#disk.adopt(effect);
+    seat.missed.push(...effects.slice(after));
+  }
+
+  #endOperation(seat: Seat, index: number, result: StepResult): void {
+    this.#writes.push(REPLIES);
+    this.#noteEnding(result);
+    if (result.status !== 'hung') return this.#group.ended(index, result);
+    for (const standstill of this.#standstills) this.#host.endlessWaits.add(standstill);
+    this.#group.failed('apply', result, !seat.hadCompany);
   }
 
   /** What a process that failed leaves behind, such as a lock, may rightly keep a later one out. */
@@ -339,9 +289,12 @@ export class GroupScheduler {
   }
 
   #tellOthers(writer: Seat, made: readonly Effect[]): void {
-    const keys = [...this.#writes, ...made.flatMap((effect) => Object.values(keysChanged(effect)).flat())];
-    const changes = keys.filter((key) => key !== REPLIES);
-    for (const seat of this.#living) if (seat !== writer) seat.noteChange(changes);
+    const changes = this.#writes.filter((key) => key !== REPLIES);
+    for (const effect of made) {
+      const { ordered, merged } = keysChanged(effect);
+      changes.push(...ordered, ...merged);
+    }
+    for (const seat of this.#seats) if (seat !== writer) seat.noteChange(changes);
   }
 
   /** There is no need to go on with the others. */
@@ -364,14 +317,10 @@ export class GroupScheduler {
     this.#writes.push(lifeKey(seat.process), ...this.#locks.releaseAll(seat.process).map(lockKey));
   }
 
-  /** Lets a running process unwind, so that its thread can serve the next group. If it will not, the thread goes. */
   #end(seat: Seat): void {
     if (seat.state !== 'running') return;
     seat.state = 'ended';
-    if (seat.isBusy || seat.backlog.length > 0) return void seat.thread.end();
-    const message = seat.thread.exchange(DIE, SECONDS_TO_UNWIND);
-    for (const note of message?.notes ?? []) if (note.type === 'caveat') this.#take(seat, note);
-    if (message?.request.type !== 'pause' || message.request.next) void seat.thread.end();
+    this.#caveats.addAll(seat.life.end());
   }
 
   get #living(): Seat[] {
@@ -380,15 +329,6 @@ export class GroupScheduler {
 
   #seatOf(process: number): Seat {
     return present(this.#seats[process], 'a process is one of the group');
-  }
-}
-
-function packed(operation: unknown): Uint8Array | undefined {
-  try {
-    const bytes = serialize(operation);
-    return isDeepStrictEqual(deserialize(bytes), operation) ? bytes : undefined;
-  } catch {
-    return undefined;
   }
 }
 

@@ -6,7 +6,9 @@
 import type { BootSettings, Group, Machine } from '../../faults/machine.ts';
 import { createMachine, type MachineOptions } from '../machine.ts';
 import { Arrivals } from './arrivals.ts';
+import { Births } from './births.ts';
 import { GroupScheduler } from './group-scheduler.ts';
+import { LifeCache } from './life-cache.ts';
 import { Thread } from './thread.ts';
 import type { GroupSubject } from './protocol.ts';
 
@@ -23,6 +25,8 @@ export function withGroups(alone: Machine, subject: GroupSubject, processes: num
   const host = {
     caveats: alone.caveats,
     arrivals: new Arrivals(),
+    births: new Births(),
+    cache: new LifeCache(),
     hasSpun: false,
     endlessWaits: new Set<string>(),
     get spinLimit(): number {

@@ -19,6 +19,7 @@ import { liveBoot } from '../process/context.ts';
 import type { Siblings } from '../process/siblings.ts';
 import type { VirtualProcess } from '../process/virtual-process.ts';
 import { Arrivals, forSending } from './arrivals.ts';
+import type { Link } from './link.ts';
 import {
   DIE,
   plainResult,
@@ -29,22 +30,16 @@ import {
   type Request,
   type Start,
 } from './protocol.ts';
-import { Replica, type RemoteBase } from './replica.ts';
+import type { RemoteBase } from './remote-base.ts';
+import { Replica } from './replica.ts';
 import { FEWEST_REPEATS } from './run-queue.ts';
+import type { Sight } from './sights.ts';
 
 /** Milliseconds by which a clock must be ahead to count as sleep. Reading it moves it a little. */
 const LEAST_SLEEP = 0.5;
 
 /** A process that never stops must still come to the scheduler's notice. */
 const MOST_NOTES = 1000;
-
-/** The way to the scheduler. */
-export interface Link {
-  note(note: Note): void;
-  /** How many notes wait to be sent. */
-  backlog(): number;
-  readonly request: (request: Request) => unknown;
-}
 
 export class Member implements Siblings {
   readonly index: number;
@@ -64,6 +59,7 @@ export class Member implements Siblings {
   // The turn that is under way.
   #began = 0;
   #hasCalled = false;
+  #hasToldTimes = false;
   #call: QuietCall | undefined;
 
   constructor(machine: Pick<Machine, 'boot'>, link: Link, base: RemoteBase, start: Start) {
@@ -85,7 +81,10 @@ export class Member implements Siblings {
     this.#boot = machine.boot({ ...settings, disk, caveats: new Caveats() });
     this.#process = liveBoot() as VirtualProcess;
     this.#process.siblings = this;
-    this.#resume(start.grant);
+    const [grant, ...replies] = start.replies;
+    link.expect(replies);
+    if (start.tellsSights) this.#tellSights();
+    this.#resume(grant as Grant);
   }
 
   /** Opens, applies and closes. Gives its last pause. */
@@ -103,10 +102,12 @@ export class Member implements Siblings {
   }
 
   lastPause(): Pause {
+    this.#link.beforeSpeaking?.();
     return this.#pauseBefore(undefined);
   }
 
   stop(): void {
+    this.#link.beforeSpeaking = undefined;
     this.#boot.stop();
     for (const caveat of this.#process.caveats) this.#link.note({ type: 'caveat', caveat });
   }
@@ -152,6 +153,26 @@ export class Member implements Siblings {
     return true;
   }
 
+  #tellSights(): void {
+    this.#disk.onSight = (sight): void => this.#see(sight);
+    this.#link.beforeSpeaking = (): void => {
+      if (this.#disk.watchers?.size) this.#see({ question: 'anything' });
+      else if (this.#hasClockMoved || this.#process.loop.timers.wereUsed) this.#see({ question: 'times' });
+    };
+  }
+
+  #see(sight: Sight): void {
+    if (sight.question === 'times') {
+      if (this.#hasToldTimes) return;
+      this.#hasToldTimes = true;
+    } else if (sight.question === 'anything') {
+      // The rest of this life will not be kept.
+      this.#disk.onSight = undefined;
+      this.#link.beforeSpeaking = undefined;
+    }
+    this.#link.note({ type: 'saw', ...sight });
+  }
+
   #batch(): Batch {
     const parcels = [...this.#start.operations];
     return {
@@ -195,6 +216,11 @@ export class Member implements Siblings {
     throw new Error('The process has ended.');
   }
 
+  get #hasClockMoved(): boolean {
+    const { clock } = this.#process;
+    return clock.elapsed > Math.max(this.#began, clock.operationBegan);
+  }
+
   get #isAhead(): boolean {
     const { clock } = this.#process;
     return clock.elapsed - Math.max(this.#began, clock.operationBegan) >= LEAST_SLEEP;
@@ -207,8 +233,7 @@ export class Member implements Siblings {
     const repeats = this.#repeats.get(pause.label) ?? 0;
     this.#repeats.set(pause.label, repeats + 1);
     const isPlain = pause.due === undefined && repeats < FEWEST_REPEATS && !('step' in next && next.step === 'apply');
-    if (this.#lease === 0 || !isPlain || this.#link.backlog() > MOST_NOTES)
-      return this.#exchange(pause)?.goesOn ?? false;
+    if (this.#lease === 0 || !isPlain || this.#link.backlog > MOST_NOTES) return this.#exchange(pause)?.goesOn ?? false;
     this.#lease--;
     this.#link.note(pause);
     this.#beginTurn();
@@ -224,7 +249,7 @@ export class Member implements Siblings {
   #pauseBefore(next: Pause['next']): Pause {
     const { clock } = this.#process;
     const { reads, watchers, offset, hasShownPid } = this.#disk;
-    if (clock.elapsed > Math.max(this.#began, clock.operationBegan)) reads.add(CLOCK);
+    if (this.#hasClockMoved) reads.add(CLOCK);
     if (watchers?.size) reads.add(LOG);
     const due = this.#isAhead ? clock.wall : undefined;
     const now = due === undefined ? clock.wall : clock.origin + Math.max(this.#began, clock.operationBegan);
@@ -266,7 +291,9 @@ export class Member implements Siblings {
     disk.offset = 0;
     this.#began = this.#process.clock.elapsed;
     this.#hasCalled = false;
+    this.#hasToldTimes = false;
     this.#call = undefined;
+    if (disk.openFlushes > 0) disk.onSight?.({ question: 'arrivals' });
   }
 
   #noteCall(call: string, given: string | undefined, error: string | undefined): void {

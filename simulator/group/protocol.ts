@@ -3,7 +3,6 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Caveat } from '../../base/caveats.ts';
 import type { Effect } from '../../faults/disk/effects.ts';
 import type { FallibleCall } from '../../faults/disk/injector.ts';
-import type { Detail, QuestionName } from '../../faults/disk/questions.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import type { LifeStep, QuietCall } from '../../faults/group.ts';
 import type { StepResult } from '../../faults/machine.ts';
@@ -13,6 +12,7 @@ import { ReachedHome } from '../process/layout.ts';
 import type { ChannelEnd } from './channel.ts';
 import { NotSimulated } from '../kernel/not-simulated.ts';
 import type { ScriptGroup } from './script-machine.ts';
+import type { DiskQuestion, Sight } from './sights.ts';
 
 export interface ThreadData {
   readonly end: ChannelEnd;
@@ -39,9 +39,8 @@ export interface Grant {
   readonly lease: number;
 }
 
-/** Starts a process, and gives it its first turn. */
-export interface Start {
-  readonly grant: Grant;
+/** All that a process is given before its first turn, but for the disk. */
+export interface Birth {
   readonly process: number;
   readonly processes: number;
   readonly concurrency: number;
@@ -51,6 +50,13 @@ export interface Start {
   readonly functions: readonly string[];
   readonly startsAfter: number;
   readonly injects: boolean;
+}
+
+/** Starts a process. */
+export interface Start extends Birth {
+  /** Its first turn, and then the replies to as many of its requests as are known. */
+  readonly replies: readonly unknown[];
+  readonly tellsSights: boolean;
   /** Whether the disk starts as it did for this thread's last process. */
   readonly hasSameBase: boolean;
 }
@@ -77,33 +83,34 @@ export interface Pause {
 
 export type Request =
   | Pause
-  | { readonly type: 'ready' | 'stuck' }
   | { readonly type: 'error'; readonly error: PlainError }
-  | {
-      readonly type: 'ask';
-      readonly question: QuestionName;
-      readonly inode: Inode;
-      readonly detail: Detail;
-      readonly length: number;
-    }
-  | { readonly type: 'unseen'; readonly directory: Inode; readonly name: string }
   | { readonly type: 'inject'; readonly call: FallibleCall }
   | { readonly type: 'setting'; readonly name: string; readonly args: readonly unknown[] }
   | { readonly type: 'lock'; readonly request: LockRequest }
   | { readonly type: 'signal'; readonly process: number; readonly kills: boolean };
 
+/** These are no part of a life: a thread keeps the answers for the next. */
+export type BaseRequest =
+  | ({ readonly type: 'ask' } & DiskQuestion)
+  | { readonly type: 'unseen'; readonly directory: Inode; readonly name: string };
+
+export type Sighting = { readonly type: 'saw' } & Sight;
+
 /** What needs no reply, and so goes with the next request. A pause needs none under a lease. */
 export type Note =
   | Pause
+  | Sighting
   | { readonly type: 'effect'; readonly effect: Effect }
   | { readonly type: 'ended'; readonly index: number; readonly result: StepResult }
   | { readonly type: 'failed'; readonly step: LifeStep; readonly result: StepResult }
   | { readonly type: 'caveat'; readonly caveat: Caveat }
   | { readonly type: 'print'; readonly stream: 'stdout' | 'stderr'; readonly text: string };
 
+export type Said = Note | Request;
+
 export interface Message {
-  readonly notes: readonly Note[];
-  readonly request: Request;
+  readonly notes: readonly Said[];
+  readonly request: Request | BaseRequest | { readonly type: 'ready' } | { readonly type: 'stuck' };
 }
 
 export interface PlainError {
@@ -114,6 +121,10 @@ export interface PlainError {
   readonly isNotSimulated: boolean;
   /** The path at which the subject was about to write in the real home folder. */
   readonly reachedHome: string | undefined;
+}
+
+export function awaitsReply({ type }: Said): boolean {
+  return type === 'pause' || type === 'inject' || type === 'setting' || type === 'lock' || type === 'signal';
 }
 
 export function plainError(thrown: unknown): PlainError {

@@ -88,9 +88,9 @@ export class Runner {
     if (this.due > now) this.#wakes++;
   }
 
-  /** Tells where it polls, if it does. */
-  get rut(): string | undefined {
-    return this.isPolling ? `${this.process} ${this.#label}` : undefined;
+  /** Tells where it is, which for a process that polls is always the same. */
+  get rut(): string {
+    return `${this.process} ${this.#label}`;
   }
 
   hangs(now: number): boolean {
@@ -120,8 +120,8 @@ export class RunQueue {
 
   /** Tells where each process polls, if all do. Only the time can then bring a change. */
   get standstill(): string | undefined {
-    const ruts = Array.from(this.runners, ({ rut }) => rut);
-    return ruts.includes(undefined) ? undefined : ruts.join('\n');
+    for (const { isPolling } of this.runners) if (!isPolling) return undefined;
+    return Array.from(this.runners, ({ rut }) => rut).join('\n');
   }
 
   run(runner: Runner, isPlain: boolean): void {

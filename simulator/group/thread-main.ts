@@ -8,17 +8,10 @@ import { createMachine } from '../machine.ts';
 import { real } from '../process/real.ts';
 import { Channel } from './channel.ts';
 import { cutOff } from './cut-off.ts';
-import { Member, type Link } from './member.ts';
-import {
-  plainError,
-  type Message,
-  type Note,
-  type Pause,
-  type Request,
-  type Start,
-  type ThreadData,
-} from './protocol.ts';
-import { RemoteBase } from './replica.ts';
+import { Link } from './link.ts';
+import { Member } from './member.ts';
+import { plainError, type Message, type Pause, type Start, type ThreadData } from './protocol.ts';
+import { RemoteBase } from './remote-base.ts';
 import { scriptBoots } from './script-machine.ts';
 
 const PULSE_MS = 50;
@@ -27,15 +20,7 @@ const MOST_CALLS_WHEN_DEAD = 50;
 
 const { end, subject } = workerData as ThreadData;
 const channel = new Channel<Message, unknown>(end);
-const notes: Note[] = [];
-const link: Link = {
-  note: (note) => void notes.push(note),
-  backlog: () => notes.length,
-  request(request) {
-    channel.send({ notes: notes.splice(0), request });
-    return channel.receive(Infinity);
-  },
-};
+const link = new Link(channel);
 
 await serve();
 
@@ -46,11 +31,11 @@ async function serve(): Promise<never> {
   const machine =
     'url' in subject ? createMachine(new URL(subject.url), subject.options) : { boot: scriptBoots(subject) };
   parentPort?.postMessage('started');
-  let request: Request = { type: 'ready' };
+  let request: Message['request'] = { type: 'ready' };
   let base: RemoteBase | undefined;
   for (;;) {
-    const start = link.request(request) as Start;
-    if (!start.hasSameBase) base = new RemoteBase(link.request);
+    const start = link.send(request) as Start;
+    if (!start.hasSameBase) base = new RemoteBase(link.send);
     const member = new Member(machine, link, present(base, 'a thread’s first base is new to it'), start);
     request = await lifeOf(member).catch((error: unknown) => ({ type: 'error', error: plainError(error) }));
     member.stop();
@@ -66,7 +51,7 @@ function lifeOf(member: Member): Promise<Pause> {
     interception.whenDead = () => {
       if (++callsWhenDead <= MOST_CALLS_WHEN_DEAD) return;
       cutOff(() => resolve(member.lastPause()));
-      link.request({ type: 'stuck' });
+      link.send({ type: 'stuck' });
     };
     member.live().then(resolve, reject);
   });

@@ -125,7 +125,7 @@ function flushWrite(kernel: Kernel, file: FileDescription, range: ByteRange): vo
   const { disk, rules } = kernel;
   if (rules['no-sync-flags']) return;
   if (rules['sync-flags-stop-at-drive'])
-    (kernel.inDriveCache ??= []).push({ file, scope: { range, began: disk.log.effects.length } });
+    (kernel.inDriveCache ??= []).push({ file, scope: { range, began: disk.beginFlush() } });
   else disk.flush(file.inode, (file.flags & O_SYNC) === O_SYNC ? 'fsync' : 'fdatasync', file.text, { range });
 }
 

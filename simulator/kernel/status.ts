@@ -1,6 +1,5 @@
 import { constants } from 'node:fs';
 
-import { LogView } from '../../faults/disk/log-view.ts';
 import { PAGE, ROOT, type Inode, type View } from '../../faults/disk/view.ts';
 import type { Kernel } from './kernel.ts';
 
@@ -41,7 +40,7 @@ export const FILESYSTEM_STATUS: Readonly<Record<string, number>> = {
 export function statusOf({ disk, readAt }: Kernel, inode: Inode): Status {
   const { kind, target } = inode;
   const size = kind === 'file' ? disk.size(inode) : (target?.length ?? PAGE);
-  const cut = disk.log.effects.length;
+  const snapshot = disk.snapshot();
   return {
     mode: TYPE_BITS[kind] | disk.attribute(inode, 'mode'),
     uid: disk.attribute(inode, 'uid'),
@@ -54,7 +53,7 @@ export function statusOf({ disk, readAt }: Kernel, inode: Inode): Status {
     mtime: disk.attribute(inode, 'mtime'),
     ctime: disk.attribute(inode, 'ctime'),
     birthtime: disk.attribute(inode, 'birthtime'),
-    links: () => linksOf(new LogView(disk.base, disk.log, cut), inode),
+    links: () => linksOf(snapshot, inode),
   };
 }
 

@@ -79,11 +79,11 @@ async function awaitTimer(process: VirtualProcess, scheduler: Scheduler, timer: 
   const { loop, clock, disk } = process;
   await passTime(process, timer.due, timer);
   if (!process.alive) return false;
-  const [readings, effects] = [clock.readings, disk.log.effects.length];
+  const [readings, effects] = [clock.readings, disk.ownEffects];
   scheduler.stepBegins();
   if (loop.timers.first === timer) loop.runNext(loop.takeTimer(timer));
   await runSome(process, scheduler);
-  return process.alive && clock.readings > readings && disk.log.effects.length === effects;
+  return process.alive && clock.readings > readings && disk.ownEffects === effects;
 }
 
 /** A timer that keeps looking at the clock may stand for a longer one, as that of a daily job does. Once in a boot is enough. */

@@ -29,9 +29,10 @@ export function fdatasync(job: Job, fd: number): Steps<void> {
 }
 
 /** A flush may start at once and end much later: it covers only what came before, and counts only when it ends. */
-function flush({ kernel }: Job, fd: number, call: 'fsync' | 'fdatasync'): Steps<void> {
-  const began = kernel.disk.log.effects.length;
-  return onDescriptor(call, fd, () => files.flush(kernel, fd, call, began), true);
+function flush({ kernel, form, boot }: Job, fd: number, call: 'fsync' | 'fdatasync'): Steps<void> {
+  // If the process only waits for it, what another does meanwhile might as well come after it. That is an order of its own.
+  const began = form === 'sync' && !boot.hasPendingCalls ? undefined : kernel.disk.beginFlush();
+  return onDescriptor(call, fd, () => files.flush(kernel, fd, call, began ?? kernel.disk.beginFlush()), true);
 }
 
 export function* ftruncate({ kernel }: Job, fd: number, length: unknown = 0): Steps<void> {
