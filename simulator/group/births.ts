@@ -17,7 +17,8 @@ export class Births {
     | { readonly terms: string; readonly operations: Group['operations']; readonly births: KeyedBirth[] }
     | undefined;
 
-  of({ disk, caveats: _, ...settings }: BootSettings, { processes, concurrency, operations }: Group): KeyedBirth[] {
+  of(boot: BootSettings, { processes, concurrency, operations }: Group): KeyedBirth[] {
+    const { disk, caveats: _, ...settings } = boot;
     const entries = Object.entries(settings);
     const common = {
       processes,

@@ -10,6 +10,7 @@ import { ChoicePath } from '../../histories/search/choice-path.ts';
 import { assumeValid } from '../../histories/validate/validate.ts';
 import { check } from '../../index.ts';
 import { contractOf } from '../../model/contract.ts';
+import { LifeCache } from '../../simulator/group/life-cache.ts';
 import { Thread } from '../../simulator/group/thread.ts';
 import { project } from '../cli/support.ts';
 
@@ -90,8 +91,15 @@ test.skipIf(!fs.existsSync('/proc/sys/kernel/random/uuid'))(
   'a process that names its files by real chance is checked without the cache (needs Linux)',
   async () => {
     const { dir, write } = project();
+    write('plain.mjs', sharing('', 'add(dir, item);'));
     write('s.mjs', sharing('/proc/sys/kernel/random/uuid', "add(dir, item, dir + '/' + fs.readFileSync(real));"));
-    const { findings } = await check(`${dir}/s.mjs`, { faults: ['none'], out: false });
-    expect(findings).toMatchObject([{ kind: 'lost' }]);
+    const turnOff = vi.spyOn(LifeCache.prototype, 'turnOff');
+    const { interleavings } = await check(`${dir}/plain.mjs`, { faults: ['none'], out: false });
+    expect(turnOff).not.toHaveBeenCalled();
+    expect(await check(`${dir}/s.mjs`, { faults: ['none'], out: false })).toMatchObject({
+      findings: [{ kind: 'lost' }],
+      interleavings,
+    });
+    expect(turnOff).toHaveBeenCalledOnce();
   },
 );
