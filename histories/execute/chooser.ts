@@ -76,7 +76,9 @@ export class ScheduleChooser implements Chooser {
   fault(options: readonly IoFault[], at: Position): IoFault | undefined {
     const wanted = this.#schedule[this.#boot]?.fault;
     if (wanted?.operation !== at.operation || wanted.offset !== at.offset) return undefined;
-    const alike = options.filter((option) => WHAT_A_FAULT_IS.every((key) => option[key] === wanted[key]));
+    const isLastOperation = wanted.lasts === 'operation' && !options.some(({ lasts }) => lasts === 'operation');
+    const sought = isLastOperation ? { ...wanted, lasts: 'boot' } : wanted;
+    const alike = options.filter((option) => WHAT_A_FAULT_IS.every((key) => option[key] === sought[key]));
     return alike.find(({ written }) => written === wanted.written) ?? alike.at(-1);
   }
 

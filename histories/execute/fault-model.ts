@@ -6,6 +6,7 @@ import { PidView } from '../../faults/crash/pid-view.ts';
 import { PowerView } from '../../faults/crash/power-view.ts';
 import type { View } from '../../faults/disk/view.ts';
 import { isAimed, isReading, type AimedFault, type FaultClass } from '../../faults/fault-classes.ts';
+import { FaultMenu } from '../../faults/io/fault-menu.ts';
 import { rulesOf, type Profile, type Rules } from '../../faults/profiles.ts';
 import { DEFAULT_DOWNTIME } from '../../faults/schedule.ts';
 import type { Crash, Trace } from './trace.ts';
@@ -42,6 +43,7 @@ export class FaultModel implements FaultSettings {
   readonly downtimes: readonly number[];
   readonly focus: Focus;
   readonly rules: Rules;
+  readonly menu: FaultMenu;
   /** Each requested class once. */
   readonly classes: readonly FaultClass[];
 
@@ -53,6 +55,7 @@ export class FaultModel implements FaultSettings {
     this.depth = depth;
     this.seed = seed;
     this.rules = rulesOf(profile);
+    this.menu = new FaultMenu(faults, this.rules);
     this.classes = [...new Set(faults.map(({ fault }) => fault))];
   }
 

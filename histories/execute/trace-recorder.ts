@@ -1,3 +1,4 @@
+import { invariant } from '../../base/invariant.ts';
 import { unnumbered } from '../../base/numbering.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { isWriting, type FallibleCall } from '../../faults/disk/injector.ts';
@@ -38,6 +39,8 @@ export class TraceRecorder {
   #position = { operation: -1, writing: 0, others: 0 };
   #fault: BootSchedule['fault'];
   #until: number | undefined;
+  /** How many operations may still begin. */
+  #operationsLeft = Infinity;
 
   /** `earlier` are the choices that were made for this boot before it began. */
   constructor(terms: TraceTerms, chooser: Chooser, earlier?: NotedChoices) {
@@ -53,7 +56,7 @@ export class TraceRecorder {
       order: this.#terms.concurrency > 1 ? (pending) => choose(pending, 'order') : undefined,
       idles: this.#idles,
       turn: (options) => choose(options, 'turn'),
-      signal: this.#signalsOn(disk),
+      signal: this.#signalsOn(disk, false),
     };
   }
 
@@ -67,7 +70,7 @@ export class TraceRecorder {
       idles: this.#idles,
       order,
       turn: (options, distinct) => choose(options, 'turn', distinct),
-      signal: hasHadFault ? undefined : this.#signalsOn(disk),
+      signal: hasHadFault ? undefined : this.#signalsOn(disk, true),
       nothingNew: () => this.#chooser.nothingNew?.(),
     };
   }
@@ -75,12 +78,13 @@ export class TraceRecorder {
   readonly #idles = (): boolean => !this.injected && this.noted.choose(2, 'order') === 1;
 
   /** A boot gets one signal, and none once an I/O fault has struck. */
-  #signalsOn(disk: Disk): Choices['signal'] {
+  #signalsOn(disk: Disk, isAlone: boolean): Choices['signal'] {
     if (!this.#terms.model.hasAny(['term'])) return undefined;
     return (handled) => {
       if (this.injected || this.signal) return undefined;
       const name = handled[this.noted.choose(handled.length + 1, 'signal') - 1];
       if (name) this.signal = { name, effects: disk.log.effects.length, marks: this.marks.length };
+      if (name && isAlone) this.#operationsLeft = 0;
       return name;
     };
   }
@@ -109,8 +113,10 @@ export class TraceRecorder {
     if (!model.hasAny(IO_FAULTS)) return;
     const pick = (options: readonly IoFault[], attempt: FallibleCall): IoFault | undefined => {
       const position = { operation: this.#position.operation, offset: this.#position[counterOf(attempt)] };
+      // With no operation to come, a disk that is full until the next one is full for good.
+      const distinct = this.#operationsLeft > 0 ? options : options.filter(({ lasts }) => lasts !== 'operation');
       const fault = this.#chooser.fault(
-        options,
+        distinct,
         position,
         () => `${attempt.call} ${disk.stack?.join() ?? unnumbered(attempt.path)}`,
       );
@@ -119,7 +125,7 @@ export class TraceRecorder {
       this.#fault = { ...fault, ...position };
       return fault;
     };
-    const injector = new IoFaults(model.faults, model.rules, this.noted.choose, pick, () => disk.clock());
+    const injector = new IoFaults(model.menu, this.noted.choose, pick, () => disk.clock());
     this.#injector = injector;
     disk.injector = (call) => {
       const failure = injector.inject(call);
@@ -133,6 +139,7 @@ export class TraceRecorder {
     const ids = places.map((place) => idAt(this.#terms.workload, place));
     const length = Math.min(most, this.#chooser.length(ids, mayQuit));
     if (length < ids.length) this.#until = ids[length - 1] ?? -1;
+    this.#operationsLeft = Math.min(this.#operationsLeft, length);
     return places.slice(0, length);
   }
 
@@ -148,6 +155,8 @@ export class TraceRecorder {
       concurrency,
       goesOn: () => failures < MOST_FAILURES,
       began: (operation) => {
+        invariant(this.#operationsLeft > 0, 'an operation that begins was admitted, and comes before any signal');
+        this.#operationsLeft--;
         this.#position = { operation: idAt(workload, operation), writing: 0, others: 0 };
         this.#injector?.operationBegins();
         this.mark(disk, { type: 'began', operation });

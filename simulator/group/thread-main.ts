@@ -4,6 +4,8 @@ import { present } from '../../base/invariant.ts';
 import { installFs } from '../fs/install.ts';
 import { divertDescriptors } from '../fs/standard-streams.ts';
 import { interception } from '../fs/system-request.ts';
+// Loaded now, the threads load it side by side. In its first turn, each would keep the others waiting.
+import '../loader/program.ts';
 import { createMachine } from '../machine.ts';
 import { real } from '../process/real.ts';
 import { Channel } from './channel.ts';

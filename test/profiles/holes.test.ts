@@ -3,6 +3,7 @@ import { mildest } from '../../faults/choose.ts';
 import { PowerView } from '../../faults/crash/power-view.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import { PAGE, ROOT } from '../../faults/disk/view.ts';
+import { FaultMenu } from '../../faults/io/fault-menu.ts';
 import { IoFaults } from '../../faults/io/io-faults.ts';
 import { PROFILES, rulesOf } from '../../faults/profiles.ts';
 import { check } from '../../index.ts';
@@ -18,7 +19,7 @@ function fileOn(disk = Disk.empty()) {
 /** How a full ext4 can end this write: at once (0), or after so many bytes. */
 function stopsOf(disk: Disk, file, offset: number, length: number) {
   let stops: number[] = [];
-  const faults = new IoFaults([{ fault: 'enospc' }], EXT4, mildest, (options) => {
+  const faults = new IoFaults(new FaultMenu([{ fault: 'enospc' }], EXT4), mildest, (options) => {
     stops = [...new Set(options.map(({ written = 0 }) => written))];
     return undefined;
   });

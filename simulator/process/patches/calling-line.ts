@@ -4,21 +4,39 @@ import { fileURLToPath } from 'node:url';
 import { outsideBoot } from '../context.ts';
 
 const SIMULATOR = resolve(fileURLToPath(import.meta.url), '../../..') + sep;
-const MOST_FRAMES = 8;
+const MOST_FRAMES = 7;
+
+const asFrames = (_: Error, frames: unknown): unknown => frames;
+/** By the name that a frame has for it. */
+const files = new Map<string, string>();
 
 /** The code that called the simulator. Nothing when Node itself did. */
 export function callingLine(): { readonly file: string; readonly line: number } | undefined {
-  const saved = { prepareStackTrace: Reflect.get(Error, 'prepareStackTrace'), stackTraceLimit: Error.stackTraceLimit };
-  Object.assign(Error, { prepareStackTrace: (_: Error, frames: unknown) => frames, stackTraceLimit: MOST_FRAMES });
-  const frames = new Error().stack as unknown as NodeJS.CallSite[];
-  Object.assign(Error, saved);
-  for (const frame of frames) {
-    const name = frame.getFileName();
-    const file = name?.startsWith('file:') ? fileURLToPath(name) : name;
+  for (const frame of framesNow()) {
+    const file = fileOf(frame.getFileName() ?? '');
     if (file && !file.startsWith(SIMULATOR))
       return isAbsolute(file) ? { file, line: frame.getLineNumber() ?? 0 } : undefined;
   }
   return undefined;
+}
+
+function framesNow(): NodeJS.CallSite[] {
+  const prepare: unknown = Reflect.get(Error, 'prepareStackTrace');
+  const limit = Error.stackTraceLimit;
+  const holder: { stack?: NodeJS.CallSite[] } = {};
+  Error.prepareStackTrace = asFrames;
+  Error.stackTraceLimit = MOST_FRAMES;
+  Error.captureStackTrace(holder, callingLine);
+  const frames = holder.stack ?? [];
+  Reflect.set(Error, 'prepareStackTrace', prepare);
+  Error.stackTraceLimit = limit;
+  return frames;
+}
+
+function fileOf(name: string): string {
+  const file = files.get(name) ?? (name.startsWith('file:') ? fileURLToPath(name) : name);
+  files.set(name, file);
+  return file;
 }
 
 export function sourceOf(file: string): string {
