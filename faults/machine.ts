@@ -57,6 +57,16 @@ export interface Batch {
   ended(index: number, result: StepResult): void;
 }
 
+/** A firing, past the first, at which a timer does something new to the disk. */
+export interface LateAct {
+  /** The one that sets the timer. */
+  readonly line: string;
+  /** Counted from 1. */
+  readonly firing: number;
+  /** Milliseconds from the start of the boot to its first firing. */
+  readonly firstDue: number;
+}
+
 /**
  * One life of the subject's process. A step whose subject code is synchronous returns without a promise.
  * After `died` or `hung` only `stop` is called. A step throws `CannotCheck` when no verdict would be honest.
@@ -68,6 +78,8 @@ export interface Boot {
   apply(batch: Batch): Awaitable<void>;
   /** Lets the process idle until this time, with all that falls due. Only a machine with a virtual clock can. */
   waitUntil?(time: number): Awaitable<StepResult>;
+  /** Lets its timers fire many times. Only `stop` may follow. */
+  findLateActs?(): Awaitable<LateAct[]>;
   /** When its next timer is due. */
   nextTimerAt?(): number | undefined;
   /** The subject's `close`, if it opened, and then the end of the process: its background work and its hooks. */
@@ -100,6 +112,8 @@ export interface BootSettings extends Choices {
   readonly system?: System | undefined;
   /** Where this boot's caveats go, if not to the machine's. */
   readonly caveats?: Caveats | undefined;
+  /** Waiting for each of these is one more way to idle. */
+  readonly lateActs?: readonly LateAct[] | undefined;
   /** Whether background work gets its run before `read`. */
   readonly readsAtRest?: boolean | undefined;
   /** The boot number whose clock, pid and randomness an operation gets, if not this boot's own. */

@@ -6,7 +6,7 @@
 import { CorruptView } from '../../faults/crash/corrupt-view.ts';
 import { IO_ERRORS, isCrash } from '../../faults/fault-classes.ts';
 import { processFor } from '../../faults/group.ts';
-import { andThen, type Awaitable } from '../../faults/machine.ts';
+import { andThen, type Awaitable, type LateAct } from '../../faults/machine.ts';
 import { isExit, type Schedule } from '../../faults/schedule.ts';
 import type { Contract } from '../../model/contract.ts';
 import type { Expectations } from '../../model/expectations.ts';
@@ -33,6 +33,7 @@ export interface Conditions extends Instrumentation {
   readonly contract: Contract;
   readonly cache: RecoveryCache;
   readonly meter: Meter;
+  readonly lateActs?: readonly LateAct[] | undefined;
 }
 
 /** Told of each later boot that has run to its end, so that a search can start other histories from it. */
@@ -65,7 +66,7 @@ export class Executor {
       standAlone: harness.machine.traits.operationsStandAlone === true,
     };
     this.#judge = new Judge(contract, expectations, caller);
-    this.#expiry = new Expiry(harness, workload, expectations);
+    this.#expiry = new Expiry(harness, workload, expectations, conditions.lateActs);
     this.#tracer = new Tracer(harness, workload, this.#judge, this.#expiry, conditions);
     this.#usability = new Usability(harness, workload, this.#judge, this.#expiry);
     this.#recoveries = { machine: harness.machine, model, cache, meter };

@@ -2,6 +2,7 @@
  * Sessions, caches and tokens are meant to go. So before a state is called wrong, the same time passes on a live
  * process, with no fault and no restart. If `read` comes to show that state there too, nothing was lost.
  */
+import type { LateAct } from '../../faults/machine.ts';
 import { isBetween } from '../../model/between.ts';
 import type { Expectations } from '../../model/expectations.ts';
 import { isStepFailure, type Observation } from '../../model/observation.ts';
@@ -35,8 +36,10 @@ export class Expiry {
   readonly #harness: Harness;
   readonly #expectations: Expectations;
   readonly #learner: Learner;
+  readonly #lateActs: readonly LateAct[] | undefined;
 
-  constructor(harness: Harness, workload: Workload, expectations: Expectations) {
+  constructor(harness: Harness, workload: Workload, expectations: Expectations, lateActs?: readonly LateAct[]) {
+    this.#lateActs = lateActs;
     this.#harness = harness;
     this.#expectations = expectations;
     this.#learner = new Learner(harness, workload);
@@ -66,7 +69,7 @@ export class Expiry {
   }
 
   async #age(sequence: Sequence, timetable: Timetable): Promise<IsAged> {
-    const states = await this.#learner.statesOverTime(sequence, timetable);
+    const states = await this.#learner.statesOverTime(sequence, timetable, this.#lateActs);
     const withNoWait = await this.#learner.after(sequence);
     const expired = new Set(states.map(({ key }) => key));
     expired.delete(withNoWait?.key ?? '');

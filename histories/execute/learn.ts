@@ -1,7 +1,7 @@
 /** Runs with no fault, from which the expected states are learned when the scenario has no model. */
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
-import type { BootSettings } from '../../faults/machine.ts';
+import type { BootSettings, LateAct } from '../../faults/machine.ts';
 import { isStepFailure, type Observation, type StepFailure } from '../../model/observation.ts';
 import type { Sequence } from '../../model/sequence.ts';
 import { inspectedStateOf, type State } from '../../model/state.ts';
@@ -87,8 +87,9 @@ export class Learner {
   }
 
   /** What `read` gives after a sequence on a live system: at the times of a timetable, and after the timers between them. */
-  statesOverTime(sequence: Sequence, { beganAt, readAt }: Timetable): Promise<State[]> {
-    return withBoot(this.#harness.machine, this.#settingsFor(sequence, this.#newDisk()), async (boot) => {
+  statesOverTime(sequence: Sequence, { beganAt, readAt }: Timetable, lateActs?: readonly LateAct[]): Promise<State[]> {
+    const settings = { ...this.#settingsFor(sequence, this.#newDisk()), lateActs };
+    return withBoot(this.#harness.machine, settings, async (boot) => {
       const states: State[] = [];
       let failure = await boot.open();
       for (const { operation } of sequence.steps())

@@ -8,7 +8,7 @@ import { present } from '../../base/invariant.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { View } from '../../faults/disk/view.ts';
 import { andThen } from '../../faults/machine.ts';
-import type { Awaitable, Boot, BootSettings, Machine, StepResult, Traits } from '../../faults/machine.ts';
+import type { Awaitable, Boot, BootSettings, LateAct, Machine, StepResult, Traits } from '../../faults/machine.ts';
 import type { Observation, StepFailure, StepName } from '../../model/observation.ts';
 import { stateOf, type State } from '../../model/state.ts';
 import { failsWithNoFault } from './refusals.ts';
@@ -116,6 +116,10 @@ export class RunningBoot {
   async waitUntil(time: number): Promise<StepFailure | undefined> {
     const result = await this.#boot.waitUntil?.(time);
     return result && this.#failureOf('apply', result);
+  }
+
+  async findLateActs(): Promise<LateAct[]> {
+    return (await this.#boot.findLateActs?.()) ?? [];
   }
 
   get nextTimerAt(): number {

@@ -7,7 +7,7 @@ import type { Choose } from '../../faults/choose.ts';
 import type { CrashView } from '../../faults/crash/crash-view.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { IO_ERRORS } from '../../faults/fault-classes.ts';
-import type { BootSettings } from '../../faults/machine.ts';
+import type { BootSettings, LateAct } from '../../faults/machine.ts';
 import { afterCrash, afterExchange, atStart, type Linearizations } from '../../model/linearizations.ts';
 import { isStepFailure, type Observation, type StepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
@@ -66,13 +66,14 @@ export class Tracer {
   readonly #judge: Judge;
   readonly #expiry: Expiry;
   readonly #instrumentation: Instrumentation;
+  readonly #lateActs: readonly LateAct[] | undefined;
 
   constructor(
     harness: Harness,
     workload: Workload,
     judge: Judge,
     expiry: Expiry,
-    conditions: Instrumentation & Pick<TraceTerms, 'model'>,
+    conditions: Instrumentation & Pick<TraceTerms, 'model'> & Pick<BootSettings, 'lateActs'>,
   ) {
     const { scenario } = harness;
     this.processes = conditions.processes ?? scenario.processes ?? 1;
@@ -86,6 +87,7 @@ export class Tracer {
     this.#judge = judge;
     this.#expiry = expiry;
     this.#instrumentation = conditions;
+    this.#lateActs = conditions.lateActs;
   }
 
   /** Runs the first boot to its end. A subject that fails in it, one operation at a time and in the plain order, is refused. */
@@ -255,7 +257,7 @@ export class Tracer {
     const sites = this.#instrumentation.sites && (!patch || this.#harness.shapes.sitesTellCalls);
     if (patch) applyPatch(settings.disk, patch, this.#harness.shapes);
     const isAfterFault = (): boolean => settings.number > 1 || recorder.hasMetError || recorder.hasLeftPlainOrder;
-    return { ...settings, sites, isAfterFault };
+    return { ...settings, sites, isAfterFault, lateActs: this.#lateActs };
   }
 
   async #traceOf(

@@ -1,11 +1,21 @@
 import fs from 'node:fs';
 import { present } from '../../base/invariant.ts';
 import { andThen } from '../../faults/machine.ts';
-import type { Awaitable, Batch, Boot, BootSettings, Environment, StepResult, Subject } from '../../faults/machine.ts';
+import type {
+  Awaitable,
+  Batch,
+  Boot,
+  BootSettings,
+  Environment,
+  LateAct,
+  StepResult,
+  Subject,
+} from '../../faults/machine.ts';
 import { DIR, liveBoot, setLiveBoot } from './context.ts';
 import { BatchRun } from './batch.ts';
 import { runBackground } from './drive.ts';
 import { lastUntriedTimer, passTime } from './idle.ts';
+import { findLateActs } from './late-acts.ts';
 import { shutDown } from './shutdown.ts';
 import { conclude, runStep } from './step.ts';
 import { type SimulatorHost, VirtualProcess } from './virtual-process.ts';
@@ -72,6 +82,10 @@ export class VirtualBoot implements Boot {
   async waitUntil(time: number): Promise<StepResult> {
     await passTime(this.process, time - this.process.clock.origin);
     return conclude(this.process, NOTHING);
+  }
+
+  findLateActs(): Promise<LateAct[]> {
+    return findLateActs(this.process);
   }
 
   nextTimerAt(): number | undefined {

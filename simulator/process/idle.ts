@@ -2,12 +2,13 @@
  * A real program spends most of its life between two operations. Its pending calls may end there, its timers fire, or a
  * signal arrive, and the next operation may begin in the middle of any of that. In the plain order it begins at once.
  */
+import type { LateAct } from '../../faults/machine.ts';
 import { runReady } from './drive.ts';
 import { STEP_MILLISECONDS, type Scheduler } from './scheduler.ts';
 import type { Timeout } from './timer.ts';
 import type { VirtualProcess } from './virtual-process.ts';
 
-const DAY = 86_400_000;
+export const DAY = 86_400_000;
 /** With more timers pending than this, only the last that each line set is waited for. The others fire on the way. */
 const FEW_TIMERS = 8;
 /** On the way to a later timer, a line's timers fire this often. Then they are late, as after a suspend. */
@@ -34,6 +35,9 @@ export function chooseIdle(process: VirtualProcess, mayHaveMicrotasks: boolean):
     idles.push(() => passTime(process, timer.due - NEARLY_DUE, timer));
   if ((mayHaveMicrotasks || loop.hasReadyWork) && scheduler.mayDeviate())
     idles.unshift(() => runSome(process, scheduler));
+  // These come last, so that a schedule means the same to a boot that was not told of them.
+  if (timers.length > 0)
+    idles.push(...(process.lateActs ?? []).map((act) => () => awaitLateAct(process, scheduler, act)));
   return idles[scheduler.choose(idles.length + 1) - 1];
 }
 
@@ -43,7 +47,7 @@ export async function passTime(process: VirtualProcess, until: number, last?: Ti
   const fired = new Map<string, number>();
   for (await runReady(process); process.alive; await runReady(process)) {
     let timer = loop.timers.first;
-    while (timer && timer.due < until - 1 && (fired.get(timer.place) ?? 0) >= FIRINGS_ON_THE_WAY) {
+    while (timer && timer.due < until - 1 && (fired.get(timer.place) ?? 0) >= firingsOnTheWay(process, timer)) {
       loop.timers.postpone(timer, until - 1);
       timer = loop.timers.first;
     }
@@ -52,6 +56,11 @@ export async function passTime(process: VirtualProcess, until: number, last?: Ti
     loop.runNext(loop.takeTimer(timer));
   }
   clock.advanceTo(until);
+}
+
+/** A timer that counts its firings must not miss any. */
+function firingsOnTheWay({ lateActs = [] }: VirtualProcess, timer: Timeout): number {
+  return lateActs.findLast(({ line }) => line === timer.line)?.firing ?? FIRINGS_ON_THE_WAY;
 }
 
 /** Runs what is ready. The chooser may end that after any piece. */
@@ -71,6 +80,17 @@ async function awaitTimers(process: VirtualProcess, scheduler: Scheduler, first:
     const fresh: Timeout[] = loop.hasReadyWork ? [] : timersToAwait(process).filter(({ place }) => !known.has(place));
     for (const { place } of fresh) known.add(place);
     timer = fresh[scheduler.choose(fresh.length + 1) - 1];
+  }
+}
+
+async function awaitLateAct(process: VirtualProcess, scheduler: Scheduler, act: LateAct): Promise<void> {
+  const pending = (): Timeout | undefined => process.loop.timers.all.find(({ line }) => line === act.line);
+  // Another timer may have to set it first.
+  if (!pending()) await passTime(process, act.firstDue - 1);
+  for (let firing = 1; firing <= act.firing; firing++) {
+    const timer = process.alive && !process.isSignalled ? pending() : undefined;
+    if (!timer) return;
+    await (firing === act.firing ? awaitTimer(process, scheduler, timer) : passTime(process, timer.due));
   }
 }
 

@@ -10,7 +10,7 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Actor } from '../../faults/disk/actors.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { withWindowsFolders } from '../../faults/disk/home.ts';
-import type { BootSettings, StepResult } from '../../faults/machine.ts';
+import type { BootSettings, LateAct, StepResult } from '../../faults/machine.ts';
 import { randomStream } from '../../base/random.ts';
 import { bootTime, Clock } from './clock.ts';
 import { type BootContext, bootStorage, type Layout } from './context.ts';
@@ -61,6 +61,7 @@ export class VirtualProcess implements BootContext, Scheduled {
   readonly number: number;
   readonly sites: boolean;
   readonly system: System | undefined;
+  readonly lateActs: readonly LateAct[] | undefined;
   readonly caveats: Caveats;
   readonly clock: Clock;
   readonly loop: Loop;
@@ -107,6 +108,7 @@ export class VirtualProcess implements BootContext, Scheduled {
     this.number = settings?.number ?? 0;
     this.sites = settings?.sites ?? false;
     this.system = settings?.system;
+    this.lateActs = settings?.lateActs;
     this.caveats = settings?.caveats ?? host.caveats;
     this.clock = new Clock(settings?.disk.startsAt ?? bootTime(this.number, settings?.disk.startsAfter ?? 0));
     this.loop = new Loop(this.clock);

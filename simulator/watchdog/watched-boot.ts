@@ -1,4 +1,4 @@
-import type { Awaitable, Batch, Boot, StepResult } from '../../faults/machine.ts';
+import type { Awaitable, Batch, Boot, LateAct, StepResult } from '../../faults/machine.ts';
 import { beat } from './heartbeat.ts';
 
 export type Spun = Extract<StepResult, { status: 'hung' }>;
@@ -62,6 +62,13 @@ export class WatchedBoot implements Boot {
 
   waitUntil(time: number): Awaitable<StepResult> {
     return this.#steps.run(() => this.#boot.waitUntil?.(time) ?? { status: 'returned', value: undefined }, asItIs);
+  }
+
+  findLateActs(): Awaitable<LateAct[]> {
+    return this.#steps.run(
+      () => this.#boot.findLateActs?.() ?? [],
+      () => [],
+    );
   }
 
   hasWorkLeft(): boolean {

@@ -65,6 +65,19 @@ export const ORDERS: Record<string, Twins> = {
   },
 };
 
+const counting = (nth: number, arm: (tick, app) => unknown): Twins => ({
+  faults: 'kill',
+  gives: ['unrecoverable'],
+  scenario: (isFixed) =>
+    app(
+      (it) => {
+        let ticks = 0;
+        arm(() => ++ticks % nth === 0 && saveBy(isFixed)(it.file, it.items), it);
+      },
+      { operations: ['a'] },
+    ),
+});
+
 export const TIMERS: Record<string, Twins> = {
   'a daily rewrite in place': {
     faults: 'kill',
@@ -92,6 +105,16 @@ export const TIMERS: Record<string, Twins> = {
         { operations: ['a'], close: ({ timer }) => clearInterval(timer) },
       ),
   },
+  'a rewrite at every 300th firing of a timer that also reads the clock': counting(300, (tick) =>
+    setInterval(() => tick(Date.now()), 1000).unref(),
+  ),
+  'a rewrite at the 60th firing of a timer that sets itself again': counting(60, (tick) => {
+    const again = () => setTimeout(() => [tick(), again()], 60_000).unref();
+    setTimeout(again, 5000).unref();
+  }),
+  'a rewrite at every 10th firing of a timer that always writes': counting(10, (tick, { dir }) =>
+    setInterval(() => [fs.utimesSync(dir, 1, 1), tick()], 5000).unref(),
+  ),
   'a timer that is set only after a crash': {
     faults: 'kill',
     gives: ['partial'],
@@ -145,6 +168,10 @@ export const EXPIRING = {
   'a sweep whose times a restart shifts': expiring(
     (store) => (store.timer ??= setInterval(() => store.sweep(), 45_000).unref()),
   ),
+  'a sweep at every 100th firing': expiring((store) => {
+    let ticks = 0;
+    store.timer ??= setInterval(() => ++ticks % 100 === 0 && store.sweep(() => true), 1000).unref();
+  }),
   'a sweep of several files': expiring((store) => (store.timer ??= setInterval(() => store.sweep(), HOUR).unref())),
 };
 
@@ -157,8 +184,8 @@ function expiring(arm: (store, entry) => unknown) {
       .map((name) => ({ name, until: load(`${dir}/${name}`) }));
   return {
     open({ dir }) {
-      const sweep = () => {
-        for (const { name, until } of entriesIn(dir)) if (until <= Date.now()) fs.unlinkSync(`${dir}/${name}`);
+      const sweep = (isOver = (until) => until <= Date.now()) => {
+        for (const { name, until } of entriesIn(dir)) if (isOver(until)) fs.unlinkSync(`${dir}/${name}`);
       };
       const store = { dir, sweep };
       for (const entry of entriesIn(dir)) arm(store, entry);
