@@ -1,4 +1,4 @@
-import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, readdirSync, statSync, symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { MAIN, project } from './support.ts';
@@ -61,6 +61,18 @@ test.each([
 ])('a careful write at home passes: %s', async (_, parts) => {
   const { status, out } = await atHome(settings(parts)).run('check', 's.mjs');
   expect([status, out]).toEqual([0, expect.stringContaining('started over with a simulated home')]);
+});
+
+test.each([
+  'fs.fchmodSync(fs.openSync(os.homedir()), 0o750)',
+  'await new Promise((done) => fs.open(os.homedir(), (_, fd) => fs.futimes(fd, 1, 1, done)))',
+  'await fs.promises.open(os.homedir()).then((handle) => handle.utimes(1, 1).finally(() => handle.close()))',
+])('a change through a descriptor that only reads does not reach the real home: %s', async (change) => {
+  const scenario = settings({ extra: `async setup() { ${change}; }` });
+  const { run, dir } = atHome(scenario);
+  const before = statSync(join(dir, 'home'));
+  expect((await run('check', 's.mjs')).out).toContain('started over with a simulated home');
+  expect(statSync(join(dir, 'home'))).toMatchObject({ mode: before.mode, mtimeMs: before.mtimeMs });
 });
 
 test('a link into the real home is refused', async () => {
