@@ -20,6 +20,7 @@ import type { Trace, TraceEvent } from '../../histories/execute/trace.ts';
 import type { Failure, Verdict } from '../../histories/execute/verdict.ts';
 import type { Budget } from '../../histories/search/budget.ts';
 import type { FailingHistory } from '../../histories/shrink/shrink.ts';
+import { isStepFailure } from '../../model/observation.ts';
 
 /** A moment of the boot, and the event that led to it. The first has none. */
 export interface Point extends Prefix {
@@ -115,9 +116,7 @@ export class Lab {
     const { executor } = this.history;
     const model = new GivenDisk(executor.model.withCleanEnds(), this.trace, this.diskOf(effects));
     const verdict = await this.run(executor.with({ model }), { trace: this.trace, cut });
-    if (verdict.type !== 'failed') return undefined;
-    // A `close` that does harm spoils the second restart on every disk, which would hide the difference that is sought.
-    return verdict.followUp?.length === 0 && !this.history.failure.followUp ? undefined : verdict;
+    return verdict.type === 'failed' && !isOtherMatter(verdict, this.history.failure) ? verdict : undefined;
   }
 
   #cutAt(point: Point): Cut {
@@ -126,6 +125,17 @@ export class Lab {
     const { effects, marks } = point;
     return { crash: 'kill', operation: -1, offset: 0, effects, marks, downtime: cut.downtime };
   }
+}
+
+/**
+ * A `close` that does harm spoils the second restart on every disk, and a stale lock every next operation. Either would
+ * hide the difference that is sought, in a history that failed before any follow-up.
+ */
+function isOtherMatter(found: Failure, sought: Failure): boolean {
+  const stopsOperation = ({ observation }: Failure): boolean =>
+    isStepFailure(observation) && observation.step === 'apply';
+  if (!found.followUp || sought.followUp) return false;
+  return found.followUp.length === 0 || (stopsOperation(found) && !stopsOperation(sought));
 }
 
 /** A fault model in which every crash of one boot leaves one disk. */

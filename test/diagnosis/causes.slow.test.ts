@@ -19,6 +19,7 @@ test.for([
   ['a busy target is unlinked', 'unlink before rename', /wait and try the rename again/, REPLACE],
   ['defaults are saved after a failed read', 'error ignored', /Take only ENOENT/, null],
   ['in place, if the safe way fails', 'overwrite in place', /let the operation fail/, REPLACE],
+  ['in place, under a lock that can go stale', 'overwrite in place', /truncate of data/, REPLACE],
   ['moved between folders', 'torn rename', /both mail and read\/mail/, null],
   ['slots with no seal', 'no checksum', /can do without it/, null],
   ['slots, starting over at each open', 'not restored', /restart between two operations is enough/, null],

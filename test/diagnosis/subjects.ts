@@ -197,6 +197,18 @@ export const subjects = {
       app.value += letter;
     },
   }),
+  'in place, under a lock that can go stale': letters({
+    faults: ['enospc'],
+    apply(app, letter) {
+      fs.mkdirSync(`${app.dir}/lock`);
+      try {
+        save(`${app.dir}/data`, app.value + letter);
+        app.value += letter;
+      } finally {
+        fs.rmdirSync(`${app.dir}/lock`);
+      }
+    },
+  }),
   'moved between folders': {
     faults: ['power'],
     promise: 'atomic',
