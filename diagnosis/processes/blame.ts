@@ -16,6 +16,8 @@ const SECONDS_TO_TRY_ALONE = 5;
 const TAKE_TURNS =
   'Have the processes take turns, through a lock that they hold from their first read to their last write.';
 
+const WATCH_FIRST = 'Start watching first, and then look again before you wait.';
+
 export interface ProcessCause extends Pick<Finding, 'pattern' | 'fix' | 'flushes' | 'stack'> {
   readonly key: string;
   readonly place: string | undefined;
@@ -40,10 +42,10 @@ export async function causeAmongProcesses(history: FailingHistory, budget: Budge
     const fix = `no flush helps: it takes ${executor.processes} processes, and one alone does not fail so. ${TAKE_TURNS}`;
     return { pattern: 'race', fix, flushes: [], stack: [], key: `${failure.kind} race`, place: undefined, when };
   }
-  const { pattern, story, path, site } = race;
+  const { pattern, story, path, site, remedy = RACE_REMEDIES[race.pattern] } = race;
   return {
     pattern,
-    fix: `${pattern}: ${story}. ${RACE_REMEDIES[pattern]}`,
+    fix: `${pattern}: ${story}. ${remedy}`,
     flushes: [],
     stack: site ? [site] : [],
     key: `${failure.kind} ${pattern} ${executor.harness.shapes.of(path)}`,
@@ -63,6 +65,10 @@ async function failsAlone(history: FailingHistory, budget: Budget): Promise<bool
 function endlessWait(turns: readonly PlayedTurn[]): Race {
   const last = turns.findLast(({ polls, call }) => polls && call) ?? turns.findLast(({ call }) => call);
   const { call } = last ?? {};
+  if (last && call?.call === 'watch') {
+    const story = `${who(last.process)} begins to watch ${call.path}${place(call)} when the change that it waits for is over`;
+    return { pattern: 'endless wait', story, path: call.path, site: call.site, remedy: WATCH_FIRST };
+  }
   const story =
     last && call ? `${who(last.process)} never gets past ${call.path}${place(call)}` : 'a process never gets on';
   return { pattern: 'endless wait', story, path: call?.path ?? '', site: call?.site };

@@ -23,6 +23,8 @@ export interface Race {
   /** The file that it is about, and the line to look at. */
   readonly path: string;
   readonly site: string | undefined;
+  /** If the pattern's own does not fit. */
+  readonly remedy?: string;
 }
 
 /** An effect, and the turn in which it was made. */

@@ -103,8 +103,10 @@ export class GroupScheduler {
       }
       if (this.#settings.system?.rules['busy-files']) this.#caveats.add('foreign-handles', FOREIGN_HANDLES);
       if (this.#queue.hasSkippedPolls) this.#caveats.add('polling', SKIPPED_POLLS);
-    } finally {
       for (const seat of this.#seats) this.#end(seat);
+    } finally {
+      // After an error no thread may stay in the middle of a life.
+      for (const { state, life } of this.#seats) if (state === 'running') life.abandon();
     }
   }
 

@@ -46,6 +46,18 @@ function gistOf(said: Said): unknown {
 
 function gistOfEffect(effect: Effect): string {
   const head = `${effect.call} ${effect.path} ${effect.time}`;
-  if (effect.type === 'write') return `${head} ${effect.offset} ${effect.bytes.toString('latin1')}`;
-  return effect.type === 'flush' ? `${head} ${effect.overlapped}` : head;
+  switch (effect.type) {
+    case 'write':
+      return `${head} ${effect.offset} ${effect.bytes.toString('latin1')}`;
+    case 'name':
+      return `${head} ${effect.to} ${effect.inode.target} ${effect.born?.mode}`;
+    case 'resize':
+      return `${head} ${effect.size}`;
+    case 'attributes':
+      return `${head} ${JSON.stringify(effect.values)}`;
+    case 'flush':
+      return `${head} ${effect.overlapped}`;
+    case 'refusal':
+      return head;
+  }
 }
