@@ -32,6 +32,8 @@ const contentKey = ({ id }: Inode): string => `content ${id}`;
 const attributesKey = ({ id }: Inode): string => `attributes ${id}`;
 const linksKey = ({ id }: Inode): string => `links ${id}`;
 
+export const errorsKey = ({ id }: Inode): string => `errors ${id}`;
+
 export function keysAsked(question: QuestionName, inode: Inode, detail: Detail): string[] {
   switch (question) {
     case 'lookup':
@@ -67,6 +69,7 @@ export function keysChanged(effect: Effect): { ordered: string[]; merged: string
       return { ordered: [attributesKey(effect.inode), ...times], merged: [LOG] };
     }
     case 'flush':
+      return { ordered: effect.sharedError && effect.inode ? [errorsKey(effect.inode)] : [], merged: [LOG] };
     case 'refusal':
       return { ordered: [], merged: [LOG] };
   }

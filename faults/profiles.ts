@@ -10,6 +10,7 @@ export const GUARANTEES = {
   'overwrites-need-no-space': 'Overwriting, and renaming over an existing name, work on a full disk.',
   'failed-fsync-keeps-cache': 'After a failed fsync the running program still reads the new bytes.',
   'failed-fsync-reverts': 'After a failed fsync the running program reads the old bytes at once.',
+  'failed-fsync-tells-all': 'The next fsync of each descriptor that was open on the file then fails too.',
 } as const;
 
 export type Guarantee = keyof typeof GUARANTEES;
@@ -60,6 +61,7 @@ const APFS_FAQ = "Apple's APFS FAQ, for the default volume format";
 const LINUX = {
   'fsync-keeps-name': `fsync commits the transaction, or logs the entry, that made the file; ${RECORDED}`,
   'whole-pages': `writeback moves whole pages; ${RECORDED}, though recordings cannot show a drive's own tears`,
+  'failed-fsync-tells-all': 'fsync(2), since Linux 4.13',
 };
 
 const JOURNALLED = {

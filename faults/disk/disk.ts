@@ -39,6 +39,8 @@ export interface FlushScope {
   readonly began?: number;
 }
 
+const NO_ERRORS: readonly string[] = [];
+
 const OWNER = { uid: process.getuid?.() ?? 0, gid: process.getgid?.() ?? 0 };
 
 const NOTHING: View = {
@@ -122,6 +124,11 @@ export class Disk extends LogView {
 
   dirtyPages(file: Inode): readonly number[] {
     return this.log.files.get(file.id)?.dirtyPages() ?? [];
+  }
+
+  /** The errors of its failed flushes so far that every open descriptor must hear of. */
+  sharedErrors(file: Inode): readonly string[] {
+    return this.log.sharedErrors?.get(file.id) ?? NO_ERRORS;
   }
 
   /** Bytes of one dirty page, as its last flush left them. */
@@ -221,7 +228,18 @@ export class Disk extends LogView {
     if (fails && failure.reverts) this.#revert(present(inode, 'only the flush of one file reverts'), dirty, path);
     const outcome: FlushEffect['outcome'] = fails ? 'failed' : failure ? 'dropped' : 'done';
     const overlapped = began === undefined ? 0 : this.log.effects.length - began;
-    this.#add({ type: 'flush', call, path, time: this.clock(), site: this.site, inode, range, overlapped, outcome });
+    const flush = {
+      type: 'flush',
+      call,
+      path,
+      time: this.clock(),
+      site: this.site,
+      inode,
+      range,
+      overlapped,
+      outcome,
+    } as const;
+    this.#add(fails && failure.tellsAll ? { ...flush, sharedError: failure.code } : flush);
     if (fails) throw new DiskError(failure.code);
   }
 

@@ -66,6 +66,8 @@ export interface FlushEffect extends Made {
   /** How many of the effects just before it were made while it ran. It need not cover those. */
   readonly overlapped: number;
   readonly outcome: 'done' | 'failed' | 'dropped';
+  /** The error of a failed one, if the file's other descriptors get it too. */
+  readonly sharedError?: string;
 }
 
 export interface AttributeEffect extends Made {

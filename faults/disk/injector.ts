@@ -54,7 +54,7 @@ export type InjectedCode = string;
 
 /** `picked` is set at the call where a fault strikes, and not at those that a full disk refuses later. */
 export type CallFailure = { readonly picked?: IoFault } & (
-  | { readonly type: 'error'; readonly code: InjectedCode; readonly reverts?: boolean }
+  | { readonly type: 'error'; readonly code: InjectedCode; readonly reverts?: boolean; readonly tellsAll?: boolean }
   | { readonly type: 'short'; readonly written: number }
   | { readonly type: 'dropped' }
 );

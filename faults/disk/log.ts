@@ -11,6 +11,8 @@ export class Log {
   readonly effects: Effect[] = [];
   /** The ids of the files that were given blocks ahead of their writes. */
   preallocated: Set<number> | undefined;
+  /** By inode. */
+  sharedErrors: Map<number, readonly string[]> | undefined;
   // Most recoveries write nothing, and should not pay for the indexes.
   #names: NameIndex | undefined;
   #files: Map<number, FileRecord> | undefined;
@@ -57,6 +59,7 @@ export class Log {
     this.#names = new NameIndex();
     this.#attributes = new AttributeIndex();
     this.files.clear();
+    this.sharedErrors = undefined;
     for (const effect of effects) this.add(replacement(effect));
   }
 
@@ -68,6 +71,10 @@ export class Log {
 
   #flush(at: number, effect: FlushEffect): void {
     if (effect.outcome === 'dropped') return;
+    if (effect.sharedError && effect.inode) {
+      const errors = (this.sharedErrors ??= new Map<number, readonly string[]>());
+      errors.set(effect.inode.id, [...(errors.get(effect.inode.id) ?? []), effect.sharedError]);
+    }
     if (effect.inode) this.files.get(effect.inode.id)?.flush(at, effect);
     else for (const file of this.files.values()) file.flush(at, effect);
     if (effect.outcome === 'done') this.names.flush(at, effect);

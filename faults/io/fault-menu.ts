@@ -21,13 +21,13 @@ const MOST_REMEMBERED = 10_000;
 /** The ways in which each call can go wrong, under some aims and one profile. */
 export class FaultMenu {
   readonly aims: readonly AimedFault[];
-  readonly #rules: Rules;
+  readonly rules: Rules;
   /** Boot after boot makes the same calls. */
   readonly #known = new Map<string, readonly IoFault[]>();
 
   constructor(faults: readonly AimedFault[], rules: Rules) {
     this.aims = faults.filter(({ fault }) => IO_FAULTS.includes(fault));
-    this.#rules = rules;
+    this.rules = rules;
   }
 
   /** `matchers` say of each aim whether it is aimed at this call. */
@@ -74,19 +74,17 @@ export class FaultMenu {
     const error = { fault: 'eio', ...(aim.code && { code: aim.code }) } as const;
     const options: IoFault[] = [];
     if (aim.call !== undefined || FAIL_UNAIMED.includes(call)) {
-      if (!dirty || !this.#rules['failed-fsync-reverts']) options.push(error);
-      if (dirty && !this.#rules['failed-fsync-keeps-cache']) options.push({ ...error, reverts: true });
+      if (!dirty || !this.rules['failed-fsync-reverts']) options.push(error);
+      if (dirty && !this.rules['failed-fsync-keeps-cache']) options.push({ ...error, reverts: true });
     }
     if (aim.code) return options;
     if (call === 'open') options.push({ fault: 'eio', code: 'EMFILE' });
-    if (this.#rules['busy-files'] && (call === 'rename' || call === 'unlink')) options.push(...BUSY);
+    if (this.rules['busy-files'] && (call === 'rename' || call === 'unlink')) options.push(...BUSY);
     return options;
   }
 
   needsSpace(attempt: FallibleCall): boolean {
-    return (
-      isWriting(attempt) && attempt.call !== 'fsync' && (attempt.grows || !this.#rules['overwrites-need-no-space'])
-    );
+    return isWriting(attempt) && attempt.call !== 'fsync' && (attempt.grows || !this.rules['overwrites-need-no-space']);
   }
 
   /** A write stops at its first or last page boundary, at its first or last hole or, in new bytes under `posix`, at a tear point. */
@@ -95,9 +93,9 @@ export class FaultMenu {
     const { offset, length, size, holes = [] } = write;
     const end = offset + length;
     const newFrom = Math.max(offset, size);
-    const from = this.#rules['overwrites-need-no-space'] ? Math.max(offset + 1, size) : offset + 1;
+    const from = this.rules['overwrites-need-no-space'] ? Math.max(offset + 1, size) : offset + 1;
     const stops = [Math.ceil(from / PAGE) * PAGE, Math.floor((end - 1) / PAGE) * PAGE];
-    if (!this.#rules['whole-pages']) stops.push(...tearPoints(newFrom, end));
+    if (!this.rules['whole-pages']) stops.push(...tearPoints(newFrom, end));
     const reached = stops.filter((stop) => stop >= from && stop < end);
     const laterHoles = holes.filter((hole) => hole > offset);
     return [...new Set([...reached, ...laterHoles.slice(0, 1), ...laterHoles.slice(-1)])].map((stop) => stop - offset);

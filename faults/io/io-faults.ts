@@ -64,7 +64,8 @@ export class IoFaults {
       this.#busy = { ...call, until: this.#clock() + MOMENT_MS };
       this.#refusalsLeft = MOST_REFUSALS;
     }
-    if (fault === 'eio') return { type: 'error', code, reverts, picked };
+    if (fault === 'eio')
+      return { type: 'error', code, reverts, tellsAll: this.#menu.rules['failed-fsync-tells-all'], picked };
     this.#isRefused[needOf(call)] = true;
     // libuv retries a short write once, and must fail for JavaScript to get the short count.
     this.#refusalsLeft = lasts !== 'call' ? MOST_REFUSALS : written === undefined ? 0 : 1;

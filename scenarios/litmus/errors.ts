@@ -1,4 +1,4 @@
-import { EVERYWHERE, type Files, type Litmus } from './files.ts';
+import { codeOf, EVERYWHERE, type Files, type Litmus } from './files.ts';
 
 const FAILED_FSYNC = 'eio:call=fsync:path=f';
 
@@ -39,6 +39,18 @@ export const ERRORS: Readonly<Record<string, Litmus>> = {
     faults: [FAILED_FSYNC, 'power'],
     shows: isOld,
     allowedOn: EVERYWHERE,
+  },
+  'failed-fsync-unheard': {
+    given: { f: 'old', log: '' },
+    run: (files) =>
+      files.using('f', 'r+', (fd) => {
+        files.fs.writeSync(fd, 'new');
+        const hasFailed = codeOf(() => files.fsync('f'), ['EIO']);
+        if (hasFailed && !codeOf(() => files.fs.fsyncSync(fd), ['EIO'])) files.write('log', 'unheard');
+      }),
+    faults: [FAILED_FSYNC],
+    shows: (files) => files.text('log') === 'unheard',
+    allowedOn: ['posix', 'ntfs', 'apfs'],
   },
   'failed-fsync-rewritten': {
     ...overwriting((files) => files.write('f', 'new', { flag: 'r+', flush: true })),

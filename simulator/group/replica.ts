@@ -6,7 +6,7 @@ import { Disk, type FlushScope } from '../../faults/disk/disk.ts';
 import type { Attributes } from '../../faults/disk/effects.ts';
 import { ask, RecordingView, type Answer, type Detail, type QuestionName } from '../../faults/disk/questions.ts';
 import type { Attribute, Inode, View } from '../../faults/disk/view.ts';
-import { keysAsked } from '../../faults/footprints.ts';
+import { errorsKey, keysAsked } from '../../faults/footprints.ts';
 import { inodeForSending } from './arrivals.ts';
 import type { DiskSight, Sight } from './sights.ts';
 
@@ -60,6 +60,12 @@ export class Replica extends Disk {
   override dirtyPages(file: Inode): readonly number[] {
     this.#see('dirtyPages', file);
     return super.dirtyPages(file);
+  }
+
+  override sharedErrors(file: Inode): readonly string[] {
+    this.reads.add(errorsKey(file));
+    this.#see('sharedErrors', file);
+    return super.sharedErrors(file);
   }
 
   override durableBytes(file: Inode, offset: number, length: number): Buffer {

@@ -18,7 +18,7 @@ export interface DiskQuestion<Name = QuestionName | 'isHole'> {
   readonly length: number;
 }
 
-export type DiskSight = DiskQuestion | DiskQuestion<'dirtyPages'>;
+export type DiskSight = DiskQuestion | DiskQuestion<'dirtyPages'> | DiskQuestion<'sharedErrors'>;
 
 export type Sight =
   | DiskSight
@@ -36,6 +36,7 @@ export function answerOn(view: View, { question, detail, length }: DiskQuestion,
 /** Equal only for equal answers. */
 export function keyOn(disk: Disk, sight: DiskSight): number | string {
   if (sight.question === 'dirtyPages') return disk.dirtyPages(sight.inode).join();
+  if (sight.question === 'sharedErrors') return disk.sharedErrors(sight.inode).join();
   const key = keyOf(answerOn(disk, sight, sight.inode));
   if (typeof key !== 'object') return key;
   return key.length <= LONGEST_PLAIN_KEY ? key.toString('latin1') : hash('sha512', key, 'base64');

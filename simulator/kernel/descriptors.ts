@@ -16,6 +16,8 @@ export interface FileDescription {
   /** The subject's line that opened it. */
   readonly site: string | undefined;
   offset: number;
+  /** How many of the file's shared errors it has heard of, or came too late for. */
+  errorsHeard: number;
   /** Gives up its lock. */
   onClose?: () => void;
 }

@@ -1,6 +1,8 @@
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { ByteRange } from '../../faults/disk/effects.ts';
 import type { Inode } from '../../faults/disk/view.ts';
+import type { FlushScope } from '../../faults/disk/disk.ts';
+import { DiskError } from '../../faults/disk/injector.ts';
 import { PAGE } from '../../faults/disk/view.ts';
 import { dropPrivileges } from './attributes.ts';
 import type { FileDescription } from './descriptors.ts';
@@ -33,6 +35,7 @@ const MOST_FLUSHES_REFUSED = 5000;
 const ACCESS_MODE = 3;
 
 const LARGEST_FILE = 2 ** 44 - PAGE;
+const NO_ERRORS: readonly string[] = [];
 const NO_BYTES = Buffer.alloc(0);
 
 /** The position that means: at the descriptor's own offset, which then moves. */
@@ -44,7 +47,14 @@ export function open(kernel: Kernel, path: KernelPath, flags: number, mode: numb
   }
   if (flags & O_CREAT && flags & O_DIRECTORY) fail('EINVAL');
   const inode = flags & O_TMPFILE ? openNameless(kernel, path, flags, mode) : openNamed(kernel, path, flags, mode);
-  const file = { inode, flags, text: path.text, site: kernel.disk.site, offset: 0 };
+  const file = {
+    inode,
+    flags,
+    text: path.text,
+    site: kernel.disk.site,
+    offset: 0,
+    errorsHeard: sharedErrorsOf(kernel, inode).length,
+  };
   return kernel.descriptors.add(kernel.rules['busy-files'] ? { ...file, above: directoriesAbove(kernel, path) } : file);
 }
 
@@ -126,7 +136,7 @@ function flushWrite(kernel: Kernel, file: FileDescription, range: ByteRange): vo
   if (rules['no-sync-flags']) return;
   if (rules['sync-flags-stop-at-drive'])
     (kernel.inDriveCache ??= []).push({ file, scope: { range, began: disk.beginFlush() } });
-  else disk.flush(file.inode, (file.flags & O_SYNC) === O_SYNC ? 'fsync' : 'fdatasync', file.text, { range });
+  else flushThrough(kernel, file, (file.flags & O_SYNC) === O_SYNC ? 'fsync' : 'fdatasync', { range });
 }
 
 export function flushesWrites(file: FileDescription | undefined): boolean {
@@ -144,8 +154,24 @@ export function ftruncate(kernel: Kernel, fd: number, size: number): void {
 export function flush(kernel: Kernel, fd: number, call: 'fsync' | 'fdatasync', began: number): void {
   const file = kernel.descriptors.get(fd);
   if (kernel.rules['fsync-needs-write-access'] && !isOpenFor(file, O_WRONLY)) refuseFlush(kernel);
-  kernel.disk.flush(file.inode, call, file.text, { began });
+  flushThrough(kernel, file, call, { began });
   if (kernel.inDriveCache) flushDrive(kernel, kernel.inDriveCache, file.inode, began);
+}
+
+/** It fails too if a flush through another descriptor has, since this one last heard. */
+function flushThrough(kernel: Kernel, file: FileDescription, call: string, scope: FlushScope): void {
+  const unheard = sharedErrorsOf(kernel, file.inode)[file.errorsHeard];
+  try {
+    kernel.disk.flush(file.inode, call, file.text, scope);
+  } finally {
+    file.errorsHeard = sharedErrorsOf(kernel, file.inode).length;
+  }
+  if (unheard) throw new DiskError(unheard);
+}
+
+/** Only an injected fault makes one. */
+function sharedErrorsOf({ disk }: Kernel, inode: Inode): readonly string[] {
+  return disk.injector && inode.kind === 'file' ? disk.sharedErrors(inode) : NO_ERRORS;
 }
 
 /** A loop that retries the flush would never end. So at last one works, and the check of this boot is refused. */

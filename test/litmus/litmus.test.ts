@@ -39,6 +39,7 @@ test.for([
   ['overwrites-need-no-space', 'full-disk-overwrite'],
   ['failed-fsync-keeps-cache', 'failed-fsync-reads-old'],
   ['failed-fsync-reverts', 'failed-fsync-reads-new'],
+  ['failed-fsync-tells-all', 'failed-fsync-unheard'],
 ])('a profile with only %s forbids %s, and one with the others allows it', async ([guarantee, name]) => {
   // The two guarantees about a failed fsync rule each other out.
   const excluded = guarantee === 'failed-fsync-keeps-cache' ? guarantee : 'failed-fsync-reverts';

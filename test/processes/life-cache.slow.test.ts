@@ -33,6 +33,7 @@ const ROWS = [
   ['events', 'append', 'append', []],
   ['slowFlush', 'append', 'append', []],
   ['flush', 'sameBytes', 'flush', ['eio']],
+  ['flush', 'flush', 'flush', ['eio']],
   ['fill', 'stretch', 'fill', ['enospc']],
 ] as const;
 
@@ -44,7 +45,7 @@ test('a run that the cache speaks for is the same as one that the threads make, 
     for (const [number, [probe, first, second, classes]] of ROWS.entries()) {
       const workload = { number, operations: [probe, first, 'nothing', second], ids: [0, 1, 2, 3] };
       const faults = classes.map((fault) => ({ fault }));
-      const model = new FaultModel({ faults, profile: PROFILES.posix, depth: 1, seed: 1 });
+      const model = new FaultModel({ faults, profile: number % 2 ? PROFILES.ext4 : PROFILES.posix, depth: 1, seed: 1 });
       const run = async (side: keyof typeof needed, order: number) => {
         const random = randomStream(order, 'order');
         const path = new ChoicePath((options, topic) =>

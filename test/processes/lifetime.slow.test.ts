@@ -17,3 +17,17 @@ test('pids and ids that differ between the processes are no finding, though the 
   const { findings, unexplored } = await checked('signedLog', 'none');
   expect([findings, unexplored.map(({ code }) => code)]).toEqual([[], ['volatile-values']]);
 });
+
+test("one process's failed fsync goes unheard by the other, except on Linux", async () => {
+  const { findings } = await checked('sharedLog', 'eio');
+  const lost = findings.find(({ kind, history }) => kind === 'lost' && history.some(({ process }) => process === 2));
+  expect(lost?.profiles).toEqual({ ext4: false, 'ext4-writeback': false, xfs: false, btrfs: false });
+});
+
+test('processes that stray from the cache together start the check over', async () => {
+  expect(await checked('straying', 'none')).toMatchObject({ verdict: 'pass', exhaustive: true });
+});
+
+test('a watch that begins too late is told so', async () => {
+  expect((await checked('lookFirst', 'none')).findings[0].fix).toMatch(/begins to watch.*Start watching first/);
+});

@@ -1,5 +1,6 @@
 // Right and wrong ways for processes to share a list in one file. processes.test.ts says what each should come to.
-import { randomUUID } from 'node:crypto';
+import assert from 'node:assert';
+import { generateKeyPairSync, randomUUID } from 'node:crypto';
 import fs from 'node:fs';
 import fsp from 'node:fs/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -261,6 +262,27 @@ export default {
     apply: ({ file, writer }, item) => fs.appendFileSync(file, `\n${process.pid} ${writer} ${item}`),
     read: ({ file }) => fs.readFileSync(file, 'utf8'),
     model: undefined,
+  },
+  /** On Linux, a process hears of it when the other's fsync has lost its bytes. */
+  sharedLog: {
+    ...base,
+    setup: ({ dir }) => fs.writeFileSync(`${dir}/list`, ''),
+    apply: (dir, item) => fs.appendFileSync(`${dir}/list`, Buffer.from(item), { flush: true }),
+    read: (dir) => (fs.readFileSync(`${dir}/list`, 'latin1').match(/[ab]/g) ?? []).sort((a, b) => a.localeCompare(b)),
+  },
+  /** The keys are truly random, so two lives stray from the cache at once. The third is never in it. */
+  straying: {
+    ...base,
+    processes: 3,
+    operations: ['a', 'b', 'c'],
+    open({ dir }) {
+      const key = () => generateKeyPairSync('ed25519').publicKey.export({ type: 'spki', format: 'pem' });
+      if (process.pid % 10_000 < 2000) fs.writeFileSync(`${dir}/key${process.pid}`, key());
+      else assert.equal(fs.statSync(`${dir}/list`).nlink, 1);
+      return dir;
+    },
+    apply: (dir, item) => fs.appendFileSync(`${dir}/list`, item),
+    read: (dir) => (fs.readFileSync(`${dir}/list`, 'latin1').match(/[a-c]/g) ?? []).sort((a, b) => a.localeCompare(b)),
   },
   savesOnSignal: quitting((dir, items) => save(dir, items)),
   exitsOnSignal: quitting(() => {}),
