@@ -9,7 +9,7 @@ import { present } from '../../base/invariant.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { StartOver } from '../../faults/machine.ts';
 import { forSending, type Arrivals } from './arrivals.ts';
-import type { Key, LifeCache, Step } from './life-cache.ts';
+import type { Key, LifeCache, LifeNode } from './life-cache.ts';
 import { awaitsReply, DIE, type Birth, type Grant, type Said, type Sighting, type Start } from './protocol.ts';
 import { answerAbout } from './remote-base.ts';
 import { isRepeatable, isSaidAgain, restamped } from './retelling.ts';
@@ -43,10 +43,10 @@ export interface Surroundings {
   readonly lease: () => number;
 }
 
-export type Turn = Omit<Grant, 'lease'>;
+type GivenTurn = Omit<Grant, 'lease'>;
 
 /** A reply to a pause, or to any other request. */
-type Reply = { readonly turn: Turn } | { readonly value: unknown };
+type Reply = { readonly turn: GivenTurn } | { readonly value: unknown };
 
 /** What the scheduler gets to hear. */
 export type Heard = Exclude<Said, Sighting>;
@@ -56,7 +56,7 @@ export class Life {
   readonly #birth: Birth;
   readonly #around: Surroundings;
   /** Its place in the cache. Nothing once the rest of the life cannot be kept. */
-  #step: Step | undefined;
+  #node: LifeNode | undefined;
   #last: Said | undefined;
   #isOnThread = false;
   /** Until then: what the cache has said for it, and the replies to that. */
@@ -64,15 +64,15 @@ export class Life {
   readonly #replies: Reply[] = [];
   /** What the thread has said and the scheduler has not yet heard, the last first. */
   #backlog: Said[] = [];
-  #turn: Turn | undefined;
+  #turn: GivenTurn | undefined;
   /** When the turns began that no key has told of yet. */
   #times: number[] = [];
   #isDying = false;
 
-  constructor(thread: Thread, birth: Birth, root: Step | undefined, around: Surroundings) {
+  constructor(thread: Thread, birth: Birth, root: LifeNode | undefined, around: Surroundings) {
     this.#thread = thread;
     this.#birth = birth;
-    this.#step = root;
+    this.#node = root;
     this.#around = around;
   }
 
@@ -82,7 +82,7 @@ export class Life {
   }
 
   /** Gives it a turn, and then what it says first. Nothing if it spins. */
-  resume(turn: Turn): Heard | undefined {
+  resume(turn: GivenTurn): Heard | undefined {
     const next = this.#last?.type === 'pause' ? this.#last.next : undefined;
     // The time at which a process or an operation begins sets its clock.
     const isTimed = !next || ('step' in next && next.step === 'apply');
@@ -111,23 +111,27 @@ export class Life {
     if (this.#isOnThread) void this.#thread.end();
   }
 
+  get #now(): number {
+    return present(this.#turn, 'a life begins with a turn').now;
+  }
+
   #hear(key: Key, reply: Reply | undefined): Heard | undefined {
     let said = this.#advance(key, reply);
-    while (said?.type === 'saw') said = this.#advance(this.#step && this.#keyFor(said), undefined);
+    while (said?.type === 'saw') said = this.#advance(this.#node && this.#keyFor(said), undefined);
     return said;
   }
 
   #advance(key: Key, reply: Reply | undefined): Said | undefined {
-    const known = this.#isOnThread ? undefined : this.#step?.after(key);
+    const known = this.#isOnThread ? undefined : this.#node?.after(key);
     this.#last = known ? this.#recall(known, reply) : this.#listen(key, reply);
     return this.#last;
   }
 
-  #recall(step: Step, reply: Reply | undefined): Said {
-    const { now } = present(this.#turn, 'a life begins with a turn');
-    const told = present(step.said, 'only a root says nothing');
-    const said = step.now === now ? told : restamped(told, now);
-    this.#step = step;
+  #recall(node: LifeNode, reply: Reply | undefined): Said {
+    const now = this.#now;
+    const told = present(node.said, 'only a root says nothing');
+    const said = node.now === now ? told : restamped(told, now);
+    this.#node = node;
     this.#recalled.push(said);
     if (reply) this.#replies.push(reply);
     return said;
@@ -144,8 +148,8 @@ export class Life {
     // Nothing that a process does after its death counts.
     while (this.#isDying && this.isAhead && said?.type !== 'caveat') said = this.#backlog.pop();
     if (said?.type === 'caveat' && REAL_CONTACT.has(said.caveat.code)) host.cache.turnOff();
-    const { now } = present(this.#turn, 'a life begins with a turn');
-    this.#step = this.#step && said && isRepeatable(said) ? host.cache.extend(this.#step, key, said, now) : undefined;
+    this.#node =
+      this.#node && said && isRepeatable(said) ? host.cache.extend(this.#node, key, said, this.#now) : undefined;
     return said;
   }
 
@@ -164,7 +168,7 @@ export class Life {
     const hasSameBase = this.#thread.base === base;
     this.#thread.base = base;
     this.#isOnThread = true;
-    return { ...this.#birth, hasSameBase, replies, tellsSights: this.#step !== undefined };
+    return { ...this.#birth, hasSameBase, replies, tellsSights: this.#node !== undefined };
   }
 
   /** Fills the backlog, up to the next request of the process. Leaves it empty if the process spins. */
