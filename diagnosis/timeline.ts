@@ -78,6 +78,7 @@ export function stepOf(effect: Effect, survival?: Fate): CallStep {
       return { ...step, detail: offset > 0 ? `${count} at ${offset}` : count, fate: isShort ? 'short' : survival };
     }
     case 'flush':
+      if (effect.passedOn) return { ...step, fate: 'failed', detail: `${effect.passedOn}, from an earlier one` };
       if (effect.outcome === 'done')
         return effect.overlapped > 0 ? { ...step, detail: `began before the last ${effect.overlapped}` } : step;
       return { ...step, fate: effect.outcome, detail: effect.outcome === 'failed' ? 'EIO' : undefined };

@@ -51,9 +51,18 @@ export async function explainFailedCall(lab: Lab, trace: Trace): Promise<Explana
   const stopped = isLast && plain && (await asIfStopped(new Lab(lab.history, lab.budget, plain), first));
   if (stopped && stopped.pattern !== 'unknown') return stopped;
   if (ignored) return errorIgnored(lab, ignored);
-  return (
-    (isLast ? await afterTheError(lab, first) : undefined) ?? cleanPagesTrusted(lab, first) ?? (stopped || undefined)
-  );
+  const found =
+    (isLast ? await afterTheError(lab, first) : undefined) ?? cleanPagesTrusted(lab, first) ?? (stopped || undefined);
+  const isSwallowed = (first.isRead || failure.kind === 'lost') && wentUnheard(trace, first);
+  return isSwallowed && (found?.pattern ?? 'unknown') === 'unknown'
+    ? errorIgnored(lab, { ...first, outcome: 'returned' })
+    : found;
+}
+
+/** Whether the error struck a timer or `close`, and the process then took another operation or ended as if all were well. */
+function wentUnheard(trace: Trace, { at }: Trouble): boolean {
+  const before = trace.marks.findLastIndex((mark) => mark.at <= at) + 1;
+  return owedAfter(trace, before).inFlight.length === 0 && (trace.exitedCleanly || before < trace.marks.length);
 }
 
 function troublesIn(trace: Trace, usual: readonly Effect[]): Trouble[] {
@@ -131,7 +140,8 @@ function unnoticedShortWrite(lab: Lab, trouble: Trouble, usual: readonly Effect[
 
 function retried(lab: Lab, { at, struck, after, outcome }: Trouble): Explanation | undefined {
   const next = after.find(({ path }) => path === struck.path);
-  if (struck.type === 'flush' && next?.type === 'flush' && next.outcome === 'done' && struck.inode?.kind === 'file') {
+  const isTrusted = next?.type === 'flush' && next.outcome === 'done' && !next.passedOn;
+  if (struck.type === 'flush' && isTrusted && struck.inode?.kind === 'file') {
     const text = `${capitalised(the(lab, struck))} fails. Nothing is written again, and ${the(lab, next)} is trusted in its place.`;
     return { pattern: 'fsync retried', effect: struck, text, mark: struck.site };
   }

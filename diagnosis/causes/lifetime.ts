@@ -25,7 +25,9 @@ const STATES_IN_PLAIN_ORDER = 300;
 export async function pidReused(lab: Lab): Promise<Explanation | undefined> {
   const { executor, failure } = lab.history;
   if (!reusesPid(failure)) return undefined;
-  if (await executor.failureOf(scheduleOf(failure).map((boot) => ({ ...boot, pid: undefined })))) return undefined;
+  // A follow-up tries a reused pid by itself, and only once all else has passed.
+  const again = await executor.failureOf(scheduleOf(failure).map((boot) => ({ ...boot, pid: undefined })));
+  if (again && !reusesPid(again)) return undefined;
   const passes = 'It passes unless the pid of the dead process is in use again, as in a container it always is.';
   const left = lab.upTo(lab.stop);
   const turn = (await lab.passesAt(lab.stop)) ? undefined : await firstFailing(lab, lab.stop, (it) => lab.passesAt(it));

@@ -37,6 +37,8 @@ export interface FlushScope {
   readonly range?: ByteRange;
   /** What `beginFlush` gave, for a flush that was asked for earlier. */
   readonly began?: number;
+  /** An earlier flush's error, with which this one ends. */
+  readonly passedOn?: string | undefined;
 }
 
 const NO_ERRORS: readonly string[] = [];
@@ -221,7 +223,7 @@ export class Disk extends LogView {
   }
 
   /** fsync or fdatasync of a file or directory, or with no inode, sync. */
-  flush(inode: Inode | undefined, call: string, path: string, { range, began }: FlushScope = {}): void {
+  flush(inode: Inode | undefined, call: string, path: string, { range, began, passedOn }: FlushScope = {}): void {
     const dirty = this.injector && inode ? this.dirtyPages(inode) : [];
     const failure = this.injector?.({ call: 'fsync', path, grows: false, dirty: dirty.length > 0 });
     const fails = failure?.type === 'error';
@@ -239,8 +241,10 @@ export class Disk extends LogView {
       overlapped,
       outcome,
     } as const;
-    this.#add(fails && failure.tellsAll ? { ...flush, sharedError: failure.code } : flush);
-    if (fails) throw new DiskError(failure.code);
+    if (fails) this.#add(failure.tellsAll ? { ...flush, sharedError: failure.code } : flush);
+    else this.#add(passedOn ? { ...flush, passedOn } : flush);
+    const code = fails ? failure.code : passedOn;
+    if (code) throw new DiskError(code);
   }
 
   /** Logs what was done on a copy of this disk, as it is now. The inodes that were made there get ids of this one's. */

@@ -68,6 +68,8 @@ export interface FlushEffect extends Made {
   readonly outcome: 'done' | 'failed' | 'dropped';
   /** The error of a failed one, if the file's other descriptors get it too. */
   readonly sharedError?: string;
+  /** Such an error, which this flush passed on after it had done its own work. */
+  readonly passedOn?: string;
 }
 
 export interface AttributeEffect extends Made {

@@ -46,5 +46,8 @@ export function hidesError({ log, actors }: Disk, marks: readonly Mark[], scenar
 
 function hasFailed(effect: Effect): boolean {
   if (effect.type === 'write') return effect.bytes.length < effect.requested;
-  return effect.type === 'refusal' || (effect.type === 'flush' && effect.outcome === 'failed');
+  return (
+    effect.type === 'refusal' ||
+    (effect.type === 'flush' && (effect.outcome === 'failed' || effect.passedOn !== undefined))
+  );
 }

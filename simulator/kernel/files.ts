@@ -2,7 +2,6 @@ import { CannotCheck } from '../../base/cannot-check.ts';
 import type { ByteRange } from '../../faults/disk/effects.ts';
 import type { Inode } from '../../faults/disk/view.ts';
 import type { FlushScope } from '../../faults/disk/disk.ts';
-import { DiskError } from '../../faults/disk/injector.ts';
 import { PAGE } from '../../faults/disk/view.ts';
 import { dropPrivileges } from './attributes.ts';
 import type { FileDescription } from './descriptors.ts';
@@ -160,13 +159,12 @@ export function flush(kernel: Kernel, fd: number, call: 'fsync' | 'fdatasync', b
 
 /** It fails too if a flush through another descriptor has, since this one last heard. */
 function flushThrough(kernel: Kernel, file: FileDescription, call: string, scope: FlushScope): void {
-  const unheard = sharedErrorsOf(kernel, file.inode)[file.errorsHeard];
+  const passedOn = sharedErrorsOf(kernel, file.inode)[file.errorsHeard];
   try {
-    kernel.disk.flush(file.inode, call, file.text, scope);
+    kernel.disk.flush(file.inode, call, file.text, { ...scope, passedOn });
   } finally {
     file.errorsHeard = sharedErrorsOf(kernel, file.inode).length;
   }
-  if (unheard) throw new DiskError(unheard);
 }
 
 /** Only an injected fault makes one. */

@@ -16,7 +16,7 @@ const LINUX = rulesOf(PROFILES.posix);
 
 export interface CachedWrite {
   readonly file: FileDescription;
-  readonly scope: Required<FlushScope>;
+  readonly scope: Required<Pick<FlushScope, 'range' | 'began'>>;
 }
 
 /** What the system calls of one boot share. Each call is a function of it, and follows Linux on ext4, but for `rules`. */

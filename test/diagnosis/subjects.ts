@@ -18,6 +18,14 @@ function replace(dir, name, content) {
   flush(dir);
 }
 
+function isAlive(pid) {
+  try {
+    return process.kill(Number(pid), 0);
+  } catch {
+    return false;
+  }
+}
+
 /** A string of letters, in memory and in the file `data`. */
 const letters = (rest) => ({
   faults: ['kill'],
@@ -209,6 +217,27 @@ export const subjects = {
       }
     },
   }),
+  'close swallows the error': letters({
+    faults: ['enospc'],
+    durable: () => false,
+    apply: (app, letter) => void (app.value += letter),
+    close(app) {
+      try {
+        replace(app.dir, 'data', app.value);
+      } catch {}
+    },
+  }),
+  'a file named by its pid is passed over while that seems to live': {
+    faults: ['kill'],
+    open({ dir }) {
+      flush(dir);
+      return dir;
+    },
+    operations: ['a'],
+    apply: (dir, letter) => replace(dir, process.pid, letter),
+    read: (dir) =>
+      fs.readdirSync(dir).some((name) => name !== 'tmp' && (Number(name) === process.pid || !isAlive(name))),
+  },
   'moved between folders': {
     faults: ['power'],
     promise: 'atomic',
