@@ -59,8 +59,8 @@ export interface Batch {
 
 /** A firing, past the first, at which a timer does something new to the disk. */
 export interface LateAct {
-  /** The one that sets the timer. */
-  readonly line: string;
+  /** Names the timer, or the timers that follow each other. */
+  readonly series: string;
   /** Counted from 1. */
   readonly firing: number;
   /** Milliseconds from the start of the boot to its first firing. */

@@ -70,7 +70,7 @@ export class Expiry {
 
   async #age(sequence: Sequence, timetable: Timetable): Promise<IsAged> {
     const states = await this.#learner.statesOverTime(sequence, timetable, this.#lateActs);
-    const withNoWait = await this.#learner.after(sequence);
+    const withNoWait = await this.#expectations.after(sequence);
     const expired = new Set(states.map(({ key }) => key));
     expired.delete(withNoWait?.key ?? '');
     const last = states.at(-1);

@@ -13,6 +13,8 @@ export interface Harness {
   readonly prepared: Disk;
   readonly cache: RecoveryCache;
   readonly shapes: Shapes;
+  /** Set once an operation was seen to expire before background work comes to rest. States are then learned at once. */
+  expiresSoon?: true;
 }
 
 export async function setUp(scenario: Behaviour, machine: Machine): Promise<Harness> {

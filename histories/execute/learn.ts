@@ -119,7 +119,7 @@ export class Learner {
 
   #run(sequence: Sequence, disk: Disk, onTheWay: State[] | undefined, readsAtRest = true): Promise<State | undefined> {
     // A write that lags behind its acknowledgement is still part of what the operation means.
-    const settings = { ...this.#settingsFor(sequence, disk), readsAtRest };
+    const settings = { ...this.#settingsFor(sequence, disk), readsAtRest: readsAtRest && !this.#harness.expiresSoon };
     const when = sequence.length === 0 ? ' and before any operation' : '';
     return withBoot(this.#harness.machine, settings, async (boot) => {
       const unopened = await boot.open();

@@ -2,17 +2,15 @@
  * A verdict means something only if the scenario works with no fault: its model agrees with it, and it does the same
  * twice. Validation runs it so, and refuses it otherwise. Every executor comes from here.
  */
-import { Caveats } from '../../base/caveats.ts';
-import type { LateAct } from '../../faults/machine.ts';
 import type { Contract } from '../../model/contract.ts';
 import { Expectations, fromModel, type Derive } from '../../model/expectations.ts';
 import { Executor, type Conditions } from '../execute/executor.ts';
 import type { Harness } from '../execute/harness.ts';
 import { learningAlong } from '../execute/learn-along.ts';
 import { Learner } from '../execute/learn.ts';
-import { diskAfter, withBoot } from '../execute/running-boot.ts';
-import { placesOf, type Workload } from '../execute/workload.ts';
+import type { Workload } from '../execute/workload.ts';
 import { checkModel } from './check-model.ts';
+import { expiresAtRest, lateActsOf } from './timers.ts';
 
 export type ExecutorTerms = Pick<Conditions, 'model' | 'contract'> & Partial<Conditions>;
 
@@ -20,17 +18,13 @@ export type ExecutorTerms = Pick<Conditions, 'model' | 'contract'> & Partial<Con
 export async function validate(harness: Harness, workload: Workload, terms: ExecutorTerms): Promise<Executor> {
   const executor = assumeValid(harness, workload, terms);
   await checkModel(executor);
-  // A part of a workload that had none is not worth a look.
-  const isWorthALook = harness.machine.hasShownTime?.() && terms.lateActs?.length !== 0;
-  return isWorthALook ? executor.with({ lateActs: await lateActsAfter(harness, workload) }) : executor;
-}
-
-/** No verdict rests on this boot, so it may fail. */
-function lateActsAfter({ machine, prepared }: Harness, workload: Workload): Promise<LateAct[]> {
-  return withBoot(machine, { disk: diskAfter(prepared, 1), number: 1, caveats: new Caveats() }, async (boot) => {
-    const failure = (await boot.open()) ?? (await boot.apply(workload, placesOf(workload)));
-    return failure ? [] : boot.findLateActs();
-  });
+  if (!harness.machine.hasShownTime?.()) return executor;
+  if (!harness.scenario.model && !harness.expiresSoon && (await expiresAtRest(executor))) {
+    harness.expiresSoon = true;
+    return validate(harness, workload, terms);
+  }
+  // A part of a workload that had no late acts is not worth a look.
+  return terms.lateActs?.length === 0 ? executor : executor.with({ lateActs: await lateActsOf(executor) });
 }
 
 /** For runs that judge nothing, and for a model that has agreed with the subject on other workloads. */

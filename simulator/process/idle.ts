@@ -34,10 +34,10 @@ export function chooseIdle(process: VirtualProcess, mayHaveMicrotasks: boolean):
   for (const timer of timers.filter(({ due }) => due - process.clock.elapsed >= STEP_MILLISECONDS))
     idles.push(() => passTime(process, timer.due - NEARLY_DUE, timer));
   if ((mayHaveMicrotasks || loop.hasReadyWork) && scheduler.mayDeviate())
-    idles.unshift(() => runSome(process, scheduler));
+    idles.unshift(() => awaitBackground(process, scheduler));
   // These come last, so that a schedule means the same to a boot that was not told of them.
-  if (timers.length > 0)
-    idles.push(...(process.lateActs ?? []).map((act) => () => awaitLateAct(process, scheduler, act)));
+  for (const act of (idles.length > 0 && process.lateActs) || [])
+    if (!process.awaitedActs?.has(act)) idles.push(() => awaitLateAct(process, scheduler, act));
   return idles[scheduler.choose(idles.length + 1) - 1];
 }
 
@@ -60,12 +60,23 @@ export async function passTime(process: VirtualProcess, until: number, last?: Ti
 
 /** A timer that counts its firings must not miss any. */
 function firingsOnTheWay({ lateActs = [] }: VirtualProcess, timer: Timeout): number {
-  return lateActs.findLast(({ line }) => line === timer.line)?.firing ?? FIRINGS_ON_THE_WAY;
+  return Math.max(FIRINGS_ON_THE_WAY, lateActs.findLast(({ series }) => series === timer.series)?.firing ?? 0);
 }
 
 /** Runs what is ready. The chooser may end that after any piece. */
 function runSome(process: VirtualProcess, scheduler: Scheduler): Promise<void> {
   return runReady(process, () => !process.isSignalled && scheduler.mayDeviate() && scheduler.choose(2) === 1);
+}
+
+/** What is ready may set a timer, or put one off. That could otherwise never fire before the next operation. */
+async function awaitBackground(process: VirtualProcess, scheduler: Scheduler): Promise<void> {
+  const { loop } = process;
+  const dueBefore = new Map(loop.timers.all.map((timer) => [timer, timer.due]));
+  await runSome(process, scheduler);
+  if (!process.alive || process.isSignalled || loop.hasReadyWork) return;
+  const fresh = timersToAwait(process).filter((timer) => dueBefore.get(timer) !== timer.due);
+  const timer = fresh[scheduler.choose(fresh.length + 1) - 1];
+  if (timer) await awaitTimers(process, scheduler, timer);
 }
 
 /** A timer may set another at a new line, which could otherwise never fire after the last operation. */
@@ -83,15 +94,23 @@ async function awaitTimers(process: VirtualProcess, scheduler: Scheduler, first:
   }
 }
 
+/** Lets a timer fire until that act is next. It then comes now, or in the middle of what follows. Once in a boot is enough. */
 async function awaitLateAct(process: VirtualProcess, scheduler: Scheduler, act: LateAct): Promise<void> {
-  const pending = (): Timeout | undefined => process.loop.timers.all.find(({ line }) => line === act.line);
-  // Another timer may have to set it first.
+  (process.awaitedActs ??= new Set()).add(act);
+  const pending = (): Timeout | undefined =>
+    process.alive && !process.isSignalled
+      ? process.loop.timers.all.find(({ series }) => series === act.series)
+      : undefined;
+  // Background work or another timer may have to set it first.
   if (!pending()) await passTime(process, act.firstDue - 1);
-  for (let firing = 1; firing <= act.firing; firing++) {
-    const timer = process.alive && !process.isSignalled ? pending() : undefined;
-    if (!timer) return;
-    await (firing === act.firing ? awaitTimer(process, scheduler, timer) : passTime(process, timer.due));
+  let timer = pending();
+  for (let firing = 1; timer && firing < act.firing; firing++) {
+    await passTime(process, timer.due);
+    timer = pending();
   }
+  if (!timer) return;
+  if (scheduler.choose(2) === 0) await awaitTimer(process, scheduler, timer);
+  else await passTime(process, timer.due - NEARLY_DUE, timer);
 }
 
 /** Gives whether it read the clock, and changed nothing on the disk. */

@@ -71,6 +71,11 @@ export class Timeout extends Immediate {
     return this.#origin?.place ?? String(this.delay);
   }
 
+  /** The same for each firing of an interval, and for a timer that sets itself again. */
+  get series(): string {
+    return this.repeats ? `${this.place} ${this.delay}` : this.place;
+  }
+
   get line(): string {
     return this.#origin?.line ?? '';
   }

@@ -92,6 +92,7 @@ export class VirtualProcess implements BootContext, Scheduled {
   /** What the subject put in the place of `process.emit`, as signal-exit does. */
   ownEmit: ((event: string, ...args: unknown[]) => unknown) | undefined;
   ownReallyExit: unknown;
+  awaitedActs: Set<LateAct> | undefined;
   tasksRun = 0;
   private currentActor: Actor = OPENING;
   private readonly runningSteps: Actor[] = [];

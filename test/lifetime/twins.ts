@@ -115,6 +115,66 @@ export const TIMERS: Record<string, Twins> = {
   'a rewrite at every 10th firing of a timer that always writes': counting(10, (tick, { dir }) =>
     setInterval(() => [fs.utimesSync(dir, 1, 1), tick()], 5000).unref(),
   ),
+  'a rewrite at the 20th firing of a timer that saves another file at each': counting(20, (tick, { dir }) =>
+    setInterval(() => [overwrite(`${dir}/pulse`, 1), tick()], 5000).unref(),
+  ),
+  'a rewrite after a week, by the slower of two timers that one line sets': counting(168, (tick) => {
+    for (const delay of [100, HOUR]) setInterval(() => delay === HOUR && tick(), delay).unref();
+  }),
+  'a rewrite after 100 firings with unsaved changes, which the last operation saves': {
+    faults: 'kill',
+    gives: ['unrecoverable'],
+    scenario: (isFixed) =>
+      app(
+        (it) => setInterval(() => it.isDirty && ++it.ticks === 100 && saveBy(isFixed)(it.file, it.items), 1000).unref(),
+        {
+          durable: (operation) => operation === 'save',
+          operations: ['a', 'save'],
+          close: ({ file, items }) => replace(file, items),
+          apply(it, operation) {
+            Object.assign(it, { ticks: 0, isDirty: operation !== 'save' });
+            if (it.isDirty) it.items.push(operation);
+            else replace(it.file, it.items);
+          },
+        },
+      ),
+  },
+  'a sweep at the 50th firing, in the middle of a save': {
+    faults: 'none',
+    gives: ['unrecoverable'],
+    scenario: (isFixed) =>
+      app(
+        (it) => {
+          let ticks = 0;
+          const sweep = () =>
+            (isFixed && it.isBusy) || (fs.existsSync(`${it.file}.tmp`) && fs.truncateSync(`${it.file}.tmp`));
+          setInterval(() => ++ticks % 50 === 0 && sweep(), 5000).unref();
+        },
+        {
+          operations: ['a'],
+          async apply(it, item) {
+            it.isBusy = true;
+            await replaceLater(it.file, (it.items.push(item), it.items));
+            it.isBusy = false;
+          },
+        },
+      ),
+  },
+  'a reload that a watcher sets a timer for': {
+    faults: 'eio',
+    gives: ['partial'],
+    scenario: (isFixed) =>
+      app((it) => {
+        const reload = () => {
+          try {
+            it.items = load(it.file);
+          } catch {
+            if (!isFixed) it.items = [];
+          }
+        };
+        fs.watch(it.dir, () => [clearTimeout(it.timer), (it.timer = setTimeout(reload, 100))]);
+      }),
+  },
   'a timer that is set only after a crash': {
     faults: 'kill',
     gives: ['partial'],
@@ -172,6 +232,15 @@ export const EXPIRING = {
     let ticks = 0;
     store.timer ??= setInterval(() => ++ticks % 100 === 0 && store.sweep(() => true), 1000).unref();
   }),
+  ...Object.fromEntries(
+    [undefined, { initial: [], step: (names, name) => [...names, name] }].map((given) => [
+      `a sweep within seconds, ${given ? 'with' : 'without'} a model`,
+      {
+        ...expiring((store) => (store.timer ??= setInterval(() => store.sweep(() => true), 20_000).unref())),
+        model: given,
+      },
+    ]),
+  ),
   'a sweep of several files': expiring((store) => (store.timer ??= setInterval(() => store.sweep(), HOUR).unref())),
 };
 
