@@ -10,7 +10,7 @@ const JOB_PRIORITY = 2000;
 /** Not all real work says when it ends. */
 const POLL = 10;
 const LONG_WAIT = 600_000;
-const QUICK_FIRINGS = 10_000;
+export const QUICK_FIRINGS = 10_000;
 const BACKGROUND = { milliseconds: 60_000, firings: 32, turns: 20_000 };
 
 /** How far to run background work. */

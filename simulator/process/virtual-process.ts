@@ -93,6 +93,8 @@ export class VirtualProcess implements BootContext, Scheduled {
   ownEmit: ((event: string, ...args: unknown[]) => unknown) | undefined;
   ownReallyExit: unknown;
   awaitedActs: Set<LateAct> | undefined;
+  /** How often it has slept synchronously since a step last began. */
+  sleeps = 0;
   tasksRun = 0;
   private currentActor: Actor = OPENING;
   private readonly runningSteps: Actor[] = [];
@@ -185,12 +187,14 @@ export class VirtualProcess implements BootContext, Scheduled {
     this.identity = identity;
     this.actor = actor;
     this.runningSteps.push(actor);
+    this.sleeps = 0;
     this.scheduler?.stepBegins();
     return actor;
   }
 
   endStep(actor: Actor): void {
     this.runningSteps.splice(this.runningSteps.indexOf(actor), 1);
+    if (this.alive) this.host.timeouts.firings.sufficed(this.sleeps);
   }
 
   get hasListened(): boolean {

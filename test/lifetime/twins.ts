@@ -499,6 +499,15 @@ export const RESTARTS: Record<string, Twins> = {
   ...(process.platform === 'linux' && {
     'a pid that is looked up under /proc': staleLock((lock) => fs.existsSync(`/proc/${load(lock)}`)),
   }),
+  'a start that sleeps until the lock is gone': {
+    faults: 'kill',
+    gives: ['unrecoverable'],
+    scenario: (isFixed) =>
+      locking((lock) => {
+        const cell = new Int32Array(new SharedArrayBuffer(4));
+        while (!isFixed || isYoungerThan(600_000)(lock)) Atomics.wait(cell, 0, 0, 1000);
+      }),
+  },
   'a restart before the lock is stale': {
     faults: 'kill',
     gives: ['unrecoverable'],

@@ -29,7 +29,7 @@ export const SLOW: Row[] = [
   ['singleInstance', 'none', []],
   ['singleInstance', 'kill', ['leftover file']],
   ['pidLock', 'none', ['lock broken'], { first: true }],
-  ['clearedAtOpen', 'kill', ['endless wait'], { first: true }],
+  ['clearedAtOpen', 'kill', ['endless wait']],
   ['seriesOfLocks', 'kill', []],
   ['swapByRename', 'none', ['lost update']],
   ['swapByLink', 'none', []],

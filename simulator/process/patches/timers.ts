@@ -1,5 +1,6 @@
 import timers from 'node:timers';
 import promises from 'node:timers/promises';
+import { QUICK_FIRINGS } from '../drive.ts';
 import { Immediate, Timeout } from '../timer.ts';
 import { callingProcess, type VirtualProcess } from '../virtual-process.ts';
 import { type AnyFunction, patch, patchesOf, replace, type Virtual } from './patch.ts';
@@ -106,7 +107,9 @@ const wait: Virtual = (boot, args, original) => {
   const outcome = original(args[0], args[1], args[2], 0);
   if (outcome !== 'timed-out') return outcome;
   const timeout = Number(args[3]);
-  if (timeout < Infinity) {
+  // A loop of sleeps is given up like a loop of timers, although it never lets the event loop turn.
+  const isEndless = ++boot.sleeps >= QUICK_FIRINGS && boot.host.timeouts.firings.isSpent(boot.sleeps);
+  if (timeout < Infinity && !isEndless) {
     boot.clock.advanceTo(boot.clock.elapsed + timeout);
     return outcome;
   }
