@@ -184,6 +184,8 @@ export interface Machine {
   firstDisk?(): Disk;
   /** Whether the subject has ever read a virtual clock or set a timer. If not, time changes nothing for it. */
   hasShownTime?(): boolean;
+  /** Does now what the first boot would have to, such as compiling. */
+  prepare?(): Awaitable<void>;
   /** Only one boot is alive at a time. */
   boot(settings: BootSettings): Boot;
   /** Runs the whole of a first boot in several processes. Only the machine of a scenario with `processes` can. */

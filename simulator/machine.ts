@@ -69,6 +69,7 @@ export function createMachine(source: Subject | URL, options: MachineOptions): M
       hasHome,
     },
     caveats,
+    prepare: () => subjects.prepare(),
     hasShownTime: () => host.hasShownTime === true,
     boot: (settings: BootSettings): Boot => {
       if (!settings.last) noteUser();

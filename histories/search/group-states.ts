@@ -85,9 +85,13 @@ export class GroupState {
   /** `choices` tells what the chooser decided within the turn. */
   advance({ process, reads, writes }: Footprint, choices: string): void {
     let description = `${process} ${this.#ofProcess[process]} ${choices}`;
-    for (const key of reads) description += ` ${this.#versions.get(key)?.join() ?? ''}`;
-    const number = this.#numbers.get(description) ?? this.#numbers.size;
-    this.#numbers.set(description, number);
+    for (const [at, key] of reads.entries()) {
+      const version = this.#versions.get(key);
+      if (version) description += ` ${at}:${version.join()}`;
+    }
+    const known = this.#numbers.get(description);
+    const number = known ?? this.#numbers.size;
+    if (known === undefined) this.#numbers.set(description, number);
     this.#ofProcess[process] = number;
     for (const key of writes) {
       const version = this.#versions.get(key) ?? [];

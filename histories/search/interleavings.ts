@@ -106,7 +106,8 @@ export class Interleavings {
       const [begin, end] = [ends[at - 1] ?? 0, present(ends[at], 'each turn has an end')];
       const first = turn.options.length > 1 ? begin + 1 : begin;
       const choices = choicesOf(turn, picks.slice(first, end));
-      const { key } = state;
+      // Up to the end of its prefix, a run only follows the one that it branches from.
+      const key = end >= prefix.length ? state.key : '';
       if (begin >= prefix.length) {
         for (const [pick, move] of turn.options.entries()) {
           if (pick === 0) continue;

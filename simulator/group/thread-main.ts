@@ -4,8 +4,6 @@ import { present } from '../../base/invariant.ts';
 import { installFs } from '../fs/install.ts';
 import { divertDescriptors } from '../fs/standard-streams.ts';
 import { interception } from '../fs/system-request.ts';
-// Loaded now, the threads load it side by side. In its first turn, each would keep the others waiting.
-import '../loader/program.ts';
 import { createMachine } from '../machine.ts';
 import { real } from '../process/real.ts';
 import { Channel } from './channel.ts';
@@ -32,6 +30,8 @@ async function serve(): Promise<never> {
   forwardOutput();
   const machine =
     'url' in subject ? createMachine(new URL(subject.url), subject.options) : { boot: scriptBoots(subject) };
+  // Now the threads do this side by side. In its first turn, each would keep the others waiting.
+  if ('prepare' in machine) await machine.prepare?.();
   parentPort?.postMessage('started');
   let request: Message['request'] = { type: 'ready' };
   let base: RemoteBase | undefined;
