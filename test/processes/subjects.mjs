@@ -68,12 +68,15 @@ const quitting = (handle) => ({
   apply: add,
 });
 
+/** After a restart, a stranger may have the pid. */
+const isHeld = (lock) => isAlive(Number(fs.readlinkSync(lock))) && Date.now() - fs.lstatSync(lock).mtimeMs < 30_000;
+
 /** Takes the next of a series of locks, once the last is released or its holder is dead. None is ever removed. */
 function takeNext(dir) {
   for (;;) {
     const count = fs.readdirSync(dir).filter((name) => /^lock\d+$/.test(name)).length;
     const last = `${dir}/lock${count - 1}`;
-    if (count > 0 && !fs.existsSync(`${last}.over`) && isAlive(Number(fs.readlinkSync(last)))) sleepSync(50);
+    if (count > 0 && !fs.existsSync(`${last}.over`) && isHeld(last)) sleepSync(50);
     else if (unless('EEXIST', () => fs.symlinkSync(String(process.pid), `${dir}/lock${count}`))) return count;
   }
 }
