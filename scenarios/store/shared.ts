@@ -77,6 +77,8 @@ function writerAndReader(name: string, locking: Locking): Scenario<Session, Task
         : look(session.environment).catch((error: unknown) =>
             session.environment.fs.writeFileSync(complaintFile(session.environment), String(error)),
           ),
+    // Reading acknowledges nothing: a power cut may take back what a killed writer had let the reader see.
+    durable: (task) => task === 'turnOver',
     async read({ environment }) {
       const { fs } = environment;
       const reader = await openWith(locking, environment, { readOnly: true });
