@@ -7,6 +7,13 @@ const ENTRIES = Symbol('entries');
 /** Stands for a function's name and length. Most objects are functions with only these, which are slow to read. */
 const LABEL: PropertyDescriptor = {};
 
+interface Property {
+  readonly key: PropertyKey;
+  readonly descriptor: PropertyDescriptor;
+}
+
+const NO_KEYS: readonly PropertyKey[] = [];
+
 type Collection = Map<unknown, unknown> | Set<unknown>;
 
 /** Symbols that Node's lazily loaded parts define for themselves, and that must last. */
@@ -37,8 +44,8 @@ export class Snapshot {
   /** Set for an instance such as a stream, whose fields belong to its class. Only additions and methods count. */
   readonly #isShallow: boolean;
   readonly #properties = new Map<PropertyKey, PropertyDescriptor>();
-  /** The keys whose properties can change. */
-  #changeable: PropertyKey[] | undefined;
+  /** The properties that can change. */
+  #changeable: Property[] | undefined;
   #prototype: object | null;
   #entries: unknown[] | undefined;
 
@@ -69,15 +76,16 @@ export class Snapshot {
   }
 
   /** The keys under which the object differs from the snapshot. */
-  changes(): PropertyKey[] {
+  changes(): readonly PropertyKey[] {
     const { target } = this;
-    const changed = this.#changeableKeys().filter((key) => !this.#isUnchanged(key));
-    const keys = Reflect.ownKeys(target);
-    if (changed.length > 0 || keys.length !== this.#properties.size) {
-      changed.push(...keys.filter((key) => !this.#properties.has(key) && this.#counts(key)));
+    let changed = NO_KEYS;
+    for (const { key, descriptor } of (this.#changeable ??= this.#listChangeable())) {
+      if (!isSame(descriptor, Reflect.getOwnPropertyDescriptor(target, key))) changed = [...changed, key];
     }
-    if (Reflect.getPrototypeOf(target) !== this.#prototype) changed.push(PROTOTYPE);
-    if (this.#entries && !this.#holds(this.#entries)) changed.push(ENTRIES);
+    const keys = Reflect.ownKeys(target);
+    if (changed.length > 0 || keys.length !== this.#properties.size) changed = [...changed, ...this.#addedAmong(keys)];
+    if (Reflect.getPrototypeOf(target) !== this.#prototype) changed = [...changed, PROTOTYPE];
+    if (this.#entries && !this.#holds(this.#entries)) changed = [...changed, ENTRIES];
     return changed;
   }
 
@@ -105,14 +113,16 @@ export class Snapshot {
     return true;
   }
 
-  #changeableKeys(): PropertyKey[] {
-    return (this.#changeable ??= [...this.#properties]
-      .filter(([key, { writable, configurable }]) => (writable || configurable) && this.#counts(key))
-      .map(([key]) => key));
+  #listChangeable(): Property[] {
+    const changeable: Property[] = [];
+    this.#properties.forEach((descriptor, key) => {
+      if ((descriptor.writable || descriptor.configurable) && this.#counts(key)) changeable.push({ key, descriptor });
+    });
+    return changeable;
   }
 
-  #isUnchanged(key: PropertyKey): boolean {
-    return isSame(this.#properties.get(key), Reflect.getOwnPropertyDescriptor(this.target, key));
+  #addedAmong(keys: readonly PropertyKey[]): PropertyKey[] {
+    return keys.filter((key) => !this.#properties.has(key) && this.#counts(key));
   }
 
   #holds(entries: readonly unknown[]): boolean {
