@@ -25,7 +25,11 @@ export class IoFaults {
   /** For each of the menu's aims. */
   readonly #matchers: readonly ((call: string, path: string) => boolean)[];
   #struck: IoFault | undefined;
-  #refusalsLeft = 0;
+  /** The options that differ from it only in how long the disk stays full, and would have gone the same so far. */
+  #twins: readonly IoFault[] = [];
+  /** How many later calls it has made fail. */
+  #refusals = 0;
+  #isOperationOver = false;
   #busy: (FallibleCall & { readonly until: number }) | undefined;
   readonly #clock: () => number;
   readonly #choose: Choose;
@@ -45,12 +49,17 @@ export class IoFaults {
   }
 
   operationBegins(): void {
-    if (this.#struck?.lasts === 'operation') this.#refusalsLeft = 0;
+    if (this.#struck) this.#isOperationOver = true;
+  }
+
+  get twins(): readonly IoFault[] {
+    return this.#twins;
   }
 
   inject(call: FallibleCall): CallFailure | undefined {
     if (this.#busy) return this.#isStillBusy(call) ? { type: 'error', code: 'EPERM' } : undefined;
-    if (this.#struck) return this.#refuses(call) ? { type: 'error', code: this.#struck.code ?? 'ENOSPC' } : undefined;
+    const struck = this.#struck;
+    if (struck) return this.#refuses(struck, call) ? { type: 'error', code: struck.code ?? 'ENOSPC' } : undefined;
     const { reach } = call;
     const all = this.#menu.optionsFor(call, this.#matchers);
     const options = reach ? all.filter((option) => option.fault === 'lost-flush' || reach(option)) : all;
@@ -60,29 +69,36 @@ export class IoFaults {
     const picked = this.#struck;
     const { fault, code = fault === 'enospc' ? 'ENOSPC' : 'EIO', written, lasts, reverts } = picked;
     if (fault === 'lost-flush') return { type: 'dropped' };
-    if (lasts === 'moment') {
-      this.#busy = { ...call, until: this.#clock() + MOMENT_MS };
-      this.#refusalsLeft = MOST_REFUSALS;
-    }
+    if (lasts === 'moment') this.#busy = { ...call, until: this.#clock() + MOMENT_MS };
     if (fault === 'eio')
       return { type: 'error', code, reverts, tellsAll: this.#menu.rules['failed-fsync-tells-all'], picked };
     this.#isRefused[needOf(call)] = true;
-    // libuv retries a short write once, and must fail for JavaScript to get the short count.
-    this.#refusalsLeft = lasts !== 'call' ? MOST_REFUSALS : written === undefined ? 0 : 1;
+    this.#twins = options.filter(
+      (it) => it !== picked && it.fault === fault && it.code === picked.code && it.written === written,
+    );
     return written === undefined ? { type: 'error', code, picked } : { type: 'short', written, picked };
   }
 
   #isStillBusy({ call, path }: FallibleCall): boolean {
     const busy = this.#busy;
     if (!busy) return false;
-    return busy.call === call && busy.path === path && this.#clock() < busy.until && this.#refusalsLeft-- > 0;
+    return busy.call === call && busy.path === path && this.#clock() < busy.until && this.#refusals++ < MOST_REFUSALS;
   }
 
   /** With no room for data there may still be room for names, and a call that works can be what does the harm. */
-  #refuses(call: FallibleCall): boolean {
-    if (this.#refusalsLeft === 0 || !this.#menu.needsSpace(call)) return false;
+  #refuses(struck: IoFault, call: FallibleCall): boolean {
+    if (struck.fault !== 'enospc' || !this.#menu.needsSpace(call)) return false;
+    const isFull = this.#keepsDiskFull(struck);
+    if (this.#twins.length > 0) this.#twins = this.#twins.filter((twin) => this.#keepsDiskFull(twin) === isFull);
+    if (!isFull) return false;
     const isRefused = (this.#isRefused[needOf(call)] ??= this.#choose(2, 'space') === 1);
-    if (isRefused) this.#refusalsLeft--;
+    if (isRefused) this.#refusals++;
     return isRefused;
+  }
+
+  #keepsDiskFull({ lasts, written }: IoFault): boolean {
+    // libuv retries a short write once, and must fail for JavaScript to get the short count.
+    if (lasts === 'call') return written !== undefined && this.#refusals === 0;
+    return this.#refusals < MOST_REFUSALS && !(lasts === 'operation' && this.#isOperationOver);
   }
 }

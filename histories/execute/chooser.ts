@@ -25,6 +25,8 @@ export interface Chooser {
   mildestAhead?(topic: Topic): number;
   /** The rest of this boot can only repeat what another order reaches. */
   nothingNew?(): void;
+  /** The first boot has ended, and would have gone the same with any of these in place of its fault. */
+  noteTwins?(faults: readonly IoFault[]): void;
 }
 
 export const NO_FAULT: Chooser = {

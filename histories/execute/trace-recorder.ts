@@ -103,6 +103,11 @@ export class TraceRecorder {
     return isReading(this.injected?.call ?? '');
   }
 
+  /** The other faults that were on offer with its own, and would have changed nothing so far. */
+  get twinsOfFault(): readonly IoFault[] {
+    return this.#injector?.twins ?? [];
+  }
+
   get schedule(): BootSchedule {
     return { ...this.noted.schedule, until: this.#until, fault: this.#fault };
   }

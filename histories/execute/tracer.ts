@@ -109,6 +109,7 @@ export class Tracer {
       if (stuck && concurrency === 1 && !recorder.hasLeftPlainOrder) throw boot.refusalFor(stuck);
       return { exitedCleanly, stuck };
     });
+    if (this.#harness.machine.traits.deterministic) chooser.noteTwins?.(recorder.twinsOfFault);
     return this.#traceOf(recorder, disk, 0, undefined, atStart(this.#judge.expectations.empty), outcome);
   }
 

@@ -18,11 +18,14 @@ export class ChoicePath implements Chooser {
   topics: Topic[] = [];
   /** If set, no operation with a higher id is applied. */
   until = Infinity;
+  /** Other picks at its last choice that lead to the same run. */
+  twins: readonly number[] = [];
   readonly #policy: Choose;
   /** The arities that the path which gave the prefix met. */
   readonly #expected: readonly number[];
   #metOtherArity = false;
   #hasNothingNew = false;
+  #lastFaults: readonly IoFault[] = [];
 
   constructor(policy: Choose, prefix: readonly number[] = [], expected: readonly number[] = []) {
     this.#policy = policy;
@@ -58,7 +61,14 @@ export class ChoicePath implements Chooser {
   }
 
   fault(options: readonly IoFault[], _at: Position, _look: () => string): IoFault | undefined {
+    this.#lastFaults = options;
     return options[this.choose(options.length + 1, 'fault') - 1];
+  }
+
+  noteTwins(faults: readonly IoFault[]): void {
+    // After a later choice, or with more operations, they could still differ.
+    if (this.topics.at(-1) !== 'fault' || this.until !== Infinity) return;
+    this.twins = this.#lastFaults.flatMap((fault, at) => (faults.includes(fault) ? [at + 1] : []));
   }
 
   /** The mildest ending is the latest. */

@@ -43,8 +43,11 @@ interface Parent {
   readonly departures: readonly Departure[];
   readonly branch: Branch | undefined;
   readonly left: Iterator<Departure, void>;
+  /** Those of its departures that would repeat a run, as `place pick`. */
+  readonly repeats: Set<string>;
 }
 
+/** `repeats` are its parent's. */
 type Run = Omit<Parent, 'left'>;
 
 export class Departures implements FirstBoots {
@@ -56,7 +59,7 @@ export class Departures implements FirstBoots {
   readonly #plain = new PlainPath();
   /** By departures, and then those with new cuts before those without. The parents of a queue take turns. */
   readonly #queues: Parent[][] = [];
-  #upcoming: Run | undefined = { path: this.#plain, departures: [], branch: undefined };
+  #upcoming: Run | undefined = { path: this.#plain, departures: [], branch: undefined, repeats: new Set() };
   #choicesKept = 0;
   #estimate = 0;
   #isEndless = false;
@@ -84,6 +87,7 @@ export class Departures implements FirstBoots {
     const run = present(this.#upcoming, 'only a path that has run is finished');
     const { path, departures, branch } = run;
     this.visits++;
+    for (const pick of path.twins) run.repeats.add(`${path.picks.length - 1} ${pick}`);
     this.#estimate = Math.max(this.#estimate, path.estimate);
     const cuts = this.#prefixes.unseen(trace, this.#executor.cutsToSearch(trace), branch?.scope);
     const rank = [departures.length, ...departures.flatMap(({ place, pick }) => [place, pick])];
@@ -92,7 +96,11 @@ export class Departures implements FirstBoots {
     const left = plain ? this.#firstDepartures(plain).values() : this.#departuresAfter(path, departures.at(-1));
     if (path.until === Infinity) {
       this.#choicesKept += path.picks.length + CHOICES_PER_PATH;
-      (this.#queues[2 * departures.length + Number(cuts.length === 0)] ??= []).push({ ...run, left });
+      (this.#queues[2 * departures.length + Number(cuts.length === 0)] ??= []).push({
+        ...run,
+        left,
+        repeats: new Set(),
+      });
     }
     this.#upcoming = this.#next();
 
@@ -153,12 +161,14 @@ export class Departures implements FirstBoots {
         continue;
       }
       queue.push(parent);
+      if (parent.repeats.delete(`${departure.place} ${departure.pick}`)) continue;
       const path = parent.path.deviating(departure.place, departure.pick, ALL_KEPT);
       path.until = departure.until ?? Infinity;
       return {
         path,
         departures: [...parent.departures, departure],
         branch: parent.branch ?? this.#branchAt(departure.place),
+        repeats: parent.repeats,
       };
     }
   }

@@ -42,6 +42,41 @@ describe('enospc', () => {
     expect(counts.map((it) => it.acknowledged)).toEqual([0, 1, 2]);
   });
 
+  test('how long it stays full is tried one way if no later call can tell', async () => {
+    let refusals = 0;
+    const subject = register((dir, text) => {
+      try {
+        replace(dir, 'value', text);
+      } catch (error) {
+        refusals++;
+        throw error;
+      }
+    });
+    await outcomes({ ...subject, operations: ['new'] }, { faults: ['enospc:call=create:nth=1'] });
+    expect(refusals).toBe(1);
+  });
+
+  test('and every way if a call in some other order can', async () => {
+    const subject = {
+      setup: ({ dir }) => fs.writeFileSync(`${dir}/waiting`, ''),
+      open: ({ dir }) => dir,
+      operations: [0],
+      async apply(dir) {
+        try {
+          return fs.writeFileSync(`${dir}/first`, '');
+        } catch {
+          const first = await Promise.race([fs.promises.stat(dir), new Promise((go) => setImmediate(go, 'immediate'))]);
+          if (first !== 'immediate') return;
+          fs.unlinkSync(`${dir}/waiting`);
+          fs.writeFileSync(`${dir}/second`, '');
+        }
+      },
+      read: (dir) => fs.readdirSync(dir).join(),
+    };
+    const states = await outcomes(subject, { faults: ['enospc:call=create:nth=1'] });
+    expect(new Set(states.map(({ state }) => state))).toEqual(new Set(['waiting', 'second', '']));
+  });
+
   test('an overwrite needs space only where the profile says so', async () => {
     const subject = writing((fd) => fs.writeSync(fd, 'new'), 'r+');
     expect((await check(subject, { ...quiet, faults: ['enospc'], fs: 'btrfs' })).injected.enospc).toBeGreaterThan(0);
