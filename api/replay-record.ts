@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve, sep } from 'node:path';
 import { fileURLToPath, pathToFileURL } from 'node:url';
 import { CannotCheck } from '../base/cannot-check.ts';
+import { OWN_CODE_URL } from '../base/own-code.ts';
 import { relativeUrl } from '../base/relative-url.ts';
 import { digestOf } from '../base/digest.ts';
 import type { Diagnosed } from '../diagnosis/diagnose.ts';
@@ -19,7 +20,6 @@ import { isOwnModule } from '../simulator/loader/own.ts';
 import type { Source } from './source.ts';
 
 const OWN = 'powercut:';
-const CODE_ROOT = new URL('../', import.meta.url);
 const EXTENSION = import.meta.url.slice(import.meta.url.lastIndexOf('.'));
 
 export function replayOf(source: Source, diagnosed: Diagnosed): Replay {
@@ -77,7 +77,7 @@ export function moduleOf({ scenario: { module } }: Replay, file: string): URL {
   const remedy =
     'Run this where the check was run, or name the scenario: `--scenario FILE`, or `replay(file, scenario)`.';
   if (module === null) throw new CannotCheck(`${file} was made from a scenario object, which has no file.`, remedy);
-  if (module.startsWith(OWN)) return new URL(module.slice(OWN.length).replace(/(?=[?#])|$/, EXTENSION), CODE_ROOT);
+  if (module.startsWith(OWN)) return new URL(module.slice(OWN.length).replace(/(?=[?#])|$/, EXTENSION), OWN_CODE_URL);
   const folders = [process.cwd(), dirname(resolve(file))].flatMap(withParents);
   const found = folders.map((folder) => new URL(module, pathToFileURL(folder + sep))).find((url) => existsSync(url));
   if (found) return found;

@@ -1,8 +1,7 @@
-import { fileURLToPath } from 'node:url';
 import { inspect } from 'node:util';
+import { OWN_CODE, OWN_CODE_URL } from '../base/own-code.ts';
 import { plainLines } from '../reports/plain.ts';
 
-const OWN_CODE = new URL('../', import.meta.url);
 const MOST_FRAMES = 3;
 
 /** The cause and the remedy. Only an error of powercut's own gets a whole stack. */
@@ -23,7 +22,7 @@ function placesOf(error: unknown): string[] {
   const stack = (error as { stack?: unknown } | undefined)?.stack;
   if (typeof stack !== 'string') return [];
   const isOwn = (frame: string): boolean =>
-    [OWN_CODE.href, fileURLToPath(OWN_CODE)].some(
+    [OWN_CODE_URL.href, OWN_CODE].some(
       (root) => frame.includes(root) && !/[\\/](node_modules|test)[\\/]/.test(frame.split(root)[1] ?? ''),
     );
   return Array.from(stack.matchAll(/^ {4}at (?:async )?(.*:\d+:\d+\)?)$/gm), ([, frame = '']) => frame)

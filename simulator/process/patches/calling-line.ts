@@ -1,9 +1,10 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { isAbsolute, resolve, sep } from 'node:path';
+import { isAbsolute, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { OWN_CODE } from '../../../base/own-code.ts';
 import { outsideBoot } from '../context.ts';
 
-const SIMULATOR = resolve(fileURLToPath(import.meta.url), '../../..') + sep;
+const SIMULATOR = `${OWN_CODE}simulator${sep}`;
 const MOST_FRAMES = 7;
 
 const asFrames = (_: Error, frames: unknown): unknown => frames;

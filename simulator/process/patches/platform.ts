@@ -5,8 +5,8 @@
  */
 import { constants } from 'node:fs';
 import os from 'node:os';
-import { resolve, sep } from 'node:path';
-import { fileURLToPath } from 'node:url';
+import { sep } from 'node:path';
+import { OWN_CODE } from '../../../base/own-code.ts';
 import type { Platform } from '../../../faults/profiles.ts';
 import { PORTABLE_FLAGS } from '../../kernel/flags.ts';
 import type { VirtualProcess } from '../virtual-process.ts';
@@ -14,7 +14,6 @@ import { callingLine, sourceOf } from './calling-line.ts';
 import { patch, patchValue } from './patch.ts';
 
 const HOST = process.platform;
-const OWN_CODE = resolve(fileURLToPath(import.meta.url), '../../../..') + sep;
 const STORE = `${OWN_CODE}storage${sep}`;
 const PACKAGE = /.*[\\/]node_modules[\\/]((?:@[^\\/]+[\\/])?[^\\/]+)/;
 const ABOUT_STORAGE = /fsync|datasync|\.sync\(\)|EPERM|EBUSY/i;

@@ -1,0 +1,6 @@
+import { fileURLToPath } from 'node:url';
+
+/** The running copy of powercut: `dist/`, or the checkout when run from source. */
+export const OWN_CODE_URL: URL = new URL('../', import.meta.url);
+/** Ends in a separator. */
+export const OWN_CODE: string = fileURLToPath(OWN_CODE_URL);
