@@ -79,7 +79,8 @@ export class Snapshot {
   changes(): readonly PropertyKey[] {
     const { target } = this;
     let changed = NO_KEYS;
-    for (const { key, descriptor } of (this.#changeable ??= this.#listChangeable())) {
+    this.#changeable ??= this.#listChangeable();
+    for (const { key, descriptor } of this.#changeable) {
       if (!isSame(descriptor, Reflect.getOwnPropertyDescriptor(target, key))) changed = [...changed, key];
     }
     const keys = Reflect.ownKeys(target);
