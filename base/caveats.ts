@@ -19,6 +19,7 @@ export const CAVEATS = {
   'leftover-mixes': 'unexplored',
   'late-skips': 'unexplored',
   'merged-orders': 'warning',
+  'learned-along': 'warning',
   'some-orders': 'warning',
   'constant-state': 'both',
   'volatile-values': 'both',

@@ -72,7 +72,7 @@ async function findVolatileValues(
 ): Promise<void> {
   const early = new Learner(harness, workload, 1);
   const late = new Learner(harness, workload, 2);
-  const twins = new Expectations(learningAlong(late, whole.length));
+  const twins = new Expectations(learningAlong(late, whole.length, harness.machine.caveats));
   const differsAtEnd = (await twins.afterStraight(whole)).key !== (await expectations.afterStraight(whole)).key;
   if (!differsAtEnd && !(await differOnTheWay(early, late, whole))) return;
   expectations.volatile = new VolatileValues(expectations, twins, harness.scenario.processes);

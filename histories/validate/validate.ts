@@ -38,7 +38,8 @@ function expectationsOf(harness: Harness, workload: Workload, { comparesStates }
   const watched = (derive: Derive): Derive => (comparesStates ? noticingHidden(harness, derive) : derive);
   if (model) return new Expectations(watched(fromModel(model, workload.operations)));
   const learner = new Learner(harness, workload);
-  return new Expectations(watched(learningAlong(learner, workload.ids.length)), (sequence) => learner.future(sequence));
+  const derive = learningAlong(learner, workload.ids.length, harness.machine.caveats);
+  return new Expectations(watched(derive), (sequence) => learner.future(sequence));
 }
 
 function noticingHidden({ machine }: Harness, derive: Derive): Derive {

@@ -118,6 +118,27 @@ describe('a long workload', () => {
     };
     expect((await check(subject, { ...quiet, faults: ['kill:call=rename'], depth: 1 })).verdict).toBe('pass');
   });
+
+  test('is not learned in one run if a read leaves a cache that one operation does not clear', async () => {
+    const subject = {
+      ...register(),
+      open: ({ dir }) => ({ dir, cached: undefined }),
+      operations: [...Array(60).keys()],
+      apply(system, value) {
+        replace(system.dir, 'value', JSON.stringify(value));
+        if (value !== 50) system.cached = undefined;
+      },
+      read: (system) => (system.cached ??= JSON.parse(fs.readFileSync(`${system.dir}/value`, 'utf8'))),
+    };
+    const options = { ...quiet, faults: ['kill:call=rename'], depth: 1 } as const;
+    expect(await check(subject, options)).toMatchObject({ verdict: 'pass', warnings: [] });
+  });
+
+  test('says so if many operations seem to change nothing, and only some were learned alone', async () => {
+    const subject = { ...register(), operations: Array.from({ length: 80 }, (_, at) => at >> 1) };
+    const { verdict, warnings } = await check(subject, { ...quiet, faults: ['kill:call=rename'], depth: 1 });
+    expect([verdict, warnings]).toEqual(['pass', [expect.stringContaining('seemed to change nothing')]]);
+  });
 });
 
 describe('cuts that repeat others', () => {
