@@ -5,8 +5,11 @@ export interface IoFault {
   readonly written?: number;
   /** The error, if not EIO or ENOSPC. */
   readonly code?: InjectedCode;
-  /** How long the disk stays full: for this call, until the next operation, or until the reopen. A file is busy for a moment. */
-  readonly lasts?: 'call' | 'moment' | 'operation' | 'boot';
+  /**
+   * How long the disk stays full: for this call, until the rest of a short write has failed too, until the next operation,
+   * or until the reopen. A file is busy for a moment.
+   */
+  readonly lasts?: 'call' | 'rest' | 'moment' | 'operation' | 'boot';
   /** Whether a failed flush throws the new bytes out of the page cache at once. */
   readonly reverts?: boolean;
   /** The call, if it is not a writing one. Those are counted apart, as the first release did not count them at all. */

@@ -7,7 +7,7 @@ import type { Rules } from '../profiles.ts';
 /** What `eio` strikes unless it is aimed at a call. */
 const FAIL_UNAIMED: readonly FallibleCall['call'][] = ['write', 'rename', 'fsync', 'open', 'read', 'readdir'];
 
-const DURATIONS = ['boot', 'operation', 'call'] as const;
+const DURATIONS = ['boot', 'operation', 'call', 'rest'] as const;
 
 /** On Windows a scanner opens a file that has just changed, and until it lets go the name cannot change. */
 const BUSY: readonly IoFault[] = [
@@ -66,7 +66,8 @@ export class FaultMenu {
     if (!this.needsSpace(attempt)) return [];
     return DURATIONS.flatMap((lasts): IoFault[] => {
       const full = { fault: 'enospc', lasts, ...(code && { code }) } as const;
-      return [full, ...this.#shortLengths(attempt).map((written) => ({ ...full, written }))];
+      const short = this.#shortLengths(attempt).map((written) => ({ ...full, written }));
+      return lasts === 'rest' ? short : [full, ...short];
     });
   }
 

@@ -88,17 +88,19 @@ export class IoFaults {
   /** With no room for data there may still be room for names, and a call that works can be what does the harm. */
   #refuses(struck: IoFault, call: FallibleCall): boolean {
     if (struck.fault !== 'enospc' || !this.#menu.needsSpace(call)) return false;
-    const isFull = this.#keepsDiskFull(struck);
-    if (this.#twins.length > 0) this.#twins = this.#twins.filter((twin) => this.#keepsDiskFull(twin) === isFull);
+    const isFull = this.#keepsDiskFull(struck, call);
+    if (this.#twins.length > 0) this.#twins = this.#twins.filter((twin) => this.#keepsDiskFull(twin, call) === isFull);
     if (!isFull) return false;
     const isRefused = (this.#isRefused[needOf(call)] ??= this.#choose(2, 'space') === 1);
     if (isRefused) this.#refusals++;
     return isRefused;
   }
 
-  #keepsDiskFull({ lasts, written }: IoFault): boolean {
+  #keepsDiskFull({ lasts, written }: IoFault, { call }: FallibleCall): boolean {
     // libuv retries a short write once, and must fail for JavaScript to get the short count.
     if (lasts === 'call') return written !== undefined && this.#refusals === 0;
+    // A loop that writes the rest then gets the error, and what the subject tries after that works.
+    if (lasts === 'rest') return this.#refusals < 2 && call === 'write' && !this.#isOperationOver;
     return this.#refusals < MOST_REFUSALS && !(lasts === 'operation' && this.#isOperationOver);
   }
 }

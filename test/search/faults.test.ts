@@ -42,6 +42,20 @@ describe('enospc', () => {
     expect(counts.map((it) => it.acknowledged)).toEqual([0, 1, 2]);
   });
 
+  test('space can come back once the rest of a short write has failed', async () => {
+    const retrying = (startsAgain) =>
+      writing((fd) => {
+        try {
+          fs.writeFileSync(fd, 'abcdef');
+        } catch {
+          if (startsAgain) fs.ftruncateSync(fd, 'old'.length);
+          fs.writeFileSync(fd, 'abcdef');
+        }
+      });
+    expect(await acknowledged(retrying(false), { faults: ['enospc'] })).toContain('oldaabcdef');
+    expect(await acknowledged(retrying(true), { faults: ['enospc'] })).toEqual(['oldabcdef']);
+  });
+
   test('how long it stays full is tried one way if no later call can tell', async () => {
     let refusals = 0;
     const subject = register((dir, text) => {

@@ -11,6 +11,7 @@ import type { CallAddress, LiveFault, FaultProgress } from './live-fault.ts';
 
 /** As on the simulated disk: a subject that retries for ever gets through. */
 const MOST_REFUSALS = 1000;
+const REFUSALS: Partial<Record<NonNullable<IoFault['lasts']>, number>> = { call: 1, rest: 2 };
 
 /**
  * How many free pages make a call fail, or stop after `written` bytes. Nothing, if no full tmpfs does that: it refuses
@@ -65,7 +66,7 @@ export class FullDisk implements LiveFault {
     if (this.#state === 'filled' && made.length > 0) this.#state = 'struck';
     if (this.#state !== 'struck') return;
     if (error === 'ENOSPC') this.#refusals++;
-    if (this.#refusals >= (this.#lasts === 'call' ? 1 : MOST_REFUSALS)) this.end();
+    if (this.#refusals >= (REFUSALS[this.#lasts ?? 'call'] ?? MOST_REFUSALS)) this.end();
     // Somebody else takes what the subject frees.
     else this.#disk?.fill(0, this.#refusesNames);
   }
