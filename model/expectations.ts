@@ -56,7 +56,7 @@ export class Expectations {
   }
 
   /** Notes a state that was found on the way to another. */
-  learn(sequence: Sequence, state: State | undefined): void {
+  learn(sequence: Sequence, state: State): void {
     this.#states.set(sequence, state);
   }
 

@@ -1,8 +1,7 @@
 /**
  * Learning each beginning of a long sequence from a run of its own would be quadratic. So once a few beginnings have been
- * asked for, one run reads after every operation, and gives them all. That holds only if reading changes nothing, so the
- * run must agree with every state that was learned alone: the last, and those where an operation seemed to change nothing,
- * as it would behind a stale cache.
+ * asked for, one run reads after every operation, and gives them all. That holds only if reading changes nothing. So the
+ * run must agree with every state that was learned alone, with the last, and with runs that read less often.
  */
 import type { Caveats } from '../../base/caveats.ts';
 import type { Derive, Expectations } from '../../model/expectations.ts';
@@ -12,10 +11,10 @@ import type { Learner } from './learn.ts';
 const SHORT = 32;
 /** So many beginnings of one sequence are learned alone. */
 const SAMPLES = 4;
-const MOST_UNCHANGED = 8;
+/** So many runs share the reads among them. A cache that one operation leaves stale shows in the run that reads just then. */
+const SPARSE_RUNS = 4;
 
-const MANY_UNCHANGED =
-  'Many operations seemed to change nothing, and their states were learned from one run that reads after each. If `read` keeps a cache, that may hide a loss: give a `model`.';
+const LEARNED_ALONG = `Past operation ${SHORT}, the expected states were learned from runs that read on the way. They agreed, but a \`read\` that changes later reads could still hide a loss: give a \`model\`.`;
 
 export function learningAlong(learner: Learner, operations: number, caveats: Caveats): Derive {
   /** By the sequence that goes on to the workload's end: how many of its beginnings were asked for. */
@@ -29,7 +28,8 @@ export function learningAlong(learner: Learner, operations: number, caveats: Cav
     const count = (asked.get(family) ?? 0) + 1;
     asked.set(family, count);
     known.learn(sequence, state);
-    if (count === SAMPLES) await learnBeginnings(learner, toTheEnd(sequence, operations), known, caveats);
+    if (count === SAMPLES && (await learnBeginnings(learner, toTheEnd(sequence, operations), known)))
+      caveats.add('learned-along', LEARNED_ALONG);
     return state;
   };
 }
@@ -40,27 +40,27 @@ function toTheEnd(sequence: Sequence, operations: number): Sequence {
   return whole;
 }
 
-async function learnBeginnings(
-  learner: Learner,
-  whole: Sequence,
-  known: Expectations,
-  caveats: Caveats,
-): Promise<void> {
+/** Gives whether any state was learned so. */
+async function learnBeginnings(learner: Learner, whole: Sequence, known: Expectations): Promise<boolean> {
   const last = known.knows(whole) ? await known.after(whole) : await learner.after(whole);
-  if (!last) return;
+  if (!last) return false;
   known.learn(whole, last);
   const steps = whole.steps();
-  const states = (await learner.atRestAlong(whole)).slice(1);
-  const unchanged = steps.filter(
-    (step, at) => step.length > SHORT && !known.knows(step) && states[at] && states[at].key === states[at - 1]?.key,
-  );
-  for (const step of unchanged.slice(0, MOST_UNCHANGED)) known.learn(step, await learner.after(step));
-  for (const [at, step] of steps.entries()) {
-    if (known.knows(step) && (await known.after(step))?.key !== states[at]?.key) return;
+  const unknown = steps.filter((step) => step.length > SHORT && !known.knows(step));
+  if (unknown.length <= SPARSE_RUNS) return false;
+
+  const states = await learner.atRestAlong(whole);
+  for (const step of steps) {
+    if (known.knows(step) && (await known.after(step))?.key !== states[step.length]?.key) return false;
   }
-  if (unchanged.length > MOST_UNCHANGED) caveats.add('learned-along', MANY_UNCHANGED);
-  for (const [at, step] of steps.entries()) {
-    const state = states[at];
-    if (state && step.length > SHORT && !known.knows(step)) known.learn(step, state);
+  for (let run = 0; run < SPARSE_RUNS; run++) {
+    const readsAfter = (length: number): boolean => length % SPARSE_RUNS === run || length === whole.length;
+    const sparse = await learner.atRestAlong(whole, readsAfter);
+    if (states.some(({ key }, length) => readsAfter(length) && sparse[length]?.key !== key)) return false;
   }
+  for (const step of unknown) {
+    const state = states[step.length];
+    if (state) known.learn(step, state);
+  }
+  return true;
 }

@@ -18,6 +18,14 @@ export interface Timetable {
   readonly readAt: readonly number[];
 }
 
+/** After how many operations a run reads, and what it has read there. */
+interface Way {
+  readonly readsAfter: (length: number) => boolean;
+  readonly states: State[];
+}
+
+const ALWAYS = (): boolean => true;
+
 export class Learner {
   readonly #harness: Harness;
   readonly #workload: Workload;
@@ -48,27 +56,31 @@ export class Learner {
     });
   }
 
-  /** Adds to `states` what `read` gives before each operation and after the last. */
-  async along(sequence: Sequence, states: State[] = [], readsAtRest = false): Promise<State[]> {
-    const last = await this.#run(sequence, this.#newDisk(), states, readsAtRest);
-    if (last) states.push(last);
-    return states;
+  /** What `read` gives before each operation and after the last. */
+  along(sequence: Sequence): Promise<State[]> {
+    return this.#along(sequence, { states: [], readsAfter: ALWAYS }, false);
+  }
+
+  async #along(sequence: Sequence, way: Way, readsAtRest: boolean): Promise<State[]> {
+    const last = await this.#run(sequence, this.#newDisk(), way, readsAtRest);
+    if (last) way.states[sequence.length] = last;
+    return way.states;
   }
 
   /** The keys of the states along a sequence, as far as the subject gets. */
   async keysAlong(sequence: Sequence): Promise<string[]> {
-    return (await this.#asFarAlong(sequence, false)).map(({ key }) => key);
+    return (await this.#asFarAlong(sequence, ALWAYS, false)).map(({ key }) => key);
   }
 
-  /** Those states themselves, each read as `after` would read it. */
-  atRestAlong(sequence: Sequence): Promise<State[]> {
-    return this.#asFarAlong(sequence, true);
+  /** Those states themselves, each read as `after` would read it. Where it does not read, the list has a hole. */
+  atRestAlong(sequence: Sequence, readsAfter: Way['readsAfter'] = ALWAYS): Promise<State[]> {
+    return this.#asFarAlong(sequence, readsAfter, true);
   }
 
-  async #asFarAlong(sequence: Sequence, readsAtRest: boolean): Promise<State[]> {
+  async #asFarAlong(sequence: Sequence, readsAfter: Way['readsAfter'], readsAtRest: boolean): Promise<State[]> {
     const states: State[] = [];
     try {
-      await this.along(sequence, states, readsAtRest);
+      await this.#along(sequence, { states, readsAfter }, readsAtRest);
     } catch (error) {
       // Runs that matter to the verdict meet the same trouble, and report it.
       if (!(error instanceof CannotCheck)) throw error;
@@ -117,7 +129,7 @@ export class Learner {
     return diskAfter(this.#harness.prepared, this.#firstBoot);
   }
 
-  #run(sequence: Sequence, disk: Disk, onTheWay: State[] | undefined, readsAtRest = true): Promise<State | undefined> {
+  #run(sequence: Sequence, disk: Disk, onTheWay: Way | undefined, readsAtRest = true): Promise<State | undefined> {
     // A write that lags behind its acknowledgement is still part of what the operation means.
     const settings = { ...this.#settingsFor(sequence, disk), readsAtRest: readsAtRest && !this.#harness.expiresSoon };
     const when = sequence.length === 0 ? ' and before any operation' : '';
@@ -136,11 +148,17 @@ export class Learner {
     });
   }
 
-  async #applyReading(boot: RunningBoot, places: readonly number[], states: State[]): Promise<StepFailure | undefined> {
-    for (const place of places) {
-      const observation = await boot.read();
-      if (isStepFailure(observation)) throw boot.refusalFor(observation);
-      states.push(observation);
+  async #applyReading(
+    boot: RunningBoot,
+    places: readonly number[],
+    { states, readsAfter }: Way,
+  ): Promise<StepFailure | undefined> {
+    for (const [length, place] of places.entries()) {
+      if (readsAfter(length)) {
+        const observation = await boot.read();
+        if (isStepFailure(observation)) throw boot.refusalFor(observation);
+        states[length] = observation;
+      }
       const failure = await boot.apply(this.#workload, [place]);
       if (failure) return failure;
     }

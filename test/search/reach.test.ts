@@ -128,16 +128,19 @@ describe('a long workload', () => {
         replace(system.dir, 'value', JSON.stringify(value));
         if (value !== 50) system.cached = undefined;
       },
-      read: (system) => (system.cached ??= JSON.parse(fs.readFileSync(`${system.dir}/value`, 'utf8'))),
+      read(system) {
+        const value = JSON.parse(fs.readFileSync(`${system.dir}/value`, 'utf8'));
+        return [value, (system.cached ??= value)];
+      },
     };
     const options = { ...quiet, faults: ['kill:call=rename'], depth: 1 } as const;
     expect(await check(subject, options)).toMatchObject({ verdict: 'pass', warnings: [] });
   });
 
-  test('says so if many operations seem to change nothing, and only some were learned alone', async () => {
-    const subject = { ...register(), operations: Array.from({ length: 80 }, (_, at) => at >> 1) };
+  test('says that it was learned in a few runs', async () => {
+    const subject = { ...register(), operations: [...Array(50).keys()] };
     const { verdict, warnings } = await check(subject, { ...quiet, faults: ['kill:call=rename'], depth: 1 });
-    expect([verdict, warnings]).toEqual(['pass', [expect.stringContaining('seemed to change nothing')]]);
+    expect([verdict, warnings]).toEqual(['pass', [expect.stringContaining('Past operation 32')]]);
   });
 });
 
