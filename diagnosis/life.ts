@@ -59,6 +59,8 @@ function nameOfActor({ kind, operation: id = -1, name, site }: Actor, operation:
       return `apply(${operation(id)})`;
     case 'timer':
       return site ? `timer set at ${site}` : 'timer';
+    case 'watcher':
+      return site ? `watcher set at ${site}` : 'watcher';
     case 'hook':
       return `${name} hook`;
     case 'signal':

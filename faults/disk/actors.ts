@@ -1,11 +1,11 @@
 /** Who made a call: a step of the scenario's, or something that runs by itself. */
 export interface Actor {
-  readonly kind: 'open' | 'operation' | 'read' | 'close' | 'timer' | 'hook' | 'signal';
+  readonly kind: 'open' | 'operation' | 'read' | 'close' | 'timer' | 'watcher' | 'hook' | 'signal';
   /** An operation's id. */
   readonly operation?: number;
   /** A hook's event, or a signal. */
   readonly name?: string;
-  /** The line that set a timer, when sites are being recorded. */
+  /** The line that set a timer or a watcher, when sites are being recorded. */
   readonly site?: string | undefined;
 }
 

@@ -1,8 +1,12 @@
 /** `fs.watchFile` polls. A poll can find nothing unless the disk has changed, so only then is its timer set. */
 import fs, { type Stats } from 'node:fs';
 import { resolve } from 'node:path';
+import { invariant } from '../../base/invariant.ts';
 import type { BootContext } from '../process/context.ts';
 import type { AnyFunction } from '../process/patches/patch.ts';
+import { startTimer } from '../process/patches/timers.ts';
+import type { Timeout } from '../process/timer.ts';
+import { VirtualProcess } from '../process/virtual-process.ts';
 import { bootFor } from './job.ts';
 import { locate, workingDirectory, type SimulatedPath } from './locate.ts';
 import { real } from './real-fs.ts';
@@ -58,7 +62,9 @@ function startPolling(boot: BootContext, path: string, options: PollOptions): Wa
   const interval = Math.max(1, options.interval ?? DEFAULT_INTERVAL);
   const bigint = options.bigint === true;
   const began = Math.floor(boot.disk.clock());
-  let timer: NodeJS.Timeout | undefined;
+  invariant(boot instanceof VirtualProcess, 'every boot is a process');
+  const origin = boot.timerOrigin();
+  let timer: Timeout | undefined;
   let outcome: 'unknown' | 'found' | 'missing' = 'unknown';
   let lastFound: Stats | undefined;
 
@@ -76,9 +82,18 @@ function startPolling(boot: BootContext, path: string, options: PollOptions): Wa
     fs.stat(path, { bigint: bigint as false }, compare);
   };
   const watcher = new Watcher(boot, () => {
-    timer ??= setTimeout(poll, interval - (Math.floor(boot.disk.clock() - began) % interval)).unref();
+    if (timer) return;
+    timer = startTimer(
+      boot,
+      poll,
+      interval - (Math.floor(boot.disk.clock() - began) % interval),
+      false,
+      origin,
+    ).unref();
+    // It is no sleep of the step that made the change.
+    timer.actor = { kind: 'watcher' };
   });
-  watcher.once('close', () => clearTimeout(timer));
+  watcher.once('close', () => timer?.close());
   poll();
   return watcher;
 }

@@ -100,7 +100,7 @@ function startWatching(boot: BootContext, path: SimulatedPath, settings: unknown
     // inotify drops a change that repeats the last unread one.
     if (last?.eventType === 'change' && events[0]?.eventType === 'change' && events[0].filename === last.filename)
       events.shift();
-    if (!last && events.length > 0) boot.submit(deliver);
+    if (!last && events.length > 0) boot.submit(deliver, undefined, { kind: 'watcher', site: job.site });
     unread.push(...events);
   });
   if (signal?.aborted) process.nextTick(() => watcher.close());

@@ -6,6 +6,7 @@ import { AsyncLocalStorage } from 'node:async_hooks';
 import { join } from 'node:path';
 import type { Caveats } from '../../base/caveats.ts';
 import type { CannotCheck } from '../../base/cannot-check.ts';
+import type { Actor } from '../../faults/disk/actors.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { DIR_NAME } from '../../faults/disk/view.ts';
 import { MOUNT } from '../kernel/host-paths.ts';
@@ -34,7 +35,7 @@ export interface BootContext {
   readonly system: System | undefined;
   readonly hasPendingCalls: boolean;
   /** Queues one async filesystem call, which the loop completes later inside this boot. */
-  submit(complete: () => void, request?: Request): void;
+  submit(complete: () => void, request?: Request, actor?: Actor): void;
   /** Pending calls may do their work first. */
   beforeSynchronous(request: Request): void;
   /** An async call has ended, and its caller is about to hear of it. */

@@ -211,10 +211,10 @@ export class VirtualProcess implements BootContext, Scheduled {
     return (identity.stream ??= randomStream(this.host.seed, identity.number, this.streamName(identity)))();
   }
 
-  submit(complete: () => void, request?: Request): void {
+  submit(complete: () => void, request?: Request, actor: Actor = this.actor): void {
     if (!this.alive) return;
     if (request?.isSlow) this.scheduler?.flushBegins(request);
-    this.loop.submit(new PendingCall(complete, this.actor, request));
+    this.loop.submit(new PendingCall(complete, actor, request));
   }
 
   beforeSynchronous(request: Request): void {

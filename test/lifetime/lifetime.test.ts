@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { isBetween } from '../../model/between.ts';
 import { app, checked, holdTwins, overwrite, replace } from './support.ts';
-import { ERRORS, ORDERS, SHUTDOWN, TIMERS } from './twins.ts';
+import { ERRORS, ORDERS, SHUTDOWN, TIMERS, WATCHERS } from './twins.ts';
 
 test.for([ORDERS, TIMERS, SHUTDOWN, ERRORS].map((twins) => Object.entries(twins)[0]!))('%s', holdTwins);
 
@@ -12,6 +12,15 @@ test('a timer that is due after more than a day is named, with its line', async 
     exhaustive: false,
     unexplored: [{ code: 'timer-never-fired', site: expect.stringMatching(/lifetime\.test\.ts:\d+/) }],
   });
+});
+
+test.for([
+  ['a watcher that saves in place', 'watcher'],
+  ['a poller that does', 'timer'],
+])('%s has its calls told by the line that set it', async ([name, actor]) => {
+  const { findings } = await checked(WATCHERS[name].scenario(false), 'kill');
+  const actors = findings[0].history.flatMap((step) => step.by ?? []);
+  expect(actors).toContainEqual(expect.stringMatching(new RegExp(`^${actor} set at test/lifetime/twins.ts:\\d+$`)));
 });
 
 test('a synchronous subject meets no choice of order, and no signal', async () => {

@@ -2,6 +2,7 @@ import timers from 'node:timers';
 import promises from 'node:timers/promises';
 import { QUICK_FIRINGS } from '../drive.ts';
 import { Immediate, Timeout } from '../timer.ts';
+import type { TimerOrigin } from '../timer-origin.ts';
 import { callingProcess, type VirtualProcess } from '../virtual-process.ts';
 import { type AnyFunction, patch, patchesOf, replace, type Virtual } from './patch.ts';
 
@@ -9,14 +10,20 @@ const LONGEST_DELAY = 2 ** 31 - 1;
 
 type TimerOptions = { signal?: AbortSignal; ref?: boolean } | undefined;
 
-function startTimer(boot: VirtualProcess, callback: () => void, delay: unknown, repeats = false): Timeout {
+export function startTimer(
+  boot: VirtualProcess,
+  callback: () => void,
+  delay: unknown,
+  repeats = false,
+  origin: TimerOrigin = boot.timerOrigin(),
+): Timeout {
   const wanted = Number(delay);
   const timer = new Timeout(
     boot.loop,
     callback,
     wanted >= 1 && wanted <= LONGEST_DELAY ? Math.trunc(wanted) : 1,
     repeats,
-    boot.timerOrigin(),
+    origin,
   );
   timer.actor = boot.actor;
   if (boot.alive) boot.loop.schedule(timer);
