@@ -21,7 +21,7 @@ interface Trouble {
   readonly struck: Effect;
   /** Whether the call only looks, and so can only be misread. */
   readonly isRead: boolean;
-  /** The step's calls after it, without the refusals that followed from it at once. */
+  /** The step's calls after it, without the refusals that followed from it at once, or retries that were all in vain. */
   readonly after: readonly Effect[];
   /** Whether the subject was given an error, and not only a short count. */
   readonly wasHeard: boolean;
@@ -78,10 +78,19 @@ function troublesIn(trace: Trace, usual: readonly Effect[]): Trouble[] {
     // libuv tries the rest of a short write once, and hides the error. Only a second refusal reached the subject.
     const wasHeard = struck.type !== 'write' || repeats > 1;
     const outcome = isOpening ? (returned ? 'returned' : 'failed') : outcomeAfter(trace, at);
-    troubles.push({ at, struck, isRead: isReading(struck, usual), after: rest.slice(repeats), wasHeard, outcome });
+    const after = rest.slice(
+      Math.max(repeats, outcome === 'returned' && wasHeard ? endOfVainRetries(struck, rest) : 0),
+    );
+    troubles.push({ at, struck, isRead: isReading(struck, usual), after, wasHeard, outcome });
     at = effects.findIndex((it, later) => later >= end && it.type === 'refusal');
   }
   return troubles;
+}
+
+/** How many of the later calls go into making the failed one again, if the last try fails too. */
+function endOfVainRetries(struck: Effect, later: readonly Effect[]): number {
+  const last = later.findLastIndex((it) => it.path === struck.path && isSameCall(it, struck));
+  return later[last]?.type === 'refusal' ? last + 1 : 0;
 }
 
 /** An `open` may be for writing or flushing. With no fault, that is then the next thing to happen. */

@@ -227,6 +227,20 @@ export const subjects = {
       } catch {}
     },
   }),
+  'the rename follows, though every try failed': letters({
+    faults: ['enospc'],
+    apply(app, letter) {
+      for (let tries = 0; tries < 3; tries++) {
+        try {
+          save(`${app.dir}/tmp`, app.value + letter);
+          break;
+        } catch {}
+      }
+      fs.renameSync(`${app.dir}/tmp`, `${app.dir}/data`);
+      flush(app.dir);
+      app.value += letter;
+    },
+  }),
   'a file named by its pid is passed over while that seems to live': {
     faults: ['kill'],
     open({ dir }) {
