@@ -14,7 +14,7 @@ import { explainTurn, turnBefore } from './crash.ts';
 import { explainWithEarlierCrash } from './earlier-crash.ts';
 import { capitalised, the, type Explanation } from './explanation.ts';
 import { explainFailedCall } from './failed-call.ts';
-import { lateRestart, needsOrder, pidReused, savePending } from './lifetime.ts';
+import { cutIn, lateRestart, needsOrder, pidReused, savePending } from './lifetime.ts';
 import { nameReused, recoveryDestroys, retryCounted } from './next-operation.ts';
 
 const UNKNOWN: Explanation = { pattern: 'unknown', effect: undefined, text: undefined };
@@ -42,10 +42,10 @@ async function experiment(lab: Lab): Promise<Explanation | undefined> {
     (await nameReused(lab)) ??
     (await recoveryDestroys(lab)) ??
     (struck && (await explainFailedCall(lab, struck)));
-  if (explanation) return explanation;
+  if (explanation) return cutIn(lab, explanation) ?? explanation;
   const found = await explainWithEarlierCrash(lab, await explainEnding(lab));
-  if (found && found.pattern !== 'unknown') return found;
-  return (await savePending(lab)) ?? (await anyOrder(lab, found)) ?? found;
+  if (found && found.pattern !== 'unknown') return cutIn(lab, found) ?? found;
+  return (await savePending(lab)) ?? (await anyOrder(lab, found)) ?? cutIn(lab, found) ?? found;
 }
 
 async function explainEnding(lab: Lab): Promise<Explanation | undefined> {

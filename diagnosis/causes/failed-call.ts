@@ -72,7 +72,7 @@ function troublesIn(trace: Trace, usual: readonly Effect[]): Trouble[] {
   // A disk that stays full is met anew by each later step.
   for (let at = struckAt, struck = effects[at]; struck; struck = effects[at]) {
     const { end, isOpening, returned } = stepAround(trace, at + 1);
-    const rest = effects.slice(at + 1, end);
+    const rest = effects.slice(at + 1, end).filter((_, later) => !isBystander(trace, at, at + 1 + later));
     const refusals = rest.findIndex((it) => it.type !== 'refusal' || it.path !== struck?.path);
     const repeats = struck.type !== 'write' ? 0 : refusals < 0 ? rest.length : refusals;
     // libuv tries the rest of a short write once, and hides the error. Only a second refusal reached the subject.
@@ -85,6 +85,12 @@ function troublesIn(trace: Trace, usual: readonly Effect[]): Trouble[] {
     at = effects.findIndex((it, later) => later >= end && it.type === 'refusal');
   }
   return troubles;
+}
+
+/** Whether a later call is a watcher's or a signal handler's, which has not heard of the failure. */
+function isBystander({ disk: { actors } }: Trace, struckAt: number, at: number): boolean {
+  const actor = actors?.at(at);
+  return (actor?.kind === 'watcher' || actor?.kind === 'signal') && actor !== actors?.at(struckAt);
 }
 
 /** How many of the later calls go into making the failed one again, if the last try fails too. */

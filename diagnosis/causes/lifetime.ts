@@ -1,10 +1,11 @@
 /** The causes that lie in a process's life and not in a torn step: how it ends, when it restarts, and what runs beside it. */
 import type { Actor } from '../../faults/disk/actors.ts';
-import type { Effect } from '../../faults/disk/effects.ts';
+import { nameOf, type Effect } from '../../faults/disk/effects.ts';
 import { isExit } from '../../faults/schedule.ts';
 import { reusesPid } from '../../histories/execute/losses.ts';
-import { isEffect, owedAt } from '../../histories/execute/trace.ts';
+import { isEffect, owedAfter, owedAt } from '../../histories/execute/trace.ts';
 import { scheduleOf } from '../../histories/execute/verdict.ts';
+import { idAt } from '../../histories/execute/workload.ts';
 import { find } from '../../histories/search/find.ts';
 import { neededModel } from '../../histories/shrink/shrink.ts';
 import { inodeOf, isData } from '../calls.ts';
@@ -15,9 +16,10 @@ import { firstFailing } from '../experiments/turning-point.ts';
 import { watch } from '../experiments/watch-recovery.ts';
 import { stepAround } from '../step-spans.ts';
 import type { Window } from './bounds.ts';
-import { the, whereRead, type Explanation } from './explanation.ts';
+import { capitalised, the, whereRead, type Explanation } from './explanation.ts';
 
 const BACKGROUND: readonly Actor['kind'][] = ['timer', 'close', 'hook', 'signal'];
+const INTRUDERS: readonly Actor['kind'][] = ['timer', 'watcher', 'signal'];
 const MOST_REPAIRS_TRIED = 20;
 const STATES_IN_PLAIN_ORDER = 300;
 
@@ -94,6 +96,37 @@ export async function harmInBackground(window: Window): Promise<Explanation | un
   return { pattern: 'race', effect: opener, text: `${text} ${alone}`, remedy: 'queue the timer' };
 }
 
+/**
+ * Something that runs by itself changed a file that an operation in flight changes too. That explains what no other rule
+ * does, and a write that is in place only because the other has published the file.
+ */
+export function cutIn(lab: Lab, found: Explanation | undefined): Explanation | undefined {
+  const inPlace = found?.pattern === 'overwrite in place' ? found.effect : undefined;
+  if (!inPlace && (found?.pattern ?? 'unknown') !== 'unknown') return undefined;
+  const made = lab.upTo(lab.stop);
+  for (const [at, effect] of [...lab.effects.slice(0, lab.stop.effects).entries()].reverse()) {
+    const actor = lab.trace.disk.actors?.at(at);
+    if (!actor || !INTRUDERS.includes(actor.kind) || !isChange(effect)) continue;
+    if (inPlace && !(effect.call === 'rename' && made.indexOf(effect) < made.indexOf(inPlace))) continue;
+    const own = (inPlace ? [inPlace] : made).findLast((it) => isSameFile(it, effect) && isInFlight(lab, it, effect));
+    if (!own) continue;
+    const text = `${capitalised(theActor(actor))} makes ${the(lab, effect)} in the middle of an operation, which makes ${the(lab, own)}.`;
+    return { pattern: 'race', effect, text, remedy: 'wait for the save' };
+  }
+  return undefined;
+}
+
+function isSameFile(one: Effect, other: Effect): boolean {
+  return inodeOf(one) === inodeOf(other) || nameOf(one) === nameOf(other);
+}
+
+/** Whether a call is an operation's, and that was in flight at another call. */
+function isInFlight(lab: Lab, call: Effect, at: Effect): boolean {
+  const { marks } = lab.pointAt({ effects: lab.effects.indexOf(at), marks: Infinity });
+  const id = lab.actorOf(call)?.operation;
+  return owedAfter(lab.trace, marks).inFlight.some((place) => idAt(lab.history.executor.workload, place) === id);
+}
+
 /** Whether the history left the plain order, and none that keeps to it fails so. */
 export async function needsOrder({ history, trace, budget }: Lab): Promise<boolean> {
   if (!trace.schedule.turn?.some(Boolean)) return false;
@@ -108,7 +141,7 @@ function isWriteTo(effect: Effect, other: Effect): boolean {
 }
 
 function theActor({ kind, name, site }: Actor): string {
-  if (kind === 'timer') return site ? `the timer set at ${site}` : 'a timer';
+  if (kind === 'timer' || kind === 'watcher') return site ? `the ${kind} set at ${site}` : `a ${kind}`;
   if (kind === 'signal') return `the ${name} handler`;
   return kind === 'hook' ? `the ${name} hook` : `\`${kind}\``;
 }

@@ -22,6 +22,7 @@ test.for([
   ['in place, under a lock that can go stale', 'overwrite in place', /truncate of data/, REPLACE],
   ['close swallows the error', 'error ignored', /returns as if all were well/, null],
   ['the rename follows, though every try failed', 'error ignored', /goes on to the rename to data/, null],
+  ['a signal handler saves while an operation does', 'race', /SIGTERM handler .* middle of an operation/, null],
   ['a file named by its pid is passed over while that seems to live', 'pid reused', /in use again/, null],
   ['moved between folders', 'torn rename', /both mail and read\/mail/, null],
   ['slots with no seal', 'no checksum', /can do without it/, null],

@@ -241,6 +241,15 @@ export const subjects = {
       app.value += letter;
     },
   }),
+  'a signal handler saves while an operation does': letters({
+    faults: ['term'],
+    open: opening((app) => process.once('SIGTERM', () => replace(app.dir, 'data', app.value))),
+    async apply(app, letter) {
+      replace(app.dir, 'data', app.value + letter);
+      await fs.promises.stat(app.dir);
+      app.value += letter;
+    },
+  }),
   'a file named by its pid is passed over while that seems to live': {
     faults: ['kill'],
     open({ dir }) {
