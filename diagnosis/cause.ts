@@ -162,6 +162,7 @@ async function withoutFault(
   failsRestart: () => Promise<boolean>,
 ): Promise<Told | undefined> {
   const { pattern, effect } = found;
+  if (history.failure.isUnread) return faultless(history, found, 'after a restart');
   if (
     pattern === 'acknowledged early' ||
     ABOUT_RESTARTS.includes(pattern) ||
@@ -184,11 +185,11 @@ async function withoutFault(
   );
 }
 
-function faultless({ executor }: FailingHistory, { pattern, effect, text }: Explanation, when: string): Told {
+function faultless({ executor }: FailingHistory, { pattern, effect, text, remedy }: Explanation, when: string): Told {
   return {
     pattern,
     explanation: text ?? null,
-    fix: `no flush helps: ${pattern}, which needs no fault. ${remedyFor(executor.model.rules, pattern, undefined)}`,
+    fix: `no flush helps: ${pattern}, which needs no fault. ${remedyFor(executor.model.rules, pattern, remedy)}`,
     flushes: [],
     stack: effect ? stackOf(effect) : [],
     marks: [pattern],

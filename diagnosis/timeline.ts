@@ -58,7 +58,8 @@ export function timelineOf({ executor, failure }: FailingHistory): Step[] {
   }
   if (reusesPid(failure)) steps.push({ type: 'pid', text: 'the pid of the dead process is in use again' });
   if (within?.marks.length || within?.injected) tell(within);
-  if (followUp) steps.push({ type: 'recovered', text: 'the state is right' });
+  if (followUp)
+    steps.push(failure.isUnread ? { type: 'open', text: '' } : { type: 'recovered', text: 'the state is right' });
   if (followUp?.length === 0) steps.push({ type: 'crash', text: ENDINGS.none });
   for (const place of followUp ?? []) steps.push({ type: 'follow-up', text: operation(place) });
   return steps;

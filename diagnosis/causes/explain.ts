@@ -18,6 +18,13 @@ import { cutIn, lateRestart, needsOrder, pidReused, savePending } from './lifeti
 import { nameReused, recoveryDestroys, retryCounted } from './next-operation.ts';
 
 const UNKNOWN: Explanation = { pattern: 'unknown', effect: undefined, text: undefined };
+const NEEDS_READ: Explanation = {
+  pattern: 'not restored',
+  effect: undefined,
+  text: 'It passes if `read` runs between the restart and that operation.',
+  mark: 'needs a read',
+  remedy: 'load first',
+};
 
 export async function explain(history: FailingHistory, budget: Budget): Promise<Explanation> {
   try {
@@ -32,6 +39,7 @@ export async function explain(history: FailingHistory, budget: Budget): Promise<
 
 async function experiment(lab: Lab): Promise<Explanation | undefined> {
   const { crash, within } = lab.history.failure;
+  if (lab.history.failure.isUnread) return NEEDS_READ;
   if (hasDeviceLied(crash)) return deviceBelieved(lab);
   if (isStuckAlone(lab.history.failure)) return anyOrder(lab, undefined);
   const struck = [...crashesUpTo(crash).map(({ trace }) => trace), within].find((trace) => trace?.injected);

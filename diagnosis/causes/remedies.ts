@@ -99,6 +99,8 @@ const PARTICULAR = {
   'tidy with care': 'Have the timer keep all that was acknowledged, and remove only what is stored elsewhere.',
   'queue the timer':
     "Have the timer's work and the operations take turns, through one queue, or make it synchronous. What it saw before an `await` may be stale after it.",
+  'load first':
+    'Have `open` load the data and wait for that, or have every operation do so before it changes anything.',
   'wait for the save':
     'Have it wait for the operation that is under way, or leave alone the files that this is still working on.',
   'await or queue':

@@ -33,8 +33,11 @@ export function rootFor(cache: RecoveryCache, crash: Crash): CacheNode {
 }
 
 /** What the cache knows these operations by, when they follow a recovery. */
-export function keyOfFollowUp(workload: Workload, places: readonly number[]): string {
-  return `${workload.number}:${places.map((place) => idAt(workload, place)).join()}`;
+export function keyOfFollowUp(
+  workload: Workload,
+  { places, isUnread }: Pick<FollowUpRun, 'places' | 'isUnread'>,
+): string {
+  return `${workload.number}:${places.map((place) => idAt(workload, place)).join()}${isUnread ? ' unread' : ''}`;
 }
 
 export class CrashState {
@@ -82,11 +85,14 @@ export class CrashState {
 
   /** Applies operations after the recovery, and reopens. */
   async followUp(recovered: CacheLeaf, run: FollowUpRun): Promise<CacheLeaf> {
-    const { workload, places, view, settle, evicted } = run;
-    const from = recovered.followedBy(keyOfFollowUp(workload, places) + (evicted ? ` ${digestOfPages(evicted)}` : ''));
+    const { workload, view, settle, evicted } = run;
+    const from = recovered.followedBy(keyOfFollowUp(workload, run) + (evicted ? ` ${digestOfPages(evicted)}` : ''));
     let leaf = recall(from, view);
     if (!leaf) {
-      if (!this.#running) await this.#run(view, settle);
+      if (run.isUnread) {
+        await this.releaseMachine();
+        this.#boot(view, settle);
+      } else if (!this.#running) await this.#boot(view, settle).observe();
       invariant(this.#running, 'a recovery stays running until the machine is released');
       leaf = await this.#running.followUp(run, from);
     }
@@ -111,12 +117,12 @@ export class CrashState {
     const known = recall(this.#start.root, this.view, answers);
     if (known) return known;
     this.#recoveries.meter.recoveries++;
-    return this.#run(this.view, this.#guess, answers);
+    return this.#boot(this.view, this.#guess, answers).observe();
   }
 
-  #run(view: CrashView, guess: Choose, recalled?: readonly Answer[]): Awaitable<CacheLeaf> {
+  #boot(view: CrashView, guess: Choose, recalled?: readonly Answer[]): Recovery {
     const { machine, cache } = this.#recoveries;
     this.#running = new Recovery(machine, cache, this.#start, { view, guess, recalled });
-    return this.#running.observe();
+    return this.#running;
   }
 }

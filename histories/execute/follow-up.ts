@@ -7,7 +7,7 @@ import type { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
 import type { State } from '../../model/state.ts';
 import type { Judge } from './judge.ts';
-import type { Crash } from './trace.ts';
+import { isAtRest, owedAt, type Crash } from './trace.ts';
 
 export interface FollowUp {
   readonly retries: readonly number[];
@@ -17,7 +17,12 @@ export interface FollowUp {
   readonly shown: readonly Sequence[];
   /** An operation that was begun and does not show, if the caller goes on without it. It may still take effect. */
   readonly skipped?: number;
+  /** Whether it comes straight after `open`, with no `read` in between. */
+  readonly isUnread?: true;
 }
+
+/** A system may load its data only when it is first read. That shows early, so only this many operations are tried so. */
+const MOST_UNREAD = 8;
 
 /** One follow-up for each reading of the recovered state. */
 export function followUpsOf(judge: Judge, crash: Crash, oracle: Oracle, state: State, operations: number): FollowUp[] {
@@ -48,6 +53,14 @@ export function skipping({ retries, shown }: FollowUp, oracle: Oracle, operation
   let next = skipped + 1;
   while (shown.some((sequence) => sequence.has(next))) next++;
   return next < operations ? { retries, places: [next], shown, skipped } : undefined;
+}
+
+/** The follow-up of a caller that does not look first. It is tried between the first operations, with no other fault. */
+export function unread(followUp: FollowUp, crash: Crash): FollowUp | undefined {
+  const { trace, cut } = crash;
+  if (trace.after || trace.injected || !isAtRest(trace, cut.marks)) return undefined;
+  const { acknowledged } = owedAt(crash);
+  return acknowledged > 0 && acknowledged <= MOST_UNREAD ? { ...followUp, isUnread: true } : undefined;
 }
 
 /** What may show after a follow-up in this boot. An operation that is retried counts exactly once. */

@@ -18,6 +18,8 @@ export interface FollowUpRun {
   readonly workload: Workload;
   /** With none, it is a plain second restart. */
   readonly places: readonly number[];
+  /** If set, the recovery has not begun, and only opens before them. */
+  readonly isUnread?: true | undefined;
   readonly view: CrashView;
   /** What makes the view's open choices, for a machine that must guess them. */
   readonly settle: Choose;
@@ -82,18 +84,22 @@ export class Recovery {
   }
 
   /** Applies operations, closes, reopens with no fault and reads again, on a view whose open choices `settle` makes. */
-  async followUp({ workload, places, view, settle, evicted }: FollowUpRun, from: CacheNode): Promise<CacheLeaf> {
-    const recovered = present(this.#latest, 'a follow-up comes after a recovery');
+  async followUp(
+    { workload, places, isUnread, view, settle, evicted }: FollowUpRun,
+    from: CacheNode,
+  ): Promise<CacheLeaf> {
     this.#view.resume(view, from);
     this.#guess = settle;
-    const failure = (await this.#boot.apply(workload, places)) ?? (await this.#boot.close());
+    const unopened = isUnread && (await this.#boot.open());
+    const failure = unopened ?? (await this.#boot.apply(workload, places)) ?? (await this.#boot.close());
     if (failure) return this.#conclude(failure);
     this.stop();
 
     const { disk: written, hasExitedCleanly } = this.#boot;
     const { log } = written;
     // A restart on the same disk would only show the same again.
-    if (places.length === 0 && log.effects.length === 0) return this.#conclude(recovered);
+    if (places.length === 0 && log.effects.length === 0)
+      return this.#conclude(present(this.#latest, 'a second restart comes after a recovery'));
     const onceEvicted = (left: View): View => (evicted ? new EvictedView(left, log, evicted) : left);
     const leftOn = (base: CrashView): CrashView =>
       Object.assign(onceEvicted(new LogView(base, log, Infinity)), { fork: (by: Choose) => leftOn(base.fork(by)) });

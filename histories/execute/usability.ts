@@ -5,6 +5,7 @@
  * - If in several, we do not know which operation is next. A follow-up that fails then counts only if it would work
  *   after every reading with no fault, or if no reading's follow-up works.
  * - Skipping the interrupted operation must work too, if the subject allows that with no fault.
+ * - Between two early operations, the follow-up must also work with no `read` before it.
  * - If the recovery may write, closing at once and reopening must show a right state again.
  * - The follow-ups must hold if pages whose flush failed are evicted after them.
  */
@@ -18,7 +19,7 @@ import type { State } from '../../model/state.ts';
 import { keyOfFollowUp, type CrashState } from './crash-state.ts';
 import { isDurable } from './durability.ts';
 import type { Expiry } from './expiry.ts';
-import { followUpsOf, sequencesAfter, skipping, type FollowUp } from './follow-up.ts';
+import { followUpsOf, sequencesAfter, skipping, unread, type FollowUp } from './follow-up.ts';
 import type { Harness } from './harness.ts';
 import type { Judge } from './judge.ts';
 import { Learner } from './learn.ts';
@@ -45,6 +46,7 @@ interface Plan {
   readonly before: Oracle;
   readonly followUps: readonly FollowUp[];
   readonly skip: FollowUp | undefined;
+  readonly blind: FollowUp | undefined;
   /** What may show after each follow-up, once that has been worked out. */
   readonly oracles: Map<FollowUp, Oracle>;
   /** By each that is run: its key in the cache, and the keys of the states that each has rightly shown. */
@@ -100,10 +102,13 @@ export class Usability {
     const operations = this.#workload.ids.length;
     const followUps = followUpsOf(this.#judge, crash, before, shown, operations);
     const skip = followUps[0] && this.#ifAffordable(skipping(followUps[0], before, operations));
-    const plan: Plan = { before, followUps, skip, oracles: new Map(), proven: new Map() };
-    const applying = [...followUps, ...(skip ? [skip] : [])].filter(({ places }) => places.length > 0);
+    const { inProcess, operationsStandAlone } = this.#harness.machine.traits;
+    const only = followUps.length === 1 && inProcess && !operationsStandAlone ? followUps[0] : undefined;
+    const blind = only && unread(only, crash);
+    const plan: Plan = { before, followUps, skip, blind, oracles: new Map(), proven: new Map() };
+    const applying = [...followUps, skip ?? [], blind ?? []].flat().filter(({ places }) => places.length > 0);
     for (const followUp of [...applying, SECOND_RESTART]) {
-      plan.proven.set(followUp, { key: keyOfFollowUp(this.#workload, followUp.places), states: new Set() });
+      plan.proven.set(followUp, { key: keyOfFollowUp(this.#workload, followUp), states: new Set() });
     }
     this.#plans.set(before, plans.set(shown.key, plan));
     return plan;
@@ -152,7 +157,7 @@ export class Usability {
   }
 
   async #failureOn(probe: Probe, { settle, view: disk }: Leftovers): Promise<Failure | undefined> {
-    const { state, followUps, skip, restarts } = probe;
+    const { state, followUps, skip, blind, restarts } = probe;
     const attempt: Attempt = (followUp) => this.#attempt(probe, followUp, { settle, view: disk() });
     const evicted = injectedBefore(state.crash)?.call === 'fsync' ? abandonedIn(disk()) : undefined;
     const attemptEvicting: Attempt = (followUp) => this.#attempt(probe, followUp, { settle, view: disk(), evicted });
@@ -160,6 +165,7 @@ export class Usability {
       (await this.#failureOfReadings(followUps, attempt)) ??
       (skip && this.#isWorthSkipping(state) ? await this.#failureOfSkip(skip, attempt) : undefined) ??
       (restarts ? await attempt(SECOND_RESTART) : undefined) ??
+      (blind && (await attempt(blind))) ??
       (evicted && (await this.#failureOfReadings(followUps, attemptEvicting)))
     );
   }
@@ -169,12 +175,12 @@ export class Usability {
     followUp: FollowUp,
     disk: Pick<FollowUpRun, 'view' | 'settle' | 'evicted'>,
   ): Promise<Failure | undefined> {
-    const { places } = followUp;
+    const { places, isUnread } = followUp;
     const {
       result: observation,
       wasCutShort,
       time,
-    } = await state.followUp(recovered, { ...disk, workload: this.#workload, places });
+    } = await state.followUp(recovered, { ...disk, workload: this.#workload, places, isUnread });
     const oracle =
       followUp === SECOND_RESTART
         ? before
@@ -189,7 +195,7 @@ export class Usability {
     if (mayBeGone && (await this.#judge.accepts(state.crash, before, observation))) return undefined;
     const after = { readAt: [recovered.time, time], followUp: places };
     if (await this.#expiry.explains(observation, oracle, state.crash, after)) return undefined;
-    return failureIn(state, this.#judge, oracle, observation, disk.view, places);
+    return { ...(await failureIn(state, this.#judge, oracle, observation, disk.view, places)), isUnread };
   }
 
   async #failureOfReadings(followUps: readonly FollowUp[], attempt: Attempt): Promise<Failure | undefined> {

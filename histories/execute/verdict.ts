@@ -19,6 +19,8 @@ export interface Failure {
   readonly within?: Trace;
   /** The operations, by place, that were applied after a good recovery. With none, it was only closed and reopened. */
   readonly followUp?: readonly number[] | undefined;
+  /** Whether they came straight after `open`. After a `read` they work. */
+  readonly isUnread?: true | undefined;
   readonly observation: Observation;
   readonly oracle: Oracle;
   readonly lastBoot: BootSchedule;

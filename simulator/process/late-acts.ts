@@ -85,6 +85,8 @@ export async function findLateActs(process: VirtualProcess): Promise<LateAct[]> 
       loop.timers.postpone(again, Math.floor(clock.elapsed) + DAY);
     }
   }
+  for (const name of all.keys())
+    if (!loop.timers.all.some(({ series }) => series === name)) (process.host.finiteSeries ??= new Set()).add(name);
   return acts;
 }
 

@@ -38,9 +38,11 @@ async function drain(process: VirtualProcess): Promise<void> {
 function exit(process: VirtualProcess): boolean {
   if (!process.alive) return false;
   const { loop } = process;
-  // An interval never ends, so whoever stops such a process does not wait for it.
-  const isCutShort =
-    loop.hasReadyWork || loop.timers.all.some((timer) => timer.hasRef() && !timer.repeats && !timer.isNodes);
+  // Most intervals never end, so whoever stops such a process does not wait for them.
+  const wouldEnd = (timer: Timeout): boolean => !timer.repeats || process.host.finiteSeries?.has(timer.series) === true;
+  const isAwaited = (timer: Timeout): boolean =>
+    timer.callback !== undefined && timer.hasRef() && wouldEnd(timer) && !timer.isNodes;
+  const isCutShort = loop.hasReadyWork || loop.timers.all.some(isAwaited) || loop.timers.dropped.some(isAwaited);
   process.runExitHooks(process.exitCode);
   return isCutShort;
 }

@@ -110,7 +110,8 @@ const FIRST_ID = 2 ** 30;
 /** Timers by due time, and by age among equals. */
 export class TimerQueue {
   wereUsed = false;
-  private hasDroppedInterval = false;
+  /** Intervals that Node would still wait for, and that no longer fire. */
+  dropped: readonly Timeout[] = [];
   private waiting: Timeout[] = [];
   private numbered: Timeout[] | undefined;
 
@@ -124,7 +125,7 @@ export class TimerQueue {
 
   /** Whether Node would wait for one of them. */
   get keepsAlive(): boolean {
-    return this.hasDroppedInterval || this.waiting.some((timer) => timer.hasRef());
+    return this.dropped.length > 0 || this.waiting.some((timer) => timer.hasRef());
   }
 
   /** The subject's first timer, if it is due before this time. */
@@ -157,7 +158,7 @@ export class TimerQueue {
   }
 
   dropIntervals(): void {
-    this.hasDroppedInterval ||= this.waiting.some((timer) => timer.repeats && timer.hasRef());
+    this.dropped = [...this.dropped, ...this.waiting.filter((timer) => timer.repeats && timer.hasRef())];
     this.waiting = this.waiting.filter((timer) => !timer.repeats);
   }
 

@@ -37,6 +37,8 @@ export interface SimulatorHost {
   hasShownTime?: boolean;
   /** The lines whose timers a first boot could wait for. */
   triedTimers?: Set<string>;
+  /** The series of timers that were seen to end when the process was left alone. */
+  finiteSeries?: Set<string>;
 }
 
 /** Whose randomness is being drawn: a step's name or an operation's index, in some boot. */
@@ -304,6 +306,7 @@ export class VirtualProcess implements BootContext, Scheduled {
     if (error instanceof CannotCheck) this.refusal ??= error;
     try {
       if (origin === 'unhandledRejection' && this.emitter?.emit(origin, error, promise)) return;
+      this.emitter?.emit('uncaughtExceptionMonitor', error, origin);
       if (this.emitter?.emit('uncaughtException', error, origin)) return;
       this.runExitHooks(1);
       this.end({ status: 'died', error });

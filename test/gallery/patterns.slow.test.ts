@@ -46,7 +46,7 @@ const CASES = {
   'torn tail kept': [
     ['forgiving log', 'write of log', { power: 'zeros', enospc: 'truncated', eio: 'zeros' }],
     ['forgiving log, two writes', 'write of log', { kill: 'truncated' }],
-    ['append retried whole', 'write of log', { enospc: 'truncated' }],
+    ['append retried whole', 'write of log', { enospc: ['truncated', ''] }],
   ],
   'leftover file': [
     ['temporary file listed', 'create of tmp', { enospc: '', eio: '' }],
@@ -77,7 +77,7 @@ test.for(Object.entries(CASES).flatMap(([pattern, rows]) => rows.map((row) => [p
       const told = findings.map((it) => [it.pattern, it.fix, it.symptoms.map((found) => found.symptom).join()]);
       // One mistake may show as several kinds.
       const distinct = [...new Map(told.map((it) => [it.join(), it])).values()];
-      expect(distinct, fault).toEqual([[pattern, expect.stringContaining(call), symptom]]);
+      expect(distinct, fault).toEqual([symptom].flat().map((it) => [pattern, expect.stringContaining(call), it]));
     }
   },
 );

@@ -175,6 +175,58 @@ export const TIMERS: Record<string, Twins> = {
         fs.watch(it.dir, () => [clearTimeout(it.timer), (it.timer = setTimeout(reload, 100))]);
       }),
   },
+  'an operation that does not wait for the load that `read` waits for': {
+    faults: 'none',
+    gives: ['partial'],
+    scenario: (isFixed) =>
+      app(undefined, {
+        setup: undefined,
+        open({ dir }) {
+          const it = { file: `${dir}/items`, items: [], loading: undefined };
+          it.loading = fs.promises.readFile(it.file, 'utf8').then(
+            (text) => (it.items = JSON.parse(text)),
+            () => {},
+          );
+          return it;
+        },
+        async apply(it, item) {
+          if (isFixed) await it.loading;
+          const items = [...it.items, item];
+          await it.loading;
+          replace(it.file, (it.items = items));
+        },
+        read: async (it) => (await it.loading, it.items),
+      }),
+  },
+  'an interval that saves once, long after the last operation, and that Node may not wait for': {
+    faults: 'none',
+    gives: ['lost'],
+    scenario: (isFixed) =>
+      app(undefined, {
+        ...unsaved,
+        apply(it, item) {
+          it.items.push(item);
+          it.timer ??= setInterval(() => {
+            replace(it.file, it.items);
+            it.timer = clearInterval(it.timer);
+          }, 120_000);
+          if (!isFixed) it.timer.unref();
+        },
+      }),
+  },
+  'a monitor of uncaught errors that saves in place': {
+    faults: 'eio,kill',
+    gives: ['unrecoverable'],
+    scenario: (isFixed) =>
+      app(({ file, items }) => process.on('uncaughtExceptionMonitor', () => saveBy(isFixed)(file, items)), {
+        operations: ['a'],
+        apply({ file, items }, item) {
+          replace(file, [...items, item]);
+          items.push(item);
+          void fs.promises.readFile(file);
+        },
+      }),
+  },
   'a timer that is set only after a crash': {
     faults: 'kill',
     gives: ['partial'],
