@@ -14,7 +14,7 @@ import { explainTurn, turnBefore } from './crash.ts';
 import { explainWithEarlierCrash } from './earlier-crash.ts';
 import { capitalised, the, type Explanation } from './explanation.ts';
 import { explainFailedCall } from './failed-call.ts';
-import { cutIn, lateRestart, needsOrder, pidReused, savePending } from './lifetime.ts';
+import { cutIn, lateRestart, needsOrder, pidReused, recoveryRaces, savePending } from './lifetime.ts';
 import { nameReused, recoveryDestroys, retryCounted } from './next-operation.ts';
 
 const UNKNOWN: Explanation = { pattern: 'unknown', effect: undefined, text: undefined };
@@ -46,6 +46,7 @@ async function experiment(lab: Lab): Promise<Explanation | undefined> {
   const explanation =
     (await pidReused(lab)) ??
     (await lateRestart(lab)) ??
+    (await recoveryRaces(lab)) ??
     (await retryCounted(lab)) ??
     (await nameReused(lab)) ??
     (await recoveryDestroys(lab)) ??

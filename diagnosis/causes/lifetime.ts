@@ -1,4 +1,5 @@
 /** The causes that lie in a process's life and not in a torn step: how it ends, when it restarts, and what runs beside it. */
+import { present } from '../../base/invariant.ts';
 import type { Actor } from '../../faults/disk/actors.ts';
 import { nameOf, type Effect } from '../../faults/disk/effects.ts';
 import { isExit } from '../../faults/schedule.ts';
@@ -8,7 +9,7 @@ import { scheduleOf } from '../../histories/execute/verdict.ts';
 import { idAt } from '../../histories/execute/workload.ts';
 import { find } from '../../histories/search/find.ts';
 import { neededModel } from '../../histories/shrink/shrink.ts';
-import { inodeOf, isData } from '../calls.ts';
+import { inodeOf, isData, isSameCall } from '../calls.ts';
 import { damaged, damageOf } from '../experiments/damage.ts';
 import { isChange, type Lab } from '../experiments/lab.ts';
 import { lingering } from '../experiments/plain-runs.ts';
@@ -64,7 +65,7 @@ export async function savePending(lab: Lab): Promise<Explanation | undefined> {
   if (!idle || !(await lab.passesAt(lab.stop, idle.disk.log.effects.filter(isChange)))) return undefined;
   const pending = idle.disk.log.effects.slice(idle.from).filter(isChange);
   const effect = pending.find(isData) ?? pending[0];
-  if (!effect) return undefined;
+  if (!effect || hasSavedAtRest(lab, pending)) return undefined;
   const actor = idle.disk.actors?.at(idle.disk.log.effects.indexOf(effect));
   const who = actor?.kind === 'timer' ? theActor(actor) : 'work that was still pending';
   const passes = `It passes if the process lives on until ${who} has made ${the(lab, effect)}.`;
@@ -72,6 +73,22 @@ export async function savePending(lab: Lab): Promise<Explanation | undefined> {
   const isOwedAfterKill = owedAt(crash).revocable.length === 0;
   const text = `${passes} Ending drops that.${isOwedAfterKill ? ' A crash would lose it too, since it is acknowledged first.' : ''}`;
   return { pattern: 'unsaved at exit', effect, text };
+}
+
+/** Whether the history made the last of those calls too, after its operations. Then its ending dropped no save. */
+function hasSavedAtRest(lab: Lab, pending: readonly Effect[]): boolean {
+  const { effects, marks } = lab.stop;
+  const last = present(pending.at(-1), 'a save makes a call');
+  return lab.effects.slice(lab.trace.marks[marks - 1]?.at ?? 0, effects).some((it) => isSameCall(it, last));
+}
+
+/** The restarted process fails only in some order of its own calls. */
+export async function recoveryRaces({ history: { executor, failure } }: Lab): Promise<Explanation | undefined> {
+  if (!failure.within?.schedule.turn?.some(Boolean)) return undefined;
+  const inPlainOrder = scheduleOf(failure).with(-1, { ...failure.lastBoot, turn: undefined });
+  if (await executor.failureOf(inPlainOrder)) return undefined;
+  const text = 'It passes if the calls of the restarted process finish in the order in which they began.';
+  return { pattern: 'race', effect: undefined, text, remedy: 'await or queue' };
 }
 
 /** A call that is no operation's does harm, and its step ends without putting that right. */

@@ -77,7 +77,7 @@ const PARTICULAR = {
   'stop at a short record':
     'Have recovery drop a last record that is cut short, even within its header. A length and a checksum in each record tell where the good ones end.',
   'leave what was read':
-    'Have `open` and `close` leave in place what the next start needs, until its replacement is stored and flushed.',
+    'Have `open`, `close` and timers leave in place what the next start needs, until its replacement is stored and flushed.',
   'pass over a torn journal':
     'Give the file a length and a checksum over all its bytes, and have recovery use it only if both match.',
   'cut back, then retry': 'Cut the file back to its old length before the retry, or write at the same position again.',

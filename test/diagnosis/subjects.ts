@@ -250,6 +250,37 @@ export const subjects = {
       app.value += letter;
     },
   }),
+  'a flag is cleared after the save, not before': letters({
+    faults: ['none'],
+    durable: () => false,
+    apply(app, letter) {
+      app.value += letter;
+      app.isDirty = true;
+      app.queue = Promise.resolve(app.queue).then(async () => {
+        if (!app.isDirty) return;
+        await fs.promises.writeFile(`${app.dir}/data`, app.value);
+        app.isDirty = false;
+      });
+    },
+  }),
+  'files are loaded as their reads finish': {
+    faults: ['kill'],
+    depth: 2,
+    async open({ dir }) {
+      const items = [];
+      const names = fs.readdirSync(dir).filter((name) => name !== 'tmp');
+      await Promise.all(names.map(async (name) => items.push(await fs.promises.readFile(`${dir}/${name}`, 'utf8'))));
+      return { dir, items };
+    },
+    operations: ['a', 'b'],
+    apply: ({ dir, items }, item) => (replace(dir, item, item), items.push(item)),
+    read: ({ items }) => items,
+  },
+  'an operation forgets to load': letters({
+    open: ({ dir }) => ({ dir }),
+    apply: (app, letter) => replace(app.dir, 'data', (app.value = (app.value ?? 'o') + letter)),
+    read: (app) => (app.value ??= text(`${app.dir}/data`)),
+  }),
   'a file named by its pid is passed over while that seems to live': {
     faults: ['kill'],
     open({ dir }) {
