@@ -37,14 +37,16 @@ async function drain(process: VirtualProcess): Promise<void> {
 
 function exit(process: VirtualProcess): boolean {
   if (!process.alive) return false;
-  const { loop } = process;
-  // Most intervals never end, so whoever stops such a process does not wait for them.
-  const wouldEnd = (timer: Timeout): boolean => !timer.repeats || process.host.finiteSeries?.has(timer.series) === true;
-  const isAwaited = (timer: Timeout): boolean =>
-    timer.callback !== undefined && timer.hasRef() && wouldEnd(timer) && !timer.isNodes;
-  const isCutShort = loop.hasReadyWork || loop.timers.all.some(isAwaited) || loop.timers.dropped.some(isAwaited);
+  const { hasReadyWork, timers } = process.loop;
+  const isCutShort = hasReadyWork || (timers.keepsAlive && awaitsTimer(process));
   process.runExitHooks(process.exitCode);
   return isCutShort;
+}
+
+/** Most intervals never end, so whoever stops such a process does not wait for them. */
+function awaitsTimer({ loop: { timers }, host }: VirtualProcess): boolean {
+  const pending = [...timers.all, ...timers.dropped].filter((it) => it.callback && it.hasRef() && !it.isNodes);
+  return pending.some(({ repeats, series }) => !repeats || host.finiteSeries?.has(series));
 }
 
 /** The process is dead from here on, so no `finally` block that this throw passes can touch the disk. */

@@ -106,12 +106,13 @@ export class Timeout extends Immediate {
 
 /** Far above the ids of Node's own timers, which `clearTimeout` must still tell apart. */
 const FIRST_ID = 2 ** 30;
+const NONE: readonly Timeout[] = [];
 
 /** Timers by due time, and by age among equals. */
 export class TimerQueue {
   wereUsed = false;
   /** Intervals that Node would still wait for, and that no longer fire. */
-  dropped: readonly Timeout[] = [];
+  dropped: readonly Timeout[] = NONE;
   private waiting: Timeout[] = [];
   private numbered: Timeout[] | undefined;
 
