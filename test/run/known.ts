@@ -293,7 +293,7 @@ export const PROGRAMS: KnownCommand[] = [
     ['../home/bin/sort', '-ro', 'f', 'f'],
   ),
   program('a stamp beside it', NUMBERS, 'pass', 'date +%s%N > stamp'),
-  program('saves only what varies', 'echo > f', /differ in f.*\n.*--read/, 'date +%s > t; sync t; mv t f'),
+  program('saves only what varies', 'echo > f', /differ in f.*\n.*--read/, 'date +%s%N > t; sync t; mv t f'),
   program('writes elsewhere', '', /writes to \S+\/elsewhere/, 'echo > f; echo > ../elsewhere'),
   program('missing', '', /`no-such-program` was not found/, ['no-such-program']),
   program('missing, in a shell', '', /exits with 127.*\n.*no-such-program/, 'no-such-program'),
