@@ -38,10 +38,16 @@ export async function explain(history: FailingHistory, budget: Budget): Promise<
 }
 
 async function experiment(lab: Lab): Promise<Explanation | undefined> {
-  const { crash, within } = lab.history.failure;
-  if (lab.history.failure.isUnread) return NEEDS_READ;
+  const { crash, isUnread } = lab.history.failure;
+  if (isUnread) return NEEDS_READ;
   if (hasDeviceLied(crash)) return deviceBelieved(lab);
   if (isStuckAlone(lab.history.failure)) return anyOrder(lab, undefined);
+  const found = await firstThatFits(lab);
+  return cutIn(lab, found) ?? found;
+}
+
+async function firstThatFits(lab: Lab): Promise<Explanation | undefined> {
+  const { crash, within } = lab.history.failure;
   const struck = [...crashesUpTo(crash).map(({ trace }) => trace), within].find((trace) => trace?.injected);
   const explanation =
     (await pidReused(lab)) ??
@@ -51,10 +57,10 @@ async function experiment(lab: Lab): Promise<Explanation | undefined> {
     (await nameReused(lab)) ??
     (await recoveryDestroys(lab)) ??
     (struck && (await explainFailedCall(lab, struck)));
-  if (explanation) return cutIn(lab, explanation) ?? explanation;
+  if (explanation) return explanation;
   const found = await explainWithEarlierCrash(lab, await explainEnding(lab));
-  if (found && found.pattern !== 'unknown') return cutIn(lab, found) ?? found;
-  return (await savePending(lab)) ?? (await anyOrder(lab, found)) ?? cutIn(lab, found) ?? found;
+  if (found && found.pattern !== 'unknown') return found;
+  return (await savePending(lab)) ?? (await anyOrder(lab, found)) ?? found;
 }
 
 async function explainEnding(lab: Lab): Promise<Explanation | undefined> {

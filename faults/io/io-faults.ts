@@ -13,7 +13,7 @@ function needOf({ call, grows }: FallibleCall): Need {
 }
 
 /** A full disk frees up after this many refusals, so that a subject which retries for ever gets through. */
-const MOST_REFUSALS = 1000;
+export const MOST_REFUSALS = 1000;
 
 /** A file is busy for so long: past a few quick retries, and not past a patient one. */
 const MOMENT_MS = 1000;

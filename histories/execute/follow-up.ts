@@ -56,7 +56,7 @@ export function skipping({ retries, shown }: FollowUp, oracle: Oracle, operation
 }
 
 /** The follow-up of a caller that does not look first. It is tried between the first operations, with no other fault. */
-export function unread(followUp: FollowUp, crash: Crash): FollowUp | undefined {
+export function withoutRead(followUp: FollowUp, crash: Crash): FollowUp | undefined {
   const { trace, cut } = crash;
   if (trace.after || trace.injected || !isAtRest(trace, cut.marks)) return undefined;
   const { acknowledged } = owedAt(crash);

@@ -19,7 +19,7 @@ import type { State } from '../../model/state.ts';
 import { keyOfFollowUp, type CrashState } from './crash-state.ts';
 import { isDurable } from './durability.ts';
 import type { Expiry } from './expiry.ts';
-import { followUpsOf, sequencesAfter, skipping, unread, type FollowUp } from './follow-up.ts';
+import { followUpsOf, sequencesAfter, skipping, withoutRead, type FollowUp } from './follow-up.ts';
 import type { Harness } from './harness.ts';
 import type { Judge } from './judge.ts';
 import { Learner } from './learn.ts';
@@ -46,7 +46,7 @@ interface Plan {
   readonly before: Oracle;
   readonly followUps: readonly FollowUp[];
   readonly skip: FollowUp | undefined;
-  readonly blind: FollowUp | undefined;
+  readonly unread: FollowUp | undefined;
   /** What may show after each follow-up, once that has been worked out. */
   readonly oracles: Map<FollowUp, Oracle>;
   /** By each that is run: its key in the cache, and the keys of the states that each has rightly shown. */
@@ -104,9 +104,11 @@ export class Usability {
     const skip = followUps[0] && this.#ifAffordable(skipping(followUps[0], before, operations));
     const { inProcess, operationsStandAlone } = this.#harness.machine.traits;
     const only = followUps.length === 1 && inProcess && !operationsStandAlone ? followUps[0] : undefined;
-    const blind = only && unread(only, crash);
-    const plan: Plan = { before, followUps, skip, blind, oracles: new Map(), proven: new Map() };
-    const applying = [...followUps, skip ?? [], blind ?? []].flat().filter(({ places }) => places.length > 0);
+    const unread = only && withoutRead(only, crash);
+    const plan: Plan = { before, followUps, skip, unread, oracles: new Map(), proven: new Map() };
+    const applying = [...followUps, skip, unread]
+      .filter((it) => it !== undefined)
+      .filter(({ places }) => places.length > 0);
     for (const followUp of [...applying, SECOND_RESTART]) {
       plan.proven.set(followUp, { key: keyOfFollowUp(this.#workload, followUp), states: new Set() });
     }
@@ -157,7 +159,7 @@ export class Usability {
   }
 
   async #failureOn(probe: Probe, { settle, view: disk }: Leftovers): Promise<Failure | undefined> {
-    const { state, followUps, skip, blind, restarts } = probe;
+    const { state, followUps, skip, unread, restarts } = probe;
     const attempt: Attempt = (followUp) => this.#attempt(probe, followUp, { settle, view: disk() });
     const evicted = injectedBefore(state.crash)?.call === 'fsync' ? abandonedIn(disk()) : undefined;
     const attemptEvicting: Attempt = (followUp) => this.#attempt(probe, followUp, { settle, view: disk(), evicted });
@@ -165,7 +167,7 @@ export class Usability {
       (await this.#failureOfReadings(followUps, attempt)) ??
       (skip && this.#isWorthSkipping(state) ? await this.#failureOfSkip(skip, attempt) : undefined) ??
       (restarts ? await attempt(SECOND_RESTART) : undefined) ??
-      (blind && (await attempt(blind))) ??
+      (unread && (await attempt(unread))) ??
       (evicted && (await this.#failureOfReadings(followUps, attemptEvicting)))
     );
   }

@@ -1,9 +1,8 @@
 import { relative, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { OWN_CODE } from '../../base/own-code.ts';
+import { SIMULATOR } from '../../base/own-code.ts';
 import { originalFrame } from '../loader/source-map.ts';
 
-const SIMULATOR = `${OWN_CODE}simulator${sep}`;
 const RUNTIME = `${SIMULATOR}process${sep}`;
 const START = process.cwd();
 const MOST_FRAMES = 40;

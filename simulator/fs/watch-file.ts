@@ -83,13 +83,8 @@ function startPolling(boot: BootContext, path: string, options: PollOptions): Wa
   };
   const watcher = new Watcher(boot, () => {
     if (timer) return;
-    timer = startTimer(
-      boot,
-      poll,
-      interval - (Math.floor(boot.disk.clock() - began) % interval),
-      false,
-      origin,
-    ).unref();
+    const untilNextPoll = interval - (Math.floor(boot.disk.clock() - began) % interval);
+    timer = startTimer(boot, poll, untilNextPoll, false, origin).unref();
     // It is no sleep of the step that made the change.
     timer.actor = { kind: 'watcher' };
   });

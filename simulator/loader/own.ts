@@ -1,10 +1,9 @@
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
+import { OWN_CODE } from '../../base/own-code.ts';
 
 const HERE = fileURLToPath(import.meta.url);
-/** The running copy: `dist/`, or the checkout when run from source. */
-const RUNNING = path.resolve(HERE, '../../..');
-const PACKAGE = path.extname(HERE) === '.ts' ? RUNNING : path.dirname(RUNNING);
+const PACKAGE = path.extname(HERE) === '.ts' ? OWN_CODE : path.dirname(OWN_CODE);
 const OWN_FILE =
   /^(?:dist\/)?(index|register|(?:api|base|cli|diagnosis|faults|formats|histories|model|native|reports|run|scenarios|simulator|storage)\/.+)\.[jt]s$/;
 const ENTRIES = new Map([
@@ -14,7 +13,7 @@ const ENTRIES = new Map([
 ]);
 
 function running(stem: string | undefined): string | undefined {
-  return stem && path.join(RUNNING, stem + path.extname(HERE));
+  return stem && path.join(OWN_CODE, stem + path.extname(HERE));
 }
 
 /** The running copy's file for a specifier such as `powercut/store`. */

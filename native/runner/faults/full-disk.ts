@@ -1,6 +1,7 @@
 import { present } from '../../../base/invariant.ts';
 import type { FallibleCall, IoFault } from '../../../faults/disk/injector.ts';
 import { PAGE } from '../../../faults/disk/view.ts';
+import { MOST_REFUSALS } from '../../../faults/io/io-faults.ts';
 import type { Syscall } from '../../strace/parser.ts';
 import type { Station } from '../children.ts';
 import type { BootNeeds } from '../host.ts';
@@ -9,8 +10,6 @@ import type { RecordedCall } from '../recorder.ts';
 import type { SmallDisk } from '../small-disk.ts';
 import type { CallAddress, LiveFault, FaultProgress } from './live-fault.ts';
 
-/** As on the simulated disk: a subject that retries for ever gets through. */
-const MOST_REFUSALS = 1000;
 const REFUSALS: Partial<Record<NonNullable<IoFault['lasts']>, number>> = { call: 1, rest: 2 };
 
 /**

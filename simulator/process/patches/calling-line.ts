@@ -1,10 +1,9 @@
 import { existsSync, readFileSync } from 'node:fs';
-import { isAbsolute, sep } from 'node:path';
+import { isAbsolute } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { OWN_CODE } from '../../../base/own-code.ts';
+import { SIMULATOR } from '../../../base/own-code.ts';
 import { outsideBoot } from '../context.ts';
 
-const SIMULATOR = `${OWN_CODE}simulator${sep}`;
 const MOST_FRAMES = 7;
 
 const asFrames = (_: Error, frames: unknown): unknown => frames;
