@@ -55,12 +55,12 @@ export function skipping({ retries, shown }: FollowUp, oracle: Oracle, operation
   return next < operations ? { retries, places: [next], shown, skipped } : undefined;
 }
 
-/** The follow-up of a caller that does not look first. It is tried between the first operations, with no other fault. */
-export function withoutRead(followUp: FollowUp, crash: Crash): FollowUp | undefined {
+/** A follow-up with no `read` before it is tried between the first operations, with no other fault. */
+export function mayGoUnread(crash: Crash): boolean {
   const { trace, cut } = crash;
-  if (trace.after || trace.injected || !isAtRest(trace, cut.marks)) return undefined;
+  if (trace.after || trace.injected || !isAtRest(trace, cut.marks)) return false;
   const { acknowledged } = owedAt(crash);
-  return acknowledged > 0 && acknowledged <= MOST_UNREAD ? { ...followUp, isUnread: true } : undefined;
+  return acknowledged > 0 && acknowledged <= MOST_UNREAD;
 }
 
 /** What may show after a follow-up in this boot. An operation that is retried counts exactly once. */

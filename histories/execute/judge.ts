@@ -31,6 +31,8 @@ export class Judge {
   readonly contract: Contract;
   readonly expectations: Expectations;
   readonly #caller: CallerHabits;
+  /** By what was owed at a crash, and then by all else of the crash that an oracle depends on. */
+  readonly #oracles = new WeakMap<Linearizations, Map<number, Oracle>>();
 
   constructor(contract: Contract, expectations: Expectations, caller: CallerHabits) {
     this.contract = contract;
@@ -50,15 +52,15 @@ export class Judge {
 
   /** What a recovery from this crash may show. It takes the machine if a state must be learned. */
   oracleAt(crash: Crash): Awaitable<Oracle> {
-    const { trace, cut } = crash;
-    const harm = Number(hasDeviceLied(crash)) + Number(cut.crash === 'corrupt');
-    const key = this.#isFinal(crash) ? -1 : (cut.marks * 3 + harm) * 2 + Number(mayRevoke(crash));
-    return trace.oracles.get(key) ?? this.#newOracle(crash, key);
+    const harm = Number(hasDeviceLied(crash)) + Number(crash.cut.crash === 'corrupt');
+    const key =
+      ((harm * 2 + Number(mayRevoke(crash))) * 2 + Number(this.#isFinal(crash))) * 2 + Number(crash.trace.isPlain);
+    return this.#oracles.get(owedAt(crash))?.get(key) ?? this.#newOracle(crash, key);
   }
 
   /** What may show once one of these sequences is complete, after this crash and a clean reopen. */
   oracleFor(crash: Crash, sequences: readonly Sequence[]): Promise<Oracle> {
-    return Oracle.of(this.expectations, this.contract, { ...termsAfter(crash), sequences });
+    return Oracle.of(this.expectations, this.contract, { sequences, ...termsAfter(crash) });
   }
 
   /** A refusal to open is right only after the device lied. A hang never is. */
@@ -121,7 +123,7 @@ export class Judge {
       goesOn: this.#caller.goesOn || this.#caller.retries,
       ...(this.#caller.standAlone && { isFinal: this.#isFinal(crash), merged: this.#subsetsOf(owed.possible) }),
     });
-    crash.trace.oracles.set(key, oracle);
+    this.#oracles.set(owed, (this.#oracles.get(owed) ?? new Map<number, Oracle>()).set(key, oracle));
     return oracle;
   }
 }

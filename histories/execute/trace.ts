@@ -12,7 +12,6 @@ import type { IoFault } from '../../faults/io/io-faults.ts';
 import { isExit, type BootSchedule, type Ending, type Position } from '../../faults/schedule.ts';
 import type { Exchange, Linearizations } from '../../model/linearizations.ts';
 import type { StepFailure } from '../../model/observation.ts';
-import type { Oracle } from '../../model/oracle.ts';
 
 /** The I/O fault of a history, and where in its boot's log it struck. */
 export interface InjectedFault extends IoFault {
@@ -63,8 +62,6 @@ export interface Trace {
   readonly interleaving?: Interleaving | undefined;
   /** Whether it is a first boot that ran as learning runs one: an operation at a time, in the plain order, with no fault. */
   readonly isPlain: boolean;
-  /** The judge's, for the cuts that it has seen. */
-  readonly oracles: Map<number, Oracle>;
 }
 
 /** The beginning of a trace: how many of the log's effects, and of the boot's marks. */

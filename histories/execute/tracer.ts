@@ -8,7 +8,7 @@ import type { CrashView } from '../../faults/crash/crash-view.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { IO_ERRORS } from '../../faults/fault-classes.ts';
 import type { BootSettings, LateAct } from '../../faults/machine.ts';
-import { afterCrash, afterExchange, atStart, type Linearizations } from '../../model/linearizations.ts';
+import { afterCrash, type Linearizations } from '../../model/linearizations.ts';
 import { isStepFailure, type Observation, type StepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
@@ -21,6 +21,7 @@ import { baseAfter, type FaultModel } from './fault-model.ts';
 import { GroupCaller, type GroupTerms } from './group-boot.ts';
 import type { Harness } from './harness.ts';
 import type { Judge } from './judge.ts';
+import { Ledger } from './ledger.ts';
 import { applyPatch, type Patch } from './flush-patch.ts';
 import { diskStartingAt, restartAfter } from './restart.ts';
 import { TraceRecorder, type TraceTerms } from './trace-recorder.ts';
@@ -64,6 +65,7 @@ export class Tracer {
   readonly #harness: Harness;
   readonly #terms: TraceTerms;
   readonly #judge: Judge;
+  readonly #ledger: Ledger;
   readonly #expiry: Expiry;
   readonly #instrumentation: Instrumentation;
   readonly #lateActs: readonly LateAct[] | undefined;
@@ -85,6 +87,7 @@ export class Tracer {
       concurrency: conditions.concurrency ?? scenario.concurrency ?? 1,
     };
     this.#judge = judge;
+    this.#ledger = new Ledger(judge.expectations);
     this.#expiry = expiry;
     this.#instrumentation = conditions;
     this.#lateActs = conditions.lateActs;
@@ -110,7 +113,7 @@ export class Tracer {
       return { exitedCleanly, stuck };
     });
     if (this.#harness.machine.traits.deterministic) chooser.noteTwins?.(recorder.twinsOfFault);
-    return this.#traceOf(recorder, disk, 0, undefined, atStart(this.#judge.expectations.empty), outcome);
+    return this.#traceOf(recorder, disk, 0, undefined, this.#ledger.start(concurrency > 1), outcome);
   }
 
   /**
@@ -183,7 +186,7 @@ export class Tracer {
     await machine.runGroup(this.#instrumented(recorder, { disk, number: 1, ...recorder.choicesInGroup(disk) }), caller);
     const { interleaving, stuck } = caller;
     const exitedCleanly = !recorder.hasMetError && interleaving.turns.every(({ kills, error }) => !kills && !error);
-    const trace = await this.#traceOf(recorder, disk, 0, undefined, atStart(this.#judge.expectations.empty), {
+    const trace = await this.#traceOf(recorder, disk, 0, undefined, this.#ledger.start(true), {
       exitedCleanly,
       stuck,
     });
@@ -258,7 +261,7 @@ export class Tracer {
     const sites = this.#instrumentation.sites && (!patch || this.#harness.shapes.sitesTellCalls);
     if (patch) applyPatch(settings.disk, patch, this.#harness.shapes);
     const isAfterFault = (): boolean => settings.number > 1 || recorder.hasMetError || recorder.hasLeftPlainOrder;
-    return { ...settings, sites, isAfterFault, lateActs: this.#lateActs };
+    return { sites, isAfterFault, lateActs: this.#lateActs, ...settings };
   }
 
   async #traceOf(
@@ -269,15 +272,10 @@ export class Tracer {
     first: Linearizations,
     { exitedCleanly, stuck }: Outcome,
   ): Promise<Trace> {
-    const linearizations = [first];
-    let owed = first;
-    for (const mark of marks) {
-      owed = await afterExchange(owed, mark, this.#judge.expectations);
-      linearizations.push(owed);
-    }
+    const linearizations = await this.#ledger.along(first, marks);
     const isPlain = !after && !injected && !hasLeftPlainOrder && this.#terms.concurrency === 1;
     const events = { disk, start, marks, injected, signal, stuck, exitedCleanly };
-    return { number: first.boot, after, ...events, linearizations, schedule, isPlain, oracles: new Map() };
+    return { number: first.boot, after, ...events, linearizations, schedule, isPlain };
   }
 }
 

@@ -19,7 +19,7 @@ import type { State } from '../../model/state.ts';
 import { keyOfFollowUp, type CrashState } from './crash-state.ts';
 import { isDurable } from './durability.ts';
 import type { Expiry } from './expiry.ts';
-import { followUpsOf, sequencesAfter, skipping, withoutRead, type FollowUp } from './follow-up.ts';
+import { followUpsOf, mayGoUnread, sequencesAfter, skipping, type FollowUp } from './follow-up.ts';
 import type { Harness } from './harness.ts';
 import type { Judge } from './judge.ts';
 import { Learner } from './learn.ts';
@@ -54,10 +54,12 @@ interface Plan {
 }
 
 /** All that is tried after one good recovery. */
-interface Probe extends Plan {
+interface Probe {
+  readonly plan: Plan;
   readonly state: CrashState;
   readonly recovered: CacheLeaf;
   readonly restarts: boolean;
+  readonly goesUnread: boolean;
 }
 
 type Attempt = (followUp: FollowUp) => Promise<Failure | undefined>;
@@ -91,7 +93,7 @@ export class Usability {
     if (!restarts && !this.#judge.knowsNextOperation) return undefined;
     const plan = this.#planFor(state, before, result);
     if (plan.followUps.length === 0 && !restarts) return undefined;
-    const probe = { ...plan, state, recovered, restarts };
+    const probe = { plan, state, recovered, restarts, goesUnread: mayGoUnread(state.crash) };
     return this.#isKnownToWork(probe) ? undefined : this.#failureOnAnyDisk(probe);
   }
 
@@ -104,7 +106,7 @@ export class Usability {
     const skip = followUps[0] && this.#ifAffordable(skipping(followUps[0], before, operations));
     const { inProcess, operationsStandAlone } = this.#harness.machine.traits;
     const only = followUps.length === 1 && inProcess && !operationsStandAlone ? followUps[0] : undefined;
-    const unread = only && withoutRead(only, crash);
+    const unread = only && ({ isUnread: true, ...only } as const);
     const plan: Plan = { before, followUps, skip, unread, oracles: new Map(), proven: new Map() };
     const applying = [...followUps, skip, unread]
       .filter((it) => it !== undefined)
@@ -117,13 +119,13 @@ export class Usability {
   }
 
   /** The rule from the cache alone, which settles nearly every state: each follow-up shows what it has rightly shown before. */
-  #isKnownToWork({ state, recovered, restarts, proven }: Probe): boolean {
+  #isKnownToWork({ plan, state, recovered, restarts, goesUnread }: Probe): boolean {
     if (injectedBefore(state.crash)?.call === 'fsync' && abandonedIn(state.view)) return false;
     const ways = everyWayToSettle(state.view);
     let way = ways.next();
     for (; !way.done; way = ways.next()) {
-      for (const [followUp, { key, states }] of proven) {
-        if (followUp === SECOND_RESTART && !restarts) continue;
+      for (const [followUp, { key, states }] of plan.proven) {
+        if ((followUp === SECOND_RESTART && !restarts) || (followUp.isUnread && !goesUnread)) continue;
         const result = recall(recovered.followedBy(key), way.value.view())?.result;
         if (!result || isStepFailure(result) || !states.has(result.key)) return false;
       }
@@ -159,7 +161,8 @@ export class Usability {
   }
 
   async #failureOn(probe: Probe, { settle, view: disk }: Leftovers): Promise<Failure | undefined> {
-    const { state, followUps, skip, unread, restarts } = probe;
+    const { state, restarts, goesUnread } = probe;
+    const { followUps, skip, unread } = probe.plan;
     const attempt: Attempt = (followUp) => this.#attempt(probe, followUp, { settle, view: disk() });
     const evicted = injectedBefore(state.crash)?.call === 'fsync' ? abandonedIn(disk()) : undefined;
     const attemptEvicting: Attempt = (followUp) => this.#attempt(probe, followUp, { settle, view: disk(), evicted });
@@ -167,13 +170,13 @@ export class Usability {
       (await this.#failureOfReadings(followUps, attempt)) ??
       (skip && this.#isWorthSkipping(state) ? await this.#failureOfSkip(skip, attempt) : undefined) ??
       (restarts ? await attempt(SECOND_RESTART) : undefined) ??
-      (unread && (await attempt(unread))) ??
+      (unread && goesUnread ? await attempt(unread) : undefined) ??
       (evicted && (await this.#failureOfReadings(followUps, attemptEvicting)))
     );
   }
 
   async #attempt(
-    { state, recovered, before, oracles, proven }: Probe,
+    { state, recovered, plan: { before, oracles, proven } }: Probe,
     followUp: FollowUp,
     disk: Pick<FollowUpRun, 'view' | 'settle' | 'evicted'>,
   ): Promise<Failure | undefined> {
@@ -182,7 +185,7 @@ export class Usability {
       result: observation,
       wasCutShort,
       time,
-    } = await state.followUp(recovered, { ...disk, workload: this.#workload, places, isUnread });
+    } = await state.followUp(recovered, { workload: this.#workload, places, isUnread, ...disk });
     const oracle =
       followUp === SECOND_RESTART
         ? before

@@ -97,7 +97,9 @@ export class Departures implements FirstBoots {
     if (path.until === Infinity) {
       this.#choicesKept += path.picks.length + CHOICES_PER_PATH;
       (this.#queues[2 * departures.length + Number(cuts.length === 0)] ??= []).push({
-        ...run,
+        path,
+        departures,
+        branch,
         left,
         repeats: new Set(),
       });

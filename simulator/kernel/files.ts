@@ -161,7 +161,7 @@ export function flush(kernel: Kernel, fd: number, call: 'fsync' | 'fdatasync', b
 function flushThrough(kernel: Kernel, file: FileDescription, call: string, scope: FlushScope): void {
   const passedOn = sharedErrorsOf(kernel, file.inode)[file.errorsHeard];
   try {
-    kernel.disk.flush(file.inode, call, file.text, { ...scope, passedOn });
+    kernel.disk.flush(file.inode, call, file.text, { passedOn, ...scope });
   } finally {
     file.errorsHeard = sharedErrorsOf(kernel, file.inode).length;
   }
