@@ -9,7 +9,20 @@ import { build } from 'rolldown';
 
 const DIST = join(import.meta.dirname, 'dist');
 /** Only what every check loads. In their sub-folders, `import.meta.url` would name the bundle. */
-const FOLDERS = ['model', 'faults', 'histories', 'diagnosis', 'simulator/kernel', 'simulator/process', 'simulator/fs'];
+const JOINED = [
+  'model',
+  'faults',
+  'histories',
+  'diagnosis',
+  'formats',
+  'simulator/kernel',
+  'simulator/process',
+  'simulator/fs',
+  'simulator/watchdog',
+];
+/** The other files of these stay apart, since many load on demand, but they import straight from the bundles. */
+const LINKED = ['api', 'base', 'cli', 'reports', 'simulator/loader'];
+const FOLDERS = [...JOINED, ...LINKED];
 
 const folderOf = (file: string): string | undefined =>
   FOLDERS.find((folder) => resolve(file).startsWith(join(DIST, folder) + sep));
@@ -24,10 +37,11 @@ const modules = FOLDERS.flatMap((folder) =>
     .map((file) => `${folder}/${file.slice(0, -'.ts'.length).replaceAll(sep, '/')}`),
 );
 
-await build({
+const { output } = await build({
   input: Object.fromEntries(modules.map((name) => [name, join(DIST, `${name}.js`)])),
   external: (specifier, importer) => importer !== undefined && !isBundled(specifier, importer),
-  platform: 'node',
+  // For Node, each file would import a helper that none needs.
+  platform: 'neutral',
   treeshake: false,
   preserveEntrySignatures: 'allow-extension',
   output: {
@@ -36,7 +50,11 @@ await build({
     minifyInternalExports: false,
     codeSplitting: {
       includeDependenciesRecursively: false,
-      groups: FOLDERS.map((folder) => ({ name: `${folder}/bundle`, test: (file) => folderOf(file) === folder })),
+      groups: JOINED.map((folder) => ({ name: `${folder}/bundle`, test: (file) => folderOf(file) === folder })),
     },
   },
 });
+
+// Rolldown puts shared code at the top if folders import each other, and there `import.meta.url` would be wrong.
+const strays = output.map(({ fileName }) => fileName).filter((name) => folderOf(join(DIST, name)) === undefined);
+if (strays.length > 0) throw new Error(`These files were moved out of their folders: ${strays.join(', ')}`);

@@ -6,7 +6,6 @@ import type { Transfer } from '../forms.ts';
 import { HANDLE_READS_AT_BIGINT, TRUNCATE_TAKES_DESCRIPTOR } from '../quirks.ts';
 import { onDescriptor, onPath, type Job, type Steps } from '../steps.ts';
 
-const { CURRENT } = files;
 const DEFAULT_READ = 16_384;
 
 export function* open({ kernel }: Job, value: unknown, flags?: unknown, mode?: unknown): Steps<number> {
@@ -84,13 +83,13 @@ export function* read(job: Job, fd: number, first?: unknown, ...rest: unknown[])
 
 function readPosition(job: Job, position: unknown): number {
   if (job.form === 'promise' && !HANDLE_READS_AT_BIGINT) return positionOf(position);
-  if (typeof position !== 'bigint') return integer(position ?? CURRENT, CURRENT);
+  if (typeof position !== 'bigint') return integer(position ?? files.CURRENT, files.CURRENT);
   expect(position < 2n ** 63n && (position >= -1n || !HANDLE_READS_AT_BIGINT));
-  return Math.max(CURRENT, Number(position));
+  return Math.max(files.CURRENT, Number(position));
 }
 
 function positionOf(position: unknown): number {
-  return Number.isSafeInteger(position) ? Math.max(CURRENT, position as number) : CURRENT;
+  return Number.isSafeInteger(position) ? Math.max(files.CURRENT, position as number) : files.CURRENT;
 }
 
 function viewsOf(buffers: unknown): Uint8Array[] {
@@ -146,7 +145,12 @@ export function writeBytes(
     let total = files.write(kernel, fd, bytes, position);
     try {
       for (let last = total; last > 0 && total < bytes.length; total += last) {
-        last = files.write(kernel, fd, bytes.subarray(total), position === CURRENT ? CURRENT : position + total);
+        last = files.write(
+          kernel,
+          fd,
+          bytes.subarray(total),
+          position === files.CURRENT ? files.CURRENT : position + total,
+        );
       }
     } catch (thrown) {
       if (!isSystemFailure(thrown)) throw thrown;
