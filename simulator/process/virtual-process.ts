@@ -16,6 +16,7 @@ import { bootTime, Clock } from './clock.ts';
 import { type BootContext, bootStorage, type Layout } from './context.ts';
 import { Loop, PendingCall } from './loop.ts';
 import { PID_STEP, type Siblings } from './siblings.ts';
+import { signalsHandledBy } from './signals.ts';
 import type { Timeouts } from './timeouts.ts';
 import { LoopTask, Timeout } from './timer.ts';
 import { TimerOrigin, type SiteIn } from './timer-origin.ts';
@@ -240,12 +241,8 @@ export class VirtualProcess implements BootContext, Scheduled {
     else this.emitter?.emit(event, ...args);
   }
 
-  /** SIGINT counts only if it has handlers of its own. */
   handledSignals(): string[] {
-    if (!this.emitter || this.isSignalled || this.isQuitting) return [];
-    const [term, interrupt] = [this.emitter.listeners('SIGTERM'), this.emitter.listeners('SIGINT')];
-    const differ = interrupt.length !== term.length || interrupt.some((listener, at) => listener !== term[at]);
-    return [...(term.length > 0 ? ['SIGTERM'] : []), ...(interrupt.length > 0 && differ ? ['SIGINT'] : [])];
+    return this.emitter && !this.isSignalled && !this.isQuitting ? signalsHandledBy(this.emitter) : [];
   }
 
   deliveryOf(signal: string): LoopTask {

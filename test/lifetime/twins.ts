@@ -394,6 +394,18 @@ export const SHUTDOWN: Record<string, Twins> = {
         }),
       ),
   },
+  'one handler for both signals that goes wrong on SIGINT': {
+    faults: 'term',
+    gives: ['partial'],
+    scenario: (isFixed) =>
+      app(({ file, items }) => {
+        const stop = (signal) => {
+          replace(file, isFixed || signal === 'SIGTERM' ? items : []);
+          process.exit();
+        };
+        process.on('SIGTERM', stop).on('SIGINT', stop);
+      }),
+  },
   'a signal handler that exits before its save': {
     faults: 'term,kill',
     gives: ['lost'],
