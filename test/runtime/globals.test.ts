@@ -142,6 +142,14 @@ test.each([
   expect(await reboots(url)).toEqual(FORGOTTEN);
 });
 
+test('what a late error makes a boot hang on a builtin function is found by an audit', async () => {
+  const source = `exports.open = ({ dir, fs }) => {
+    try { if (process.pid % 1000 > 5) fs.readFileSync(dir + '/absent') } catch { Math.abs.n = 1 }
+  }`;
+  const { caveats } = await reboots(source);
+  expect([caveats, 'n' in Math.abs]).toEqual([[expect.stringMatching(/Math\.abs\.n was changed late/)], false]);
+});
+
 test('a change that a late boot takes back itself is no caveat, even if something new happens meanwhile', async () => {
   const source = `exports.open = ({ dir, fs }) => {
     Math.n = 1;

@@ -20,11 +20,22 @@ const FIRST_AUDIT = 64;
 /** What loading a scenario puts on these is not kept for its model. */
 const NEVER_POLYFILLED: readonly object[] = [globalThis, process, fs, fs.promises];
 
+/** Objects that are compared together. */
+interface Region {
+  readonly snapshots: readonly Snapshot[];
+  /** Whether the running boot will end by comparing them. */
+  isWatched: boolean;
+  /** Whether a boot has ended since they were last compared. */
+  mayHaveLeaked: boolean;
+}
+
 let shared: GlobalsGuard | undefined;
 
 /** There is one heap, so all machines of a process share one guard. */
 export class GlobalsGuard {
   readonly #heap: SharedHeap;
+  readonly #holders: Region;
+  readonly #regions: readonly Region[];
   readonly #unpatch: () => void;
   readonly #subjectFiles = new Set<string>();
   readonly #builtins = new Map<string, object>();
@@ -40,10 +51,7 @@ export class GlobalsGuard {
   #boots = 0;
   /** Set when a check begins beside another, whose snapshots may be old. */
   #hasNewUser = false;
-  #isWatchingAll = false;
   #hasSubjectRun = false;
-  /** Whether a boot has ended since all objects were last compared. */
-  #mayHaveLeaked = false;
 
   private constructor() {
     const setting = (undo: () => void): void => {
@@ -65,7 +73,7 @@ export class GlobalsGuard {
       {
         setting,
         isSubjects: (file) => this.#subjectFiles.has(file),
-        grew: () => this.#watchAll(),
+        grew: () => this.#watch(this.#regions),
         reachedHiddenState: (path) =>
           this.#report(
             `${path} was there before the check, and may keep state across reboots that hides a loss. Delete it first.`,
@@ -73,6 +81,8 @@ export class GlobalsGuard {
       },
       { globalThis, process, fs, console, performance },
     );
+    this.#holders = { snapshots: this.#heap.holders, isWatched: false, mayHaveLeaked: false };
+    this.#regions = [this.#holders, { snapshots: this.#heap.bare, isWatched: false, mayHaveLeaked: false }];
     applyPolyfills();
   }
 
@@ -105,24 +115,21 @@ export class GlobalsGuard {
     }
     this.#caveats = caveats;
     this.#boots++;
-    if (this.#boots >= FIRST_AUDIT && Number.isInteger(Math.log2(this.#boots))) this.#watchAll();
-    this.notice(kind);
+    if (this.#boots >= FIRST_AUDIT && Number.isInteger(Math.log2(this.#boots))) this.#findLeaks(this.#regions);
+    if (this.#isNew(kind)) this.#watch(this.#regions);
     this.#hasSubjectRun = true;
   }
 
-  /** The running boot is about to do this. */
+  /** The running boot is about to do this. Programs hang things on bare functions as they start, so audits do for those. */
   readonly notice = (event: string): void => {
-    const times = this.#timesSeen.get(event) ?? 0;
-    if (times >= TIMES_NEW) return;
-    this.#timesSeen.set(event, times + 1);
-    this.#watchAll();
+    if (this.#isNew(event)) this.#watch([this.#holders]);
   };
 
   /** The running boot is about to evaluate a module, which stack traces know by this path or URL. */
   noticeModule(file: string): void {
     if (this.#subjectFiles.has(file)) return;
     this.#subjectFiles.add(file);
-    this.#watchAll();
+    this.#watch(this.#regions);
   }
 
   /** Exit hooks such as signal-exit wrap methods of `process` only while they work. So just a boot that ends then leaves a change. */
@@ -133,12 +140,14 @@ export class GlobalsGuard {
 
   endBoot(keepsPolyfills: boolean): void {
     if (--this.#running > 0) return;
-    const snapshots = this.#isWatchingAll ? this.#heap.snapshots.values() : this.#touched;
+    const compared = [this.#touched, ...this.#regions.filter((it) => it.isWatched).map((it) => it.snapshots)];
     this.#hasSubjectRun = false;
     for (const { snapshot, key } of this.#suspects.splice(0))
       if (snapshot.changes().includes(key)) this.#reportLeak(snapshot, key);
-    this.#mayHaveLeaked = !this.#isWatchingAll;
-    this.#isWatchingAll = false;
+    for (const region of this.#regions) {
+      region.mayHaveLeaked = !region.isWatched;
+      region.isWatched = false;
+    }
     if (this.#undoSteps.length > 0)
       outsideBoot(() =>
         this.#undoSteps
@@ -146,13 +155,7 @@ export class GlobalsGuard {
           .reverse()
           .forEach((undo) => undo()),
       );
-    for (const snapshot of snapshots) {
-      for (const key of snapshot.changes()) {
-        const left = Reflect.getOwnPropertyDescriptor(snapshot.target, key);
-        this.#undo(snapshot, key);
-        if (keepsPolyfills && !NEVER_POLYFILLED.includes(snapshot.target)) keepPolyfill(snapshot.target, key, left);
-      }
-    }
+    for (const snapshots of compared) for (const snapshot of snapshots) this.#restore(snapshot, keepsPolyfills);
     for (const { root, key, value } of this.#heap.settings)
       if (Reflect.get(root, key) !== value) Reflect.set(root, key, value);
     applyPolyfills();
@@ -162,14 +165,14 @@ export class GlobalsGuard {
   audit(): void {
     if (!this.#mayHaveLeaked || this.#running > 0) return;
     liftPolyfills();
-    this.#findLeaks();
+    this.#findLeaks(this.#regions);
     applyPolyfills();
   }
 
   /** Lets what `load` does to shared objects last, as the module that it loads will. */
   keeping<Result>(load: () => Result): Result {
     this.audit();
-    this.#watchAll();
+    this.#watch(this.#regions);
     const subjects = new Map(Array.from(this.#heap.snapshots.values(), (it) => [it, it.changes()]));
     const accept = (): void => {
       for (const [snapshot, keys] of subjects) {
@@ -182,24 +185,44 @@ export class GlobalsGuard {
     return result;
   }
 
-  /** The running boot will end with a full comparison. */
-  #watchAll(): void {
-    if (this.#running === 0 || this.#isWatchingAll) return;
-    this.#isWatchingAll = true;
-    if (this.#mayHaveLeaked) this.#findLeaks();
+  get #mayHaveLeaked(): boolean {
+    return this.#regions.some((region) => region.mayHaveLeaked);
   }
 
-  #findLeaks(): void {
-    this.#mayHaveLeaked = false;
-    for (const snapshot of this.#heap.snapshots.values()) {
-      if (this.#touched.has(snapshot)) continue;
-      for (const key of snapshot.changes()) {
-        if (this.#hasSubjectRun) this.#suspects.push({ snapshot, key });
-        else this.#reportLeak(snapshot, key);
-        // The running boot may be using it, and it will be undone when that ends.
-        if (this.#running > 0) this.#touched.add(snapshot);
-        else this.#undo(snapshot, key);
-      }
+  #isNew(event: string): boolean {
+    const times = this.#timesSeen.get(event) ?? 0;
+    if (times < TIMES_NEW) this.#timesSeen.set(event, times + 1);
+    return times < TIMES_NEW;
+  }
+
+  #watch(regions: readonly Region[]): void {
+    if (this.#running === 0) return;
+    for (const region of regions) region.isWatched = true;
+    this.#findLeaks(regions);
+  }
+
+  #findLeaks(regions: readonly Region[]): void {
+    for (const region of regions.filter(({ mayHaveLeaked }) => mayHaveLeaked)) {
+      region.mayHaveLeaked = false;
+      for (const snapshot of region.snapshots) if (!this.#touched.has(snapshot)) this.#findLeaksIn(snapshot);
+    }
+  }
+
+  #findLeaksIn(snapshot: Snapshot): void {
+    for (const key of snapshot.changes()) {
+      if (this.#hasSubjectRun) this.#suspects.push({ snapshot, key });
+      else this.#reportLeak(snapshot, key);
+      // The running boot may be using it, and it will be undone when that ends.
+      if (this.#running > 0) this.#touched.add(snapshot);
+      else this.#undo(snapshot, key);
+    }
+  }
+
+  #restore(snapshot: Snapshot, keepsPolyfills: boolean): void {
+    for (const key of snapshot.changes()) {
+      const left = Reflect.getOwnPropertyDescriptor(snapshot.target, key);
+      this.#undo(snapshot, key);
+      if (keepsPolyfills && !NEVER_POLYFILLED.includes(snapshot.target)) keepPolyfill(snapshot.target, key, left);
     }
   }
 

@@ -49,6 +49,9 @@ function isInstance(value: object): boolean {
 
 export class SharedHeap {
   readonly snapshots: Map<object, Snapshot> = new Map();
+  /** The same again, in two lists: those that are bare, and those that hold something. */
+  readonly bare: Snapshot[] = [];
+  readonly holders: Snapshot[] = [];
   /** Accessors that take no trap, such as `process.exitCode`, and the value that each should have. */
   readonly settings: { readonly root: object; readonly key: PropertyKey; value: unknown }[] = [];
   readonly #observer: HeapObserver;
@@ -84,6 +87,7 @@ export class SharedHeap {
     const add = (value: object, path: string, isPrototype = false): void => {
       const snapshot = new Snapshot(value, path, !isPrototype && !this.#roots.has(value) && isInstance(value));
       this.snapshots.set(value, snapshot);
+      (snapshot.isBare ? this.bare : this.holders).push(snapshot);
       unvisited.push(snapshot);
     };
     if (isNew(first)) add(first, firstPath);

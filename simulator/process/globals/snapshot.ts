@@ -12,6 +12,7 @@ interface Property {
   readonly descriptor: PropertyDescriptor;
 }
 
+const OF_EVERY_FUNCTION = ['name', 'length', 'prototype', 'arguments', 'caller'];
 const NO_KEYS: readonly PropertyKey[] = [];
 
 type Collection = Map<unknown, unknown> | Set<unknown>;
@@ -59,6 +60,12 @@ export class Snapshot {
       else this.accept(key);
     }
     if (!isShallow && (target instanceof Map || target instanceof Set)) this.accept(ENTRIES);
+  }
+
+  /** Whether it is a function with no property but those that all have, or the empty prototype of one. Most objects are. */
+  get isBare(): boolean {
+    const own: readonly PropertyKey[] = typeof this.target === 'function' ? OF_EVERY_FUNCTION : ['constructor'];
+    return this.#properties.size > 0 && [...this.#properties.keys()].every((key) => own.includes(key));
   }
 
   /** Visits what the object holds, but for its prototype. */
