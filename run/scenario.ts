@@ -35,7 +35,7 @@ export function commandsOf(request: RunRequest): Commands {
   return { main, operations, setup, read, check, all: [...operations, ...setup, read ?? [], check ?? []].flat() };
 }
 
-/** The scenario's operations are the commands. Its steps are those of run/machine.ts, so its own are never called. */
+/** The scenario's operations are the commands. Its steps are those of command-boot.ts, so its own are never called. */
 export function scenarioFor(request: RunRequest): Behaviour & { readonly promise: 'atomic' } {
   const { main, operations } = commandsOf(request);
   const real = operations.length > 1 && operations.find(({ script }) => !script);

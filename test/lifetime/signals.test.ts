@@ -1,4 +1,5 @@
 import { EventEmitter } from 'node:events';
+import { runInThisContext } from 'node:vm';
 import { expect, test } from 'vitest';
 import { signalsHandledBy } from '../../simulator/process/signals.ts';
 
@@ -13,6 +14,6 @@ test.for([
   ['function () { return arguments[0] }', BOTH],
   ['((...args) => args).bind(null)', BOTH],
 ] as const)('with the one listener %s, these signals are tried: %s', ([source, tried]) => {
-  const listener = (0, eval)(`(${source})`);
+  const listener = runInThisContext(`(${source})`);
   expect(signalsHandledBy(new EventEmitter().on('SIGTERM', listener).on('SIGINT', listener))).toEqual(tried);
 });
