@@ -57,7 +57,7 @@ export function timelineOf({ executor, failure }: FailingHistory): Step[] {
     if (cut.downtime !== undefined) steps.push(waitOf(cut.downtime * 1000));
   }
   if (reusesPid(failure)) steps.push({ type: 'pid', text: 'the pid of the dead process is in use again' });
-  if (within?.marks.length || within?.injected) tell(within);
+  if (within?.marks.length || within?.injected || within?.schedule.turn) tell(within);
   if (followUp)
     steps.push(failure.isUnread ? { type: 'open', text: '' } : { type: 'recovered', text: 'the state is right' });
   if (followUp?.length === 0) steps.push({ type: 'crash', text: ENDINGS.none });

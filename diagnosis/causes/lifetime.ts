@@ -84,10 +84,15 @@ function hasSavedAtRest(lab: Lab, pending: readonly Effect[]): boolean {
 
 /** The restarted process fails only in some order of its own calls. */
 export async function recoveryRaces({ history: { executor, failure } }: Lab): Promise<Explanation | undefined> {
-  if (!failure.within?.schedule.turn?.some(Boolean)) return undefined;
-  const inPlainOrder = scheduleOf(failure).with(-1, { ...failure.lastBoot, turn: undefined });
+  const { trace, cut } = failure.crash;
+  const restarted = failure.within ?? (trace.after && cut.crash === 'none' ? trace : undefined);
+  if (!restarted?.schedule.turn) return undefined;
+  const inPlainOrder = scheduleOf(failure).map((boot, at) =>
+    at + 1 === restarted.number ? { ...boot, turn: undefined } : boot,
+  );
   if (await executor.failureOf(inPlainOrder)) return undefined;
-  const text = 'It passes if the calls of the restarted process finish in the order in which they began.';
+  const text =
+    'It passes if the calls of the restarted process finish in the order in which they began, and its timers fire last.';
   return { pattern: 'race', effect: undefined, text, remedy: 'await or queue' };
 }
 

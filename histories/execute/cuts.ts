@@ -100,7 +100,8 @@ function isAmongStores({ previous, next }: Point): boolean {
 
 /** Whether a boot with no fault of its own ends cleanly in some history. Often a crash at its end stands for that. */
 function needsCleanEnd(trace: Trace, model: FaultModel, { contract }: Judge): boolean {
-  if (trace.number > model.depth) return false;
+  // Past the last crash, only a race can have left something new.
+  if (trace.number > model.depth) return trace.schedule.turn !== undefined;
   if (trace.interleaving || trace.stuck || model.hasAny(['none'])) return true;
   const crashesAtEnd = model.hasAnyUnaimed(CRASHES);
   // Where all is aimed, a list of outcomes holds only what the aims bring about.

@@ -12,7 +12,7 @@ import type { Contract } from '../../model/contract.ts';
 import type { Expectations } from '../../model/expectations.ts';
 import { isStepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
-import { NO_FAULT, ScheduleChooser, type Chooser } from './chooser.ts';
+import { NO_FAULT, NotedChoices, ScheduleChooser, type Chooser } from './chooser.ts';
 import { CrashState, type Meter, type Recoveries } from './crash-state.ts';
 import { cutsOf, withoutIdleFailures } from './cuts.ts';
 import { Expiry } from './expiry.ts';
@@ -116,28 +116,28 @@ export class Executor {
     return this.recover(crash, chooser);
   }
 
-  /** Whether a traced boot can follow. After the last crash only an I/O fault is left. */
+  /** Whether a traced boot can follow. After the last crash only an I/O error or a race is left. */
   mayContinue(crash: Crash): boolean {
-    const { trace, cut } = crash;
+    const { trace } = crash;
     if (this.#mayCrashAgain(crash)) return true;
     if (trace.number > this.model.depth || trace.stuck || injectedBefore(crash)) return false;
     if (!this.harness.machine.traits.injectsInEveryBoot || this.model.focus.crashes) return false;
-    return isCrash(cut.crash) ? this.model.hasAny(IO_ERRORS) : this.#readsMayFailAfter(crash);
+    return this.#mayMeetErrorAfter(crash) || this.#mayRaceAfter(crash);
   }
 
   /** Traces the boot after a crash, and runs the rest of the history from that. */
   async continueAfter(crash: Crash, chooser: Chooser, onTrace?: OnTrace): Promise<Verdict> {
-    const isLastCrash = !this.#mayCrashAgain(crash);
-    const decided = isLastCrash ? await this.#stateIfFaultMatters(crash, chooser) : undefined;
-    if (isLastCrash && !decided) return VOID;
-    const next = await this.nextBoot(crash, chooser, decided);
+    const next = await this.nextBoot(crash, chooser);
     if (next.type !== 'traced') return next;
     const cuts = this.cutsOf(next.trace);
     onTrace?.(next.trace, cuts);
     return this.runFrom(next.trace, cuts, chooser, onTrace);
   }
 
-  nextBoot(crash: Crash, chooser: Chooser, decided?: DecidedState): Promise<Continuation> {
+  async nextBoot(crash: Crash, chooser: Chooser): Promise<Continuation> {
+    const isLastCrash = !this.#mayCrashAgain(crash);
+    const decided = isLastCrash ? await this.#stateToRunAgain(crash, chooser) : undefined;
+    if (isLastCrash && !decided) return VOID;
     this.conditions.meter.recoveries++;
     return this.#tracer.next(crash, chooser, decided);
   }
@@ -178,16 +178,46 @@ export class Executor {
     return (isCrash(cut.crash) || cut.crash === 'term') && trace.number < this.model.depth;
   }
 
+  #mayMeetErrorAfter(crash: Crash): boolean {
+    return isCrash(crash.cut.crash) ? this.model.hasAny(IO_ERRORS) : this.#readsMayFailAfter(crash);
+  }
+
+  /** A race needs nothing lost, so a kill stands for a power cut. */
+  #mayRaceAfter({ cut }: Crash): boolean {
+    if (!this.conditions.contract.judges || this.model.focus.isPlainOrder || cut.crash === 'corrupt') return false;
+    return cut.crash !== 'power' || !this.model.hasAnyUnaimed(['kill']);
+  }
+
   /** A recovery that only reads meets read errors where the process ended between two operations. */
   #readsMayFailAfter({ trace, cut }: Crash): boolean {
     const hasEnded = (cut.crash === 'kill' || cut.crash === 'none') && isAtRest(trace, cut.marks);
     return hasEnded && this.conditions.contract.judges && this.model.failsReads;
   }
 
-  #stateIfFaultMatters(crash: Crash, chooser: Chooser): Awaitable<DecidedState | undefined> {
+  /** The chooser says what the boot after the last crash meets. Nothing if that cannot matter. */
+  #stateToRunAgain(crash: Crash, chooser: Chooser): Awaitable<DecidedState | undefined> {
+    const noted = new NotedChoices(chooser.choose);
+    if (this.#mayRaceAfter(crash) && noted.choose(2, 'turn') === 1) return this.#stateIfRaceMatters(crash, noted);
+    return this.#mayMeetErrorAfter(crash) ? this.#stateIfErrorMatters(crash, chooser) : undefined;
+  }
+
+  /** One that only reads is tried between two operations. What fails in the plain order has been told as that. */
+  async #stateIfRaceMatters(crash: Crash, noted: NotedChoices): Promise<DecidedState | undefined> {
+    const oracle = await this.#judge.oracleAt(crash);
+    return CrashState.recover(this.#recoveries, crash, NO_FAULT, async (state, leaf) => {
+      const { overlap, changes, result } = leaf;
+      const matters =
+        overlap === 'pending' || (overlap === 'past' && (changes !== 'none' || isAtRest(crash.trace, crash.cut.marks)));
+      if (!matters || isStepFailure(result) || (await this.#verdictOn(state, leaf, oracle)).type !== 'passed')
+        return undefined;
+      return { view: state.view, noted, state: result, meets: 'race' };
+    });
+  }
+
+  #stateIfErrorMatters(crash: Crash, chooser: Chooser): Awaitable<DecidedState | undefined> {
     return CrashState.recover(this.#recoveries, crash, chooser, ({ view, noted }, { changes, result }) => {
       const matters = changes !== 'none' || this.#readsMayFailAfter(crash);
-      return matters && !isStepFailure(result) ? { view, noted, state: result } : undefined;
+      return matters && !isStepFailure(result) ? { view, noted, state: result, meets: 'error' } : undefined;
     });
   }
 }

@@ -13,6 +13,7 @@ import {
   type QuestionName,
 } from '../../faults/disk/questions.ts';
 import { ROOT, type Inode, type View } from '../../faults/disk/view.ts';
+import type { Overlap } from '../../faults/machine.ts';
 import { weightOf } from '../../model/fingerprint.ts';
 import { isStepFailure, type Observation } from '../../model/observation.ts';
 
@@ -30,6 +31,7 @@ export class CacheNode {
   changes: 'none' | 'some' | 'overwrite' = 'none';
   /** Whether the boot could still have written, had it been left to end. */
   hasWorkLeft = false;
+  overlap: Overlap = 'none';
   /** In a follow-up: whether the process ended before it had done all its work. */
   wasCutShort = false;
   /** When `read` returned. */

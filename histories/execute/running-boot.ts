@@ -8,7 +8,16 @@ import { present } from '../../base/invariant.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { View } from '../../faults/disk/view.ts';
 import { andThen } from '../../faults/machine.ts';
-import type { Awaitable, Boot, BootSettings, LateAct, Machine, StepResult, Traits } from '../../faults/machine.ts';
+import type {
+  Awaitable,
+  Boot,
+  BootSettings,
+  LateAct,
+  Machine,
+  Overlap,
+  StepResult,
+  Traits,
+} from '../../faults/machine.ts';
 import type { Observation, StepFailure, StepName } from '../../model/observation.ts';
 import { stateOf, type State } from '../../model/state.ts';
 import { failsWithNoFault } from './refusals.ts';
@@ -129,6 +138,10 @@ export class RunningBoot {
   /** Whether ending the process could still run code of the subject's, other than its `close`. */
   get hasWorkLeft(): boolean {
     return this.#boot.hasWorkLeft?.() ?? false;
+  }
+
+  get overlap(): Overlap {
+    return this.#boot.overlap?.() ?? 'none';
   }
 
   stop(): void {

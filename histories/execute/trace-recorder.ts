@@ -32,6 +32,8 @@ export class TraceRecorder {
   readonly noted: NotedChoices;
   injected: InjectedFault | undefined;
   signal: Signal | undefined;
+  /** Whether the one departure of a race has come. */
+  hasDeparted = false;
   readonly #terms: TraceTerms;
   readonly #chooser: Chooser;
   #injector: IoFaults | undefined;
@@ -73,6 +75,18 @@ export class TraceRecorder {
       signal: hasHadFault ? undefined : this.#signalsOn(disk, true),
       nothingNew: () => this.#chooser.nothingNew?.(),
     };
+  }
+
+  /** The choices of a recovery that departs from the plain order once, before its first operation has ended. */
+  choicesOfRace(): Choices {
+    const turn: Choices['turn'] = (options, distinct) => {
+      if (this.hasDeparted || this.marks.some(({ type }) => type === 'acknowledged' || type === 'failed'))
+        return distinct?.[0] ?? 0;
+      const pick = this.noted.choose(options, 'turn', distinct);
+      this.hasDeparted = pick > 0;
+      return pick;
+    };
+    return { turn, delays: true };
   }
 
   readonly #idles = (): boolean => !this.injected && this.noted.choose(2, 'order') === 1;

@@ -26,7 +26,7 @@ import { applyPatch, type Patch } from './flush-patch.ts';
 import { diskStartingAt, restartAfter } from './restart.ts';
 import { TraceRecorder, type TraceTerms } from './trace-recorder.ts';
 import { crashesUpTo, hasDeviceLied, injectedBefore, owedAfter, owedAt, type Crash, type Trace } from './trace.ts';
-import { passed, type Verdict } from './verdict.ts';
+import { passed, VOID, type Verdict } from './verdict.ts';
 import { placesOf, type Workload } from './workload.ts';
 
 /** Ways to run the subject other than as it is, which diagnosis uses. */
@@ -44,6 +44,8 @@ export interface DecidedState {
   readonly view: CrashView;
   readonly noted: NotedChoices;
   readonly state: State;
+  /** What the boot that runs again on it meets: an I/O error, or another order of its own work. */
+  readonly meets: 'error' | 'race';
 }
 
 /** A later boot leaves a trace to cut, unless the history ends in it. */
@@ -118,7 +120,7 @@ export class Tracer {
 
   /**
    * Recovers from a crash, checks what shows, and goes on with the operations that are left. After the last crash, whose
-   * state is `decided`, only an I/O fault is left to strike: the boot opens, reads and closes, in the plain order.
+   * state is `decided`, the boot opens, reads and closes. One operation follows a failed read, or is part of a race.
    */
   async next(after: Crash, chooser: Chooser, decided?: DecidedState): Promise<Continuation> {
     const judge = this.#judge;
@@ -127,18 +129,16 @@ export class Tracer {
     const disk = diskAfterCrash(after, this.#terms.model, recorder.noted.choose, decided);
     const start = disk.log.effects.length;
     const hasHadFault = injectedBefore(after) !== undefined;
-    if (!hasHadFault) recorder.offerFaults(disk);
+    const isRace = decided?.meets === 'race';
+    if (!hasHadFault && !isRace) recorder.offerFaults(disk);
 
-    const { order, idles, ...others } = recorder.choices(disk, hasHadFault);
-    const settings = this.#instrumented(recorder, {
-      disk,
-      number: after.trace.number + 1,
-      order,
-      idles,
-      ...(!decided && others),
-    });
+    const all = recorder.choices(disk, hasHadFault);
+    const choices = isRace ? recorder.choicesOfRace() : decided ? { order: all.order, idles: all.idles } : all;
+    const settings = this.#instrumented(recorder, { disk, number: after.trace.number + 1, ...choices });
     const work: Work = (boot) => this.#resume(boot, recorder, after, oracle, decided);
     const outcome = await withBoot(this.#harness.machine, settings, (boot) => this.#live(boot, recorder, work));
+    // In the plain order it was the recovery that has been judged, and its follow-up.
+    if (isRace && !recorder.hasDeparted) return VOID;
     const trace = await this.#traceOf(
       recorder,
       disk,
@@ -231,7 +231,7 @@ export class Tracer {
 
     // What a predicate accepted may be no sequence's state, and then nothing says what an operation would give.
     const knowsState = matches.length > 0 || (isAccepted ? !judges : comparesStates && !acceptsEarlier);
-    if (!knowsState || (decided && !(hasMisread && judges))) return undefined;
+    if (!knowsState || (decided?.meets === 'error' && !(hasMisread && judges))) return undefined;
     const left = this.#operationsAfter(after, oracle, present(shown[0], 'some sequence is allowed'));
     // When the state does not tell whether an operation took effect, the next one may rightly be refused.
     const client = recorder.client(boot.disk, shown.length > 1 || this.#throwsWhenOverlapping(after));

@@ -10,7 +10,7 @@ export function* simplerSchedules(schedule: Schedule, mayKill: boolean): Generat
     if (fault?.written) yield changed({ fault: { ...fault, written: undefined } });
     if (fault?.lasts && fault.lasts !== 'call') yield changed({ fault: { ...fault, lasts: 'call' }, space: undefined });
     if (ending?.continues && place === schedule.length - 2) yield changed({ ending: { ...ending, continues: false } });
-    if (ending && (!ending.continues || schedule[place + 1]?.fault))
+    if (ending && (!ending.continues || schedule[place + 1]?.fault || schedule[place + 1]?.turn))
       yield changed({ ending: { ...ending, crash: 'none' } });
     if (ending && boot.signal) yield changed({ signal: undefined, ending: { ...ending, crash: 'none' } });
     if (ending && boot.signal) yield changed({ ending: { ...ending, crash: 'term' } });

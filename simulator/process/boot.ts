@@ -8,6 +8,7 @@ import type {
   BootSettings,
   Environment,
   LateAct,
+  Overlap,
   StepResult,
   Subject,
 } from '../../faults/machine.ts';
@@ -128,6 +129,11 @@ export class VirtualBoot implements Boot {
     const { loop } = this.process;
     const hasHooks = this.process.listensTo('exit') || this.process.listensTo('beforeExit');
     return hasHooks || loop.hasReadyWork || loop.jobs > 0 || loop.timers.first !== undefined;
+  }
+
+  overlap(): Overlap {
+    if (this.process.hasPendingCalls) return 'pending';
+    return this.process.hasOverlapped ? 'past' : 'none';
   }
 
   stop(): void {

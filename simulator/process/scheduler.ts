@@ -9,7 +9,7 @@ import type { Actor } from '../../faults/disk/actors.ts';
 import type { Choices } from '../../faults/machine.ts';
 import type { Clock } from './clock.ts';
 import type { Loop, PendingCall } from './loop.ts';
-import { conflict, SleepSet, type Request } from './sleep-set.ts';
+import { conflict, DelayedSet, SleepSet, type Request } from './sleep-set.ts';
 import type { LoopTask, Timeout } from './timer.ts';
 
 /** The calls of one step take less than this in all, so only a timer that is due within it can come between them. */
@@ -48,7 +48,7 @@ export class Scheduler {
     this.#process = process;
     this.#loop = process.loop;
     this.#choices = choices;
-    this.#asleep = choices.nothingNew && new SleepSet();
+    this.#asleep = choices.delays ? new DelayedSet() : choices.nothingNew && new SleepSet();
   }
 
   stepBegins(): void {

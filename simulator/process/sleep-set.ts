@@ -58,3 +58,10 @@ export class SleepSet {
     for (const [sleeper, owner] of this.#asleep) if (owner !== actor) this.#asleep.delete(sleeper);
   }
 }
+
+/** Where only one departure is allowed, it should go far. Nothing wakes these, so they run when no other call is left. */
+export class DelayedSet extends SleepSet {
+  override wakeFor(): void {}
+
+  override wakeAllBut(): void {}
+}

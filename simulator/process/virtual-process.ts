@@ -21,7 +21,7 @@ import type { Timeouts } from './timeouts.ts';
 import { LoopTask, Timeout } from './timer.ts';
 import { TimerOrigin, type SiteIn } from './timer-origin.ts';
 import type { Replies } from './replies.ts';
-import { Scheduler, type Scheduled } from './scheduler.ts';
+import { Scheduler, STEP_MILLISECONDS, type Scheduled } from './scheduler.ts';
 import type { Request } from './sleep-set.ts';
 import { setEnvironment } from './layout.ts';
 import type { System } from '../../faults/profiles.ts';
@@ -99,6 +99,8 @@ export class VirtualProcess implements BootContext, Scheduled {
   /** How often it has slept synchronously since a step last began. */
   sleeps = 0;
   tasksRun = 0;
+  /** Whether something ran while other work could have gone first. */
+  hasOverlapped = false;
   private currentActor: Actor = OPENING;
   private readonly runningSteps: Actor[] = [];
   private readonly hostsExitCode = process.exitCode;
@@ -217,6 +219,7 @@ export class VirtualProcess implements BootContext, Scheduled {
   }
 
   beforeSynchronous(request: Request): void {
+    this.hasOverlapped ||= this.loop.hasCalls;
     this.scheduler?.beforeSynchronous(request);
   }
 
@@ -280,6 +283,7 @@ export class VirtualProcess implements BootContext, Scheduled {
   run(task: LoopTask): void {
     const { callback } = task;
     this.tasksRun++;
+    this.hasOverlapped ||= !(task instanceof Timeout) && this.hasRival;
     this.actor = this.actorOf(task);
     if (callback) task.runInAsyncScope(() => bootStorage.run(this, () => this.guard(callback)));
   }
@@ -323,6 +327,12 @@ export class VirtualProcess implements BootContext, Scheduled {
     this.host.hasShownTime ||= this.clock.wasRead || this.loop.timers.wereUsed;
     this.loop.wake?.();
     while (this.cleanups?.length) this.cleanups.pop()?.();
+  }
+
+  /** Whether more work is ready, or a timer is near enough to fire in the middle of a step. */
+  private get hasRival(): boolean {
+    const { loop, clock } = this;
+    return loop.hasReadyWork || loop.timers.firstWithin(clock.elapsed + STEP_MILLISECONDS) !== undefined;
   }
 
   /** A step that sleeps is still that step. Any other timer acts by itself. */

@@ -1,10 +1,11 @@
 import { describe, expect, test } from 'vitest';
 import { checked, holdTwins } from './support.ts';
+import { RECOVERY_RACES } from './recovery-races.ts';
 import * as subjects from './twins.ts';
 
 const { EXPIRING, ...groups } = subjects;
 
-describe.for(Object.entries(groups))('%s', ([, twins]) => {
+describe.for(Object.entries({ ...groups, RECOVERY_RACES }))('%s', ([, twins]) => {
   test.for(Object.entries(twins))('%s is found, and its twin passes', holdTwins);
 });
 

@@ -1,0 +1,77 @@
+// Recoveries that go wrong only in some order of their own work. None races in the first boot, which finds nothing to recover.
+import fs from 'node:fs';
+import { load, overwrite, replace, replaceLater, type Twins } from './support.ts';
+
+const loadLater = async (file) => JSON.parse(await fs.promises.readFile(file, 'utf8'));
+
+/** Each item is a file of its own, and `loadAll` makes a list of their contents. */
+const segments = (loadAll) => ({
+  async open({ dir }) {
+    const files = fs.readdirSync(dir).filter((name) => !name.endsWith('.tmp'));
+    return { dir, items: await loadAll(files.map((name) => `${dir}/${name}`)) };
+  },
+  operations: ['a', 'b'],
+  apply({ dir, items }, item) {
+    replace(`${dir}/${items.length}`, item);
+    items.push(item);
+  },
+  read: ({ items }) => items,
+});
+
+const loadingAsTheyFinish = (isFixed: boolean) =>
+  segments(async (files) => {
+    const finished: unknown[] = [];
+    const inOrder = await Promise.all(files.map(async (file) => finished[finished.push(await loadLater(file)) - 1]));
+    return isFixed ? inOrder : finished;
+  });
+
+export const RECOVERY_RACES: Record<string, Twins> = {
+  ...Object.fromEntries(
+    ['none', 'kill', 'power'].map((faults) => [
+      `files that are loaded as their reads finish, under ${faults}`,
+      { faults, gives: ['partial'], scenario: loadingAsTheyFinish },
+    ]),
+  ),
+  'an autosave that can fire before the data is loaded': {
+    faults: 'kill',
+    gives: ['lost'],
+    scenario: (isFixed) => ({
+      async open({ dir }) {
+        const opened = { file: `${dir}/items`, items: [] as string[] };
+        const startSaving = () => setTimeout(() => replace(opened.file, opened.items), 200);
+        if (!isFixed) startSaving();
+        if (fs.existsSync(opened.file)) opened.items = await loadLater(opened.file);
+        if (isFixed) startSaving();
+        return opened;
+      },
+      operations: ['a'],
+      apply({ file, items }, item) {
+        items.push(item);
+        replace(file, items);
+      },
+      read: ({ items }) => items,
+    }),
+  },
+  'a backup whose return can come after the next save': {
+    faults: 'kill',
+    gives: ['lost'],
+    scenario: (isFixed) => ({
+      setup: ({ dir }) => overwrite(`${dir}/items`, ['old']),
+      async open({ dir }) {
+        const file = `${dir}/items`;
+        if (fs.existsSync(file)) return { file, items: load(file), isWhole: true };
+        const items = load(`${file}.bak`);
+        const restored = fs.promises.rename(`${file}.bak`, file);
+        if (isFixed) await restored;
+        return { file, items, isWhole: false };
+      },
+      operations: ['a'],
+      async apply({ file, items, isWhole }, item) {
+        if (isWhole) await fs.promises.rename(file, `${file}.bak`);
+        await replaceLater(file, [...items, item]);
+        items.push(item);
+      },
+      read: ({ items }) => items,
+    }),
+  },
+};
