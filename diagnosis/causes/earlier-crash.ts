@@ -3,6 +3,7 @@
  * then what the earlier crash left lying, or what `open` did not restore.
  */
 import { nameOf, type Effect } from '../../faults/disk/effects.ts';
+import { isExit } from '../../faults/schedule.ts';
 import { lossesOf } from '../../histories/execute/losses.ts';
 import { isAtRest } from '../../histories/execute/trace.ts';
 import type { Failure } from '../../histories/execute/verdict.ts';
@@ -24,13 +25,17 @@ export async function explainWithEarlierCrash(
   lab: Lab,
   last: Explanation | undefined,
 ): Promise<Explanation | undefined> {
-  const { within } = lab.history.failure;
+  const { crash, within } = lab.history.failure;
   if (!within && !lab.trace.after) return last;
   const effect = within ? undefined : last?.effect;
   const at = effect ? lab.effects.indexOf(effect) : -1;
   if (last?.pattern === 'missing flush' || last?.pattern === 'unflushed state trusted') return last;
-  if (last && at >= 0 && stepAround(lab.trace, at + 1).isOpening)
-    return { ...last, text: `The second crash strikes the recovery from the first. ${last.text ?? ''}`.trimEnd() };
+  if (last && at >= 0 && stepAround(lab.trace, at + 1).isOpening) {
+    const when = isExit(crash.cut.crash)
+      ? 'The restarted process is still recovering.'
+      : 'The second crash strikes the recovery from the first.';
+    return { ...last, text: `${when} ${last.text ?? ''}`.trimEnd() };
+  }
 
   const plain = await wholeRun(lab.history.executor);
   const onSameFile = lab.effects.slice(lab.trace.start, at + 1).filter((it) => effect && nameOf(it) === nameOf(effect));

@@ -32,8 +32,6 @@ export class TraceRecorder {
   readonly noted: NotedChoices;
   injected: InjectedFault | undefined;
   signal: Signal | undefined;
-  /** Whether the one departure of a race has come. */
-  hasDeparted = false;
   readonly #terms: TraceTerms;
   readonly #chooser: Chooser;
   #injector: IoFaults | undefined;
@@ -41,6 +39,7 @@ export class TraceRecorder {
   #position = { operation: -1, writing: 0, others: 0 };
   #fault: BootSchedule['fault'];
   #until: number | undefined;
+  #hasTurned = false;
   /** How many operations may still begin. */
   #operationsLeft = Infinity;
 
@@ -77,16 +76,24 @@ export class TraceRecorder {
     };
   }
 
-  /** The choices of a recovery that departs from the plain order once, before its first operation has ended. */
-  choicesOfRace(): Choices {
+  /** The choices of a recovery that departs once: by a signal as it starts, or by a turn before its operation has ended. */
+  choicesOfRace(disk: Disk): Choices {
     const turn: Choices['turn'] = (options, distinct) => {
-      if (this.hasDeparted || this.marks.some(({ type }) => type === 'acknowledged' || type === 'failed'))
-        return distinct?.[0] ?? 0;
+      const isOver = this.hasDeparted || this.marks.some(({ type }) => type === 'acknowledged' || type === 'failed');
+      if (isOver) return distinct?.[0] ?? 0;
       const pick = this.noted.choose(options, 'turn', distinct);
-      this.hasDeparted = pick > 0;
+      this.#hasTurned = pick > 0;
       return pick;
     };
-    return { turn, delays: true };
+    const signals = this.#signalsOn(disk, true);
+    const signal: Choices['signal'] = (handled) =>
+      this.hasDeparted || this.marks.length > 0 ? undefined : signals?.(handled);
+    return { turn, signal, delays: true };
+  }
+
+  /** Whether the one departure of a race has come. */
+  get hasDeparted(): boolean {
+    return this.#hasTurned || this.signal !== undefined;
   }
 
   readonly #idles = (): boolean => !this.injected && this.noted.choose(2, 'order') === 1;

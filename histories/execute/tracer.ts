@@ -133,7 +133,7 @@ export class Tracer {
     if (!hasHadFault && !isRace) recorder.offerFaults(disk);
 
     const all = recorder.choices(disk, hasHadFault);
-    const choices = isRace ? recorder.choicesOfRace() : decided ? { order: all.order, idles: all.idles } : all;
+    const choices = isRace ? recorder.choicesOfRace(disk) : decided ? { order: all.order, idles: all.idles } : all;
     const settings = this.#instrumented(recorder, { disk, number: after.trace.number + 1, ...choices });
     const work: Work = (boot) => this.#resume(boot, recorder, after, oracle, decided);
     const outcome = await withBoot(this.#harness.machine, settings, (boot) => this.#live(boot, recorder, work));
@@ -219,7 +219,9 @@ export class Tracer {
     decided: DecidedState | undefined,
   ): Promise<Observation | undefined> {
     const { judges, acceptsEarlier, comparesStates } = this.#judge.contract;
-    const read = await boot.read();
+    // A process that is quitting may have closed what `read` would look at.
+    const read = recorder.signal ? undefined : await boot.read();
+    if (!read || recorder.signal) return undefined;
     if (isStepFailure(read)) return read;
     const { hasMisread } = recorder;
     const state = hasMisread && decided ? decided.state : read;

@@ -283,7 +283,7 @@ export class VirtualProcess implements BootContext, Scheduled {
   run(task: LoopTask): void {
     const { callback } = task;
     this.tasksRun++;
-    this.hasOverlapped ||= !(task instanceof Timeout) && this.hasRival;
+    this.hasOverlapped ||= this.hasRival;
     this.actor = this.actorOf(task);
     if (callback) task.runInAsyncScope(() => bootStorage.run(this, () => this.guard(callback)));
   }
@@ -329,17 +329,19 @@ export class VirtualProcess implements BootContext, Scheduled {
     while (this.cleanups?.length) this.cleanups.pop()?.();
   }
 
-  /** Whether more work is ready, or a timer is near enough to fire in the middle of a step. */
+  /** Whether more work is ready, a timer is near enough to fire in the middle of a step, or a signal has a handler. */
   private get hasRival(): boolean {
     const { loop, clock } = this;
-    return loop.hasReadyWork || loop.timers.firstWithin(clock.elapsed + STEP_MILLISECONDS) !== undefined;
+    const isTimerNear = loop.timers.firstWithin(clock.elapsed + STEP_MILLISECONDS) !== undefined;
+    return loop.hasReadyWork || isTimerNear || this.listensTo('SIGTERM') || this.listensTo('SIGINT');
   }
 
-  /** A step that sleeps is still that step. Any other timer acts by itself. */
+  /** A step that sleeps is still that step. Any other timer acts by itself, as one does that cuts into a call of its step. */
   private actorOf(task: LoopTask): Actor {
     const owner = task.actor ?? this.actor;
-    if (!(task instanceof Timeout) || (!task.repeats && this.runningSteps.includes(owner))) return owner;
-    return { kind: 'timer', site: this.sites ? task.site : undefined };
+    if (!(task instanceof Timeout)) return owner;
+    const isAsleep = this.runningSteps.includes(owner) && !this.loop.calls.some(({ actor }) => actor === owner);
+    return isAsleep && !task.repeats ? owner : { kind: 'timer', site: this.sites ? task.site : undefined };
   }
 
   /** An operation draws the same numbers in whichever process it runs, but each process opens with its own. */

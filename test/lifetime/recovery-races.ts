@@ -25,6 +25,31 @@ const loadingAsTheyFinish = (isFixed: boolean) =>
     return isFixed ? inOrder : finished;
   });
 
+/** A list that starts empty. `arm` sets up something that saves it, which must wait until it has been loaded. */
+const armedTooSoon = (arm: (save: () => void) => void) => (isFixed: boolean) => ({
+  async open({ dir }) {
+    const opened = { file: `${dir}/items`, items: [] as string[] };
+    const save = () => replace(opened.file, opened.items);
+    if (!isFixed) arm(save);
+    if (fs.existsSync(opened.file)) opened.items = await loadLater(opened.file);
+    if (isFixed) arm(save);
+    return opened;
+  },
+  operations: ['a'],
+  apply({ file, items }, item) {
+    items.push(item);
+    replace(file, items);
+  },
+  read: ({ items }) => items,
+});
+
+const handlingTooSoon = armedTooSoon((save) =>
+  process.on('SIGTERM', () => {
+    save();
+    process.exit();
+  }),
+);
+
 export const RECOVERY_RACES: Record<string, Twins> = {
   ...Object.fromEntries(
     ['none', 'kill', 'power'].map((faults) => [
@@ -35,23 +60,14 @@ export const RECOVERY_RACES: Record<string, Twins> = {
   'an autosave that can fire before the data is loaded': {
     faults: 'kill',
     gives: ['lost'],
-    scenario: (isFixed) => ({
-      async open({ dir }) {
-        const opened = { file: `${dir}/items`, items: [] as string[] };
-        const startSaving = () => setTimeout(() => replace(opened.file, opened.items), 200);
-        if (!isFixed) startSaving();
-        if (fs.existsSync(opened.file)) opened.items = await loadLater(opened.file);
-        if (isFixed) startSaving();
-        return opened;
-      },
-      operations: ['a'],
-      apply({ file, items }, item) {
-        items.push(item);
-        replace(file, items);
-      },
-      read: ({ items }) => items,
-    }),
+    scenario: armedTooSoon((save) => setTimeout(save, 200)),
   },
+  ...Object.fromEntries(
+    ['term', 'term,kill'].map((faults) => [
+      `a signal handler that can save before the data is loaded, under ${faults}`,
+      { faults, gives: ['lost'], scenario: handlingTooSoon },
+    ]),
+  ),
   'a backup whose return can come after the next save': {
     faults: 'kill',
     gives: ['lost'],
