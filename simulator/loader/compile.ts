@@ -1,6 +1,5 @@
 import { pathToFileURL } from 'node:url';
 import vm from 'node:vm';
-import { respelled } from './idioms.ts';
 import { MOVED_LINES, noteMovedLines, writtenPosition } from './moved-lines.ts';
 import { isTypeScript, type Resolved } from './resolver.ts';
 import { rewriteModule, rewriteScript } from './rewrite.ts';
@@ -43,6 +42,16 @@ interface Code {
 }
 
 const SCRIPT_SCOPE = ['exports', 'require', 'module', '__filename', '__dirname', '$pcImp'];
+/** How CommonJS hides an `import()` from its compiler. Node would load that module only once. */
+const HIDDEN_IMPORTS: readonly [RegExp, string][] = [
+  [
+    /(?:new\s+)?(?<![\w.$])Function\(\s*(['"`])(\w+)\1\s*,\s*(['"`])return import\(\2\);?\3\s*,?\s*\)/g,
+    '(($2) => import($2))',
+  ],
+  [/(?:new\s+)?(?<![\w.$])Function\(\s*(['"`])return (import\((['"])[\w@/.:-]+\3\));?\1\s*\)/g, '(() => $2)'],
+  [/(?<![\w.$])eval\(\s*(['"`])(import\((['"])[\w@/.:-]+\3\));?\1\s*\)/g, '$2'],
+];
+
 const IN_METADATA = /(?<=typeof )[\w$]+(?= === "undefined" \? Object)/g;
 const BEYOND_JAVASCRIPT = /<\/|\/>|(?:^|[\s({;])@[\w$(]/;
 
@@ -104,6 +113,15 @@ function compileJson(file: string, text: string): CompiledScript {
   return { format: 'script', run };
 }
 
+function withPlainImports(code: string): string {
+  if (!code.includes('import(')) return code;
+  let plain = code;
+  for (const [hidden, shown] of HIDDEN_IMPORTS) {
+    plain = plain.replace(hidden, (found) => found.replace(hidden, shown) + found.replaceAll(/[^\n]/g, ''));
+  }
+  return plain;
+}
+
 function compileCode({ file, declaredEsm }: Resolved, code: Code): CompiledModule | CompiledScript {
   if (declaredEsm) return compileModule(file, code, false);
   try {
@@ -118,7 +136,7 @@ function compileCode({ file, declaredEsm }: Resolved, code: Code): CompiledModul
 function compileTransformed(resolved: Resolved, source: string): CompiledModule | CompiledScript {
   const { code, maps, scope } = transform(resolved.file, source);
   noteMovedLines(resolved.file, maps);
-  return compileCode(resolved, { text: respelled(code), lineOffset: MOVED_LINES, scope });
+  return compileCode(resolved, { text: withPlainImports(code), lineOffset: MOVED_LINES, scope });
 }
 
 function compileText(resolved: Resolved, text: string): CompiledModule | CompiledScript {
@@ -127,7 +145,7 @@ function compileText(resolved: Resolved, text: string): CompiledModule | Compile
   if (file.endsWith('.wasm')) return compileModule(file, { text: wasmAsModule(text), lineOffset: 0 }, false);
   if (isTypeScript(file) || file.endsWith('.jsx')) return compileTransformed(resolved, text);
   try {
-    return compileCode(resolved, { text: respelled(text), lineOffset: 0 });
+    return compileCode(resolved, { text: withPlainImports(text), lineOffset: 0 });
   } catch (error) {
     // A project that is built by Babel has JSX and decorators in its .js files. A package comes built.
     if (resolved.origin === 'mounted' || file.includes('node_modules') || !BEYOND_JAVASCRIPT.test(text)) throw error;

@@ -155,6 +155,10 @@ export class VirtualProcess implements BootContext, Scheduled {
     return FIRST_PID + (isReused ? number - 1 : this.currentIdentity().number) + (this.siblings?.index ?? 0) * PID_STEP;
   }
 
+  get hasShownPid(): boolean {
+    return this.ownDisk?.hasShownPid ?? false;
+  }
+
   /** Whether some process has taken the pid that one of an earlier boot had. */
   isTakenOver(pid: number): boolean {
     const boot = (pid - FIRST_PID) % PID_STEP;

@@ -11,6 +11,7 @@ import { PID_STEP } from '../siblings.ts';
 import { outsideBoot } from '../context.ts';
 import { quit, signalSelf } from '../shutdown.ts';
 import { callingProcess, FIRST_PID, type VirtualProcess } from '../virtual-process.ts';
+import { callingLine, sourceOf } from './calling-line.ts';
 import { type AnyFunction, patch, patchValue, replace, type Virtual } from './patch.ts';
 
 const LISTENER_METHODS = [
@@ -53,6 +54,22 @@ const kill: Virtual = (boot, [target, signal = 'SIGTERM'], original) => {
   if (boot.isTakenOver(pid)) return true;
   throw systemError('ESRCH', 'kill');
 };
+
+const linesThatAskType = new Map<string, boolean>();
+
+/** signal-exit, which many packages load, checks that the pid is a number. It cannot tell which, so that takes no choice. */
+function onlyAsksType(): boolean {
+  const caller = callingLine();
+  if (!caller || !/\.[cm]?js$/.test(caller.file)) return false;
+  const site = `${caller.file}:${caller.line}`;
+  let asks = linesThatAskType.get(site);
+  if (asks === undefined) {
+    const text = sourceOf(caller.file).split('\n')[caller.line - 1] ?? '';
+    asks = text.includes('typeof process.pid ') && text.split('pid').length === 2;
+    linesThatAskType.set(site, asks);
+  }
+  return asks;
+}
 
 /** signal-exit wraps this while it has a hook. That must not reach the real process, or a later boot. */
 function patchReallyExit(): void {
@@ -168,7 +185,7 @@ function patchAsyncStorage(): void {
 }
 
 export function patchProcess(): void {
-  patchValue(process, 'pid', (boot) => boot.pid);
+  patchValue(process, 'pid', (boot) => (boot.hasShownPid || !onlyAsksType() ? boot.pid : FIRST_PID));
   patchValue(workerThreads, 'threadId', () => 0);
   patchValue(workerThreads, 'isMainThread', () => true);
   patch(process, 'exit', exit);
