@@ -51,6 +51,8 @@ export type StepResult =
 /** Operations for one boot to apply, at most `concurrency` at a time. */
 export interface Batch {
   readonly concurrency: number;
+  /** Whether `next` would give another, if that is known. */
+  hasNext?(): boolean;
   /** Called just before an operation begins. Nothing means that the batch is over. */
   next(): { readonly index: number; readonly operation: unknown } | undefined;
   /** Called the moment an operation ends, when the disk's log holds exactly the effects made so far. */

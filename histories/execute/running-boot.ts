@@ -88,6 +88,7 @@ export class RunningBoot {
     let stopped: StepFailure | undefined;
     await this.#boot.apply({
       concurrency: client.concurrency,
+      hasNext: () => started < places.length,
       next: () => {
         const place = places[started];
         if (place === undefined || stopped || !client.goesOn()) return undefined;

@@ -2,14 +2,15 @@ import { hash } from 'node:crypto';
 import type { Effect, Slot, WriteEffect } from '../../faults/disk/effects.ts';
 import { isExit } from '../../faults/schedule.ts';
 import { restartAfter } from '../execute/restart.ts';
-import { eventsOf, isEffect, type Cut, type Trace, type TraceEvent } from '../execute/trace.ts';
+import type { Cut, Mark, Trace } from '../execute/trace.ts';
 
 const MOST_REMEMBERED = 400_000;
 
 /**
  * First boots that differ in a late choice begin alike, and so do those that differ only in the order of calls with no
- * effect. A crash depends on nothing but what came before it, so each prefix is cut once. Once writes are
- * flushed it no longer matters in what pieces they came, so a short write that is completed rejoins the plain boot.
+ * effect. A crash depends on nothing but the effects and the marks before it, however those two were interleaved. So each
+ * pair of prefixes is cut once. Once writes are flushed it no longer matters in what pieces they came, so a short write
+ * that is completed rejoins the plain boot.
  */
 export class SeenPrefixes {
   /** By a prefix's number and the event that follows it, the number of the longer one. */
@@ -25,9 +26,10 @@ export class SeenPrefixes {
       this.#scopes.clear();
     }
     if (cuts.length === 0) return [];
-    const prefixes = this.#prefixesOf(trace);
+    const ofEffects = this.#prefixesOfEffects(trace.disk.log.effects);
+    const ofMarks = this.#prefixesOfMarks(trace.marks);
     return cuts.filter((cut) => {
-      const prefix = prefixes[cut.effects + cut.marks];
+      const prefix = `${ofEffects[cut.effects]} ${ofMarks[cut.marks]}`;
       const known = this.#count;
       const exit = isExit(cut.crash) && `${trace.stuck?.text} ${trace.exitedCleanly}`;
       const number = this.#numberOf(`${prefix} ${cut.crash} ${exit} ${restartAfter({ trace, cut })}`);
@@ -41,16 +43,22 @@ export class SeenPrefixes {
   }
 
   /** The number of each, by its length. */
-  #prefixesOf(trace: Trace): number[] {
-    const events = [...eventsOf(trace)];
+  #prefixesOfEffects(effects: readonly Effect[]): number[] {
     const prefixes = [0];
-    const longer = (prefix: number, event: TraceEvent): number => this.#numberOf(`${prefix} ${describe(event)}`);
-    for (const [at, event] of events.entries()) {
-      const from = startOfFlushed(events, at);
-      const flushed = from < at - 1 ? joinedWrites(events.slice(from, at)) : events.slice(from, at);
+    const longer = (prefix: number, effect: Effect): number => this.#numberOf(`${prefix} ${describe(effect)}`);
+    for (const [at, effect] of effects.entries()) {
+      const from = startOfFlushed(effects, at);
+      const flushed = from < at - 1 ? joinedWrites(effects.slice(from, at)) : effects.slice(from, at);
       const before = flushed.length < at - from ? flushed.reduce(longer, prefixes[from] ?? 0) : prefixes[at];
-      prefixes.push(longer(before ?? 0, event));
+      prefixes.push(longer(before ?? 0, effect));
     }
+    return prefixes;
+  }
+
+  #prefixesOfMarks(marks: readonly Mark[]): number[] {
+    const prefixes = [0];
+    for (const mark of marks)
+      prefixes.push(this.#numberOf(`${prefixes.at(-1)} ${mark.type} ${'operation' in mark ? mark.operation : ''}`));
     return prefixes;
   }
 
@@ -61,22 +69,22 @@ export class SeenPrefixes {
   }
 }
 
-/** If this event flushes a file whole: where the writes to it begin that come just before, with any refusals between. */
-function startOfFlushed(events: readonly TraceEvent[], at: number): number {
-  const flush = events[at];
+/** If this effect flushes a file whole: where the writes to it begin that come just before, with any refusals between. */
+function startOfFlushed(effects: readonly Effect[], at: number): number {
+  const flush = effects[at];
   if (flush?.type !== 'flush' || flush.outcome !== 'done' || flush.range || flush.overlapped > 0) return at;
-  const isCovered = (event: TraceEvent | undefined): boolean =>
-    event?.type === 'refusal' || (event?.type === 'write' && event.inode.id === flush.inode?.id);
+  const isCovered = (effect: Effect | undefined): boolean =>
+    effect?.type === 'refusal' || (effect?.type === 'write' && effect.inode.id === flush.inode?.id);
   let from = at;
-  while (isCovered(events[from - 1])) from--;
+  while (isCovered(effects[from - 1])) from--;
   return from;
 }
 
 /** The writes among these, each joined to the one that it continues. */
-function joinedWrites(events: readonly TraceEvent[]): WriteEffect[] {
+function joinedWrites(effects: readonly Effect[]): WriteEffect[] {
   const runs: [WriteEffect, ...WriteEffect[]][] = [];
   let end = -1;
-  for (const write of events.filter((event) => event.type === 'write')) {
+  for (const write of effects.filter((effect) => effect.type === 'write')) {
     if (write.offset === end) runs.at(-1)?.push(write);
     else runs.push([write]);
     end = write.offset + write.bytes.length;
@@ -87,12 +95,7 @@ function joinedWrites(events: readonly TraceEvent[]): WriteEffect[] {
   });
 }
 
-function describe(event: TraceEvent): string {
-  if (isEffect(event)) return describeEffect(event);
-  return `${event.type} ${'operation' in event ? event.operation : ''}`;
-}
-
-function describeEffect(effect: Effect): string {
+function describe(effect: Effect): string {
   const slot = (it: Slot | undefined): string => (it ? `${it.directory.id}/${it.name}` : '');
   const head = `${effect.call} ${effect.time} ${effect.type === 'refusal' ? effect.code : effect.inode?.id}`;
   switch (effect.type) {

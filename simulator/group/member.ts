@@ -177,6 +177,7 @@ export class Member implements Siblings {
     const parcels = [...this.#start.operations];
     return {
       concurrency: this.#start.concurrency,
+      hasNext: () => parcels.length > 0,
       next: () => {
         const parcel = parcels.shift();
         if (!parcel || !this.#process.alive || !this.#pause({ step: 'apply' })) return undefined;

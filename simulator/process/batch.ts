@@ -1,11 +1,16 @@
-/** Applies a batch of operations, at most `concurrency` at a time. Whenever none is running, the process may idle. */
+/**
+ * Applies a batch of operations, at most `concurrency` at a time. In the plain order each begins as soon as there is room.
+ * It may also be held back, to arrive at any later turn of the loop. Whenever none is running, the process may idle.
+ */
 import { isPromise } from 'node:util/types';
 import type { Awaitable, Batch, StepResult } from '../../faults/machine.ts';
 import { bootTime } from './clock.ts';
+import { outsideBoot } from './context.ts';
 import { drive } from './drive.ts';
 import { chooseIdle, type Idle } from './idle.ts';
 import { resourcesMade } from './resources.ts';
 import { conclude, enter, HUNG, whenSettled } from './step.ts';
+import { LoopTask } from './timer.ts';
 import { operationStorage, type StepIdentity, type VirtualProcess } from './virtual-process.ts';
 
 export class BatchRun {
@@ -15,8 +20,6 @@ export class BatchRun {
   readonly #numberFor: ((index: number) => number) | undefined;
   readonly #running: number[] = [];
   #isOver = false;
-  /** Set while the next operation waits for the running ones to end. */
-  #holdsBack = false;
   /** Whether the chooser has been asked about idling since the last operation began. */
   #hasIdled = false;
   #idle: Idle | undefined;
@@ -57,26 +60,32 @@ export class BatchRun {
   }
 
   #fill(): void {
-    const process = this.#process;
-    while (process.alive && this.#mayBegin()) {
-      const next = process.isSignalled ? undefined : this.#batch.next();
-      if (next) this.#begin(next.index, next.operation);
-      else this.#isOver = true;
-    }
+    while (this.#process.alive && this.#mayBegin()) this.#beginNext();
+  }
+
+  #beginNext(): void {
+    const next = this.#process.isSignalled ? undefined : this.#batch.next();
+    if (next) this.#begin(next.index, next.operation);
+    else this.#isOver = true;
   }
 
   #mayBegin(): boolean {
     const process = this.#process;
+    const { scheduler } = process;
     if (this.#running.length === 0) {
-      this.#holdsBack = false;
+      if (scheduler) scheduler.heldBack = undefined;
       if (!this.#hasIdled) this.#idle = chooseIdle(process, this.#mayHaveMicrotasks);
       this.#hasIdled = true;
       return !this.#idle && !this.#isOver;
     }
-    if (this.#isOver || this.#holdsBack || this.#running.length >= this.#batch.concurrency) return false;
-    // If some operation were always running, no long timer would ever fire between two.
-    this.#holdsBack = process.loop.timers.firstWithin(Infinity) !== undefined && process.scheduler?.choose(2) === 1;
-    return !this.#holdsBack;
+    if (this.#isOver || scheduler?.heldBack || this.#running.length >= this.#batch.concurrency) return false;
+    if (process.isSignalled || this.#batch.hasNext?.() === false || scheduler?.choose(2) !== 1) return true;
+    process.clock.reserveOperation();
+    scheduler.heldBack = new LoopTask(() => {
+      scheduler.heldBack = undefined;
+      outsideBoot(() => this.#goOn(() => this.#beginNext()));
+    });
+    return false;
   }
 
   #begin(index: number, operation: unknown): void {
@@ -110,9 +119,14 @@ export class BatchRun {
     if (!process.alive || this.#failure) return;
     const repliedAt = process.replies?.awaited;
     const told = result.status === 'returned' && repliedAt !== undefined ? { ...result, repliedAt } : result;
+    this.#running.splice(this.#running.indexOf(index), 1);
+    this.#goOn(() => this.#batch.ended(index, conclude(process, told)));
+  }
+
+  /** From a callback, whose error would otherwise be taken for the subject's. */
+  #goOn(first: () => void): void {
     try {
-      this.#running.splice(this.#running.indexOf(index), 1);
-      this.#batch.ended(index, conclude(process, told));
+      first();
       this.#fill();
     } catch (error) {
       this.#failure = { error };

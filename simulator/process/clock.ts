@@ -16,6 +16,7 @@ export class Clock {
   wasRead = false;
   /** Since the latest operation began. */
   readings = 0;
+  #reservedUntil = 0;
 
   constructor(origin: number) {
     this.origin = origin;
@@ -43,8 +44,19 @@ export class Clock {
   /** Gives an operation a time of its own, which does not depend on how often earlier ones read the clock. One that comes out of turn gets the next. */
   beginOperation(index: number, origin: number): void {
     this.readings = 0;
-    const next = (Math.floor(this.elapsed / OPERATION_GAP) + 1) * OPERATION_GAP;
-    this.advanceTo(Math.max(next, origin - this.origin + (index + 1) * OPERATION_GAP));
+    const earliest = this.elapsed < this.#reservedUntil ? this.elapsed : this.#nextGap;
+    this.advanceTo(Math.max(earliest, origin - this.origin + (index + 1) * OPERATION_GAP));
     this.operationBegan = this.elapsed;
+    this.#reservedUntil = 0;
+  }
+
+  /** Moves on now for an operation that is held back. Calls then have the same times whenever it begins, and share their cuts. */
+  reserveOperation(): void {
+    this.advanceTo(this.#nextGap);
+    this.#reservedUntil = this.#nextGap;
+  }
+
+  get #nextGap(): number {
+    return (Math.floor(this.elapsed / OPERATION_GAP) + 1) * OPERATION_GAP;
   }
 }

@@ -96,7 +96,7 @@ class Driver {
       real.setImmediate(this.turn);
       return true;
     }
-    if (timer) return this.run((loop.hasHadHandles ? undefined : scheduler?.takeSignal()) ?? loop.takeTimer(timer));
+    if (timer) return this.run(scheduler?.takeArrival() ?? loop.takeTimer(timer));
     if (!this.isDone) return false;
     return isBusy || idle.isSpent(this.waited(idle)) ? this.hang() : this.wait(idle.value - this.waited(idle));
   }

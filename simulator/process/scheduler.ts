@@ -1,6 +1,6 @@
 /**
  * Puts the event loop's freedoms to the chooser: which pending call ends next, whether one overtakes a synchronous call,
- * whether an immediate or a timer comes first, and whether a signal arrives. Choice 0 is the loop's plain order. A choice
+ * whether an immediate or a timer comes first, and whether a signal or an operation arrives. Choice 0 is the loop's plain order. A choice
  * is offered only where there is something to choose, so a synchronous subject never meets one.
  */
 import type { Caveats } from '../../base/caveats.ts';
@@ -34,6 +34,8 @@ export interface Scheduled {
 }
 
 export class Scheduler {
+  /** Begins an operation that is being held back. */
+  heldBack: LoopTask | undefined;
   readonly #process: Scheduled;
   readonly #loop: Loop;
   readonly #choices: Choices;
@@ -79,10 +81,18 @@ export class Scheduler {
     return signal === undefined ? undefined : this.#process.deliveryOf(signal);
   }
 
+  /** What comes from outside at this turn of the loop: a signal, or the operation that was held back. */
+  takeArrival(): LoopTask | undefined {
+    if (this.#loop.hasHadHandles) return undefined;
+    return (
+      this.takeSignal() ?? (this.heldBack && this.mayDeviate() && this.choose(2) === 1 ? this.heldBack : undefined)
+    );
+  }
+
   /** What the loop runs next, when it has a call or an immediate ready. */
   takeReady(): LoopTask | undefined {
     const loop = this.#loop;
-    const other = (loop.hasHadHandles ? undefined : this.takeSignal()) ?? this.#takeAheadOfCalls();
+    const other = this.takeArrival() ?? this.#takeAheadOfCalls();
     if (!other && loop.hasCalls) return this.#takeCall();
     this.#asleep?.wakeAllBut(undefined);
     return other ?? loop.takeImmediate();

@@ -40,6 +40,7 @@ export class WatchedBoot implements Boot {
     const running = new Set<number>();
     const watched: Batch = {
       concurrency: batch.concurrency,
+      hasNext: () => batch.hasNext?.() ?? true,
       next: () => {
         // The limit is for each operation, not for all of them.
         beat();

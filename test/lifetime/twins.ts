@@ -29,6 +29,22 @@ export const ORDERS: Record<string, Twins> = {
       read: (dir) => load(`${dir}/${load(`${dir}/current`)}`),
     }),
   },
+  'a writer that joins a save which has taken its snapshot': {
+    faults: 'none',
+    gives: ['lost'],
+    scenario: (isFixed) =>
+      app(undefined, {
+        concurrency: 2,
+        apply(opened, item) {
+          opened.items.push(item);
+          const save = () => replaceLater(opened.file, opened.items);
+          if (isFixed) return (opened.saving = Promise.resolve(opened.saving).then(save));
+          return (opened.saving ??= sleep(5)
+            .then(save)
+            .finally(() => (opened.saving = undefined)));
+        },
+      }),
+  },
   'a rename that overtakes a synchronous flush': {
     faults: 'power',
     gives: ['unrecoverable'],
