@@ -1,9 +1,11 @@
 /**
  * Goes through the first boots of one process, by fewest departures from the plain one. A departure is an I/O fault, a
  * signal or another order. Each run that has been made is the parent of those that depart once more, at a later choice.
+ * Faults far outnumber orders, and a race may need several departures. So runs with no fault have a lane of their own.
  */
 import { present } from '../../base/invariant.ts';
 import { groupBy } from '../../base/lists.ts';
+import type { Topic } from '../../faults/choose.ts';
 import type { Executor } from '../execute/executor.ts';
 import type { Trace } from '../execute/trace.ts';
 import { ALL_KEPT, type ChoicePath } from './choice-path.ts';
@@ -50,6 +52,15 @@ interface Parent {
 /** `repeats` are its parent's. */
 type Run = Omit<Parent, 'left'>;
 
+/** By departures, and then those with new cuts before those without. The parents of a queue take turns. */
+type Lane = Parent[][];
+
+/** The scope of all runs that do not first depart by an I/O fault. */
+const ANY_ORDER = -1;
+
+const isFault = (topic: Topic | undefined): boolean => topic === 'fault' || topic === 'signal';
+const isOrder = (topic: Topic | undefined): boolean => !isFault(topic);
+
 export class Departures implements FirstBoots {
   visits = 0;
   readonly #executor: Executor;
@@ -57,8 +68,11 @@ export class Departures implements FirstBoots {
   readonly #random: () => number;
   readonly #prefixes = new SeenPrefixes();
   readonly #plain = new PlainPath();
-  /** By departures, and then those with new cuts before those without. The parents of a queue take turns. */
-  readonly #queues: Parent[][] = [];
+  /** It also has all first departures. */
+  readonly #faulty: Lane = [];
+  readonly #faultless: Lane = [];
+  /** The one whose turn it is comes first. */
+  readonly #lanes = [this.#faulty, this.#faultless];
   #upcoming: Run | undefined = { path: this.#plain, departures: [], branch: undefined, repeats: new Set() };
   #choicesKept = 0;
   #estimate = 0;
@@ -93,22 +107,30 @@ export class Departures implements FirstBoots {
     const rank = [departures.length, ...departures.flatMap(({ place, pick }) => [place, pick])];
 
     const plain = branch ? undefined : await withStacks(this.#executor, { path: this.#plain, trace });
-    const left = plain ? this.#firstDepartures(plain).values() : this.#departuresAfter(path, departures.at(-1));
-    if (path.until === Infinity) {
+    const level = 2 * departures.length + Number(cuts.length === 0);
+    for (const [lane, left] of this.#childrenOf(run, trace, plain)) {
       this.#choicesKept += path.picks.length + CHOICES_PER_PATH;
-      (this.#queues[2 * departures.length + Number(cuts.length === 0)] ??= []).push({
-        path,
-        departures,
-        branch,
-        left,
-        repeats: new Set(),
-      });
+      (lane[level] ??= []).push({ path, departures, branch, left, repeats: new Set() });
     }
+    // Each share skips other faults, and all must make the remaining runs in one order.
+    if (branch?.scope === ANY_ORDER) this.#lanes.reverse();
     this.#upcoming = this.#next();
 
     if (plain) return { cuts, rank, withStacks: plain.trace };
     const isOwn = branch?.isDealt || (cuts.length > 0 && this.#owns(++this.#sharedBoots));
     return { cuts: isOwn ? cuts : [], rank };
+  }
+
+  /** The further departures of a run, by the lane in which they wait. */
+  #childrenOf({ path, departures }: Run, trace: Trace, plain: PlainRun | undefined): [Lane, Parent['left']][] {
+    if (plain) return [[this.#faulty, this.#firstDepartures(plain).values()]];
+    if (path.until !== Infinity) return [];
+    const last = departures.at(-1);
+    if (trace.injected || trace.signal) return [[this.#faulty, this.#departuresAfter(path, last)]];
+    return [
+      [this.#faulty, this.#departuresAfter(path, last, isFault)],
+      [this.#faultless, this.#departuresAfter(path, last, isOrder)],
+    ];
   }
 
   /** This share's, with each call stack and fault once before any twice. */
@@ -143,7 +165,7 @@ export class Departures implements FirstBoots {
   #branchAt(place: number): Branch {
     return this.#plain.topics[place] === 'fault'
       ? { isDealt: true, scope: place }
-      : { isDealt: this.#isEndless, scope: -1 };
+      : { isDealt: this.#isEndless, scope: ANY_ORDER };
   }
 
   #owns(number: number): boolean {
@@ -154,7 +176,8 @@ export class Departures implements FirstBoots {
     for (;;) {
       const isWaiting = (queue: Parent[] | undefined): boolean => (queue?.length ?? 0) > 0;
       const isFull = this.#choicesKept > MOST_CHOICES_KEPT;
-      const queue = isFull ? this.#queues.findLast(isWaiting) : this.#queues.find(isWaiting);
+      const lane = this.#lanes.find((queues) => queues.some(isWaiting));
+      const queue = isFull ? lane?.findLast(isWaiting) : lane?.find(isWaiting);
       const parent = queue?.shift();
       if (!queue || !parent) return undefined;
       const departure = parent.left.next().value;
@@ -176,10 +199,14 @@ export class Departures implements FirstBoots {
   }
 
   /** The nearest first: what goes wrong after a departure mostly does so at once. */
-  *#departuresAfter({ arities, topics }: ChoicePath, last?: Departure): Generator<Departure, void> {
+  *#departuresAfter(
+    { arities, topics }: ChoicePath,
+    last?: Departure,
+    isWanted: typeof isFault = () => true,
+  ): Generator<Departure, void> {
     const { hasOnlyFaults } = this.#executor.model.focus;
     for (let place = (last?.place ?? -1) + 1; place < arities.length; place++) {
-      if (hasOnlyFaults && topics[place] !== 'fault' && topics[place] !== 'signal') continue;
+      if (!isWanted(topics[place]) || (hasOnlyFaults && isOrder(topics[place]))) continue;
       for (let pick = 1; pick < (arities[place] ?? 0); pick++) yield { place, pick };
     }
   }
