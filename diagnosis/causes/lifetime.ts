@@ -1,7 +1,7 @@
 /** The causes that lie in a process's life and not in a torn step: how it ends, when it restarts, and what runs beside it. */
 import { present } from '../../base/invariant.ts';
 import type { Actor } from '../../faults/disk/actors.ts';
-import { nameOf, type Effect } from '../../faults/disk/effects.ts';
+import { hasFailed, nameOf, type Effect } from '../../faults/disk/effects.ts';
 import { isExit } from '../../faults/schedule.ts';
 import { reusesPid } from '../../histories/execute/losses.ts';
 import { isEffect, owedAfter, owedAt } from '../../histories/execute/trace.ts';
@@ -65,7 +65,8 @@ export async function savePending(lab: Lab): Promise<Explanation | undefined> {
   if (!idle || !(await lab.passesAt(lab.stop, idle.disk.log.effects.filter(isChange)))) return undefined;
   const pending = idle.disk.log.effects.slice(idle.from).filter(isChange);
   const effect = pending.find(isData) ?? pending[0];
-  if (!effect || hasSavedAtRest(lab, pending)) return undefined;
+  // A later save may also repair what a race has done.
+  if (!effect || hasSavedAtRest(lab, pending) || (await needsOrder(lab))) return undefined;
   const actor = idle.disk.actors?.at(idle.disk.log.effects.indexOf(effect));
   const who = actor?.kind === 'timer' ? theActor(actor) : 'work that was still pending';
   const passes = `It passes if the process lives on until ${who} has made ${the(lab, effect)}.`;
@@ -103,7 +104,7 @@ export async function harmInBackground(window: Window): Promise<Explanation | un
   if (!actor || !BACKGROUND.includes(actor.kind) || isOneStep || torn) return undefined;
   const { start, end } = stepAround(lab.trace, window.point.effects);
   // Work that met an error did not finish.
-  if (lab.effects.slice(start, end).some((it) => it.type === 'refusal')) return undefined;
+  if (lab.effects.slice(start, end).some((it) => it.type !== 'write' && hasFailed(it))) return undefined;
   const until = `All is right until ${theActor(actor)} makes ${the(lab, opener)}.`;
   const isEmptied = opener.type === 'resize' ? opener.size === 0 : opener.call === 'create';
   const isRefilled = lab.effects.slice(lab.effects.indexOf(opener)).some((it) => isWriteTo(it, opener));

@@ -90,3 +90,12 @@ export type Effect = NameEffect | WriteEffect | ResizeEffect | FlushEffect | Att
 export function nameOf(effect: Effect): string {
   return (effect.type === 'name' ? effect.to : undefined) ?? effect.path;
 }
+
+/** Whether the call gave an error, or did only part of its work. */
+export function hasFailed(effect: Effect): boolean {
+  if (effect.type === 'write') return effect.bytes.length < effect.requested;
+  return (
+    effect.type === 'refusal' ||
+    (effect.type === 'flush' && (effect.outcome === 'failed' || effect.passedOn !== undefined))
+  );
+}

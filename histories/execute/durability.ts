@@ -2,7 +2,7 @@
 import { inspect } from 'node:util';
 import { CannotCheck } from '../../base/cannot-check.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
-import type { Effect } from '../../faults/disk/effects.ts';
+import { hasFailed } from '../../faults/disk/effects.ts';
 import type { Behaviour } from '../../model/scenario.ts';
 import { copyOf } from '../../model/state.ts';
 import type { Mark } from './trace.ts';
@@ -42,12 +42,4 @@ export function hidesError({ log, actors }: Disk, marks: readonly Mark[], scenar
   if (!scenario.close || marks.some(({ type }) => type === 'failed')) return false;
   const idleFrom = marks.at(-1)?.at ?? 0;
   return log.effects.every((effect, at) => at < idleFrom || !hasFailed(effect) || actors?.at(at)?.kind === 'close');
-}
-
-function hasFailed(effect: Effect): boolean {
-  if (effect.type === 'write') return effect.bytes.length < effect.requested;
-  return (
-    effect.type === 'refusal' ||
-    (effect.type === 'flush' && (effect.outcome === 'failed' || effect.passedOn !== undefined))
-  );
 }

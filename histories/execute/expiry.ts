@@ -16,7 +16,8 @@ import { crashesUpTo, type Crash, type Mark } from './trace.ts';
 import type { Workload } from './workload.ts';
 
 const MOST_SEQUENCES = 16;
-const EXPIRED = 'Some of the state expires with time, also with no fault. Where it had, its loss could not show.';
+const EXPIRED =
+  'Some of the state vanishes with time, also with no fault. That was taken for expiry, so its loss could not show. If nothing is meant to expire, a timer is losing data.';
 
 /** When things happened after the last crash. */
 export interface AfterCrash {

@@ -21,6 +21,8 @@ test.for([
   ['in place, if the safe way fails', 'overwrite in place', /let the operation fail/, REPLACE],
   ['in place, under a lock that can go stale', 'overwrite in place', /truncate of data/, REPLACE],
   ['close swallows the error', 'error ignored', /returns as if all were well/, null],
+  ['close swallows a failed flush', 'error ignored', /fsync of tmp .* fails/, null],
+  ['a compaction sweeps up a newer write', 'race', /timer/, null],
   ['the rename follows, though every try failed', 'error ignored', /goes on to the rename to data/, null],
   ['a signal handler saves while an operation does', 'race', /SIGTERM handler .* middle of an operation/, null],
   ['a flag is cleared after the save, not before', 'race', /in the order in which they began/, null],

@@ -227,6 +227,29 @@ export const subjects = {
       } catch {}
     },
   }),
+  'close swallows a failed flush': letters({
+    faults: ['eio:call=fsync'],
+    durable: () => false,
+    apply: (app, letter) => void (app.value += letter),
+    close(app) {
+      try {
+        replace(app.dir, 'data', app.value);
+      } catch {}
+    },
+  }),
+  'a compaction sweeps up a newer write': letters({
+    faults: ['none'],
+    operations: ['a'],
+    open({ dir }) {
+      const app = { dir, value: text(fs.existsSync(`${dir}/recent`) ? `${dir}/recent` : `${dir}/data`) };
+      setInterval(async () => {
+        replace(dir, 'data', app.value);
+        await fs.promises.rm(`${dir}/recent`, { force: true });
+      }, 600_000);
+      return app;
+    },
+    apply: (app, letter) => replace(app.dir, 'recent', (app.value += letter)),
+  }),
   'the rename follows, though every try failed': letters({
     faults: ['enospc'],
     apply(app, letter) {
