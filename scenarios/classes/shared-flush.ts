@@ -3,6 +3,7 @@ import type { Environment, Twins } from './files.ts';
 
 interface Tags extends Environment {
   flushing?: Promise<void> | undefined;
+  lastAcknowledged?: string;
 }
 
 async function flushDirectory({ dir, fs }: Environment): Promise<void> {
@@ -14,6 +15,14 @@ async function flushDirectory({ dir, fs }: Environment): Promise<void> {
   }
 }
 
+/** A file's name holds its tag and the one before, which is missing only if the drive has dropped a flush. */
+function tagsIn({ dir, fs }: Environment): string[] {
+  const names = fs.readdirSync(dir).map((name) => name.split(' after '));
+  const tags = names.map(([tag = '']) => tag);
+  if (names.some(([, before]) => before && !tags.includes(before))) throw new Error('A tag is missing.');
+  return tags;
+}
+
 /** A tag is an empty file. Operations that overlap share a flush of the directory. */
 function tagging(joinsEarlierFlush: boolean): Scenario<Tags, string, string[]> {
   return {
@@ -21,11 +30,13 @@ function tagging(joinsEarlierFlush: boolean): Scenario<Tags, string, string[]> {
     open: (environment) => ({ ...environment }),
     operations: ['red', 'green'],
     async apply(tags, tag) {
-      await tags.fs.promises.writeFile(`${tags.dir}/${tag}`, '');
+      const name = tags.lastAcknowledged ? `${tag} after ${tags.lastAcknowledged}` : tag;
+      await tags.fs.promises.writeFile(`${tags.dir}/${name}`, '');
       if (!joinsEarlierFlush) await tags.flushing;
       await (tags.flushing ??= flushDirectory(tags).finally(() => (tags.flushing = undefined)));
+      tags.lastAcknowledged = tag;
     },
-    read: ({ dir, fs }) => fs.readdirSync(dir),
+    read: tagsIn,
   };
 }
 

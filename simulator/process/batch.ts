@@ -81,10 +81,11 @@ export class BatchRun {
     if (this.#isOver || scheduler?.heldBack || this.#running.length >= this.#batch.concurrency) return false;
     if (process.isSignalled || this.#batch.hasNext?.() === false || scheduler?.choose(2) !== 1) return true;
     process.clock.reserveOperation();
-    scheduler.heldBack = new LoopTask(() => {
+    const begin = new LoopTask(() => {
       scheduler.heldBack = undefined;
       outsideBoot(() => this.#goOn(() => this.#beginNext()));
     });
+    scheduler.heldBack = { begin, since: process.loop.changes };
     return false;
   }
 

@@ -37,6 +37,8 @@ export class Loop {
   wake: (() => void) | undefined;
   /** Once there has been such work, what is ready when depends on real time. */
   hasHadHandles = false;
+  /** Grows whenever a call, an immediate or a timer is added, or some task runs. */
+  changes = 0;
   private readonly quickCalls: PendingCall[] = [];
   private readonly flushes: PendingCall[] = [];
   private readonly immediates: LoopTask[] = [];
@@ -76,6 +78,7 @@ export class Loop {
   }
 
   submit(call: PendingCall): void {
+    this.changes++;
     (call.request?.isSlow ? this.flushes : this.quickCalls).push(call);
     this.wake?.();
   }
@@ -90,11 +93,13 @@ export class Loop {
   }
 
   defer(task: LoopTask): void {
+    this.changes++;
     this.immediates.push(task);
     this.wake?.();
   }
 
   schedule(timer: Timeout): void {
+    this.changes++;
     timer.due = Math.floor(this.clock.elapsed) + timer.delay;
     this.timers.add(timer);
     this.wake?.();

@@ -34,8 +34,8 @@ export interface Scheduled {
 }
 
 export class Scheduler {
-  /** Begins an operation that is being held back. */
-  heldBack: LoopTask | undefined;
+  /** An operation that is held back: what begins it, and the loop's count of changes when it could have begun. */
+  heldBack: { readonly begin: LoopTask; readonly since: number } | undefined;
   readonly #process: Scheduled;
   readonly #loop: Loop;
   readonly #choices: Choices;
@@ -84,9 +84,7 @@ export class Scheduler {
   /** What comes from outside at this turn of the loop: a signal, or the operation that was held back. */
   takeArrival(): LoopTask | undefined {
     if (this.#loop.hasHadHandles) return undefined;
-    return (
-      this.takeSignal() ?? (this.heldBack && this.mayDeviate() && this.choose(2) === 1 ? this.heldBack : undefined)
-    );
+    return this.takeSignal() ?? this.#takeHeldBack();
   }
 
   /** What the loop runs next, when it has a call or an immediate ready. */
@@ -122,6 +120,13 @@ export class Scheduler {
     else if (++this.#asked > MOST_CHOICES_PER_STEP) caveats.add('too-many-orders', TOO_MANY);
     else return true;
     return false;
+  }
+
+  /** Until the loop has changed, to begin it would only repeat the run in which it was not held. */
+  #takeHeldBack(): LoopTask | undefined {
+    const { heldBack } = this;
+    if (!heldBack || heldBack.since === this.#loop.changes) return undefined;
+    return this.mayDeviate() && this.choose(2) === 1 ? heldBack.begin : undefined;
   }
 
   #takeAheadOfCalls(): LoopTask | undefined {

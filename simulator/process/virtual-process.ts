@@ -287,6 +287,7 @@ export class VirtualProcess implements BootContext, Scheduled {
   run(task: LoopTask): void {
     const { callback } = task;
     this.tasksRun++;
+    this.loop.changes++;
     this.hasOverlapped ||= this.hasRival;
     this.actor = this.actorOf(task);
     if (callback) task.runInAsyncScope(() => bootStorage.run(this, () => this.guard(callback)));
