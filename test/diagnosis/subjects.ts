@@ -248,7 +248,11 @@ export const subjects = {
       }, 600_000);
       return app;
     },
-    apply: (app, letter) => replace(app.dir, 'recent', (app.value += letter)),
+    async apply(app, letter) {
+      replace(app.dir, 'recent', app.value + letter);
+      await fs.promises.access(app.dir);
+      app.value += letter;
+    },
   }),
   'the rename follows, though every try failed': letters({
     faults: ['enospc'],
