@@ -37,7 +37,7 @@ export function timelineOf({ executor, failure }: FailingHistory): Step[] {
     return { type: mark.type === 'began' ? 'apply' : mark.type, text: operation(mark.operation) };
   };
   const tellEvent = (event: TraceEvent): Step[] => {
-    if (!isEffect(event)) return [tellMark(event)];
+    if (!isEffect(event)) return event.type === 'recovered' && event.isUnread ? [] : [tellMark(event)];
     return event.call === 'revert' ? [] : [stepOf(event, fates.get(event))];
   };
   const tell = (trace: Trace, upTo?: Cut): void => {

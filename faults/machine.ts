@@ -88,13 +88,11 @@ export interface Boot {
   close(): Awaitable<StepResult>;
   /** Whether the subject has timers, calls or hooks pending. */
   hasWorkLeft?(): boolean;
-  overlap?(): Overlap;
+  /** Whether its work so far had another order, or has left something that can overlap what comes next. */
+  mayRace?(): boolean;
   /** Ends the boot. Nothing that it left behind can touch a later one. */
   stop(): void;
 }
-
-/** Whether a boot's work has other orders: `past` if what it has done had, `pending` if a call can overlap what comes next. */
-export type Overlap = 'none' | 'past' | 'pending';
 
 /** The freedoms of a process, as questions to the chooser. Where one is left out, the process takes the plain order. */
 export interface Choices {
@@ -108,8 +106,8 @@ export interface Choices {
   readonly signal?: ((handled: readonly string[]) => string | undefined) | undefined;
   /** Told when the rest of the boot can only repeat what another order reaches. */
   readonly nothingNew?: (() => void) | undefined;
-  /** Whether a call that is passed over waits until no other is left. */
-  readonly delays?: boolean | undefined;
+  /** If given, a call that is passed over waits until no other is left, and this is told its line. */
+  readonly delaying?: ((site: string | undefined) => void) | undefined;
 }
 
 export interface BootSettings extends Choices {

@@ -12,7 +12,7 @@ import type { Sequence } from './sequence.ts';
 export type Exchange =
   | { readonly type: 'began' | 'failed'; readonly operation: number }
   | { readonly type: 'acknowledged'; readonly operation: number; readonly isRevocable?: boolean }
-  | { readonly type: 'recovered'; readonly shown: readonly Sequence[] };
+  | { readonly type: 'recovered'; readonly shown: readonly Sequence[]; readonly isUnread?: boolean };
 
 /** What the subject owes at one moment of a history. */
 export interface Linearizations {

@@ -94,7 +94,8 @@ export async function recoveryRaces({ history: { executor, failure } }: Lab): Pr
   if (await executor.failureOf(inPlainOrder)) return undefined;
   const text =
     'It passes if the calls of the restarted process finish in the order in which they began, and its timers fire last.';
-  return { pattern: 'race', effect: undefined, text, remedy: 'await or queue' };
+  const late = restarted.delayedAt ? ` Here the call at ${restarted.delayedAt} is overtaken.` : '';
+  return { pattern: 'race', effect: undefined, text: text + late, remedy: 'await or queue' };
 }
 
 /** A call that is no operation's does harm, and its step ends without putting that right. */

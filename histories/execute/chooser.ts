@@ -8,6 +8,8 @@ import { CHOICE_LISTS, isExit, type BootSchedule, type ChoiceList } from '../../
 import type { Ending, Position, Schedule } from '../../faults/schedule.ts';
 
 export interface Chooser {
+  /** Set if it makes one given history, which is then run even where a search would see no need. */
+  readonly isWrittenDown?: true;
   /** What survives a crash, and which call completes next. */
   readonly choose: Choose;
   /** Like `choose`, but a guess that commits to nothing. */
@@ -48,6 +50,7 @@ const WHAT_A_FAULT_IS = ['fault', 'code', 'lasts', 'reverts', 'strikes'] as cons
 
 /** Makes the choices that a schedule holds. Where the calls have shifted, it makes the nearest ones. */
 export class ScheduleChooser implements Chooser {
+  readonly isWrittenDown = true;
   readonly guess: Choose = mildest;
   readonly #schedule: Schedule;
   #boot = 0;

@@ -4,25 +4,25 @@
  * executor knows nothing of searching, replaying or shrinking. Only validation makes one.
  */
 import { CorruptView } from '../../faults/crash/corrupt-view.ts';
-import { IO_ERRORS, isCrash } from '../../faults/fault-classes.ts';
+import { isCrash } from '../../faults/fault-classes.ts';
 import { processFor } from '../../faults/group.ts';
 import { andThen, type Awaitable, type LateAct } from '../../faults/machine.ts';
 import { isExit, type Schedule } from '../../faults/schedule.ts';
 import type { Contract } from '../../model/contract.ts';
 import type { Expectations } from '../../model/expectations.ts';
-import { isStepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
-import { NO_FAULT, NotedChoices, ScheduleChooser, type Chooser } from './chooser.ts';
+import { NO_FAULT, ScheduleChooser, type Chooser } from './chooser.ts';
 import { CrashState, type Meter, type Recoveries } from './crash-state.ts';
 import { cutsOf, withoutIdleFailures } from './cuts.ts';
 import { Expiry } from './expiry.ts';
 import type { FaultModel } from './fault-model.ts';
 import type { Harness } from './harness.ts';
 import { Judge } from './judge.ts';
+import { LastBoot } from './last-boot.ts';
 import type { CacheLeaf, RecoveryCache } from './recovery-cache.ts';
 import { failureIn } from './state-failure.ts';
-import { cleanEnd, injectedBefore, isAtRest, owedAt, type Crash, type Cut, type Trace } from './trace.ts';
-import { Tracer, type Continuation, type DecidedState, type Instrumentation } from './tracer.ts';
+import { cleanEnd, owedAt, type Crash, type Cut, type Trace } from './trace.ts';
+import { Tracer, type Continuation, type Instrumentation } from './tracer.ts';
 import { Usability } from './usability.ts';
 import { passed, VOID, type Failure, type Verdict } from './verdict.ts';
 import { idAt, type Workload } from './workload.ts';
@@ -50,6 +50,7 @@ export class Executor {
   readonly #tracer: Tracer;
   readonly #usability: Usability;
   readonly #recoveries: Recoveries;
+  readonly #lastBoot: LastBoot;
 
   constructor(harness: Harness, workload: Workload, expectations: Expectations, conditions: Conditions) {
     const { model, contract, cache, meter } = conditions;
@@ -70,6 +71,7 @@ export class Executor {
     this.#tracer = new Tracer(harness, workload, this.#judge, this.#expiry, conditions);
     this.#usability = new Usability(harness, workload, this.#judge, this.#expiry);
     this.#recoveries = { machine: harness.machine, model, cache, meter };
+    this.#lastBoot = new LastBoot(this.#recoveries, contract, (crash) => this.recover(crash, NO_FAULT));
   }
 
   get processes(): number {
@@ -118,11 +120,7 @@ export class Executor {
 
   /** Whether a traced boot can follow. After the last crash only an I/O error or a race is left. */
   mayContinue(crash: Crash): boolean {
-    const { trace } = crash;
-    if (this.#mayCrashAgain(crash)) return true;
-    if (trace.number > this.model.depth || trace.stuck || injectedBefore(crash)) return false;
-    if (!this.harness.machine.traits.injectsInEveryBoot || this.model.focus.crashes) return false;
-    return this.#mayMeetErrorAfter(crash) || this.#mayRaceAfter(crash);
+    return this.#mayCrashAgain(crash) || this.#lastBoot.mayRunAgain(crash);
   }
 
   /** Traces the boot after a crash, and runs the rest of the history from that. */
@@ -136,7 +134,7 @@ export class Executor {
 
   async nextBoot(crash: Crash, chooser: Chooser): Promise<Continuation> {
     const isLastCrash = !this.#mayCrashAgain(crash);
-    const decided = isLastCrash ? await this.#stateToRunAgain(crash, chooser) : undefined;
+    const decided = isLastCrash ? await this.#lastBoot.decide(crash, chooser) : undefined;
     if (isLastCrash && !decided) return VOID;
     this.conditions.meter.recoveries++;
     return this.#tracer.next(crash, chooser, decided);
@@ -176,48 +174,5 @@ export class Executor {
 
   #mayCrashAgain({ trace, cut }: Crash): boolean {
     return (isCrash(cut.crash) || cut.crash === 'term') && trace.number < this.model.depth;
-  }
-
-  #mayMeetErrorAfter(crash: Crash): boolean {
-    return isCrash(crash.cut.crash) ? this.model.hasAny(IO_ERRORS) : this.#readsMayFailAfter(crash);
-  }
-
-  /** A race needs nothing lost, so a kill stands for a power cut. */
-  #mayRaceAfter({ cut }: Crash): boolean {
-    if (!this.conditions.contract.judges || this.model.focus.isPlainOrder || cut.crash === 'corrupt') return false;
-    return cut.crash !== 'power' || !this.model.hasAnyUnaimed(['kill']);
-  }
-
-  /** A recovery that only reads meets read errors where the process ended between two operations. */
-  #readsMayFailAfter({ trace, cut }: Crash): boolean {
-    const hasEnded = (cut.crash === 'kill' || cut.crash === 'none') && isAtRest(trace, cut.marks);
-    return hasEnded && this.conditions.contract.judges && this.model.failsReads;
-  }
-
-  /** The chooser says what the boot after the last crash meets. Nothing if that cannot matter. */
-  #stateToRunAgain(crash: Crash, chooser: Chooser): Awaitable<DecidedState | undefined> {
-    const noted = new NotedChoices(chooser.choose);
-    if (this.#mayRaceAfter(crash) && noted.choose(2, 'turn') === 1) return this.#stateIfRaceMatters(crash, noted);
-    return this.#mayMeetErrorAfter(crash) ? this.#stateIfErrorMatters(crash, chooser) : undefined;
-  }
-
-  /** One that only reads is tried between two operations. What fails in the plain order has been told as that. */
-  async #stateIfRaceMatters(crash: Crash, noted: NotedChoices): Promise<DecidedState | undefined> {
-    const oracle = await this.#judge.oracleAt(crash);
-    return CrashState.recover(this.#recoveries, crash, NO_FAULT, async (state, leaf) => {
-      const { overlap, changes, result } = leaf;
-      const matters =
-        overlap === 'pending' || (overlap === 'past' && (changes !== 'none' || isAtRest(crash.trace, crash.cut.marks)));
-      if (!matters || isStepFailure(result) || (await this.#verdictOn(state, leaf, oracle)).type !== 'passed')
-        return undefined;
-      return { view: state.view, noted, state: result, meets: 'race' };
-    });
-  }
-
-  #stateIfErrorMatters(crash: Crash, chooser: Chooser): Awaitable<DecidedState | undefined> {
-    return CrashState.recover(this.#recoveries, crash, chooser, ({ view, noted }, { changes, result }) => {
-      const matters = changes !== 'none' || this.#readsMayFailAfter(crash);
-      return matters && !isStepFailure(result) ? { view, noted, state: result, meets: 'error' } : undefined;
-    });
   }
 }

@@ -13,7 +13,6 @@ import {
   type QuestionName,
 } from '../../faults/disk/questions.ts';
 import { ROOT, type Inode, type View } from '../../faults/disk/view.ts';
-import type { Overlap } from '../../faults/machine.ts';
 import { weightOf } from '../../model/fingerprint.ts';
 import { isStepFailure, type Observation } from '../../model/observation.ts';
 
@@ -31,7 +30,8 @@ export class CacheNode {
   changes: 'none' | 'some' | 'overwrite' = 'none';
   /** Whether the boot could still have written, had it been left to end. */
   hasWorkLeft = false;
-  overlap: Overlap = 'none';
+  /** Whether the boot had other orders than the plain one. */
+  mayRace = false;
   /** In a follow-up: whether the process ended before it had done all its work. */
   wasCutShort = false;
   /** When `read` returned. */

@@ -150,7 +150,7 @@ export class Recovery {
     if (leaf.changes === 'none' && this.#boot.disk.log.effects.length > 0) leaf.changes = 'some';
     leaf.time = this.#boot.disk.clock();
     leaf.hasWorkLeft = this.#boot.hasWorkLeft;
-    leaf.overlap = this.#boot.overlap;
+    leaf.mayRace = this.#boot.mayRace;
     return leaf;
   }
 }

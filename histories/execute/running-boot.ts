@@ -8,16 +8,7 @@ import { present } from '../../base/invariant.ts';
 import { Disk } from '../../faults/disk/disk.ts';
 import type { View } from '../../faults/disk/view.ts';
 import { andThen } from '../../faults/machine.ts';
-import type {
-  Awaitable,
-  Boot,
-  BootSettings,
-  LateAct,
-  Machine,
-  Overlap,
-  StepResult,
-  Traits,
-} from '../../faults/machine.ts';
+import type { Awaitable, Boot, BootSettings, LateAct, Machine, StepResult, Traits } from '../../faults/machine.ts';
 import type { Observation, StepFailure, StepName } from '../../model/observation.ts';
 import { stateOf, type State } from '../../model/state.ts';
 import { failsWithNoFault } from './refusals.ts';
@@ -141,8 +132,8 @@ export class RunningBoot {
     return this.#boot.hasWorkLeft?.() ?? false;
   }
 
-  get overlap(): Overlap {
-    return this.#boot.overlap?.() ?? 'none';
+  get mayRace(): boolean {
+    return this.#boot.mayRace?.() ?? false;
   }
 
   stop(): void {

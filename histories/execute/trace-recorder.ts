@@ -32,6 +32,7 @@ export class TraceRecorder {
   readonly noted: NotedChoices;
   injected: InjectedFault | undefined;
   signal: Signal | undefined;
+  delayedAt: string | undefined;
   readonly #terms: TraceTerms;
   readonly #chooser: Chooser;
   #injector: IoFaults | undefined;
@@ -88,7 +89,7 @@ export class TraceRecorder {
     const signals = this.#signalsOn(disk, true);
     const signal: Choices['signal'] = (handled) =>
       this.hasDeparted || this.marks.length > 0 ? undefined : signals?.(handled);
-    return { turn, signal, delays: true };
+    return { turn, signal, delaying: (site) => (this.delayedAt ??= site) };
   }
 
   /** Whether the one departure of a race has come. */

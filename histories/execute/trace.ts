@@ -53,6 +53,8 @@ export interface Trace {
   readonly linearizations: readonly Linearizations[];
   readonly injected: InjectedFault | undefined;
   readonly signal: Signal | undefined;
+  /** In a recovery that races: the line of the call that was passed over. */
+  readonly delayedAt: string | undefined;
   /** Set if a process died or hung, in an order other than the plain one, with no fault to excuse it. */
   readonly stuck: StepFailure | undefined;
   /** Whether the process ended as if all were saved: nobody was told of an error, or could not have been. */

@@ -18,6 +18,7 @@ import type { Chooser, NotedChoices } from './chooser.ts';
 import { hidesError } from './durability.ts';
 import type { Expiry } from './expiry.ts';
 import { baseAfter, type FaultModel } from './fault-model.ts';
+import { mayGoUnread } from './follow-up.ts';
 import { GroupCaller, type GroupTerms } from './group-boot.ts';
 import type { Harness } from './harness.ts';
 import type { Judge } from './judge.ts';
@@ -219,8 +220,9 @@ export class Tracer {
     decided: DecidedState | undefined,
   ): Promise<Observation | undefined> {
     const { judges, acceptsEarlier, comparesStates } = this.#judge.contract;
+    const unread = unreadState(after, boot, recorder, decided);
     // A process that is quitting may have closed what `read` would look at.
-    const read = recorder.signal ? undefined : await boot.read();
+    const read = recorder.signal ? undefined : (unread ?? (await boot.read()));
     if (!read || recorder.signal) return undefined;
     if (isStepFailure(read)) return read;
     const { hasMisread } = recorder;
@@ -229,7 +231,7 @@ export class Tracer {
     if (!isAccepted && !hasMisread) return state;
     const matches = isAccepted ? oracle.shown(state) : [];
     const shown = matches.length > 0 ? matches : oracle.sequences;
-    recorder.mark(boot.disk, { type: 'recovered', shown });
+    recorder.mark(boot.disk, { type: 'recovered', shown, isUnread: unread !== undefined });
 
     // What a predicate accepted may be no sequence's state, and then nothing says what an operation would give.
     const knowsState = matches.length > 0 || (isAccepted ? !judges : comparesStates && !acceptsEarlier);
@@ -267,7 +269,7 @@ export class Tracer {
   }
 
   async #traceOf(
-    { marks, injected, signal, schedule, hasLeftPlainOrder }: TraceRecorder,
+    { marks, injected, signal, delayedAt, schedule, hasLeftPlainOrder }: TraceRecorder,
     disk: Disk,
     start: number,
     after: Crash | undefined,
@@ -276,9 +278,20 @@ export class Tracer {
   ): Promise<Trace> {
     const linearizations = await this.#ledger.along(first, marks);
     const isPlain = !after && !injected && !hasLeftPlainOrder && this.#terms.concurrency === 1;
-    const events = { disk, start, marks, injected, signal, stuck, exitedCleanly };
+    const events = { disk, start, marks, injected, signal, delayedAt, stuck, exitedCleanly };
     return { number: first.boot, after, ...events, linearizations, schedule, isPlain };
   }
+}
+
+/** `read` may wait for work that `open` left, while an operation does not. So a race can also go on without it. */
+function unreadState(
+  after: Crash,
+  boot: RunningBoot,
+  { noted }: TraceRecorder,
+  decided: DecidedState | undefined,
+): State | undefined {
+  const maySkip = decided?.meets === 'race' && mayGoUnread(after) && boot.hasWorkLeft;
+  return maySkip && noted.choose(2, 'turn') === 1 ? decided.state : undefined;
 }
 
 /** Unless the power went, nothing has been flushed. The boot then goes on in the same log, and a power cut can take from it. */

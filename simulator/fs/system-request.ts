@@ -57,6 +57,10 @@ export class SystemRequest<Result = unknown> implements Request {
     this.#perform = perform;
   }
 
+  get site(): string | undefined {
+    return this.requester?.site;
+  }
+
   get hasEffect(): boolean {
     return !this.onlyReads && !READS.test(this.#syscall);
   }

@@ -8,14 +8,13 @@ import type {
   BootSettings,
   Environment,
   LateAct,
-  Overlap,
   StepResult,
   Subject,
 } from '../../faults/machine.ts';
 import { DIR, liveBoot, setLiveBoot } from './context.ts';
 import { BatchRun } from './batch.ts';
 import { runBackground } from './drive.ts';
-import { lastUntriedTimer, passTime } from './idle.ts';
+import { hasUntriedTimerNear, lastUntriedTimer, passTime } from './idle.ts';
 import { findLateActs } from './late-acts.ts';
 import { shutDown } from './shutdown.ts';
 import { conclude, runStep } from './step.ts';
@@ -71,6 +70,7 @@ export class VirtualBoot implements Boot {
   }
 
   private readNow(): Awaitable<StepResult> {
+    this.process.hasOverlapped ||= this.process.hasPendingCalls;
     return runStep(this.process, 'read', () => this.loaded.read(this.system));
   }
 
@@ -131,9 +131,9 @@ export class VirtualBoot implements Boot {
     return hasHooks || loop.hasReadyWork || loop.jobs > 0 || loop.timers.first !== undefined;
   }
 
-  overlap(): Overlap {
-    if (this.process.hasPendingCalls) return 'pending';
-    return this.process.hasOverlapped ? 'past' : 'none';
+  mayRace(): boolean {
+    const { process } = this;
+    return process.hasOverlapped || process.hasPendingCalls || hasUntriedTimerNear(process);
   }
 
   stop(): void {

@@ -142,6 +142,12 @@ export function lastUntriedTimer(process: VirtualProcess): Timeout | undefined {
   return timersWithinDay(process).findLast(({ line }) => !process.host.triedTimers?.has(line));
 }
 
+/** Whether such a timer can fire in the middle of the next operation. */
+export function hasUntriedTimerNear({ loop, clock, host }: VirtualProcess): boolean {
+  const isNear = ({ due, isNodes }: Timeout): boolean => !isNodes && due < clock.elapsed + STEP_MILLISECONDS;
+  return loop.timers.first !== undefined && loop.timers.all.some((it) => isNear(it) && !host.triedTimers?.has(it.line));
+}
+
 function timersToAwait(process: VirtualProcess): Timeout[] {
   const due = timersWithinDay(process);
   if (process.number === 1) for (const { line } of due) (process.host.triedTimers ??= new Set()).add(line);

@@ -50,7 +50,7 @@ export class Scheduler {
     this.#process = process;
     this.#loop = process.loop;
     this.#choices = choices;
-    this.#asleep = choices.delays ? new DelayedSet() : choices.nothingNew && new SleepSet();
+    this.#asleep = choices.delaying ? new DelayedSet(choices.delaying) : choices.nothingNew && new SleepSet();
   }
 
   stepBegins(): void {

@@ -19,6 +19,8 @@ export interface Request {
   /** Whether it can make an effect, and so bear on a crash. */
   readonly hasEffect: boolean;
   readonly isDone: boolean;
+  /** The subject's line, if lines are being recorded. */
+  readonly site: string | undefined;
   /** As the disk is now. Nothing if it could be anything. */
   touched(): Touched | undefined;
   /** Does the work, and keeps the result for whoever waits. */
@@ -61,6 +63,18 @@ export class SleepSet {
 
 /** Where only one departure is allowed, it should go far. Nothing wakes these, so they run when no other call is left. */
 export class DelayedSet extends SleepSet {
+  readonly #tell: (site: string | undefined) => void;
+
+  constructor(tell: (site: string | undefined) => void) {
+    super();
+    this.#tell = tell;
+  }
+
+  override add(request: Request | undefined, actor: Actor): void {
+    super.add(request, actor);
+    this.#tell(request?.site);
+  }
+
   override wakeFor(): void {}
 
   override wakeAllBut(): void {}

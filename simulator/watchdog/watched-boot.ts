@@ -1,4 +1,4 @@
-import type { Awaitable, Batch, Boot, LateAct, Overlap, StepResult } from '../../faults/machine.ts';
+import type { Awaitable, Batch, Boot, LateAct, StepResult } from '../../faults/machine.ts';
 import { beat } from './heartbeat.ts';
 
 export type Spun = Extract<StepResult, { status: 'hung' }>;
@@ -76,8 +76,8 @@ export class WatchedBoot implements Boot {
     return this.#boot.hasWorkLeft?.() ?? false;
   }
 
-  overlap(): Overlap {
-    return this.#boot.overlap?.() ?? 'none';
+  mayRace(): boolean {
+    return this.#boot.mayRace?.() ?? false;
   }
 
   stop(): void {

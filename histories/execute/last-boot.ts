@@ -1,0 +1,86 @@
+/**
+ * The last recovery runs in the plain order, with no fault, and is mostly recalled from the cache. Other histories run it
+ * again as a traced boot, on the state that it decided, where it meets an I/O error or a race. This says when that can matter.
+ */
+import { IO_ERRORS, isCrash } from '../../faults/fault-classes.ts';
+import type { Awaitable } from '../../faults/machine.ts';
+import type { Contract } from '../../model/contract.ts';
+import { isStepFailure } from '../../model/observation.ts';
+import { NO_FAULT, NotedChoices, type Chooser } from './chooser.ts';
+import { CrashState, type Recoveries } from './crash-state.ts';
+import type { CacheLeaf } from './recovery-cache.ts';
+import { injectedBefore, isAtRest, type Crash } from './trace.ts';
+import type { DecidedState } from './tracer.ts';
+import type { Verdict } from './verdict.ts';
+
+export class LastBoot {
+  readonly #recoveries: Recoveries;
+  readonly #contract: Contract;
+  readonly #plainVerdictOn: (crash: Crash) => Awaitable<Verdict>;
+
+  constructor(recoveries: Recoveries, contract: Contract, plainVerdictOn: (crash: Crash) => Awaitable<Verdict>) {
+    this.#recoveries = recoveries;
+    this.#contract = contract;
+    this.#plainVerdictOn = plainVerdictOn;
+  }
+
+  mayRunAgain(crash: Crash): boolean {
+    const { machine, model } = this.#recoveries;
+    if (crash.trace.number > model.depth || crash.trace.stuck || injectedBefore(crash)) return false;
+    if (!machine.traits.injectsInEveryBoot || model.focus.crashes) return false;
+    return this.#mayMeetError(crash) || this.#mayRace(crash);
+  }
+
+  /** The chooser says what the boot meets. Nothing if that cannot matter. */
+  decide(crash: Crash, chooser: Chooser): Awaitable<DecidedState | undefined> {
+    const noted = new NotedChoices(chooser.choose);
+    if (this.#mayRace(crash) && noted.choose(2, 'turn') === 1) return this.#stateForRace(crash, chooser, noted);
+    return this.#mayMeetError(crash) ? this.#stateForError(crash, chooser) : undefined;
+  }
+
+  #mayMeetError(crash: Crash): boolean {
+    return isCrash(crash.cut.crash) ? this.#recoveries.model.hasAny(IO_ERRORS) : this.#readsMayFail(crash);
+  }
+
+  /** A recovery that only reads meets read errors where the process ended between two operations. */
+  #readsMayFail({ trace, cut }: Crash): boolean {
+    const hasEnded = (cut.crash === 'kill' || cut.crash === 'none') && isAtRest(trace, cut.marks);
+    return hasEnded && this.#contract.judges && this.#recoveries.model.failsReads;
+  }
+
+  #stateForError(crash: Crash, chooser: Chooser): Awaitable<DecidedState | undefined> {
+    return CrashState.recover(this.#recoveries, crash, chooser, ({ view, noted }, { changes, result }) => {
+      const matters = changes !== 'none' || this.#readsMayFail(crash);
+      return matters && !isStepFailure(result) ? { view, noted, state: result, meets: 'error' } : undefined;
+    });
+  }
+
+  /** A race needs nothing lost, so a kill stands for a power cut. */
+  #mayRace({ cut }: Crash): boolean {
+    const { model } = this.#recoveries;
+    if (!this.#contract.judges || model.focus.isPlainOrder || cut.crash === 'corrupt') return false;
+    return cut.crash !== 'power' || !model.hasAnyUnaimed(['kill']);
+  }
+
+  /** What fails in the plain order has been told as that. */
+  async #stateForRace(crash: Crash, chooser: Chooser, noted: NotedChoices): Promise<DecidedState | undefined> {
+    const { view, leaf } = await this.#recoveryFrom(crash);
+    const matters = chooser.isWrittenDown || (leaf.mayRace && !(await this.#isLikeKillBefore(crash, leaf)));
+    if (!matters || isStepFailure(leaf.result)) return undefined;
+    if ((await this.#plainVerdictOn(crash)).type !== 'passed') return undefined;
+    return { view, noted, state: leaf.result, meets: 'race' };
+  }
+
+  /** Whether recovery sees the same after a kill one event sooner, and owes no less. */
+  async #isLikeKillBefore({ trace, cut }: Crash, leaf: CacheLeaf): Promise<boolean> {
+    if (cut.crash !== 'kill' || !this.#recoveries.model.hasAnyUnaimed(['kill'])) return false;
+    const mark = trace.marks[cut.marks - 1];
+    if (mark?.at === cut.effects) return mark.type === 'began';
+    if (cut.effects === trace.start) return false;
+    return (await this.#recoveryFrom({ trace, cut: { ...cut, effects: cut.effects - 1 } })).leaf === leaf;
+  }
+
+  #recoveryFrom(crash: Crash): Awaitable<Pick<CrashState, 'view'> & { readonly leaf: CacheLeaf }> {
+    return CrashState.recover(this.#recoveries, crash, NO_FAULT, ({ view }, leaf) => ({ view, leaf }));
+  }
+}
