@@ -55,10 +55,10 @@ export class LastBoot {
     });
   }
 
-  /** A race needs nothing lost, so a kill stands for a power cut. */
-  #mayRace({ cut }: Crash): boolean {
+  /** A race needs nothing lost, so a kill stands for a power cut. With two crashes, the boot between them has every order. */
+  #mayRace({ trace, cut }: Crash): boolean {
     const { model } = this.#recoveries;
-    if (!this.#contract.judges || model.focus.isPlainOrder || cut.crash === 'corrupt') return false;
+    if (trace.after || !this.#contract.judges || model.focus.isPlainOrder || cut.crash === 'corrupt') return false;
     return cut.crash !== 'power' || !model.hasAnyUnaimed(['kill']);
   }
 

@@ -18,6 +18,13 @@ function replace(dir, name, content) {
   flush(dir);
 }
 
+async function replaceLater(dir, name, content) {
+  await fs.promises.writeFile(`${dir}/${name}.tmp`, content, { flush: true });
+  await fs.promises.rename(`${dir}/${name}.tmp`, `${dir}/${name}`);
+  const folder = await fs.promises.open(dir);
+  await folder.sync().finally(() => folder.close());
+}
+
 function isAlive(pid) {
   try {
     return process.kill(Number(pid), 0);
@@ -238,19 +245,20 @@ export const subjects = {
     },
   }),
   'a compaction sweeps up a newer write': letters({
-    faults: ['none'],
+    faults: ['power'],
     operations: ['a'],
     open({ dir }) {
-      const app = { dir, value: text(fs.existsSync(`${dir}/recent`) ? `${dir}/recent` : `${dir}/data`) };
-      setInterval(async () => {
-        replace(dir, 'data', app.value);
-        await fs.promises.rm(`${dir}/recent`, { force: true });
-      }, 600_000);
+      const recent = () => fs.readdirSync(dir).filter((name) => name.length === 1);
+      const app = { dir, value: [...new Set([...text(`${dir}/data`), ...recent()])].join('') };
+      const compact = async () => {
+        await replaceLater(dir, 'data', app.value);
+        for (const name of recent()) await fs.promises.unlink(`${dir}/${name}`);
+      };
+      setInterval(() => void compact(), 600_000).unref();
       return app;
     },
     async apply(app, letter) {
-      replace(app.dir, 'recent', app.value + letter);
-      await fs.promises.access(app.dir);
+      await replaceLater(app.dir, letter, letter);
       app.value += letter;
     },
   }),
