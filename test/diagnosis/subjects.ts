@@ -249,7 +249,7 @@ export const subjects = {
     operations: ['a'],
     open({ dir }) {
       const recent = () => fs.readdirSync(dir).filter((name) => name.length === 1);
-      const app = { dir, value: [...new Set([...text(`${dir}/data`), ...recent()])].join('') };
+      const app = { dir, value: [...new Set([text(`${dir}/data`).split(''), recent()].flat())].join('') };
       const compact = async () => {
         await replaceLater(dir, 'data', app.value);
         for (const name of recent()) await fs.promises.unlink(`${dir}/${name}`);
