@@ -2,16 +2,28 @@
  * The last recovery runs in the plain order, with no fault, and is mostly recalled from the cache. Other histories run it
  * again as a traced boot, on the state that it decided, where it meets an I/O error or a race. This says when that can matter.
  */
+import type { CrashView } from '../../faults/crash/crash-view.ts';
 import { IO_ERRORS, isCrash } from '../../faults/fault-classes.ts';
 import type { Awaitable } from '../../faults/machine.ts';
 import type { Contract } from '../../model/contract.ts';
 import { isStepFailure } from '../../model/observation.ts';
+import type { State } from '../../model/state.ts';
 import { NO_FAULT, NotedChoices, type Chooser } from './chooser.ts';
 import { CrashState, type Recoveries } from './crash-state.ts';
+import { mayGoUnread } from './follow-up.ts';
 import type { CacheLeaf } from './recovery-cache.ts';
+import type { RunningBoot } from './running-boot.ts';
 import { injectedBefore, isAtRest, type Crash } from './trace.ts';
-import type { DecidedState } from './tracer.ts';
 import type { Verdict } from './verdict.ts';
+
+/** A crash state as far as a recovery with no fault has decided it, the choices that did that, and what it showed. */
+export interface DecidedState {
+  readonly view: CrashView;
+  readonly noted: NotedChoices;
+  readonly state: State;
+  /** What the boot that runs again on it meets: an I/O error, or another order of its own work. */
+  readonly meets: 'error' | 'race';
+}
 
 export class LastBoot {
   readonly #recoveries: Recoveries;
@@ -83,4 +95,15 @@ export class LastBoot {
   #recoveryFrom(crash: Crash): Awaitable<Pick<CrashState, 'view'> & { readonly leaf: CacheLeaf }> {
     return CrashState.recover(this.#recoveries, crash, NO_FAULT, ({ view }, leaf) => ({ view, leaf }));
   }
+}
+
+/** `read` may wait for work that `open` left, while an operation does not. So a race can also go on without it. */
+export function unreadState(
+  { meets, state }: DecidedState,
+  after: Crash,
+  boot: RunningBoot,
+  noted: NotedChoices,
+): State | undefined {
+  const maySkip = meets === 'race' && mayGoUnread(after) && boot.hasWorkLeft;
+  return maySkip && noted.choose(2, 'turn') === 1 ? state : undefined;
 }

@@ -63,11 +63,11 @@ export class TraceRecorder {
   }
 
   /** The choices of a process that has the disk to itself. */
-  choices(disk: Disk, hasHadFault: boolean): Choices {
+  choices(disk: Disk, hasHadFault: boolean, keepsPlainOrder = false): Choices {
     const { choose } = this.noted;
     const order: Choices['order'] =
       this.#terms.concurrency > 1 ? (pending, distinct) => choose(pending, 'order', distinct) : undefined;
-    if (this.#terms.model.focus.isPlainOrder) return { idles: this.#idles, order };
+    if (keepsPlainOrder || this.#terms.model.focus.isPlainOrder) return { idles: this.#idles, order };
     return {
       idles: this.#idles,
       order,

@@ -4,7 +4,6 @@
  */
 import { invariant, present } from '../../base/invariant.ts';
 import type { Choose } from '../../faults/choose.ts';
-import type { CrashView } from '../../faults/crash/crash-view.ts';
 import type { Disk } from '../../faults/disk/disk.ts';
 import { IO_ERRORS } from '../../faults/fault-classes.ts';
 import type { BootSettings, LateAct } from '../../faults/machine.ts';
@@ -12,16 +11,15 @@ import { afterCrash, type Linearizations } from '../../model/linearizations.ts';
 import { isStepFailure, type Observation, type StepFailure } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
 import type { Sequence } from '../../model/sequence.ts';
-import type { State } from '../../model/state.ts';
 import { diskAfter, withBoot, type RunningBoot } from './running-boot.ts';
-import type { Chooser, NotedChoices } from './chooser.ts';
+import type { Chooser } from './chooser.ts';
 import { hidesError } from './durability.ts';
 import type { Expiry } from './expiry.ts';
 import { baseAfter, type FaultModel } from './fault-model.ts';
-import { mayGoUnread } from './follow-up.ts';
 import { GroupCaller, type GroupTerms } from './group-boot.ts';
 import type { Harness } from './harness.ts';
 import type { Judge } from './judge.ts';
+import { unreadState, type DecidedState } from './last-boot.ts';
 import { Ledger } from './ledger.ts';
 import { applyPatch, type Patch } from './flush-patch.ts';
 import { diskStartingAt, restartAfter } from './restart.ts';
@@ -38,15 +36,6 @@ export interface Instrumentation {
   /** In place of the scenario's. */
   readonly concurrency?: number | undefined;
   readonly processes?: number | undefined;
-}
-
-/** A crash state as far as a recovery with no fault has decided it, the choices that did that, and what it showed. */
-export interface DecidedState {
-  readonly view: CrashView;
-  readonly noted: NotedChoices;
-  readonly state: State;
-  /** What the boot that runs again on it meets: an I/O error, or another order of its own work. */
-  readonly meets: 'error' | 'race';
 }
 
 /** A later boot leaves a trace to cut, unless the history ends in it. */
@@ -133,8 +122,7 @@ export class Tracer {
     const isRace = decided?.meets === 'race';
     if (!hasHadFault && !isRace) recorder.offerFaults(disk);
 
-    const all = recorder.choices(disk, hasHadFault);
-    const choices = isRace ? recorder.choicesOfRace(disk) : decided ? { order: all.order, idles: all.idles } : all;
+    const choices = isRace ? recorder.choicesOfRace(disk) : recorder.choices(disk, hasHadFault, decided !== undefined);
     const settings = this.#instrumented(recorder, { disk, number: after.trace.number + 1, ...choices });
     const work: Work = (boot) => this.#resume(boot, recorder, after, oracle, decided);
     const outcome = await withBoot(this.#harness.machine, settings, (boot) => this.#live(boot, recorder, work));
@@ -220,7 +208,7 @@ export class Tracer {
     decided: DecidedState | undefined,
   ): Promise<Observation | undefined> {
     const { judges, acceptsEarlier, comparesStates } = this.#judge.contract;
-    const unread = unreadState(after, boot, recorder, decided);
+    const unread = decided && unreadState(decided, after, boot, recorder.noted);
     // A process that is quitting may have closed what `read` would look at.
     const read = recorder.signal ? undefined : (unread ?? (await boot.read()));
     if (!read || recorder.signal) return undefined;
@@ -281,17 +269,6 @@ export class Tracer {
     const events = { disk, start, marks, injected, signal, delayedAt, stuck, exitedCleanly };
     return { number: first.boot, after, ...events, linearizations, schedule, isPlain };
   }
-}
-
-/** `read` may wait for work that `open` left, while an operation does not. So a race can also go on without it. */
-function unreadState(
-  after: Crash,
-  boot: RunningBoot,
-  { noted }: TraceRecorder,
-  decided: DecidedState | undefined,
-): State | undefined {
-  const maySkip = decided?.meets === 'race' && mayGoUnread(after) && boot.hasWorkLeft;
-  return maySkip && noted.choose(2, 'turn') === 1 ? decided.state : undefined;
 }
 
 /** Unless the power went, nothing has been flushed. The boot then goes on in the same log, and a power cut can take from it. */

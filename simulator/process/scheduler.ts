@@ -1,7 +1,7 @@
 /**
  * Puts the event loop's freedoms to the chooser: which pending call ends next, whether one overtakes a synchronous call,
- * whether an immediate or a timer comes first, and whether a signal or an operation arrives. Choice 0 is the loop's plain order. A choice
- * is offered only where there is something to choose, so a synchronous subject never meets one.
+ * whether an immediate or a timer comes first, and whether a signal or an operation arrives. Choice 0 is the loop's plain
+ * order. A choice is offered only where there is something to choose, so a synchronous subject never meets one.
  */
 import type { Caveats } from '../../base/caveats.ts';
 import { present } from '../../base/invariant.ts';

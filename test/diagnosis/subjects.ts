@@ -45,6 +45,18 @@ const letters = (rest) => ({
   ...rest,
 });
 
+const swallowingInClose = (fault) =>
+  letters({
+    faults: [fault],
+    durable: () => false,
+    apply: (app, letter) => void (app.value += letter),
+    close(app) {
+      try {
+        replace(app.dir, 'data', app.value);
+      } catch {}
+    },
+  });
+
 const opening = (also) => (context) => {
   const app = letters().open(context);
   also(app);
@@ -224,26 +236,8 @@ export const subjects = {
       }
     },
   }),
-  'close swallows the error': letters({
-    faults: ['enospc'],
-    durable: () => false,
-    apply: (app, letter) => void (app.value += letter),
-    close(app) {
-      try {
-        replace(app.dir, 'data', app.value);
-      } catch {}
-    },
-  }),
-  'close swallows a failed flush': letters({
-    faults: ['eio:call=fsync'],
-    durable: () => false,
-    apply: (app, letter) => void (app.value += letter),
-    close(app) {
-      try {
-        replace(app.dir, 'data', app.value);
-      } catch {}
-    },
-  }),
+  'close swallows the error': swallowingInClose('enospc'),
+  'close swallows a failed flush': swallowingInClose('eio:call=fsync'),
   'a compaction sweeps up a newer write': letters({
     faults: ['power'],
     operations: ['a'],
