@@ -29,6 +29,11 @@ export function isExit(crash: Ending['crash']): boolean {
 
 export const DEFAULT_DOWNTIME = 60;
 
+/** A schedule leaves the default out. */
+export function writtenDowntime(seconds: number): Ending['downtime'] {
+  return seconds === DEFAULT_DOWNTIME ? undefined : seconds;
+}
+
 export const CHOICE_LISTS = ['survivors', 'order', 'space', 'switch', 'turn', 'signal', 'pid'] as const;
 
 export type ChoiceList = (typeof CHOICE_LISTS)[number];

@@ -11,10 +11,11 @@ import { watch } from '../experiments/watch-recovery.ts';
 import { isStuckAlone } from '../faultless.ts';
 import { crashedDisk } from '../symptoms.ts';
 import { explainTurn, turnBefore } from './crash.ts';
+import { lateRestart, withQuickRestart } from './downtime.ts';
 import { explainWithEarlierCrash } from './earlier-crash.ts';
 import { capitalised, the, type Explanation } from './explanation.ts';
 import { explainFailedCall } from './failed-call.ts';
-import { cutIn, lateRestart, needsOrder, pidReused, recoveryRaces, savePending } from './lifetime.ts';
+import { cutIn, needsOrder, pidReused, recoveryRaces, savePending } from './lifetime.ts';
 import { nameReused, recoveryDestroys, retryCounted } from './next-operation.ts';
 
 const UNKNOWN: Explanation = { pattern: 'unknown', effect: undefined, text: undefined };
@@ -28,7 +29,8 @@ const NEEDS_READ: Explanation = {
 
 export async function explain(history: FailingHistory, budget: Budget): Promise<Explanation> {
   try {
-    return (await experiment(new Lab(history, budget))) ?? UNKNOWN;
+    const lab = new Lab(history, budget);
+    return await withQuickRestart(lab, (await experiment(lab)) ?? UNKNOWN);
   } catch (error) {
     if (error instanceof OutOfTime) return { ...UNKNOWN, text: 'The experiments were cut short.' };
     // A disk that no crash leaves may lead the subject to something that cannot be checked.

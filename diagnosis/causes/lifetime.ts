@@ -1,4 +1,4 @@
-/** The causes that lie in a process's life and not in a torn step: how it ends, when it restarts, and what runs beside it. */
+/** The causes that lie in a process's life and not in a torn step: how it ends, what pid it gets, and what runs beside it. */
 import { present } from '../../base/invariant.ts';
 import type { Actor } from '../../faults/disk/actors.ts';
 import { hasFailed, nameOf, type Effect } from '../../faults/disk/effects.ts';
@@ -10,7 +10,6 @@ import { idAt } from '../../histories/execute/workload.ts';
 import { find } from '../../histories/search/find.ts';
 import { neededModel } from '../../histories/shrink/shrink.ts';
 import { inodeOf, isData, isSameCall } from '../calls.ts';
-import { damaged, damageOf } from '../experiments/damage.ts';
 import { isChange, type Lab } from '../experiments/lab.ts';
 import { lingering } from '../experiments/plain-runs.ts';
 import { firstFailing } from '../experiments/turning-point.ts';
@@ -21,7 +20,6 @@ import { capitalised, the, whereRead, type Explanation } from './explanation.ts'
 
 const BACKGROUND: readonly Actor['kind'][] = ['timer', 'close', 'hook', 'signal'];
 const INTRUDERS: readonly Actor['kind'][] = ['timer', 'watcher', 'signal'];
-const MOST_REPAIRS_TRIED = 20;
 const STATES_IN_PLAIN_ORDER = 300;
 
 /** Recovery takes a stranger, or itself, for the process that died. */
@@ -38,23 +36,6 @@ export async function pidReused(lab: Lab): Promise<Explanation | undefined> {
   if (!effect) return { pattern: 'pid reused', effect, text: passes };
   const read = whereRead(await watch(lab, lab.diskOf(left)), effect);
   return { pattern: 'pid reused', effect, text: `${passes} Recovery${read} goes by what ${the(lab, effect)} left.` };
-}
-
-/** The same disk is right if the restart comes at once. */
-export async function lateRestart(lab: Lab): Promise<Explanation | undefined> {
-  const { failure } = lab.history;
-  if (failure.crash.cut.downtime === undefined || failure.within) return undefined;
-  const left = damaged(lab.upTo(lab.stop), damageOf(lab, lab.stop));
-  const atOnce = { downtime: undefined };
-  if (await lab.failureIf(atOnce, left)) return undefined;
-  const passes = 'It passes if the restart comes within a minute.';
-  const { repairs } = await watch(lab, lab.diskOf(left));
-  for (const [made, effect] of repairs.slice(0, MOST_REPAIRS_TRIED).entries()) {
-    if (!(await lab.failureIf(atOnce, [...left, ...repairs.slice(0, made + 1)]))) continue;
-    const text = `${passes} After the longer wait, recovery makes ${the(lab, effect)}, and with that the data is wrong.`;
-    return { pattern: 'late restart', effect, text, remedy: 'keep what is old' };
-  }
-  return { pattern: 'late restart', effect: undefined, text: `${passes} So what the subject does goes by the clock.` };
 }
 
 /** The subject would have stored it, had the process lived longer. */

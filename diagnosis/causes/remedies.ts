@@ -48,7 +48,7 @@ export const REMEDIES: Readonly<Record<Pattern, string>> = {
   'pid reused':
     'A pid does not name a process across a restart. Store its start time or a random token too, or have the holder renew the lock and let an old one lapse.',
   'late restart':
-    'Have `open` load what earlier days left as well. If the data is meant to expire, have it expire in a running process too.',
+    'Have `open` load all that is stored, however old. If the data is meant to expire, have it expire in a running process too.',
   unknown: 'Replay the history under a debugger, and watch what recovery makes of the disk.',
 };
 

@@ -1,7 +1,7 @@
 /** Lists the ways in which a traced boot can end: a kind of crash, at a point between two events. */
 import { nameOf, type Effect } from '../../faults/disk/effects.ts';
 import { CRASHES, FAULT_CLASSES, isAimed, sights, type FaultClass } from '../../faults/fault-classes.ts';
-import { DEFAULT_DOWNTIME, isExit, type Position } from '../../faults/schedule.ts';
+import { writtenDowntime, isExit, type Position } from '../../faults/schedule.ts';
 import type { FaultModel } from './fault-model.ts';
 import type { Judge } from './judge.ts';
 import { restartAfter } from './restart.ts';
@@ -35,14 +35,7 @@ export function cutsOf(trace: Trace, workload: Workload, model: FaultModel, judg
     if (effects <= sameUpTo && crash !== 'term') return;
     if (crash !== (model.focus.crashes?.[trace.number - 1] ?? crash)) return;
     for (const seconds of model.downtimes)
-      cuts.push({
-        crash,
-        operation,
-        offset,
-        effects,
-        marks,
-        downtime: seconds === DEFAULT_DOWNTIME ? undefined : seconds,
-      });
+      cuts.push({ crash, operation, offset, effects, marks, downtime: writtenDowntime(seconds) });
   };
   for (const point of pointsOf(trace, workload)) {
     const { next, marks } = point;

@@ -15,6 +15,8 @@ test.for([
   ['two renames at once', 'wrong order', /Await the rename to [ab] /, null],
   ['a lock goes by its pid', 'pid reused', /rename to lock/, null],
   ['a later day clears the file', 'late restart', /longer wait, recovery makes the rename to data/, null],
+  ['a start clears what is half a minute old', 'late restart', /at once\. .* the rename to data/, null],
+  ['a lock lapses after ten seconds', 'leftover file', /if lock is removed.* quick restart/, null],
   ['staged on another device', 'overwrite in place', /EXDEV/, REPLACE],
   ['a busy target is unlinked', 'unlink before rename', /wait and try the rename again/, REPLACE],
   ['defaults are saved after a failed read', 'error ignored', /Take only ENOENT/, null],

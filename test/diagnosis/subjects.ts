@@ -179,6 +179,22 @@ export const subjects = {
       return letters().open({ dir });
     },
   }),
+  'a start clears what is half a minute old': letters({
+    open({ dir }) {
+      const isOld = Date.now() - fs.statSync(`${dir}/data`).mtimeMs > 30_000;
+      if (isOld && text(`${dir}/data`) !== 'o') replace(dir, 'data', 'o');
+      return letters().open({ dir });
+    },
+  }),
+  'a lock lapses after ten seconds': letters({
+    downtime: 0,
+    open: opening(({ dir }) => {
+      const held = fs.statSync(`${dir}/lock`, { throwIfNoEntry: false });
+      if (held && Date.now() - held.mtimeMs > 10_000) fs.rmdirSync(`${dir}/lock`);
+      fs.mkdirSync(`${dir}/lock`);
+    }),
+    close: ({ dir }) => fs.rmdirSync(`${dir}/lock`),
+  }),
   'staged on another device': letters({
     home: true,
     apply(app, letter) {
