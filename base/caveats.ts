@@ -21,6 +21,7 @@ export const CAVEATS = {
   'merged-orders': 'warning',
   'learned-along': 'warning',
   'some-orders': 'warning',
+  'recovery-orders': 'warning',
   'constant-state': 'both',
   'volatile-values': 'both',
   'unexplained-failures': 'both',

@@ -33,6 +33,8 @@ export class TraceRecorder {
   injected: InjectedFault | undefined;
   signal: Signal | undefined;
   delayedAt: string | undefined;
+  /** Whether a race was kept from a second departure. */
+  couldDepartAgain = false;
   readonly #terms: TraceTerms;
   readonly #chooser: Chooser;
   #injector: IoFaults | undefined;
@@ -80,8 +82,9 @@ export class TraceRecorder {
   /** The choices of a recovery that departs once: by a signal as it starts, or by a turn before its operation has ended. */
   choicesOfRace(disk: Disk): Choices {
     const turn: Choices['turn'] = (options, distinct) => {
-      const isOver = this.hasDeparted || this.marks.some(({ type }) => type === 'acknowledged' || type === 'failed');
-      if (isOver) return distinct?.[0] ?? 0;
+      const isOver = this.marks.some(({ type }) => type === 'acknowledged' || type === 'failed');
+      this.couldDepartAgain ||= this.hasDeparted && !isOver;
+      if (isOver || this.hasDeparted) return distinct?.[0] ?? 0;
       const pick = this.noted.choose(options, 'turn', distinct);
       this.#hasTurned = pick > 0;
       return pick;

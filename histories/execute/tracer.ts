@@ -28,6 +28,9 @@ import { crashesUpTo, hasDeviceLied, injectedBefore, owedAfter, owedAt, type Cra
 import { passed, VOID, type Verdict } from './verdict.ts';
 import { placesOf, type Workload } from './workload.ts';
 
+const ONE_DEPARTURE =
+  'Recovery can do its work in many orders. The last one of each history was tried with one departure from the plain order at a time, and once for kills that look alike to it.';
+
 /** Ways to run the subject other than as it is, which diagnosis uses. */
 export interface Instrumentation {
   /** Whether effects record the subject's file and line. */
@@ -128,6 +131,7 @@ export class Tracer {
     const outcome = await withBoot(this.#harness.machine, settings, (boot) => this.#live(boot, recorder, work));
     // In the plain order it was the recovery that has been judged, and its follow-up.
     if (isRace && !recorder.hasDeparted) return VOID;
+    if (recorder.couldDepartAgain) this.#harness.machine.caveats.add('recovery-orders', ONE_DEPARTURE);
     const trace = await this.#traceOf(
       recorder,
       disk,
