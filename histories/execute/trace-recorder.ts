@@ -83,7 +83,7 @@ export class TraceRecorder {
   choicesOfRace(disk: Disk): Choices {
     const turn: Choices['turn'] = (options, distinct) => {
       const isOver = this.marks.some(({ type }) => type === 'acknowledged' || type === 'failed');
-      this.couldDepartAgain ||= this.hasDeparted && !isOver;
+      this.couldDepartAgain ||= this.hasDeparted && !isOver && (distinct?.length ?? options) > 1;
       if (isOver || this.hasDeparted) return distinct?.[0] ?? 0;
       const pick = this.noted.choose(options, 'turn', distinct);
       this.#hasTurned = pick > 0;

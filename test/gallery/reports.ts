@@ -38,6 +38,8 @@ const listed = (values: string[]) => [...new Set(values)].sort().join(', ');
 export async function claimedAndFound(name, folder) {
   // Its timers can come between its calls in more orders than a test has time for.
   const hasTimers = name === 'node-persist';
+  // It reads its file through a stream, which yields to the loop between lines while a call is pending.
+  const warnings = name === 'nedb' ? ['Recovery can do its work in many orders'] : [];
   const run = (file) =>
     check(new URL(`${file}.mjs`, folder), { out: false, ...(hasTimers ? { states: 600 } : { budget: 600 }) });
   const [{ findings, injected, freshModules }, twin] = [await run(name), await run(`${name}.fixed`)];
@@ -46,7 +48,7 @@ export async function claimedAndFound(name, folder) {
     row: [faults, ...FINDINGS[name]],
     isReal: true,
     freshModules: true,
-    twin: { faults, verdict: 'pass', exhaustive: !hasTimers, warnings: [] },
+    twin: { faults, verdict: 'pass', exhaustive: !hasTimers, warnings },
   };
   const found = {
     row: [
@@ -61,7 +63,7 @@ export async function claimedAndFound(name, folder) {
       faults: listed(Object.keys(twin.injected)),
       verdict: twin.verdict,
       exhaustive: twin.exhaustive,
-      warnings: twin.warnings,
+      warnings: twin.warnings.map((text) => text.split('. ')[0]),
     },
   };
   return { claimed, found };

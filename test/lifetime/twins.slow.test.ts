@@ -15,9 +15,11 @@ test.for(Object.entries(EXPIRING))('expiry by %s is no finding', async ([, scena
   expect([findings, unexplored.map(({ code }) => code)]).toEqual([[], ['expiry']]);
 });
 
-test('a recovery that could depart again is warned of, and one with a single call at a time is not', async () => {
+test('a recovery is warned of only if some order of its calls needs a second departure', async () => {
   const warningsOf = async (scenario) => (await checked(scenario, 'kill')).warnings;
   const racing = RECOVERY_RACES['files that are loaded as their reads finish, under kill'].scenario(true);
-  expect(await warningsOf(racing)).toEqual([expect.stringContaining('one departure')]);
+  const ofThree = await warningsOf({ ...racing, operations: ['a', 'b', 'c'] });
+  expect(ofThree).toEqual([expect.stringContaining('one departure')]);
+  expect(await warningsOf(racing)).toEqual([]);
   expect(await warningsOf(app(undefined, { read: ({ file }) => readFile(file, 'utf8') }))).toEqual([]);
 });
