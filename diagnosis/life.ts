@@ -47,10 +47,10 @@ export function stepsOfLife(
   return steps;
 }
 
-export function waitOf(milliseconds: number): Step {
+export function waitOf(milliseconds: number, when = ''): Step {
   const [unit, length] = UNITS.find(([, each]) => milliseconds >= each * 0.995) ?? UNITS[3];
   const count = Math.round((milliseconds / length) * 10) / 10;
-  return { type: 'wait', text: count === 1 ? `1 ${unit} passes` : `${count} ${unit}s pass` };
+  return { type: 'wait', text: (count === 1 ? `1 ${unit} passes` : `${count} ${unit}s pass`) + when };
 }
 
 function nameOfActor({ kind, operation: id = -1, name, site }: Actor, operation: (id: number) => string): string {

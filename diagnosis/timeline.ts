@@ -62,6 +62,8 @@ export function timelineOf({ executor, failure }: FailingHistory): Step[] {
     steps.push(failure.isUnread ? { type: 'open', text: '' } : { type: 'recovered', text: 'the state is right' });
   if (followUp?.length === 0) steps.push({ type: 'crash', text: ENDINGS.none });
   for (const place of followUp ?? []) steps.push({ type: 'follow-up', text: operation(place) });
+  const { downtime } = failure.crash.cut;
+  if (followUp && downtime !== undefined) steps.push(waitOf(downtime * 1000, ' before the reopen'));
   return steps;
 }
 

@@ -1,6 +1,6 @@
 /** The causes that lie in how long the process was down. The experiment is the same history with another wait. */
 import { DEFAULT_DOWNTIME, writtenDowntime } from '../../faults/schedule.ts';
-import { scheduleOf, type Failure } from '../../histories/execute/verdict.ts';
+import { scheduleOf } from '../../histories/execute/verdict.ts';
 import { damaged, damageOf } from '../experiments/damage.ts';
 import type { Lab } from '../experiments/lab.ts';
 import { watch } from '../experiments/watch-recovery.ts';
@@ -26,12 +26,11 @@ export async function withQuickRestart(lab: Lab, found: Explanation): Promise<Ex
 }
 
 async function harmOfWaiting(lab: Lab, seconds: number, passes: string): Promise<Explanation> {
-  const { failure } = lab.history;
   const left = damaged(lab.upTo(lab.stop), damageOf(lab, lab.stop));
   const { repairs } = await watch(lab, lab.diskOf(left));
   for (const [made, effect] of repairs.slice(0, MOST_REPAIRS_TRIED).entries()) {
     const found = await lab.failureIf({ downtime: writtenDowntime(seconds) }, [...left, ...repairs.slice(0, made + 1)]);
-    if (!isAsEarly(found, failure)) continue;
+    if (!found) continue;
     const text = `${passes} After the longer wait, recovery makes ${the(lab, effect)}, and with that the data is wrong.`;
     return { pattern: 'late restart', effect, text, remedy: 'keep what is old' };
   }
@@ -48,12 +47,7 @@ async function passesAfter({ history: { executor, failure }, budget }: Lab, seco
     ending: boot.ending && { ...boot.ending, downtime: writtenDowntime(seconds) },
   }));
   const found = await executor.with({ model: executor.model.with({ downtimes: [seconds] }) }).failureOf(schedule);
-  return !isAsEarly(found, failure);
-}
-
-/** A follow-up always reopens a minute later, so its failure says nothing of a shorter wait before it. */
-function isAsEarly(found: Failure | undefined, sought: Failure): boolean {
-  return found !== undefined && (!found.followUp || sought.followUp !== undefined);
+  return found === undefined;
 }
 
 function downtimeOf({ history }: Lab): number {

@@ -4,7 +4,7 @@ import { CRASHES, FAULT_CLASSES, isAimed, sights, type FaultClass } from '../../
 import { writtenDowntime, isExit, type Position } from '../../faults/schedule.ts';
 import type { FaultModel } from './fault-model.ts';
 import type { Judge } from './judge.ts';
-import { restartAfter } from './restart.ts';
+import { keyOfRestart } from './restart.ts';
 import { cleanEnd, eventsOf, injectedBefore, isAtRest, isEffect, killsBefore, owedAfter } from './trace.ts';
 import type { Cut, Prefix, Trace, TraceEvent } from './trace.ts';
 import { idAt, type Workload } from './workload.ts';
@@ -61,7 +61,7 @@ export function withoutIdleFailures(trace: Trace, cuts: Cut[], judge: Judge): Cu
   const seen = new Set<string>();
   return cuts.filter((cut) => {
     if (cut.marks <= failedAt || isExit(cut.crash) || trace.marks[cut.marks - 1]?.type === 'acknowledged') return true;
-    const key = `${cut.crash} ${cut.effects} ${owedAfter(trace, cut.marks).acknowledged} ${restartAfter({ trace, cut })}`;
+    const key = `${cut.crash} ${cut.effects} ${owedAfter(trace, cut.marks).acknowledged} ${keyOfRestart({ trace, cut })}`;
     const isNew = !seen.has(key);
     seen.add(key);
     return isNew;

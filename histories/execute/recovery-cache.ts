@@ -97,17 +97,17 @@ function mapKey(key: Key): number | string {
 export class RecoveryCache {
   /** How many questions were ever written down. */
   questions = 0;
-  readonly #roots = new Map<number, CacheNode>();
+  readonly #roots = new Map<number | string, CacheNode>();
   #bytes = 0;
 
-  /** The start of every recovery with this boot number and starting time. */
-  root(boot: number, time: number): CacheNode {
+  /** The start of every recovery with this boot number and starting time, whose follow-ups reopen after this downtime. */
+  root(boot: number, time: number, downtime?: number): CacheNode {
     if (this.#bytes > MOST_BYTES) {
       // Forgetting costs only repeated runs, and keeps memory flat.
       this.#roots.clear();
       this.#bytes = 0;
     }
-    const key = time * 128 + boot;
+    const key = downtime === undefined ? time * 128 + boot : `${time} ${boot} ${downtime}`;
     const known = this.#roots.get(key);
     if (known) return known;
     const root = new CacheNode();

@@ -31,6 +31,8 @@ export interface FollowUpRun {
 export interface RecoveryStart {
   readonly number: number;
   readonly time: number;
+  /** The wait that came before it, if not the default. It comes again before the reopen after a follow-up. */
+  readonly downtime: number | undefined;
   readonly isAfterFault: boolean;
   /** Where the cache has all that start so. */
   readonly root: CacheNode;
@@ -39,8 +41,8 @@ export interface RecoveryStart {
 export function startAfter(crash: Crash, cache: RecoveryCache): RecoveryStart {
   const { trace, cut } = crash;
   const isAfterFault = cut.crash !== 'none' || trace.injected !== undefined || trace.after !== undefined;
-  const [number, time] = [trace.number + 1, restartAfter(crash)];
-  return { number, time, isAfterFault, root: cache.root(number, time) };
+  const [number, time, downtime] = [trace.number + 1, restartAfter(crash), cut.downtime];
+  return { number, time, downtime, isAfterFault, root: cache.root(number, time, downtime) };
 }
 
 /** The disk that a recovery runs on. */
@@ -103,8 +105,9 @@ export class Recovery {
     const onceEvicted = (left: View): View => (evicted ? new EvictedView(left, log, evicted) : left);
     const leftOn = (base: CrashView): CrashView =>
       Object.assign(onceEvicted(new LogView(base, log, Infinity)), { fork: (by: Choose) => leftOn(base.fork(by)) });
-    const [number, time] = [this.#start.number + 1, restartAfterExit(written)];
-    const root = this.#cache.root(number, time);
+    const { downtime } = this.#start;
+    const [number, time] = [this.#start.number + 1, restartAfterExit(written, downtime)];
+    const root = this.#cache.root(number, time, downtime);
     const reopened = await this.#reopen({ ...this.#start, number, time, root }, leftOn(view));
 
     // The follow-up rests on all that the reopen asked, so put those questions through to this one's view.

@@ -17,6 +17,11 @@ export function restartAfter(crash: Crash): number {
   return restartAt(timeOf(crash), crash.cut.downtime);
 }
 
+/** Crashes that agree in this give their recovery one clock, and the reopen after a follow-up too. */
+export function keyOfRestart(crash: Crash): string {
+  return `${restartAfter(crash)} ${crash.cut.downtime}`;
+}
+
 /** The time of the last event before a cut or, at the very end of a boot, of its exit. */
 export function timeOf({ trace: { disk, marks }, cut }: Crash): number {
   const { effects } = disk.log;
@@ -26,8 +31,8 @@ export function timeOf({ trace: { disk, marks }, cut }: Crash): number {
 }
 
 /** When the boot starts that follows one which closed. */
-export function restartAfterExit(earlier: Disk): number {
-  return restartAt(earlier.clock(), undefined);
+export function restartAfterExit(earlier: Disk, downtime: number | undefined): number {
+  return restartAt(earlier.clock(), downtime);
 }
 
 export function diskStartingAt(time: number, bootNumber: number, base: View, log?: Log): Disk {

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import type { Effect, Slot, WriteEffect } from '../../faults/disk/effects.ts';
 import { isExit } from '../../faults/schedule.ts';
-import { restartAfter } from '../execute/restart.ts';
+import { keyOfRestart } from '../execute/restart.ts';
 import type { Cut, Mark, Trace } from '../execute/trace.ts';
 
 const MOST_REMEMBERED = 400_000;
@@ -32,7 +32,7 @@ export class SeenPrefixes {
       const prefix = `${ofEffects[cut.effects]} ${ofMarks[cut.marks]}`;
       const known = this.#count;
       const exit = isExit(cut.crash) && `${trace.stuck?.text} ${trace.exitedCleanly}`;
-      const number = this.#numberOf(`${prefix} ${cut.crash} ${exit} ${restartAfter({ trace, cut })}`);
+      const number = this.#numberOf(`${prefix} ${cut.crash} ${exit} ${keyOfRestart({ trace, cut })}`);
       if (scope === undefined) return number > known;
       if (number > known) this.#scopes.set(number, []);
       const scopes = this.#scopes.get(number);

@@ -594,6 +594,12 @@ export const RESTARTS: Record<string, Twins> = {
     options: { downtime: [5, 60] },
     scenario: (isFixed) => locking(isYoungerThan(isFixed ? 2000 : 30_000)),
   },
+  'a lease that is never given back, and outlasts the downtime': {
+    faults: 'kill',
+    gives: ['unrecoverable'],
+    options: { downtime: 600 },
+    scenario: (isFixed) => ({ ...locking(isYoungerThan(isFixed ? 300_000 : 900_000)), close: undefined }),
+  },
   'a copy in place, since the temporary folder is another device': {
     faults: 'kill',
     gives: ['unrecoverable'],
