@@ -22,6 +22,19 @@ export function isBetween(before: unknown, seen: unknown, after: unknown, depth 
   );
 }
 
+/** Whether a list within `seen` is longer than it was in `before`, by nothing but copies of its entries. */
+export function hasGainedCopies(before: unknown, seen: unknown, depth = 0): boolean {
+  if (depth === DEEPEST) return false;
+  if (Array.isArray(before) && Array.isArray(seen) && seen.length !== before.length) {
+    const known = new Set(keysOf(before));
+    return seen.length > before.length && keysOf(seen).every((key) => known.has(key));
+  }
+  const members = membersOf(before);
+  return [...((members && membersOf(seen)) ?? [])].some(([name, value]) =>
+    hasGainedCopies(members?.get(name), value, depth + 1),
+  );
+}
+
 function isList(value: unknown): value is Iterable<unknown> {
   return Array.isArray(value) || types.isSet(value);
 }

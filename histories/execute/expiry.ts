@@ -3,7 +3,7 @@
  * process, with no fault and no restart. If `read` comes to show that state there too, nothing was lost.
  */
 import type { LateAct } from '../../faults/machine.ts';
-import { isBetween } from '../../model/between.ts';
+import { hasGainedCopies, isBetween } from '../../model/between.ts';
 import type { Expectations } from '../../model/expectations.ts';
 import { isStepFailure, type Observation } from '../../model/observation.ts';
 import type { Oracle } from '../../model/oracle.ts';
@@ -17,7 +17,7 @@ import type { Workload } from './workload.ts';
 
 const MOST_SEQUENCES = 16;
 const EXPIRED =
-  'Some of the state vanishes with time, also with no fault. That was taken for expiry, so its loss could not show. If nothing is meant to expire, a timer is losing data.';
+  'Some of the state vanishes or changes with time, also with no fault. That was taken for expiry, so its loss could not show. If nothing is meant to expire, a timer is losing data.';
 
 /** When things happened after the last crash. */
 export interface AfterCrash {
@@ -70,8 +70,10 @@ export class Expiry {
   }
 
   async #age(sequence: Sequence, timetable: Timetable): Promise<IsAged> {
-    const states = await this.#learner.statesOverTime(sequence, timetable, this.#lateActs);
+    const overTime = await this.#learner.statesOverTime(sequence, timetable, this.#lateActs);
     const withNoWait = await this.#expectations.after(sequence);
+    // Time may take entries away, or change them. Nothing is meant to double them.
+    const states = overTime.filter(({ value }) => !hasGainedCopies(withNoWait?.value, value));
     const expired = new Set(states.map(({ key }) => key));
     expired.delete(withNoWait?.key ?? '');
     const last = states.at(-1);
@@ -94,7 +96,7 @@ function timetableOf(last: Crash, { readAt, followUp = [] }: AfterCrash): Timeta
   for (const place of followUp) beganAt.set(place, Math.floor(readAt[0] ?? 0));
   // A sweep that the crash cut short leaves the state from before it, and one that only a timer makes stays undone.
   const crashedAt = inSeconds(timeOf(last));
-  return { beganAt, readAt: [crashedAt - 1, crashedAt + 999, ...readAt.map(Math.floor)] };
+  return { beganAt, readAt: [crashedAt - 1, crashedAt + 999, ...readAt.map(Math.floor)].sort((a, b) => a - b) };
 }
 
 /** Rounded, so that many histories share one run. */

@@ -6,10 +6,12 @@ import type { Crash } from './trace.ts';
 
 const SECOND = 1000;
 const MINUTE = 60 * SECOND;
+/** About as long as Node takes to start. */
+const TENTH = SECOND / 10;
 
-/** The default downtime is about a minute: up to a whole one of the clock's. Any other is exact to the second. */
+/** The default downtime is about a minute: up to a whole one of the clock's. Any other is exact to a tenth of a second. */
 function restartAt(endedAt: number, downtime: number | undefined): number {
-  if (downtime !== undefined) return Math.ceil(endedAt / SECOND) * SECOND + downtime * SECOND;
+  if (downtime !== undefined) return Math.ceil(endedAt / TENTH) * TENTH + downtime * SECOND;
   return Math.ceil((endedAt + MINUTE - SECOND) / MINUTE) * MINUTE;
 }
 

@@ -573,6 +573,13 @@ const staleLock = (isHeld: (lock: string) => unknown): Twins => ({
   scenario: (isFixed) => locking(isFixed ? isYoungerThan(30_000) : isHeld),
 });
 
+const itemsIn = (dir) =>
+  fs
+    .readdirSync(dir)
+    .filter((name) => name.endsWith('.json'))
+    .sort()
+    .flatMap((name) => load(`${dir}/${name}`));
+
 export const RESTARTS: Record<string, Twins> = {
   'a stranger with the pid of the lock': staleLock(answersSignal),
   'the same pid again': staleLock((lock) => load(lock) === process.pid),
@@ -599,6 +606,35 @@ export const RESTARTS: Record<string, Twins> = {
     gives: ['unrecoverable'],
     options: { downtime: 600 },
     scenario: (isFixed) => ({ ...locking(isYoungerThan(isFixed ? 300_000 : 900_000)), close: undefined }),
+  },
+  'a file for each start, named by its second': {
+    faults: 'kill',
+    gives: ['partial'],
+    options: { downtime: 0 },
+    scenario: (isFixed) => ({
+      open: ({ dir }) => ({ dir, name: isFixed ? Date.now() : Math.floor(Date.now() / 1000), own: [] }),
+      operations: ['a', 'b'],
+      apply({ dir, name, own }, item) {
+        replace(`${dir}/${name}.json`, [...own, item]);
+        own.push(item);
+      },
+      read: ({ dir }) => itemsIn(dir),
+    }),
+  },
+  'a file for each day, which starts with a copy of all before': {
+    faults: 'kill',
+    gives: ['duplicated'],
+    options: { downtime: 86_400 },
+    scenario: (isFixed) => ({
+      open: ({ dir }) => dir,
+      operations: ['a', 'b'],
+      apply(dir, item) {
+        const file = `${dir}/${new Date().toISOString().slice(0, 10)}.json`;
+        const ofToday = fs.existsSync(file) ? load(file) : [];
+        replace(file, [...(isFixed ? ofToday : itemsIn(dir)), item]);
+      },
+      read: itemsIn,
+    }),
   },
   'a copy in place, since the temporary folder is another device': {
     faults: 'kill',
