@@ -99,8 +99,9 @@ function needsCleanEnd(trace: Trace, model: FaultModel, { contract }: Judge): bo
   const crashesAtEnd = model.hasAnyUnaimed(CRASHES);
   // Where all is aimed, a list of outcomes holds only what the aims bring about.
   if (!contract.judges) return !trace.after && !crashesAtEnd && model.hasAnyUnaimed(FAULT_CLASSES);
-  // The boot after it may meet a read error or a signal, as the boot after a kill may.
-  const leadsToFault = (model.failsReads || model.hasAny(['term'])) && !model.hasAnyUnaimed(['kill']);
+  // The boot after it may meet an I/O error or a signal, as the boot after a kill may.
+  const leadsToFault =
+    model.failsAfterExit || ((model.failsReads || model.hasAny(['term'])) && !model.hasAnyUnaimed(['kill']));
   // The plain boot is reopened before the search begins.
   return (!crashesAtEnd && !trace.isPlain) || leadsToFault || owedAfter(trace, trace.marks.length).revocable.length > 0;
 }

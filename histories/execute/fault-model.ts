@@ -5,7 +5,14 @@ import { KillView } from '../../faults/crash/kill-view.ts';
 import { PidView } from '../../faults/crash/pid-view.ts';
 import { PowerView } from '../../faults/crash/power-view.ts';
 import type { View } from '../../faults/disk/view.ts';
-import { isAimed, isReading, type AimedFault, type FaultClass } from '../../faults/fault-classes.ts';
+import {
+  CRASHES,
+  IO_ERRORS,
+  isAimed,
+  isReading,
+  type AimedFault,
+  type FaultClass,
+} from '../../faults/fault-classes.ts';
 import { FaultMenu } from '../../faults/io/fault-menu.ts';
 import { rulesOf, type Profile, type Rules } from '../../faults/profiles.ts';
 import { DEFAULT_DOWNTIME } from '../../faults/schedule.ts';
@@ -75,6 +82,12 @@ export class FaultModel implements FaultSettings {
 
   get failsReads(): boolean {
     return this.faults.some(({ fault, call, nth }) => fault === 'eio' && (call ? isReading(call) : nth === undefined));
+  }
+
+  /** Whether an I/O error may strike the start after a clean exit, which no crash at the end of the boot stands for. */
+  get failsAfterExit(): boolean {
+    const isAnyError = this.faults.some(({ fault, nth }) => IO_ERRORS.includes(fault) && nth === undefined);
+    return isAnyError && !this.hasAnyUnaimed(CRASHES);
   }
 
   /** With a clean end for every boot, also where a crash stands for it. */

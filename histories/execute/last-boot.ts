@@ -51,7 +51,9 @@ export class LastBoot {
   }
 
   #mayMeetError(crash: Crash): boolean {
-    return isCrash(crash.cut.crash) ? this.#recoveries.model.hasAny(IO_ERRORS) : this.#readsMayFail(crash);
+    const { model } = this.#recoveries;
+    if (isCrash(crash.cut.crash)) return model.hasAny(IO_ERRORS);
+    return this.#readsMayFail(crash) || (crash.cut.crash === 'none' && this.#contract.judges && model.failsAfterExit);
   }
 
   /** A recovery that only reads meets read errors where the process ended between two operations. */

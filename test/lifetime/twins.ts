@@ -636,6 +636,11 @@ export const RESTARTS: Record<string, Twins> = {
       read: itemsIn,
     }),
   },
+  'a start that rewrites its file, after a clean exit and on a full disk': {
+    faults: 'enospc',
+    gives: ['unrecoverable'],
+    scenario: (isFixed) => app(({ file, items }) => items.length > 1 && (isFixed ? replace : overwrite)(file, items)),
+  },
   'a copy in place, since the temporary folder is another device': {
     faults: 'kill',
     gives: ['unrecoverable'],
