@@ -108,6 +108,14 @@ export interface Choices {
   readonly nothingNew?: (() => void) | undefined;
   /** If given, a call that is passed over waits until no other is left, and this is told its line. */
   readonly delaying?: ((site: string | undefined) => void) | undefined;
+  /** Told of each timer that a turn lets fire before it would in the plain order. */
+  readonly hastens?: ((timer: HastenedTimer) => void) | undefined;
+}
+
+export interface HastenedTimer {
+  readonly site: string | undefined;
+  /** Whether it fired while the process was idle, and not ahead of a pending call. */
+  readonly isBetweenSteps: boolean;
 }
 
 export interface BootSettings extends Choices {

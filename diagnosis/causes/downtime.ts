@@ -20,21 +20,27 @@ export async function lateRestart(lab: Lab): Promise<Explanation | undefined> {
 
 /** A restart that is too quick only brings a mistake out, as a lock that has not lapsed yet. So this adds to its cause. */
 export async function withQuickRestart(lab: Lab, found: Explanation): Promise<Explanation> {
-  if (downtimeOf(lab) >= DEFAULT_DOWNTIME || !(await passesAfter(lab, DEFAULT_DOWNTIME))) return found;
+  if (!isQuickRestart(lab) || !(await passesAfter(lab, DEFAULT_DOWNTIME))) return found;
   const text = 'It takes a quick restart: after a minute, it passes.';
   return { ...found, text: found.text ? `${found.text} ${text}` : text };
 }
 
 async function harmOfWaiting(lab: Lab, seconds: number, passes: string): Promise<Explanation> {
+  const ofCopies = lab.history.failure.kind === 'duplicated' ? 'store it once' : undefined;
   const left = damaged(lab.upTo(lab.stop), damageOf(lab, lab.stop));
   const { repairs } = await watch(lab, lab.diskOf(left));
   for (const [made, effect] of repairs.slice(0, MOST_REPAIRS_TRIED).entries()) {
     const found = await lab.failureIf({ downtime: writtenDowntime(seconds) }, [...left, ...repairs.slice(0, made + 1)]);
     if (!found) continue;
     const text = `${passes} After the longer wait, recovery makes ${the(lab, effect)}, and with that the data is wrong.`;
-    return { pattern: 'late restart', effect, text, remedy: 'keep what is old' };
+    return { pattern: 'late restart', effect, text, remedy: ofCopies ?? 'keep what is old' };
   }
-  return { pattern: 'late restart', effect: undefined, text: `${passes} So what the subject does goes by the clock.` };
+  return {
+    pattern: 'late restart',
+    effect: undefined,
+    text: `${passes} So what the subject does goes by the clock.`,
+    remedy: ofCopies,
+  };
 }
 
 async function passesAfter({ history: { executor, failure }, budget }: Lab, seconds: number): Promise<boolean> {
@@ -48,6 +54,10 @@ async function passesAfter({ history: { executor, failure }, budget }: Lab, seco
   }));
   const found = await executor.with({ model: executor.model.with({ downtimes: [seconds] }) }).failureOf(schedule);
   return found === undefined;
+}
+
+export function isQuickRestart(lab: Lab): boolean {
+  return downtimeOf(lab) < DEFAULT_DOWNTIME;
 }
 
 function downtimeOf({ history }: Lab): number {

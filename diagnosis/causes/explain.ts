@@ -15,7 +15,7 @@ import { lateRestart, withQuickRestart } from './downtime.ts';
 import { explainWithEarlierCrash } from './earlier-crash.ts';
 import { capitalised, the, type Explanation } from './explanation.ts';
 import { explainFailedCall } from './failed-call.ts';
-import { cutIn, needsOrder, pidReused, recoveryRaces, savePending } from './lifetime.ts';
+import { cutIn, needsOrder, pidReused, raceIn, recoveryRaces, savePending } from './lifetime.ts';
 import { nameReused, recoveryDestroys, retryCounted } from './next-operation.ts';
 
 const UNKNOWN: Explanation = { pattern: 'unknown', effect: undefined, text: undefined };
@@ -80,7 +80,7 @@ async function anyOrder(lab: Lab, found: Explanation | undefined): Promise<Expla
   if (!(await needsOrder(lab))) return undefined;
   const order = 'It passes if pending calls finish in the order in which they began, and timers fire last.';
   const text = found?.text ? `${found.text} ${order}` : order;
-  return { pattern: 'race', effect: found?.effect, text, remedy: 'await or queue' };
+  return raceIn(lab.trace, text, found?.effect);
 }
 
 /** A refusal to open would have been right, so the failure itself shows that recovery noticed nothing. */

@@ -4,7 +4,7 @@ import type { Actor } from '../../faults/disk/actors.ts';
 import { hasFailed, nameOf, type Effect } from '../../faults/disk/effects.ts';
 import { isExit } from '../../faults/schedule.ts';
 import { reusesPid } from '../../histories/execute/losses.ts';
-import { isEffect, owedAfter, owedAt } from '../../histories/execute/trace.ts';
+import { isEffect, owedAfter, owedAt, type Trace } from '../../histories/execute/trace.ts';
 import { scheduleOf } from '../../histories/execute/verdict.ts';
 import { idAt } from '../../histories/execute/workload.ts';
 import { find } from '../../histories/search/find.ts';
@@ -75,8 +75,16 @@ export async function recoveryRaces({ history: { executor, failure } }: Lab): Pr
   if (await executor.failureOf(inPlainOrder)) return undefined;
   const text =
     'It passes if the calls of the restarted process finish in the order in which they began, and its timers fire last.';
-  const late = restarted.delayedAt ? ` Here the call at ${restarted.delayedAt} is overtaken.` : '';
-  return { pattern: 'race', effect: undefined, text: text + late, remedy: 'await or queue' };
+  return raceIn(restarted, text, undefined);
+}
+
+/** Adds to `text` what left the plain order in this boot. */
+export function raceIn({ hastened, delayedAt }: Trace, text: string, effect: Effect | undefined): Explanation {
+  const race = { pattern: 'race', effect, remedy: 'await or queue' } as const;
+  if (!hastened) return { ...race, text: delayedAt ? `${text} Here the call at ${delayedAt} is overtaken.` : text };
+  const fires = `${text} Here ${theActor({ kind: 'timer', site: hastened.site })} fires`;
+  if (hastened.isBetweenSteps) return { ...race, text: `${fires} before the next step.`, remedy: 'mend the timer' };
+  return { ...race, text: `${fires} while a call is pending.`, remedy: 'calls can be slow' };
 }
 
 /** A call that is no operation's does harm, and its step ends without putting that right. */

@@ -8,6 +8,7 @@ import { wholeRun } from '../experiments/plain-runs.ts';
 import { watch } from '../experiments/watch-recovery.ts';
 import { replaces, takesUsedName } from '../file-roles.ts';
 import { crashedDisk } from '../symptoms.ts';
+import { isQuickRestart } from './downtime.ts';
 import { the, type Explanation } from './explanation.ts';
 
 const MOST_CHANGES_TRIED = 20;
@@ -24,7 +25,7 @@ export async function retryCounted(lab: Lab): Promise<Explanation | undefined> {
   return { pattern: 'applied twice', effect, text, mark: 'retry' };
 }
 
-/** It puts its file in the place of one that recovery needs, by a call that otherwise always takes a new name. */
+/** It puts its file in the place of one that recovery needs, by a call that takes a new name with no restart, or after a later one. */
 export async function nameReused(lab: Lab): Promise<Explanation | undefined> {
   const { executor, failure } = lab.history;
   if (!failure.followUp?.length || isStepFailure(failure.observation)) return undefined;
@@ -39,13 +40,30 @@ export async function nameReused(lab: Lab): Promise<Explanation | undefined> {
     const owner = left.findLast(
       (it) => it.type === 'name' && it.added && nameOf(it) === path && it.inode.id === victim,
     );
-    if (owner?.type !== 'name' || !takesUsedName(effect, plain)) continue;
+    if (owner?.type !== 'name') continue;
+    const isNewWithNoRestart = takesUsedName(effect, plain);
+    if (!isNewWithNoRestart && !(await isAvoidedAfterMinute(lab, path))) continue;
     const without = await watch(lab, lab.diskOf([...left, removalOf(owner)]));
     if (areAlike(without.observation, observation)) continue;
-    const text = `Recovery is right. But then ${the(lab, effect)} replaces ${path}, which holds an earlier operation. With no restart, that call always has a new name.`;
-    return { pattern: 'name reused', effect, text };
+    const text = `Recovery is right. But then ${the(lab, effect)} replaces ${path}, which holds an earlier operation.`;
+    const why = isNewWithNoRestart
+      ? 'With no restart, that call always has a new name.'
+      : 'The name goes by the clock.';
+    return { pattern: 'name reused', effect, text: `${text} ${why}` };
   }
   return undefined;
+}
+
+/** Whether the follow-up leaves this path alone once the restart is no longer a quick one. */
+async function isAvoidedAfterMinute(lab: Lab, path: string): Promise<boolean> {
+  if (!isQuickRestart(lab)) return false;
+  const { failure } = lab.history;
+  const { trace, cut } = failure.crash;
+  const { later } = await watch(lab, crashedDisk(failure), failure.followUp, {
+    trace,
+    cut: { ...cut, downtime: undefined },
+  });
+  return later.length > 0 && later.every((effect) => nameOf(effect) !== path);
 }
 
 /** Recovery is right, but it changes the disk so that the next one is not. */

@@ -105,6 +105,12 @@ const PARTICULAR = {
     'Have it wait for the operation that is under way, or leave alone the files that this is still working on.',
   'await or queue':
     'Await each call before starting one that depends on it, and put background work in the same queue.',
+  'mend the timer':
+    'Have the timer keep all that was acknowledged, and leave memory and disk in agreement. Have operations and shutdown wait for any work that it has begun.',
+  'calls can be slow':
+    "A call can outlast a timer. Have the timer's work take turns with `open`, operations and shutdown. Have a timeout fail its step, and not stand in for the result.",
+  'store it once':
+    'When a later time starts a new file, store each entry in one place only. Or have `open` skip what it has loaded already.',
   'restore the bookkeeping':
     'Have `open` work out from the disk all that a running process keeps in memory, such as counters, offsets and which places are in use.',
   'write it again':

@@ -5,6 +5,7 @@ import { ask, RecordingView, type Answer, type Detail, type QuestionName } from 
 import type { Inode, View } from '../../faults/disk/view.ts';
 import { diskStartingAt, restartAfter } from '../../histories/execute/restart.ts';
 import { withBoot } from '../../histories/execute/running-boot.ts';
+import type { Crash } from '../../histories/execute/trace.ts';
 import { isStepFailure, type Observation } from '../../model/observation.ts';
 import { isChange, type Lab } from './lab.ts';
 
@@ -18,11 +19,16 @@ export interface WatchedRecovery {
   readonly later: readonly Effect[];
 }
 
-export async function watch(lab: Lab, left: View, places: readonly number[] = []): Promise<WatchedRecovery> {
+export async function watch(
+  lab: Lab,
+  left: View,
+  places: readonly number[] = [],
+  crash: Crash = lab.history.failure.crash,
+): Promise<WatchedRecovery> {
   const { harness, workload } = lab.history.executor;
   const number = lab.trace.number + 1;
   const view = new ReadLog(left, () => disk.site);
-  const disk: Disk = diskStartingAt(restartAfter(lab.history.failure.crash), number, view);
+  const disk: Disk = diskStartingAt(restartAfter(crash), number, view);
   const settings = {
     disk,
     number,

@@ -4,7 +4,7 @@ import type { Disk } from '../../faults/disk/disk.ts';
 import { isWriting, type FallibleCall } from '../../faults/disk/injector.ts';
 import { IO_FAULTS, isReading } from '../../faults/fault-classes.ts';
 import { IoFaults, type IoFault } from '../../faults/io/io-faults.ts';
-import type { Choices } from '../../faults/machine.ts';
+import type { Choices, HastenedTimer } from '../../faults/machine.ts';
 import type { BootSchedule } from '../../faults/schedule.ts';
 import type { Exchange } from '../../model/linearizations.ts';
 import type { Behaviour } from '../../model/scenario.ts';
@@ -33,6 +33,7 @@ export class TraceRecorder {
   injected: InjectedFault | undefined;
   signal: Signal | undefined;
   delayedAt: string | undefined;
+  hastened: HastenedTimer | undefined;
   /** Whether a race was kept from a second departure. */
   couldDepartAgain = false;
   readonly #terms: TraceTerms;
@@ -76,6 +77,7 @@ export class TraceRecorder {
       turn: (options, distinct) => choose(options, 'turn', distinct),
       signal: hasHadFault ? undefined : this.#signalsOn(disk, true),
       nothingNew: () => this.#chooser.nothingNew?.(),
+      hastens: this.#hastens,
     };
   }
 
@@ -92,13 +94,15 @@ export class TraceRecorder {
     const signals = this.#signalsOn(disk, true);
     const signal: Choices['signal'] = (handled) =>
       this.hasDeparted || this.marks.length > 0 ? undefined : signals?.(handled);
-    return { turn, signal, delaying: (site) => (this.delayedAt ??= site) };
+    return { turn, signal, hastens: this.#hastens, delaying: (site) => (this.delayedAt ??= site) };
   }
 
   /** Whether the one departure of a race has come. */
   get hasDeparted(): boolean {
     return this.#hasTurned || this.signal !== undefined;
   }
+
+  readonly #hastens: Choices['hastens'] = (timer) => void (this.hastened = timer);
 
   readonly #idles = (): boolean => !this.injected && this.noted.choose(2, 'order') === 1;
 

@@ -9,6 +9,7 @@ import type { Effect } from '../../faults/disk/effects.ts';
 import type { FaultClass } from '../../faults/fault-classes.ts';
 import type { Turn } from '../../faults/group.ts';
 import type { IoFault } from '../../faults/io/io-faults.ts';
+import type { HastenedTimer } from '../../faults/machine.ts';
 import { isExit, type BootSchedule, type Ending, type Position } from '../../faults/schedule.ts';
 import type { Exchange, Linearizations } from '../../model/linearizations.ts';
 import type { StepFailure } from '../../model/observation.ts';
@@ -55,6 +56,8 @@ export interface Trace {
   readonly signal: Signal | undefined;
   /** In a recovery that races: the line of the call that was passed over. */
   readonly delayedAt: string | undefined;
+  /** The last timer that fired before it would in the plain order. */
+  readonly hastened: HastenedTimer | undefined;
   /** Set if a process died or hung, in an order other than the plain one, with no fault to excuse it. */
   readonly stuck: StepFailure | undefined;
   /** Whether the process ended as if all were saved: nobody was told of an error, or could not have been. */

@@ -261,7 +261,7 @@ export class Tracer {
   }
 
   async #traceOf(
-    { marks, injected, signal, delayedAt, schedule, hasLeftPlainOrder }: TraceRecorder,
+    { marks, injected, signal, delayedAt, hastened, schedule, hasLeftPlainOrder }: TraceRecorder,
     disk: Disk,
     start: number,
     after: Crash | undefined,
@@ -270,7 +270,7 @@ export class Tracer {
   ): Promise<Trace> {
     const linearizations = await this.#ledger.along(first, marks);
     const isPlain = !after && !injected && !hasLeftPlainOrder && this.#terms.concurrency === 1;
-    const events = { disk, start, marks, injected, signal, delayedAt, stuck, exitedCleanly };
+    const events = { disk, start, marks, injected, signal, delayedAt, hastened, stuck, exitedCleanly };
     return { number: first.boot, after, ...events, linearizations, schedule, isPlain };
   }
 }

@@ -120,7 +120,7 @@ async function awaitTimer(process: VirtualProcess, scheduler: Scheduler, timer: 
   if (!process.alive) return false;
   const [readings, effects] = [clock.readings, disk.ownEffects];
   scheduler.stepBegins();
-  if (loop.timers.first === timer) loop.runNext(loop.takeTimer(timer));
+  if (loop.timers.first === timer) loop.runNext(scheduler.hasten(timer, true));
   await runSome(process, scheduler);
   return process.alive && clock.readings > readings && disk.ownEffects === effects;
 }

@@ -75,6 +75,12 @@ export class Scheduler {
     return options > 1 ? (this.#choices.turn?.(options) ?? 0) : 0;
   }
 
+  /** Takes a timer that the chooser has put first. */
+  hasten(timer: Timeout, isBetweenSteps: boolean): Timeout {
+    this.#choices.hastens?.({ site: timer.site, isBetweenSteps });
+    return this.#loop.takeTimer(timer);
+  }
+
   takeSignal(): LoopTask | undefined {
     const handled = this.#choices.signal ? this.#process.handledSignals() : [];
     const signal = handled.length > 0 ? this.#choices.signal?.(handled) : undefined;
@@ -148,7 +154,7 @@ export class Scheduler {
   #takeEarly(timer: Timeout): Timeout {
     this.#slack -= Math.max(0, timer.due - this.#process.clock.elapsed);
     this.#firedEarly.push(timer.place);
-    return this.#loop.takeTimer(timer);
+    return this.hasten(timer, false);
   }
 
   #takeCall(): LoopTask {

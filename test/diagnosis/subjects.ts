@@ -45,6 +45,24 @@ const letters = (rest) => ({
   ...rest,
 });
 
+const parts = (dir) =>
+  fs
+    .readdirSync(dir)
+    .filter((name) => name.startsWith('part'))
+    .sort()
+    .map((name) => text(`${dir}/${name}`))
+    .join('');
+
+/** A list of letters, spread over files. `own` holds those that this process has added. */
+const inParts = (apply) => ({
+  faults: ['kill'],
+  open: ({ dir }) => ({ dir, began: Date.now(), own: '' }),
+  operations: ['a', 'b'],
+  apply,
+  read: ({ dir }) => parts(dir).split(''),
+  model: list(),
+});
+
 const swallowingInClose = (fault) =>
   letters({
     faults: [fault],
@@ -194,6 +212,31 @@ export const subjects = {
       fs.mkdirSync(`${dir}/lock`);
     }),
     close: ({ dir }) => fs.rmdirSync(`${dir}/lock`),
+  }),
+  'a file is named by the minute of its start': {
+    ...inParts((app, letter) => replace(app.dir, `part${Math.floor(app.began / 60_000)}`, (app.own += letter))),
+    downtime: 0,
+  },
+  "each day's file starts with all before": {
+    ...inParts(({ dir }, letter) => replace(dir, `part${Math.floor(Date.now() / 86_400_000)}`, parts(dir) + letter)),
+    downtime: 86_400,
+  },
+  'a timer files away what stays in memory': {
+    ...inParts((app, letter) => {
+      replace(app.dir, 'partz', (app.own += letter));
+      app.timer ??= setTimeout(() => fs.renameSync(`${app.dir}/partz`, `${app.dir}/part1`), 5000);
+    }),
+    faults: ['none'],
+    close: ({ timer }) => clearTimeout(timer),
+  },
+  'a slow load is taken for no data': letters({
+    async open({ dir }) {
+      let timer;
+      const timeout = new Promise((resolve) => (timer = setTimeout(resolve, 500, 'o')));
+      const value = await Promise.race([fs.promises.readFile(`${dir}/data`, 'utf8'), timeout]);
+      clearTimeout(timer);
+      return { dir, value };
+    },
   }),
   'staged on another device': letters({
     home: true,
