@@ -5,7 +5,7 @@ import { DOCUMENTED_PROFILES, PROFILES, REAL_PROFILES, systemOf, type Profile } 
 import type { Finding } from '../formats/report.ts';
 import type { Executor } from '../histories/execute/executor.ts';
 import { RecoveryCache } from '../histories/execute/recovery-cache.ts';
-import type { Failure } from '../histories/execute/verdict.ts';
+import { scheduleOf, type Failure } from '../histories/execute/verdict.ts';
 import type { Budget } from '../histories/search/budget.ts';
 import { find } from '../histories/search/find.ts';
 import type { Goal } from '../histories/search/search.ts';
@@ -63,9 +63,13 @@ async function reaches(profile: Profile, history: FailingHistory, goal: Goal, bu
   if (budget.isSpent) return null;
   const onProfile = executor.with({ model: alikeModel(history).with({ profile }), sites: false });
   try {
-    const found = await find(runsAlike ? onProfile : await onItsSystem(onProfile), isSame, STATES_PER_PROFILE, budget);
+    const there = runsAlike ? onProfile : await onItsSystem(onProfile);
+    const found = await find(there, isSame, STATES_PER_PROFILE, budget);
     if (found.failure) return true;
-    return found.isComplete ? false : null;
+    if (!found.isComplete) return null;
+    // That search had only the faults that struck. The others may have opened the way, so the history itself is tried too.
+    const replayed = await there.with({ model: executor.model.with({ profile }) }).failureOf(scheduleOf(failure));
+    return replayed !== undefined && isSame(replayed);
   } catch (error) {
     // The subject does not work there at all, as on Windows if it flushes a directory.
     if (error instanceof CannotCheck && !runsAlike) return null;

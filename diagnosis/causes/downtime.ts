@@ -22,7 +22,8 @@ export async function lateRestart(lab: Lab): Promise<Explanation | undefined> {
 export async function withQuickRestart(lab: Lab, found: Explanation): Promise<Explanation> {
   if (!isQuickRestart(lab) || !(await passesAfter(lab, DEFAULT_DOWNTIME))) return found;
   const text = 'It takes a quick restart: after a minute, it passes.';
-  return { ...found, text: found.text ? `${found.text} ${text}` : text };
+  const lapses = found.pattern === 'leftover file' && lab.history.failure.kind === 'unrecoverable';
+  return { ...found, text: found.text ? `${found.text} ${text}` : text, ...(lapses && { remedy: 'wait it out' }) };
 }
 
 async function harmOfWaiting(lab: Lab, seconds: number, passes: string): Promise<Explanation> {
@@ -47,7 +48,11 @@ async function passesAfter({ history: { executor, failure }, budget }: Lab, seco
   const { machine } = executor.harness;
   // Under strace the clock is real.
   if (!machine.traits.deterministic || machine.hasShownTime?.() === false) return false;
-  if (!(await budget.allowsMore())) return false;
+  // After another wait, the choices of a later boot may fall elsewhere, and then a pass says nothing.
+  const hasLaterChoices = scheduleOf(failure).some(
+    ({ fault, turn, signal }, at) => at > 0 && (fault ?? turn ?? signal),
+  );
+  if (hasLaterChoices || !(await budget.allowsMore())) return false;
   const schedule = scheduleOf(failure).map((boot) => ({
     ...boot,
     ending: boot.ending && { ...boot.ending, downtime: writtenDowntime(seconds) },

@@ -109,6 +109,8 @@ const PARTICULAR = {
     'Have the timer keep all that was acknowledged, and leave memory and disk in agreement. Have operations and shutdown wait for any work that it has begun.',
   'calls can be slow':
     "A call can outlast a timer. Have the timer's work take turns with `open`, operations and shutdown. Have a timeout fail its step, and not stand in for the result.",
+  'wait it out':
+    'If this is a lock that lapses, have `open` wait until it does, and then take it. To ignore it would let two live processes in.',
   'store it once':
     'When a later time starts a new file, store each entry in one place only. Or have `open` skip what it has loaded already.',
   'restore the bookkeeping':

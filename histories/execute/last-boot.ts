@@ -53,18 +53,18 @@ export class LastBoot {
   #mayMeetError(crash: Crash): boolean {
     const { model } = this.#recoveries;
     if (isCrash(crash.cut.crash)) return model.hasAny(IO_ERRORS);
-    return this.#readsMayFail(crash) || (crash.cut.crash === 'none' && this.#contract.judges && model.failsAfterExit);
+    return this.#endedAtRest(crash) && (model.failsReads || model.failsAfterExit);
   }
 
-  /** A recovery that only reads meets read errors where the process ended between two operations. */
-  #readsMayFail({ trace, cut }: Crash): boolean {
-    const hasEnded = (cut.crash === 'kill' || cut.crash === 'none') && isAtRest(trace, cut.marks);
-    return hasEnded && this.#contract.judges && this.#recoveries.model.failsReads;
+  /** A recovery that only reads meets errors just where the process ended between two operations. */
+  #endedAtRest({ trace, cut }: Crash): boolean {
+    return (cut.crash === 'kill' || cut.crash === 'none') && isAtRest(trace, cut.marks) && this.#contract.judges;
   }
 
   #stateForError(crash: Crash, chooser: Chooser): Awaitable<DecidedState | undefined> {
-    return CrashState.recover(this.#recoveries, crash, chooser, ({ view, noted }, { changes, result }) => {
-      const matters = changes !== 'none' || this.#readsMayFail(crash);
+    return CrashState.recover(this.#recoveries, crash, chooser, ({ view, noted }, { changes, hasWorkLeft, result }) => {
+      const hasCallsToFail = hasWorkLeft || this.#recoveries.model.failsReads;
+      const matters = changes !== 'none' || (hasCallsToFail && this.#endedAtRest(crash));
       return matters && !isStepFailure(result) ? { view, noted, state: result, meets: 'error' } : undefined;
     });
   }

@@ -16,7 +16,7 @@ test.for([
   ['a lock goes by its pid', 'pid reused', /rename to lock/, null],
   ['a later day clears the file', 'late restart', /longer wait, recovery makes the rename to data/, null],
   ['a start clears what is half a minute old', 'late restart', /at once\. .* the rename to data/, null],
-  ['a lock lapses after ten seconds', 'leftover file', /if lock is removed.* quick restart/, null],
+  ['a lock lapses after ten seconds', 'leftover file', /if lock is removed.* quick restart.* wait until/, null],
   ['a file is named by the minute of its start', 'name reused', /goes by the clock.* quick restart/, null],
   ["each day's file starts with all before", 'late restart', /each entry in one place only/, null],
   ['a timer files away what stays in memory', 'race', /timer set at .* before the next step.* in agreement/, null],
@@ -61,6 +61,15 @@ test('a failed open for writing is not taken for a failed read', async () => {
   });
   expect(findings.length).toBeGreaterThan(0);
   for (const { fix } of findings) expect(fix).not.toContain('ENOENT');
+});
+
+test('a full disk in a later boot is blamed on its call, and marked on every filesystem', async () => {
+  const { findings } = await check(subjects['a timer of a later boot swallows a full disk'], { out: false });
+  expect(findings.length).toBeGreaterThan(0);
+  for (const { pattern, profiles } of findings) {
+    expect(pattern).not.toBe('late restart');
+    expect(Object.values(profiles)).not.toContain(false);
+  }
 });
 
 test('a process that dies in some order is not said to fail after a restart', async () => {

@@ -238,6 +238,20 @@ export const subjects = {
       return { dir, value };
     },
   }),
+  'a timer of a later boot swallows a full disk': letters({
+    faults: ['enospc'],
+    operations: ['a'],
+    open: opening(({ dir, value }) => {
+      const saveAgain = () => {
+        try {
+          save(`${dir}/again`, text(`${dir}/data`));
+        } catch {}
+        if (fs.existsSync(`${dir}/again`)) fs.renameSync(`${dir}/again`, `${dir}/data`);
+      };
+      const age = Date.now() - fs.statSync(`${dir}/data`).mtimeMs;
+      if (value !== 'o' && age < 90_000) setTimeout(saveAgain, 90_000 - age).unref();
+    }),
+  }),
   'staged on another device': letters({
     home: true,
     apply(app, letter) {
