@@ -108,6 +108,8 @@ export interface Choices {
   readonly nothingNew?: (() => void) | undefined;
   /** If given, a call that is passed over waits until no other is left, and this is told its line. */
   readonly delaying?: ((site: string | undefined) => void) | undefined;
+  /** If given, a call of a timer or a watcher may fall behind a whole operation, and this is told its line. */
+  readonly stalls?: ((site: string | undefined) => void) | undefined;
   /** Told of each timer that a turn lets fire before it would in the plain order. */
   readonly hastens?: ((timer: HastenedTimer) => void) | undefined;
 }

@@ -78,6 +78,7 @@ export class TraceRecorder {
       signal: hasHadFault ? undefined : this.#signalsOn(disk, true),
       nothingNew: () => this.#chooser.nothingNew?.(),
       hastens: this.#hastens,
+      stalls: this.#delays,
     };
   }
 
@@ -94,13 +95,15 @@ export class TraceRecorder {
     const signals = this.#signalsOn(disk, true);
     const signal: Choices['signal'] = (handled) =>
       this.hasDeparted || this.marks.length > 0 ? undefined : signals?.(handled);
-    return { turn, signal, hastens: this.#hastens, delaying: (site) => (this.delayedAt ??= site) };
+    return { turn, signal, hastens: this.#hastens, delaying: this.#delays };
   }
 
   /** Whether the one departure of a race has come. */
   get hasDeparted(): boolean {
     return this.#hasTurned || this.signal !== undefined;
   }
+
+  readonly #delays: Choices['delaying'] = (site) => void (this.delayedAt ??= site);
 
   readonly #hastens: Choices['hastens'] = (timer) => void (this.hastened = timer);
 

@@ -54,7 +54,7 @@ export interface Trace {
   readonly linearizations: readonly Linearizations[];
   readonly injected: InjectedFault | undefined;
   readonly signal: Signal | undefined;
-  /** In a recovery that races: the line of the call that was passed over. */
+  /** The line of a call that was made to wait until no other was left. */
   readonly delayedAt: string | undefined;
   /** The last timer that fired before it would in the plain order. */
   readonly hastened: HastenedTimer | undefined;

@@ -17,6 +17,8 @@ export const STEP_MILLISECONDS = 1000;
 /** An interval could come between any two calls. After a few times, it has nothing new to show. */
 const EARLY_FIRINGS_PER_STEP = 2;
 const MOST_CHOICES_PER_STEP = 512;
+/** An operation may poll until the stalled work is done, so the stall must end. */
+const MOST_CALLS_PAST_STALL = 64;
 
 const TOO_MANY = `A step had more than ${MOST_CHOICES_PER_STEP} points at which its order could differ. The later ones ran in the plain order.`;
 const REAL_TIMING =
@@ -41,6 +43,9 @@ export class Scheduler {
   readonly #choices: Choices;
   /** Nothing where other processes run in between, and so may tell any two orders apart. */
   readonly #asleep: SleepSet | undefined;
+  /** The call that waits until no other is left. A boot has one at most. */
+  #stalled: PendingCall | undefined;
+  #callsPastStall = 0;
   // Of the step that is under way.
   #slack = STEP_MILLISECONDS;
   #asked = 0;
@@ -160,13 +165,31 @@ export class Scheduler {
   #takeCall(): LoopTask {
     const calls = this.#loop.calls;
     const { order } = this.#choices;
-    const awake = [...calls.keys()].filter((place) => !this.#asleep?.has(calls[place]?.request));
+    const isStalling = this.#stalled && calls.length > 1 && this.#callsPastStall++ < MOST_CALLS_PAST_STALL;
+    const isAwake = (call?: PendingCall): boolean =>
+      !(isStalling && call === this.#stalled) && !this.#asleep?.has(call?.request);
+    const awake = [...calls.keys()].filter((place) => isAwake(calls[place]));
     // Where operations overlap, the first release chose this order too, and its replay files hold those choices.
     const choose = order ?? (calls.length > 1 && this.mayDeviate() ? this.#choices.turn : undefined);
     const pick = this.#pickAmong(calls, awake, calls.length > 1 ? choose : undefined);
     const call = present(calls[pick], 'the pick is one of the calls');
+    if (this.#stalls(call)) return this.#takeCall();
     this.#asleep?.wakeFor(call.request);
     return this.#loop.takeCall(call);
+  }
+
+  /**
+   * Background work that goes stale must fall behind a whole operation, which is a departure at each of that one's calls.
+   * To stall makes it a single one. It adds no order, and only brings those within reach.
+   */
+  #stalls(call: PendingCall): boolean {
+    if (this.#stalled || !this.#choices.stalls) return false;
+    const isBackground = call.actor?.kind === 'timer' || call.actor?.kind === 'watcher';
+    if (!isBackground || !this.#loop.calls.some(({ actor }) => actor?.kind === 'operation')) return false;
+    if (!this.mayDeviate() || this.choose(2) === 0) return false;
+    this.#stalled = call;
+    this.#choices.stalls(call.request?.site);
+    return true;
   }
 
   #pickOvertaker(request: Request): PendingCall | undefined {
