@@ -183,12 +183,13 @@ export class Scheduler {
    * To stall makes it a single one. It adds no order, and only brings those within reach.
    */
   #stalls(call: PendingCall): boolean {
-    if (this.#stalled || !this.#choices.stalls) return false;
+    // A watcher's event has no request. It is ready at once, so it is the least likely to be that late.
+    if (this.#stalled || !this.#choices.stalls || !call.request) return false;
     const isBackground = call.actor?.kind === 'timer' || call.actor?.kind === 'watcher';
     if (!isBackground || !this.#loop.calls.some(({ actor }) => actor?.kind === 'operation')) return false;
     if (!this.mayDeviate() || this.choose(2) === 0) return false;
     this.#stalled = call;
-    this.#choices.stalls(call.request?.site);
+    this.#choices.stalls(call.request.site);
     return true;
   }
 
