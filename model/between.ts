@@ -29,10 +29,9 @@ export function hasGainedCopies(before: unknown, seen: unknown, depth = 0): bool
     const known = new Set(keysOf(before));
     return seen.length > before.length && keysOf(seen).every((key) => known.has(key));
   }
-  const members = membersOf(before);
-  return [...((members && membersOf(seen)) ?? [])].some(([name, value]) =>
-    hasGainedCopies(members?.get(name), value, depth + 1),
-  );
+  const [earlier, later] = [membersOf(before), membersOf(seen)];
+  if (!earlier || !later) return false;
+  return [...later].some(([name, value]) => hasGainedCopies(earlier.get(name), value, depth + 1));
 }
 
 function isList(value: unknown): value is Iterable<unknown> {

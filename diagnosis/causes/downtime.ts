@@ -49,11 +49,10 @@ async function passesAfter({ history: { executor, failure }, budget }: Lab, seco
   // Under strace the clock is real.
   if (!machine.traits.deterministic || machine.hasShownTime?.() === false) return false;
   // After another wait, the choices of a later boot may fall elsewhere, and then a pass says nothing.
-  const hasLaterChoices = scheduleOf(failure).some(
-    ({ fault, turn, signal }, at) => at > 0 && (fault ?? turn ?? signal),
-  );
+  const boots = scheduleOf(failure);
+  const hasLaterChoices = boots.slice(1).some(({ fault, turn, signal }) => fault ?? turn ?? signal);
   if (hasLaterChoices || !(await budget.allowsMore())) return false;
-  const schedule = scheduleOf(failure).map((boot) => ({
+  const schedule = boots.map((boot) => ({
     ...boot,
     ending: boot.ending && { ...boot.ending, downtime: writtenDowntime(seconds) },
   }));

@@ -33,6 +33,7 @@ export async function nameReused(lab: Lab): Promise<Explanation | undefined> {
   const suspects = later.filter(replaces);
   if (suspects.length === 0) return undefined;
   const plain = await wholeRun(executor);
+  const afterMinute = isQuickRestart(lab) ? await pathsChangedAfterMinute(lab) : [];
   const left = damaged(lab.upTo(lab.stop), damageOf(lab, lab.stop));
   for (const effect of suspects) {
     const path = nameOf(effect);
@@ -42,7 +43,8 @@ export async function nameReused(lab: Lab): Promise<Explanation | undefined> {
     );
     if (owner?.type !== 'name') continue;
     const isNewWithNoRestart = takesUsedName(effect, plain);
-    if (!isNewWithNoRestart && !(await isAvoidedAfterMinute(lab, path))) continue;
+    const isAvoidedAfterMinute = afterMinute.length > 0 && !afterMinute.includes(path);
+    if (!isNewWithNoRestart && !isAvoidedAfterMinute) continue;
     const without = await watch(lab, lab.diskOf([...left, removalOf(owner)]));
     if (areAlike(without.observation, observation)) continue;
     const text = `Recovery is right. But then ${the(lab, effect)} replaces ${path}, which holds an earlier operation.`;
@@ -54,16 +56,15 @@ export async function nameReused(lab: Lab): Promise<Explanation | undefined> {
   return undefined;
 }
 
-/** Whether the follow-up leaves this path alone once the restart is no longer a quick one. */
-async function isAvoidedAfterMinute(lab: Lab, path: string): Promise<boolean> {
-  if (!isQuickRestart(lab)) return false;
+/** What the follow-up changes once the restart is no longer a quick one. */
+async function pathsChangedAfterMinute(lab: Lab): Promise<string[]> {
   const { failure } = lab.history;
   const { trace, cut } = failure.crash;
   const { later } = await watch(lab, crashedDisk(failure), failure.followUp, {
     trace,
     cut: { ...cut, downtime: undefined },
   });
-  return later.length > 0 && later.every((effect) => nameOf(effect) !== path);
+  return later.map(nameOf);
 }
 
 /** Recovery is right, but it changes the disk so that the next one is not. */

@@ -53,18 +53,18 @@ export class LastBoot {
   #mayMeetError(crash: Crash): boolean {
     const { model } = this.#recoveries;
     if (isCrash(crash.cut.crash)) return model.hasAny(IO_ERRORS);
-    return this.#endedAtRest(crash) && (model.failsReads || model.failsAfterExit);
+    return this.#isJudgedAtRest(crash) && (model.failsReads || model.failsAfterExit);
   }
 
   /** A recovery that only reads meets errors just where the process ended between two operations. */
-  #endedAtRest({ trace, cut }: Crash): boolean {
+  #isJudgedAtRest({ trace, cut }: Crash): boolean {
     return (cut.crash === 'kill' || cut.crash === 'none') && isAtRest(trace, cut.marks) && this.#contract.judges;
   }
 
   #stateForError(crash: Crash, chooser: Chooser): Awaitable<DecidedState | undefined> {
     return CrashState.recover(this.#recoveries, crash, chooser, ({ view, noted }, { changes, hasWorkLeft, result }) => {
       const hasCallsToFail = hasWorkLeft || this.#recoveries.model.failsReads;
-      const matters = changes !== 'none' || (hasCallsToFail && this.#endedAtRest(crash));
+      const matters = changes !== 'none' || (hasCallsToFail && this.#isJudgedAtRest(crash));
       return matters && !isStepFailure(result) ? { view, noted, state: result, meets: 'error' } : undefined;
     });
   }

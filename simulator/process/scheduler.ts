@@ -29,6 +29,8 @@ export interface Scheduled {
   readonly loop: Loop;
   readonly clock: Clock;
   readonly caveats: Caveats;
+  /** Whether the subject's lines are being recorded. */
+  readonly sites: boolean;
   actor: Actor;
   /** The signals that it has a handler for. */
   handledSignals(): string[];
@@ -82,7 +84,7 @@ export class Scheduler {
 
   /** Takes a timer that the chooser has put first. */
   hasten(timer: Timeout, isBetweenSteps: boolean): Timeout {
-    this.#choices.hastens?.({ site: timer.site, isBetweenSteps });
+    this.#choices.hastens?.({ site: this.#process.sites ? timer.site : undefined, isBetweenSteps });
     return this.#loop.takeTimer(timer);
   }
 
